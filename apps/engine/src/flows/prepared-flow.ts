@@ -1,0 +1,15 @@
+import type { Flow, Problem } from '@millrace/flow';
+import type { Json } from '@millrace/records';
+
+/** A flow with its parameters filled in and checked: what the runtime and the preview work from. */
+export interface PreparedFlow {
+  /** Absolute. Relative paths in settings start at its folder. */
+  file: string;
+  /** Each processor's and service's `config` is ready for its definition's schema, unless it has an error below. */
+  bound: Flow;
+  problems: Problem[];
+  /** The values of the parameters that are not secret. A run resumes only under the same ones. */
+  parameters: Record<string, Json>;
+  /** Text that must appear in no message: secret values, and passwords inside URIs. */
+  secrets: string[];
+}

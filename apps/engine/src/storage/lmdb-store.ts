@@ -1,0 +1,55 @@
+import { createRequire } from 'node:module';
+import { isDeepStrictEqual } from 'node:util';
+import type { Key as LmdbKey, RootDatabase } from 'lmdb';
+import type { Entry, Key, KeyValueStore, RangeOptions, Write } from './ports.ts';
+
+/** Sorts after every key part. */
+const END = Buffer.of(0xff);
+
+export class LmdbStore implements KeyValueStore {
+  private readonly database: RootDatabase;
+
+  constructor(file: string) {
+    // The CommonJS build is one file, and loads in a fraction of the time.
+    const { open } = createRequire(import.meta.url)('lmdb') as typeof import('lmdb');
+    // With overlappingSync, a commit would return before it is on disk.
+    this.database = open({ path: file, noSubdir: true, encoding: 'json', overlappingSync: false });
+  }
+
+  async get<Value>(key: Key): Promise<Value | undefined> {
+    // Another process may have committed since this one last read.
+    this.database.resetReadTxn();
+    return this.database.get(key as LmdbKey);
+  }
+
+  async range<Value>(prefix: Key, { after, reverse = false, limit }: RangeOptions = {}): Promise<Entry<Value>[]> {
+    this.database.resetReadTxn();
+    const [low, high] = [prefix, [...prefix, END]] as LmdbKey[];
+    const range = this.database.getRange({
+      start: (after as LmdbKey | undefined) ?? (reverse ? high : low),
+      end: reverse ? low : high,
+      exclusiveStart: after !== undefined,
+      inclusiveEnd: reverse,
+      reverse,
+      limit,
+    });
+    return Array.from(range, ({ key, value }) => ({ key: [key].flat() as Key, value }));
+  }
+
+  async commit(writes: readonly Write[], expected: readonly Write[] = []): Promise<boolean> {
+    const { database } = this;
+    // Unlike `transaction`, `transactionSync` rolls back on a throw and reports a failed write.
+    return database.transactionSync(() => {
+      if (!expected.every(([key, value]) => isDeepStrictEqual(database.get(key as LmdbKey), value))) return false;
+      for (const [key, value] of writes) {
+        if (value === undefined) database.removeSync(key as LmdbKey);
+        else database.putSync(key as LmdbKey, value);
+      }
+      return true;
+    });
+  }
+
+  close(): Promise<void> {
+    return this.database.close();
+  }
+}

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { problemSchema } from '../problem.ts';
+import { flowSchema } from '../schema.ts';
+
+export const flowSummarySchema = z.object({
+  /** The file's name without `.json`. */
+  id: z.string(),
+  name: z.string(),
+  description: z.string().optional(),
+  editedAt: z.iso.datetime(),
+  /** Validation errors. */
+  problems: z.number(),
+});
+
+export const flowDocumentSchema = z.object({
+  id: z.string(),
+  version: z.number(),
+  flow: flowSchema,
+  /** The secret parameters that have a value. */
+  secretsSet: z.array(z.string()),
+  /** For example, that the file is damaged and this is its last good version. */
+  warning: z.string().optional(),
+});
+
+export const versionSchema = z.object({
+  version: z.number(),
+  time: z.iso.datetime(),
+  author: z.string(),
+  message: z.string(),
+});
+
+export const templateSchema = z.object({
+  id: z.string(),
+  flow: flowSchema,
+  /** It needs no network and no database. */
+  offline: z.boolean(),
+});
+
+export const inspectionSchema = z.object({
+  /** Absent if the text is not a flow at all. */
+  flow: flowSchema.optional(),
+  problems: z.array(problemSchema),
+  secretsNeeded: z.array(z.string()),
+});
+
+export const serviceCheckSchema = z.object({
+  ok: z.boolean(),
+  /** Such as "Reach", "Sign in" and "Read". It ends at the first that fails. */
+  stages: z.array(z.object({ name: z.string(), ok: z.boolean(), message: z.string() })),
+});
+
+export const serviceSummarySchema = z.object({
+  flow: z.string(),
+  flowName: z.string(),
+  id: z.string(),
+  name: z.string(),
+  type: z.string(),
+  usedBy: z.array(z.object({ id: z.string(), name: z.string() })),
+});
+
+/** The body of every answer with a status of 400 or more. */
+export const apiErrorSchema = z.object({
+  code: z.string(),
+  message: z.string(),
+  problems: z.array(problemSchema).optional(),
+});
+
+export type FlowSummary = z.infer<typeof flowSummarySchema>;
+export type FlowDocument = z.infer<typeof flowDocumentSchema>;
+export type Version = z.infer<typeof versionSchema>;
+export type Template = z.infer<typeof templateSchema>;
+export type Inspection = z.infer<typeof inspectionSchema>;
+export type ServiceCheck = z.infer<typeof serviceCheckSchema>;
+export type ServiceSummary = z.infer<typeof serviceSummarySchema>;
+export type ApiErrorBody = z.infer<typeof apiErrorSchema>;

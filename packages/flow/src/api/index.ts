@@ -1,0 +1,4 @@
+export * from './documents.ts';
+export * from './records.ts';
+export * from './routes.ts';
+export * from './status.ts';

@@ -1,0 +1,256 @@
+import { z } from 'zod';
+import { catalogueSchema } from '../catalogue.ts';
+import { problemSchema } from '../problem.ts';
+import { flowSchema } from '../schema.ts';
+import {
+  flowDocumentSchema,
+  flowSummarySchema,
+  inspectionSchema,
+  serviceCheckSchema,
+  serviceSummarySchema,
+  templateSchema,
+  versionSchema,
+} from './documents.ts';
+import {
+  outcomeSchema,
+  previewRequestSchema,
+  previewSchema,
+  queuePageSchema,
+  replayResultSchema,
+  searchResultSchema,
+  storySchema,
+} from './records.ts';
+import { flowStatusSchema, statsPointSchema } from './status.ts';
+
+export interface Route {
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** With `:name` for each part that varies. */
+  path: string;
+  summary: string;
+  query?: z.ZodObject;
+  body?: z.ZodType;
+  /** A media type instead of a schema marks a download. */
+  response: z.ZodType | 'application/json' | 'application/jsonl';
+}
+
+const done = z.object({});
+const where = z.string().optional().describe('A value, or `path = value`.');
+const chosenProcessors = z.array(z.string()).optional().describe('Default: all.');
+const chosenRecords = z.strictObject({ keys: z.array(z.string()).optional().describe('Default: all.') });
+const limit = z.coerce.number().int().min(1).max(1000);
+
+const searchSchema = z.object({
+  where,
+  flow: z.string().optional(),
+  processor: z.string().optional(),
+  outcome: outcomeSchema.optional(),
+  since: z.iso.datetime().optional(),
+});
+export type Search = z.infer<typeof searchSchema>;
+
+/** The whole HTTP API. The server, the editor's client and the OpenAPI document are all made from this table. */
+export const routes = {
+  signIn: {
+    method: 'POST',
+    path: '/api/sign-in',
+    summary: 'Signs a browser in with the token from the printed link, `/#token=...`.',
+    body: z.strictObject({ token: z.string() }),
+    response: done,
+  },
+  catalogue: {
+    method: 'GET',
+    path: '/api/catalogue',
+    summary: 'The types of processors and services.',
+    response: catalogueSchema,
+  },
+  templates: {
+    method: 'GET',
+    path: '/api/templates',
+    summary: 'Flows to start from.',
+    response: z.array(templateSchema),
+  },
+  listFlows: { method: 'GET', path: '/api/flows', summary: 'The served flows.', response: z.array(flowSummarySchema) },
+  createFlow: {
+    method: 'POST',
+    path: '/api/flows',
+    summary: 'Adds the given flow, or a copy of a template with its sample data. Nothing starts.',
+    body: z.union([z.strictObject({ flow: flowSchema }), z.strictObject({ template: z.string() })]),
+    response: flowDocumentSchema,
+  },
+  inspectFlow: {
+    method: 'POST',
+    path: '/api/inspect',
+    summary: 'Reads the text of a flow file, before importing it. Changes nothing.',
+    body: z.strictObject({ text: z.string() }),
+    response: inspectionSchema,
+  },
+  getFlow: { method: 'GET', path: '/api/flows/:flow', summary: 'The saved flow.', response: flowDocumentSchema },
+  saveFlow: {
+    method: 'PUT',
+    path: '/api/flows/:flow',
+    summary: 'Saves a version and updates the running flow. Answers 409 `conflict` unless `baseVersion` is the latest.',
+    body: z.strictObject({ flow: flowSchema, baseVersion: z.number(), message: z.string().optional() }),
+    response: flowDocumentSchema,
+  },
+  deleteFlow: {
+    method: 'DELETE',
+    path: '/api/flows/:flow',
+    summary: 'Deletes a stopped flow with its queues, history and secrets.',
+    response: done,
+  },
+  exportFlow: {
+    method: 'GET',
+    path: '/api/flows/:flow/export',
+    summary: 'The flow file.',
+    response: 'application/json',
+  },
+  validateFlow: {
+    method: 'POST',
+    path: '/api/flows/:flow/validate',
+    summary: "A draft's problems.",
+    body: z.strictObject({ flow: flowSchema }),
+    response: z.array(problemSchema),
+  },
+  listVersions: {
+    method: 'GET',
+    path: '/api/flows/:flow/versions',
+    summary: 'Saved versions, newest first.',
+    response: z.array(versionSchema),
+  },
+  getVersion: {
+    method: 'GET',
+    path: '/api/flows/:flow/versions/:version',
+    summary: 'The flow as it was saved then.',
+    response: versionSchema.extend({ flow: flowSchema }),
+  },
+  setSecret: {
+    method: 'PUT',
+    path: '/api/flows/:flow/secrets/:name',
+    summary: "Stores a secret parameter's value, even before the flow declares it. No route reads it back.",
+    body: z.strictObject({ value: z.string() }),
+    response: done,
+  },
+  deleteSecret: {
+    method: 'DELETE',
+    path: '/api/flows/:flow/secrets/:name',
+    summary: "Forgets a secret parameter's value.",
+    response: done,
+  },
+  flowStatus: { method: 'GET', path: '/api/flows/:flow/status', summary: 'Live numbers.', response: flowStatusSchema },
+  start: {
+    method: 'POST',
+    path: '/api/flows/:flow/start',
+    summary: 'Starts processors, resuming an interrupted run unless `fresh`. Answers 422 with what blocks it.',
+    body: z.strictObject({ processors: chosenProcessors, fresh: z.boolean().optional() }),
+    response: flowStatusSchema,
+  },
+  stop: {
+    method: 'POST',
+    path: '/api/flows/:flow/stop',
+    summary: 'Stops processors. Their records stay queued.',
+    body: z.strictObject({ processors: chosenProcessors }),
+    response: flowStatusSchema,
+  },
+  runOnce: {
+    method: 'POST',
+    path: '/api/flows/:flow/processors/:processor/run-once',
+    summary: 'Has a stopped processor take one queued record, or a stopped source read one batch.',
+    response: flowStatusSchema,
+  },
+  processorStats: {
+    method: 'GET',
+    path: '/api/flows/:flow/processors/:processor/stats',
+    summary: 'The last hour, a point per minute.',
+    response: z.array(statsPointSchema),
+  },
+  preview: {
+    method: 'POST',
+    path: '/api/flows/:flow/preview',
+    summary: "Runs one of a draft's processors on samples. Nothing is written or dequeued.",
+    body: previewRequestSchema,
+    response: previewSchema,
+  },
+  listServices: {
+    method: 'GET',
+    path: '/api/services',
+    summary: 'The services of all flows.',
+    response: z.array(serviceSummarySchema),
+  },
+  testService: {
+    method: 'POST',
+    path: '/api/flows/:flow/services/:service/test',
+    summary: 'Tries a service, as it is in the given draft or else as saved.',
+    body: z.strictObject({ flow: flowSchema.optional() }),
+    response: serviceCheckSchema,
+  },
+  listQueue: {
+    method: 'GET',
+    path: '/api/flows/:flow/queues/:queue',
+    summary: "A page of a queue: `FROM>TO` for a connection, `ID!` for a processor's held failures.",
+    query: z.object({ where, offset: z.coerce.number().int().min(0).default(0), limit: limit.default(100) }),
+    response: queuePageSchema,
+  },
+  downloadQueue: {
+    method: 'GET',
+    path: '/api/flows/:flow/queues/:queue/download',
+    summary: "A queue's records as JSON Lines.",
+    query: z.object({ where }),
+    response: 'application/jsonl',
+  },
+  retryRecords: {
+    method: 'POST',
+    path: '/api/flows/:flow/queues/:queue/retry',
+    summary: 'Sends held failures to their processor again. Text that was never a record is `skipped`.',
+    body: chosenRecords,
+    response: z.object({ retried: z.number(), skipped: z.number() }),
+  },
+  dropRecords: {
+    method: 'POST',
+    path: '/api/flows/:flow/queues/:queue/drop',
+    summary: 'Removes records from a queue, and says so in provenance.',
+    body: chosenRecords,
+    response: z.object({ dropped: z.number() }),
+  },
+  searchProvenance: {
+    method: 'GET',
+    path: '/api/provenance',
+    summary: 'Records that had a value at any step, or with no `where` the latest records.',
+    query: searchSchema.extend({ limit: limit.default(100) }),
+    response: searchResultSchema,
+  },
+  getStory: {
+    method: 'GET',
+    path: '/api/flows/:flow/records/:record',
+    summary: 'What happened to a record.',
+    response: storySchema,
+  },
+  replay: {
+    method: 'POST',
+    path: '/api/flows/:flow/replay',
+    summary: 'Sends the named records, or all hits of a search, to a processor as they last reached it.',
+    body: z.strictObject({
+      processor: z.string(),
+      records: z.union([z.array(z.string()), searchSchema.omit({ flow: true })]),
+      dryRun: z.boolean().optional(),
+    }),
+    response: replayResultSchema,
+  },
+} as const satisfies Record<string, Route>;
+
+export type Routes = typeof routes;
+export type RouteName = keyof Routes;
+
+type PathNames<Path> = Path extends `${string}:${infer Name}/${infer Rest}`
+  ? Name | PathNames<Rest>
+  : Path extends `${string}:${infer Name}`
+    ? Name
+    : never;
+
+export type RouteParams<Name extends RouteName> = Record<PathNames<Routes[Name]['path']>, string>;
+export type RouteQuery<Name extends RouteName> = Routes[Name] extends { query: infer Query }
+  ? z.output<Query>
+  : undefined;
+export type RouteBody<Name extends RouteName> = Routes[Name] extends { body: infer Body } ? z.output<Body> : undefined;
+export type RouteResponse<Name extends RouteName> = Routes[Name]['response'] extends z.ZodType
+  ? z.output<Routes[Name]['response']>
+  : string;

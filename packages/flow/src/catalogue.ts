@@ -1,0 +1,92 @@
+import type { JsonObject } from '@millrace/records';
+import { z } from 'zod';
+
+/**
+ * How the editor shows a setting. These keys sit in the setting's JSON Schema, beside `description` and `default`.
+ */
+export interface SettingHints {
+  title?: string;
+  widget?: 'fieldPath' | 'filePath' | 'secret' | 'uri' | 'service' | 'duration' | 'size' | 'json' | 'types' | 'code';
+  /** For the `service` widget: the kind of service that fits. */
+  needs?: string;
+  /** For a map: what its keys are called. */
+  keyTitle?: string;
+  /** What an unset value means, where that is not the `default`. */
+  placeholder?: string;
+  /** Labels for an enum's values. */
+  labels?: Record<string, string>;
+  advanced?: boolean;
+  /** Shown only while each named sibling setting is unset or has one of these values. */
+  showWhen?: Record<string, unknown[]>;
+}
+
+const jsonObject = z.record(z.string(), z.unknown()) as unknown as z.ZodType<JsonObject>;
+
+export const relationshipSchema = z.object({
+  name: z.string(),
+  description: z.string(),
+  /** It exists only while these settings have these values. */
+  when: z.record(z.string(), z.string()).optional(),
+});
+
+export const exampleSchema = z.object({
+  title: z.string(),
+  config: jsonObject,
+  input: z.array(jsonObject),
+  output: z.record(z.string(), z.array(jsonObject)),
+});
+
+const described = {
+  type: z.string(),
+  summary: z.string(),
+  /** Markdown. */
+  description: z.string(),
+  /** A Lucide icon's name, such as `file-input`. */
+  icon: z.string(),
+  /** JSON Schema, with SettingHints. */
+  config: jsonObject,
+  /** The settings that say most about it, for a one-line subtitle. */
+  keySettings: z.array(z.string()),
+};
+
+export const processorTypeSchema = z.object({
+  ...described,
+  category: z.enum(['source', 'transform', 'lookup', 'route', 'store']),
+  form: z.enum(['source', 'step', 'stateful', 'sink']),
+  effects: z.enum(['none', 'reads', 'writes']),
+  /** Other words that people search for. */
+  keywords: z.array(z.string()),
+  relationships: z.array(relationshipSchema),
+  /** A setting whose keys are further relationships. */
+  relationshipsFrom: z.string().optional(),
+  examples: z.array(exampleSchema),
+});
+
+export const serviceTypeSchema = z.object({ ...described, provides: z.string() });
+
+export const catalogueSchema = z.object({
+  processors: z.array(processorTypeSchema),
+  services: z.array(serviceTypeSchema),
+});
+
+export type Relationship = z.infer<typeof relationshipSchema>;
+export type ProcessorType = z.infer<typeof processorTypeSchema>;
+export type ServiceType = z.infer<typeof serviceTypeSchema>;
+export type Catalogue = z.infer<typeof catalogueSchema>;
+
+/** A processor's relationships under its settings, with `failure` last. */
+export function relationshipsOf(type: ProcessorType, config: JsonObject): Relationship[] {
+  const settings = (type.config.properties ?? {}) as Record<string, JsonObject | undefined>;
+  const setting = (name: string) => config[name] ?? settings[name]?.default;
+  const named = type.relationshipsFrom ? config[type.relationshipsFrom] : undefined;
+  const own = named && typeof named === 'object' ? Object.keys(named) : [];
+  return [
+    ...own.map((name) => ({ name, description: `Records that match "${name}".` })),
+    ...type.relationships.filter(({ when = {} }) => Object.entries(when).every(([key, is]) => setting(key) === is)),
+  ];
+}
+
+/** Whether a relationship may be left unconnected: a sink's `success` ends, and `failure` holds its records. */
+export function mayStayOpen(type: Pick<ProcessorType, 'form'>, relationship: string): boolean {
+  return relationship === 'failure' || (relationship === 'success' && type.form === 'sink');
+}

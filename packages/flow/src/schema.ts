@@ -1,0 +1,102 @@
+import { ExactNumber, type Json, type JsonObject } from '@millrace/records';
+import { z } from 'zod';
+
+export const FLOW_FORMAT = 1;
+export const DEFAULT_QUEUE_LIMIT = 10_000;
+export const DEFAULT_QUEUE_BYTES = '1GB';
+
+/** Flows are read without rounding numbers, so `100.0` arrives as an ExactNumber. */
+const lenient = (schema: z.ZodNumber) =>
+  z.preprocess((value) => (value instanceof ExactNumber ? Number(value) : value), schema);
+
+const coordinate = lenient(z.number());
+
+/** `>` and `!` are left out because queue ids are made with them. */
+export const idSchema = z
+  .string()
+  .regex(
+    /^[\p{L}\p{N}_][\p{L}\p{N}_ .-]{0,79}$/u,
+    'An id has up to 80 letters, digits, spaces, dots, dashes and underscores.',
+  );
+
+const configSchema = z.record(z.string(), z.unknown()).default({}) as unknown as z.ZodType<JsonObject>;
+
+export const parameterSchema = z.strictObject({
+  default: (z.unknown() as z.ZodType<Json>).optional(),
+  secret: z.boolean().optional(),
+  description: z.string().optional(),
+});
+
+export const serviceSchema = z.strictObject({
+  type: z.string(),
+  name: z.string().optional(),
+  config: configSchema,
+});
+
+/** Either `every` (a duration such as "5m") or `cron`, with an IANA `timeZone` that defaults to UTC. */
+export const scheduleSchema = z.strictObject({
+  every: z.string().optional(),
+  cron: z.string().optional(),
+  timeZone: z.string().optional(),
+});
+
+export const processorSchema = z.strictObject({
+  type: z.string(),
+  name: z.string().optional(),
+  config: configSchema,
+  discard: z.array(z.string()).optional(),
+  disabled: z.boolean().optional(),
+  schedule: scheduleSchema.optional(),
+});
+
+export const connectionSchema = z.strictObject({
+  from: z.string(),
+  to: z.string(),
+  relationships: z.array(z.string()).min(1).optional(),
+  limit: lenient(z.number().int().positive()).optional(),
+  limitBytes: z.string().optional(),
+});
+
+export const layoutSchema = z.strictObject({
+  positions: z.record(z.string(), z.strictObject({ x: coordinate, y: coordinate })).optional(),
+  groups: z
+    .record(
+      idSchema,
+      z.strictObject({ name: z.string(), processors: z.array(z.string()), folded: z.boolean().optional() }),
+    )
+    .optional(),
+  notes: z
+    .record(
+      idSchema,
+      z.strictObject({ text: z.string(), x: coordinate, y: coordinate, width: coordinate, height: coordinate }),
+    )
+    .optional(),
+});
+
+export const flowSchema = z.strictObject({
+  $schema: z.string().optional(),
+  millrace: z.literal(FLOW_FORMAT),
+  name: z.string().default('Untitled flow'),
+  description: z.string().optional(),
+  parameters: z.record(idSchema, parameterSchema).default({}),
+  services: z.record(idSchema, serviceSchema).default({}),
+  processors: z.record(idSchema, processorSchema).default({}),
+  connections: z.array(connectionSchema).default([]),
+  layout: layoutSchema.optional(),
+});
+
+export type Flow = z.infer<typeof flowSchema>;
+export type FlowParameter = z.infer<typeof parameterSchema>;
+export type FlowService = z.infer<typeof serviceSchema>;
+export type FlowProcessor = z.infer<typeof processorSchema>;
+export type Connection = z.infer<typeof connectionSchema>;
+export type Schedule = z.infer<typeof scheduleSchema>;
+export type Layout = z.infer<typeof layoutSchema>;
+
+export function emptyFlow(name: string): Flow {
+  return { millrace: FLOW_FORMAT, name, parameters: {}, services: {}, processors: {}, connections: [] };
+}
+
+export function carriedBy(connection: Connection): string[] {
+  return connection.relationships ?? ['success'];
+}

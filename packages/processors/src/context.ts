@@ -1,0 +1,53 @@
+import type { Json } from '@millrace/records';
+
+/** What processors and services get from the engine. */
+export interface Context {
+  /** Fires when the processor is stopped. Pass it to anything that may wait. */
+  signal: AbortSignal;
+  /** The absolute form of a path setting. */
+  resolvePath(path: string): string;
+  /** The URI to use when a setting gives none. It may have to start the local MongoDB. */
+  defaultMongoUri(): Promise<string>;
+  /** Tells the user something once, however often it is said: the server in use, say. */
+  inform(message: string): void;
+  /** Reports something that stops no record. Repeats of a code are counted. */
+  warn(code: string, message: string): void;
+  /** A number shared by all threads of this engine, which `markWritten` raises. Caches compare it. */
+  writeCount(resource: string): number;
+  markWritten(resource: string): void;
+}
+
+export interface ProcessorContext extends Context {
+  /** The running instance of the service with this id. */
+  service<Instance>(id: string): Promise<Instance>;
+  /** Prints a line for the user: on stderr, never among the data. */
+  log(line: string): void;
+}
+
+/** A processor's own keys. Changes are committed with the batch, so a crash keeps both or neither. */
+export interface State {
+  get(key: string): Promise<Json | undefined>;
+  /** In key order. */
+  entries(prefix?: string): AsyncIterable<[key: string, value: Json]>;
+  set(key: string, value: Json): void;
+  delete(key: string): void;
+}
+
+/** For the processors that run in one place only: stateful steps and sinks. */
+export interface OwnerContext extends ProcessorContext {
+  state: State;
+  /**
+   * The number of the latest run whose sources reach this processor. It is the same after a resume, and when
+   * failures are retried or records replayed after that run has ended. An instance lives within one run.
+   */
+  run: number;
+}
+
+export interface SourceContext extends ProcessorContext {
+  /** The `position` of the last committed chunk, when a run resumes. */
+  position: Json | undefined;
+  /** The last position of the previous finished run, for sources that read only what is new. */
+  previousPosition: Json | undefined;
+  /** Only a sample is wanted: do not wait for input, and take nothing that a real run would miss. */
+  sampling: boolean;
+}

@@ -1,0 +1,166 @@
+import type { ProcessorType, Relationship, ServiceType } from '@millrace/flow';
+import type { ServiceCheck } from '@millrace/flow/api';
+import type { Json, JsonObject } from '@millrace/records';
+import type { Batch, StepBatch } from '@millrace/records/batch';
+import type { z } from 'zod';
+import type { Context, OwnerContext, ProcessorContext, SourceContext } from './context.ts';
+
+type Awaitable<T> = T | Promise<T>;
+
+/** Adds to one of the processor's counters. Counts are committed with the batch. */
+export type Count = (counter: string, amount: number) => void;
+
+/** Runs as a test, and is shown in the editor. */
+export interface Example {
+  title: string;
+  config: JsonObject;
+  /** Services by id, and files by name, that the settings refer to. */
+  services?: Record<string, { type: string; config: JsonObject }>;
+  files?: Record<string, string>;
+  /** MongoDB collections by name, in the default database. */
+  collections?: Record<string, JsonObject[]>;
+  input: JsonObject[];
+  output: Record<string, JsonObject[]>;
+}
+
+interface Described<Config> {
+  type: string;
+  summary: string;
+  /** Markdown: what it guarantees, and its limits. */
+  description: string;
+  /** A Lucide icon's name. */
+  icon: string;
+  /** Strict. The engine fills in parameters before parsing. */
+  config: z.ZodType<Config>;
+  keySettings: string[];
+}
+
+interface Declaration<Config> extends Described<Config> {
+  category: ProcessorType['category'];
+  keywords: string[];
+  /** The preview runs a processor only if it does not write. */
+  effects: ProcessorType['effects'];
+  /** Name to description. `failure` is added if it is not described here. */
+  relationships: Record<string, string | Omit<Relationship, 'name'>>;
+  relationshipsFrom?: string;
+  /** Counters that are reported even while they are zero. */
+  counters?: string[];
+  examples: Example[];
+}
+
+/** Bytes that a source has read, to be decoded in any thread. */
+export interface Chunk {
+  /** If they fill most of their ArrayBuffer it moves to another thread, so the source must not use it again. */
+  bytes: Uint8Array;
+  /** What `decode` needs to know besides. It must survive `structuredClone`. */
+  detail?: unknown;
+  /** Where to resume once this chunk is committed. Plain JSON, with no ExactNumber. */
+  position: Json;
+}
+
+/**
+ * Records that came from a chunk. What could not be read as a record at all goes in `unreadable`, as records such as
+ * `{"text": "..."}` with the attributes `error.code` and `error.message`. Those go to `failure` and cannot be retried.
+ */
+export interface Decoded {
+  records: Batch;
+  unreadable?: Batch;
+}
+
+export interface Step {
+  /** Calls may overlap. Throw a Fault for what concerns all records, and use `batch.fail` for what concerns one. */
+  onBatch(batch: StepBatch, count: Count): Awaitable<void>;
+  close?(): Awaitable<void>;
+}
+
+export interface RunEnd {
+  /** No failure of this run is held. If some are, the hook fires again once they are retried or dropped. */
+  clean: boolean;
+}
+
+/** Hooks that make records add them to `batch.emitted`; the batch is otherwise empty. Both may fire repeatedly. */
+export interface OwnedStep extends Step {
+  /** Called about every `timerMs` while the flow runs. */
+  onTimer?(batch: StepBatch, count: Count): Awaitable<void>;
+  timerMs?: number;
+  onRunEnd?(batch: StepBatch, count: Count, end: RunEnd): Awaitable<void>;
+}
+
+/** What a stream sink's `encode` made of a batch. It moves between threads. */
+export interface Payload {
+  bytes: Uint8Array;
+  detail?: unknown;
+}
+
+/** Takes payloads one at a time, in order. On starting, it must undo whatever its state does not vouch for. */
+export interface StreamWriter {
+  write(payload: Payload): Awaitable<void>;
+  /** Makes durable all writes that have returned. It may overlap later writes. */
+  sync(): Promise<void>;
+  onRunEnd?(end: RunEnd): Awaitable<void>;
+  close?(): Awaitable<void>;
+}
+
+export interface SourceDefinition<Config> extends Declaration<Config> {
+  form: 'source';
+  /** Whether reading again from a position gives the same records. Standard input does not. Default true. */
+  rereadable?(config: Config): boolean;
+  /** Whether it goes on until it is stopped. Default false. */
+  endless?(config: Config): boolean;
+  /** Throws a Fault that names the input if it cannot resume from `context.position`. */
+  read(config: Config, context: SourceContext): AsyncIterable<Chunk>;
+  /** Default: the bytes are valid JSON Lines. */
+  decode?(chunk: Omit<Chunk, 'position'>, config: Config): Awaitable<Decoded>;
+  /** Edits or fails decoded records, as a step would. Retried failures pass through it again. */
+  refine?(batch: StepBatch, config: Config): void;
+}
+
+/** Runs in any thread, as several instances at once. */
+export interface StepDefinition<Config> extends Declaration<Config> {
+  form: 'step';
+  start(config: Config, context: ProcessorContext): Awaitable<Step>;
+}
+
+interface Previewable<Config> {
+  /** What it would send for these records, without sending it. */
+  preview?(batch: Batch, config: Config): Awaitable<{ target: string; text: string }>;
+}
+
+/** Runs in one place, on batches that are already queued, in their order. A sink's effect is durable on return. */
+export interface OwnedDefinition<Config> extends Declaration<Config>, Previewable<Config> {
+  form: 'stateful' | 'sink';
+  /** How many `onBatch` calls may overlap; they start in order. More than one rules out `state`. Default 1. */
+  concurrency?: number;
+  start(config: Config, context: OwnerContext): Awaitable<OwnedStep>;
+}
+
+/** A sink that can undo uncommitted writes, so it needs no queue in front of it and encodes in any thread. */
+export interface StreamSinkDefinition<Config> extends Declaration<Config>, Previewable<Config> {
+  form: 'sink';
+  /** May fail records, which it must then leave out. */
+  encode(batch: StepBatch, config: Config): Awaitable<Payload>;
+  open(config: Config, context: OwnerContext): Awaitable<StreamWriter>;
+}
+
+export type ProcessorDefinition<Config = unknown> =
+  SourceDefinition<Config> | StepDefinition<Config> | OwnedDefinition<Config> | StreamSinkDefinition<Config>;
+
+export interface ServiceInstance {
+  close?(): Awaitable<void>;
+}
+
+export interface ServiceDefinition<Config = unknown> extends Described<Config> {
+  provides: ServiceType['provides'];
+  /** Called once per thread that needs it. */
+  start(config: Config, context: Context): Awaitable<ServiceInstance>;
+  /** Tries the settings stage by stage, for "Test connection". */
+  check(config: Config, context: Context): Awaitable<ServiceCheck['stages']>;
+}
+
+export function defineProcessor<Config>(definition: ProcessorDefinition<Config>): ProcessorDefinition {
+  return definition as ProcessorDefinition;
+}
+
+export function defineService<Config>(definition: ServiceDefinition<Config>): ServiceDefinition {
+  return definition as ServiceDefinition;
+}

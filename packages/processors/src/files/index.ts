@@ -1,0 +1,3 @@
+import type { ProcessorDefinition } from '../define.ts';
+
+export const filesProcessors: ProcessorDefinition[] = [];

@@ -1,0 +1,51 @@
+import type { Catalogue, ProcessorType, ServiceType } from '@millrace/flow';
+import type { JsonObject } from '@millrace/records';
+import { z } from 'zod';
+import type { ProcessorDefinition, ServiceDefinition } from './define.ts';
+
+function describe({ type, summary, description, icon, keySettings, config }: ProcessorDefinition | ServiceDefinition) {
+  const schema = z.toJSONSchema(config, { io: 'input', unrepresentable: 'any' }) as JsonObject;
+  return { type, summary, description, icon, keySettings, config: schema };
+}
+
+export function describeProcessor(definition: ProcessorDefinition): ProcessorType {
+  const { category, form, effects, keywords, relationshipsFrom, examples } = definition;
+  const { failure = 'Records that could not be handled, unchanged, with the reason.', ...others } =
+    definition.relationships;
+  return {
+    ...describe(definition),
+    category,
+    form,
+    effects,
+    keywords,
+    relationships: Object.entries({ ...others, failure }).map(([name, about]) =>
+      typeof about === 'string' ? { name, description: about } : { name, ...about },
+    ),
+    relationshipsFrom,
+    examples: examples.map(({ title, config, input, output }) => ({ title, config, input, output })),
+  };
+}
+
+export function describeService(definition: ServiceDefinition): ServiceType {
+  return { ...describe(definition), provides: definition.provides };
+}
+
+/** The types of processors and services that an engine knows. */
+export class Registry {
+  readonly processors: ReadonlyMap<string, ProcessorDefinition>;
+  readonly services: ReadonlyMap<string, ServiceDefinition>;
+  private described: Catalogue | undefined;
+
+  constructor(processors: ProcessorDefinition[], services: ServiceDefinition[]) {
+    this.processors = new Map(processors.map((definition) => [definition.type, definition]));
+    this.services = new Map(services.map((definition) => [definition.type, definition]));
+  }
+
+  catalogue(): Catalogue {
+    this.described ??= {
+      processors: Array.from(this.processors.values(), describeProcessor),
+      services: Array.from(this.services.values(), describeService),
+    };
+    return this.described;
+  }
+}

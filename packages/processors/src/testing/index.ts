@@ -1,0 +1,2 @@
+export * from './run-processor.ts';
+export * from './test-context.ts';

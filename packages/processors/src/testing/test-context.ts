@@ -1,0 +1,83 @@
+import path from 'node:path';
+import type { Json, JsonObject } from '@millrace/records';
+import { builtIn } from '../built-in.ts';
+import type { OwnerContext, SourceContext } from '../context.ts';
+import type { ServiceInstance } from '../define.ts';
+import { MemoryState } from '../memory-state.ts';
+
+export interface TestSetting {
+  /** Where relative paths start. */
+  folder?: string;
+  mongoUri?: string;
+  services?: Record<string, { type: string; config: JsonObject }>;
+  state?: MemoryState;
+  run?: number;
+  position?: Json;
+  previousPosition?: Json;
+  signal?: AbortSignal;
+}
+
+/** Stands in for the engine, and notes what it is told. */
+export class TestContext implements OwnerContext, SourceContext {
+  readonly warnings: { code: string; message: string }[] = [];
+  readonly lines: string[] = [];
+  readonly state: MemoryState;
+  readonly run: number;
+  readonly position: Json | undefined;
+  readonly previousPosition: Json | undefined;
+  readonly signal: AbortSignal;
+  readonly sampling = false;
+  private readonly instances = new Map<string, Promise<ServiceInstance>>();
+  private readonly writes = new Map<string, number>();
+
+  constructor(private readonly setting: TestSetting = {}) {
+    this.state = setting.state ?? new MemoryState();
+    this.run = setting.run ?? 1;
+    this.position = setting.position;
+    this.previousPosition = setting.previousPosition;
+    this.signal = setting.signal ?? new AbortController().signal;
+  }
+
+  resolvePath(relative: string): string {
+    return path.resolve(this.setting.folder ?? '.', relative);
+  }
+
+  async defaultMongoUri(): Promise<string> {
+    if (!this.setting.mongoUri) throw new Error('This test gives no mongoUri.');
+    return this.setting.mongoUri;
+  }
+
+  inform(message: string): void {
+    this.lines.push(message);
+  }
+
+  log(line: string): void {
+    this.lines.push(line);
+  }
+
+  warn(code: string, message: string): void {
+    this.warnings.push({ code, message });
+  }
+
+  writeCount(resource: string): number {
+    return this.writes.get(resource) ?? 0;
+  }
+
+  markWritten(resource: string): void {
+    this.writes.set(resource, this.writeCount(resource) + 1);
+  }
+
+  service<Instance>(id: string): Promise<Instance> {
+    if (!this.instances.has(id)) {
+      const service = this.setting.services?.[id];
+      const definition = service && builtIn.services.get(service.type);
+      if (!definition) throw new Error(`This test gives no service "${id}" of a known type.`);
+      this.instances.set(id, Promise.resolve(definition.start(definition.config.parse(service.config), this)));
+    }
+    return this.instances.get(id) as Promise<Instance>;
+  }
+
+  async close(): Promise<void> {
+    for (const instance of this.instances.values()) await instance.then((it) => it.close?.()).catch(() => {});
+  }
+}

@@ -1,0 +1,104 @@
+import { decodeValue } from '../json-text.ts';
+import { type FieldPath, getIn } from '../path.ts';
+import type { Value, ValueObject } from '../value.ts';
+import { Base, encodeLines } from './base.ts';
+import { type Columns, cellAt, REMOVED } from './column.ts';
+import { splice } from './splice.ts';
+
+const NO_COLUMNS: Columns = new Map();
+
+/** Records to read: a base, the rows of it that remain, and an overlay. Methods take an index from 0 to `size`. */
+export class Batch {
+  constructor(
+    readonly base: Base,
+    /** Ascending. */
+    readonly rows: readonly number[],
+    readonly fields: Columns = NO_COLUMNS,
+    readonly attributes: Columns = NO_COLUMNS,
+  ) {}
+
+  static of(records: readonly unknown[], attributes?: Columns): Batch {
+    const rows = records.map((_, row) => row);
+    return new Batch(new Base(encodeLines(records)), rows, NO_COLUMNS, attributes);
+  }
+
+  get size(): number {
+    return this.rows.length;
+  }
+
+  get(index: number, path: FieldPath): Value | undefined {
+    const row = this.rows[index]!;
+    const cell = cellAt(this.fields.get(path[0]), row);
+    if (cell !== undefined) return cell === REMOVED ? undefined : getIn(decodeValue(cell), path, 1);
+    const member = this.base.member(row, this.base.index.nameIds.get(path[0]) ?? -1);
+    return member < 0 ? undefined : getIn(this.base.value(member), path, 1);
+  }
+
+  /** One field of every record. */
+  column(path: FieldPath): (Value | undefined)[] {
+    if (this.fields.has(path[0])) return this.rows.map((_, index) => this.get(index, path));
+    const { base } = this;
+    const nameId = base.index.nameIds.get(path[0]) ?? -1;
+    return this.rows.map((row) => {
+      const member = base.member(row, nameId);
+      return member < 0 ? undefined : getIn(base.value(member), path, 1);
+    });
+  }
+
+  /** Every top-level name that a record has, and perhaps some that none has any longer. */
+  fieldNames(): string[] {
+    const names = new Set([...this.base.index.names, ...this.fields.keys()]);
+    return [...names].filter((name) => this.fields.get(name) !== REMOVED);
+  }
+
+  /** All records as JSON Lines, in a buffer of their own. */
+  toLines(): Buffer {
+    return splice(this.base, this.rows, this.fields);
+  }
+
+  /** Every record's JSON text. */
+  texts(): string[] {
+    return this.size === 0 ? [] : this.toLines().toString().slice(0, -1).split('\n');
+  }
+
+  text(index: number): string {
+    return splice(this.base, [this.rows[index]!], this.fields).toString().slice(0, -1);
+  }
+
+  /** Decodes every record whole, which costs far more than reading a few columns. */
+  records(): ValueObject[] {
+    return this.texts().map((text) => decodeValue(text) as ValueObject);
+  }
+
+  record(index: number): ValueObject {
+    return decodeValue(this.text(index)) as ValueObject;
+  }
+
+  attribute(index: number, name: string): string | undefined {
+    const cell = cellAt(this.attributes.get(name), this.rows[index]!);
+    return cell === undefined || cell === REMOVED ? undefined : (decodeValue(cell) as string);
+  }
+
+  attributesOf(index: number): Record<string, string> {
+    const pairs = Array.from(this.attributes.keys(), (name) => [name, this.attribute(index, name)]);
+    return Object.fromEntries(pairs.filter(([, value]) => value !== undefined));
+  }
+
+  /** The records' size as read, without later edits. */
+  byteSize(): number {
+    const { lineStart } = this.base.index;
+    let size = 0;
+    for (const row of this.rows) size += lineStart[row + 1]! - lineStart[row]!;
+    return size;
+  }
+
+  select(rows: readonly number[]): Batch {
+    return new Batch(this.base, rows, this.fields, this.attributes);
+  }
+
+  /** This batch with the given columns in place of those of the same names. */
+  overlaid(fields: Columns, attributes: Columns): Batch {
+    const over = (under: Columns, top: Columns): Columns => (top.size === 0 ? under : new Map([...under, ...top]));
+    return new Batch(this.base, this.rows, over(this.fields, fields), over(this.attributes, attributes));
+  }
+}

@@ -1,0 +1,6 @@
+export * from './base.ts';
+export * from './batch.ts';
+export * from './column.ts';
+export * from './new-records.ts';
+export { type LineProblem, MAX_DEPTH, NEWLINE } from './scanner.ts';
+export * from './step-batch.ts';

@@ -1,0 +1,191 @@
+import { stringify } from '../json-text.ts';
+import { type FieldPath, removeIn, setIn } from '../path.ts';
+import { RecordError } from '../record-error.ts';
+import { type Json, toValue, type Value } from '../value.ts';
+import { Batch } from './batch.ts';
+import { type Cell, type Column, type Columns, cellAt, REMOVED } from './column.ts';
+import { NewRecords } from './new-records.ts';
+
+/** The columns that one step has changed, on top of those that it was given. */
+class ColumnEdits {
+  readonly changed = new Map<string, Column>();
+
+  constructor(
+    readonly all: Map<string, Column>,
+    private readonly rows: readonly number[],
+  ) {}
+
+  fill(name: string, column: Column): void {
+    this.all.set(name, column);
+    this.changed.set(name, column);
+  }
+
+  /** Cells that are this step's own to write: other branches of the flow may share the column it was given. */
+  cells(name: string): Cell[] {
+    const own = this.changed.get(name);
+    if (typeof own === 'object') return own;
+    const given = this.all.get(name);
+    const cells: Cell[] = new Array((this.rows.at(-1) ?? -1) + 1);
+    if (given !== undefined) for (const row of this.rows) cells[row] = cellAt(given, row);
+    this.fill(name, cells);
+    return cells;
+  }
+}
+
+/** What a step did to a batch. Together with the input, it gives every output. */
+export interface Edit {
+  fields: Columns;
+  attributes: Columns;
+  /** The rows that each relationship got. Rows in none were used up in making new records. */
+  routes: Map<string, readonly number[]>;
+  /** `error.code` and `error.message` of the rows routed to `failure`. */
+  errors: Columns;
+}
+
+const NONE: Columns = new Map();
+const USED_UP = '';
+
+/** The records that leave by a relationship. Failed ones leave as they came, but for the error attributes. */
+export function outputOf(input: Batch, edit: Edit, relationship: string): Batch {
+  const routed = input.select(edit.routes.get(relationship) ?? []);
+  return relationship === 'failure'
+    ? routed.overlaid(NONE, edit.errors)
+    : routed.overlaid(edit.fields, edit.attributes);
+}
+
+export interface BatchIdentity {
+  /** The base's id, of which record ids are made. */
+  base: string;
+  /** The id of this delivery from a queue. */
+  delivery: string;
+}
+
+export function recordId(baseId: string, row: number): string {
+  return `${baseId}.${row}`;
+}
+
+/** A batch as a processor works on it. Reads see earlier edits. A record goes to `success` unless told otherwise. */
+export class StepBatch extends Batch {
+  /** Records that this step makes. */
+  readonly emitted = new NewRecords();
+  private readonly fieldEdits: ColumnEdits;
+  private readonly attributeEdits: ColumnEdits;
+  private readonly errors: ColumnEdits;
+  private relationships: (string | undefined)[] | undefined;
+
+  constructor(
+    input: Batch,
+    private readonly identity: BatchIdentity,
+  ) {
+    const fields = new Map(input.fields);
+    const attributes = new Map(input.attributes);
+    super(input.base, input.rows, fields, attributes);
+    this.fieldEdits = new ColumnEdits(fields, input.rows);
+    this.attributeEdits = new ColumnEdits(attributes, input.rows);
+    this.errors = new ColumnEdits(new Map(), input.rows);
+  }
+
+  /** A record's id in provenance. Copies made by a fan-out share it. */
+  id(index: number): string {
+    return recordId(this.identity.base, this.rows[index]!);
+  }
+
+  /** The same when a sink is given this record again after a crash, and different for every other arrival. */
+  deliveryId(index: number): string {
+    return recordId(this.identity.delivery, this.rows[index]!);
+  }
+
+  /** Throws a RecordError if a parent on the path is not an object. */
+  set(index: number, path: FieldPath, value: Value | Json): void {
+    const field = path.length === 1 ? value : setIn(this.get(index, [path[0]]), path, toValue(value), 1);
+    this.setText(index, path[0], stringify(field));
+  }
+
+  /** Sets a top-level field to JSON text on one line, for values that are already encoded. */
+  setText(index: number, name: string, json: string): void {
+    this.fieldEdits.cells(name)[this.rows[index]!] = json;
+  }
+
+  setAll(path: FieldPath, value: Value | Json): void {
+    if (path.length === 1) this.fieldEdits.fill(path[0], stringify(value));
+    else this.each((index) => this.set(index, path, value));
+  }
+
+  remove(index: number, path: FieldPath): void {
+    if (path.length === 1) {
+      this.setText(index, path[0], REMOVED);
+      return;
+    }
+    const field = this.get(index, [path[0]]);
+    const rest = field === undefined ? field : removeIn(field, path, 1);
+    if (rest !== field) this.setText(index, path[0], stringify(rest));
+  }
+
+  removeAll(path: FieldPath): void {
+    if (path.length === 1) this.fieldEdits.fill(path[0], REMOVED);
+    else this.each((index) => this.remove(index, path));
+  }
+
+  setAttribute(index: number, name: string, value: string | undefined): void {
+    this.attributeEdits.cells(name)[this.rows[index]!] = value === undefined ? REMOVED : JSON.stringify(value);
+  }
+
+  setAttributeAll(name: string, value: string | undefined): void {
+    this.attributeEdits.fill(name, value === undefined ? REMOVED : JSON.stringify(value));
+  }
+
+  /** A record that has failed stays failed. */
+  route(index: number, relationship: string): void {
+    this.relationships ??= new Array(this.size);
+    if (!this.hasFailed(index)) this.relationships[index] = relationship;
+  }
+
+  /** Sends a record to `failure` as it arrived, whatever edits were made to it. The first reason counts. */
+  fail(index: number, code: string, message: string): void {
+    if (this.hasFailed(index)) return;
+    this.route(index, 'failure');
+    this.errors.cells('error.code')[this.rows[index]!] = JSON.stringify(code);
+    this.errors.cells('error.message')[this.rows[index]!] = JSON.stringify(message);
+  }
+
+  hasFailed(index: number): boolean {
+    return this.relationships?.[index] === 'failure';
+  }
+
+  /** Ends a record that lives on in emitted records or in the processor's state. */
+  useUp(index: number): void {
+    this.route(index, USED_UP);
+  }
+
+  /** Visits each record that has not failed. A RecordError thrown by `visit` fails that record alone. */
+  each(visit: (index: number) => void): void {
+    for (let index = 0; index < this.size; index++) {
+      if (this.hasFailed(index)) continue;
+      try {
+        visit(index);
+      } catch (error) {
+        if (!(error instanceof RecordError)) throw error;
+        this.fail(index, error.code, error.message);
+      }
+    }
+  }
+
+  toEdit(): Edit {
+    const routes = new Map<string, number[]>();
+    if (this.relationships) {
+      for (const [index, row] of this.rows.entries()) {
+        const relationship = this.relationships[index] ?? 'success';
+        if (relationship === USED_UP) continue;
+        const rows = routes.get(relationship);
+        if (rows) rows.push(row);
+        else routes.set(relationship, [row]);
+      }
+    }
+    return {
+      fields: this.fieldEdits.changed,
+      attributes: this.attributeEdits.changed,
+      routes: this.relationships || this.size === 0 ? routes : new Map([['success', this.rows]]),
+      errors: this.errors.changed,
+    };
+  }
+}

@@ -1,0 +1,117 @@
+import { ExactNumber, type Json, numberFromText, toJson, type Value, type ValueObject } from './value.ts';
+
+/** Builds values from text that is known to be JSON, so it checks nothing. */
+class Decoder {
+  private at = 0;
+
+  constructor(private readonly text: string) {}
+
+  value(): Value {
+    switch (this.peek()) {
+      case 0x22:
+        return this.string();
+      case 0x7b:
+        return this.object();
+      case 0x5b:
+        return this.array();
+      case 0x74:
+        this.at += 4;
+        return true;
+      case 0x66:
+        this.at += 5;
+        return false;
+      case 0x6e:
+        this.at += 4;
+        return null;
+      default:
+        return this.number();
+    }
+  }
+
+  /** The next character that matters. In valid JSON, commas and colons carry no information. */
+  private peek(): number {
+    let code = this.text.charCodeAt(this.at);
+    while (code <= 0x20 || code === 0x2c || code === 0x3a) code = this.text.charCodeAt(++this.at);
+    return code;
+  }
+
+  private string(): string {
+    const { text } = this;
+    const start = this.at;
+    let end = start + 1;
+    let escaped = false;
+    for (let code = text.charCodeAt(end); code !== 0x22 && end < text.length; code = text.charCodeAt(++end)) {
+      if (code === 0x5c) {
+        escaped = true;
+        end++;
+      }
+    }
+    this.at = end + 1;
+    return escaped ? JSON.parse(text.slice(start, end + 1)) : text.slice(start + 1, end);
+  }
+
+  private number(): number | ExactNumber {
+    const { text } = this;
+    const start = this.at;
+    let whole = 0;
+    let code = text.charCodeAt(start);
+    for (; code >= 0x30 && code <= 0x39; code = text.charCodeAt(++this.at)) whole = whole * 10 + code - 0x30;
+    const digitsEnd = this.at;
+    while (code > 0x20 && code !== 0x2c && code !== 0x5d && code !== 0x7d) code = text.charCodeAt(++this.at);
+    if (this.at === start) throw new SyntaxError(`Expected a JSON value at character ${start + 1}.`);
+    return this.at === digitsEnd && digitsEnd - start < 16 ? whole : numberFromText(text.slice(start, this.at));
+  }
+
+  private object(): ValueObject {
+    const object: ValueObject = new Map();
+    this.at++;
+    while (this.peek() !== 0x7d) object.set(this.string(), this.value());
+    this.at++;
+    return object;
+  }
+
+  private array(): Value[] {
+    const array: Value[] = [];
+    this.at++;
+    while (this.peek() !== 0x5d) array.push(this.value());
+    this.at++;
+    return array;
+  }
+}
+
+/** Decodes JSON that was already validated, such as a record's text. */
+export function decodeValue(text: string): Value {
+  return new Decoder(text).value();
+}
+
+/** Reads any text as JSON without rounding a number. Throws `JSON.parse`'s SyntaxError. */
+export function parseValue(text: string): Value {
+  JSON.parse(text);
+  return decodeValue(text);
+}
+
+/** `JSON.parse`, but numbers that it would change become ExactNumbers. */
+export function parseJson(text: string): Json {
+  return toJson(parseValue(text));
+}
+
+/** `JSON.stringify`, but it also knows ExactNumbers and Maps. */
+export function stringify(data: unknown, indent = ''): string {
+  return write(data, indent, indent && '\n');
+}
+
+function write(data: unknown, indent: string, margin: string): string {
+  if (data === null || typeof data !== 'object') return JSON.stringify(data) ?? 'null';
+  if (data instanceof ExactNumber) return data.text;
+  const inner = margin + indent;
+  let text = '';
+  if (Array.isArray(data)) {
+    for (const item of data) text += `${text && ','}${inner}${write(item, indent, inner)}`;
+    return text ? `[${text}${margin}]` : '[]';
+  }
+  for (const [key, item] of data instanceof Map ? data : Object.entries(data)) {
+    if (item === undefined) continue;
+    text += `${text && ','}${inner}${JSON.stringify(key)}:${indent && ' '}${write(item, indent, inner)}`;
+  }
+  return text ? `{${text}${margin}}` : '{}';
+}

@@ -1,0 +1,15 @@
+import { defineConfig } from 'tsdown';
+
+export default defineConfig({
+  entry: { millrace: 'apps/engine/src/cli/main.ts', worker: 'apps/engine/src/runtime/worker.ts' },
+  platform: 'node',
+  target: 'node20',
+  fixedExtension: false,
+  clean: ['dist/*.js'],
+  logLevel: 'warn',
+  deps: {
+    // Small libraries are bundled, which starts faster than resolving them. These are native or loaded on demand.
+    neverBundle: ['lmdb', 'snappy', 'mongodb', 'mongodb-memory-server-core', 'express', 'ws'],
+    onlyBundle: false,
+  },
+});
