@@ -6,3 +6,4 @@ export * from './fault.ts';
 export * from './memory-state.ts';
 export * from './registry.ts';
 export * from './settings.ts';
+export * from './types.ts';

@@ -1,3 +1,8 @@
 import type { ProcessorDefinition } from '../define.ts';
+import { generateRecords } from './generate-records.ts';
+import { log } from './log.ts';
+import { merge } from './merge.ts';
+import { omit } from './omit.ts';
+import { pick } from './pick.ts';
 
-export const transformProcessors: ProcessorDefinition[] = [];
+export const transformProcessors: ProcessorDefinition[] = [generateRecords, merge, omit, pick, log];

@@ -1,0 +1,54 @@
+import { type FieldPath, isObject, type Value } from '@millrace/records';
+
+/** Field paths by their first step. `true` stands for a whole field. */
+export type FieldTree = Map<string, FieldTree | true>;
+
+/** Handling all paths at once lets each list index mean what it meant in the record as it arrived. */
+export function fieldTree(paths: readonly FieldPath[]): FieldTree {
+  const add = (tree: FieldTree, [step, ...rest]: readonly string[]): FieldTree | true => {
+    if (step === undefined) return true;
+    const branch = tree.get(step) ?? new Map();
+    return branch === true ? tree : tree.set(step, add(branch, rest));
+  };
+  const root: FieldTree = new Map();
+  for (const path of paths) add(root, path);
+  return root;
+}
+
+/** A list or object with each item replaced by what `change` gives, or left out. Undefined for anything else. */
+function mapItems(
+  value: Value,
+  change: (item: Value, step: string) => Value | undefined,
+): Value[] | Map<string, Value> | undefined {
+  if (Array.isArray(value)) {
+    return value.map((item, index) => change(item, String(index))).filter((item) => item !== undefined);
+  }
+  if (!isObject(value)) return undefined;
+  const result = new Map<string, Value>();
+  for (const [name, item] of value) {
+    const changed = change(item, name);
+    if (changed !== undefined) result.set(name, changed);
+  }
+  return result;
+}
+
+/** The value without the tree's fields, or the value itself if it has none of them. */
+export function omitted(value: Value, tree: FieldTree): Value {
+  let isChanged = false;
+  const rest = mapItems(value, (item, step) => {
+    const branch = tree.get(step);
+    const kept = branch === true ? undefined : branch ? omitted(item, branch) : item;
+    isChanged ||= kept !== item;
+    return kept;
+  });
+  return rest && isChanged ? rest : value;
+}
+
+/** Only the tree's fields, or undefined if the value has none of them. */
+export function picked(value: Value, tree: FieldTree): Value | undefined {
+  const kept = mapItems(value, (item, step) => {
+    const branch = tree.get(step);
+    return branch === true ? item : branch && picked(item, branch);
+  });
+  return (Array.isArray(kept) ? kept.length : kept?.size) ? kept : undefined;
+}

@@ -1,0 +1,126 @@
+import {
+  type ConvertOptions,
+  convert,
+  DATE_ORDERS,
+  DECIMAL_MARKS,
+  FIELD_TYPES,
+  type FieldPath,
+  type FieldType,
+  PathError,
+  parsePath,
+  RecordError,
+  zoneOffset,
+} from '@millrace/records';
+import type { StepBatch } from '@millrace/records/batch';
+import { z } from 'zod';
+import { setting } from './settings.ts';
+
+export interface TypedField {
+  /** As it was written in the setting. */
+  name: string;
+  path: FieldPath;
+  type: FieldType;
+}
+
+export type Types = 'infer' | TypedField[];
+
+/** A column may be called "No." or "/day", which is no path. */
+function pathOrName(name: string): FieldPath {
+  try {
+    return parsePath(name);
+  } catch (error) {
+    if (error instanceof PathError) return [name];
+    throw error;
+  }
+}
+
+/** A map of field path to type, or "infer". It may be left out. */
+export function typesSetting(
+  description = 'Converts fields to integer, number, decimal, boolean, date, objectId or text. "infer" turns text into numbers and booleans only where nothing is lost.',
+) {
+  // Not z.record, which would drop a column named __proto__.
+  const schema = z.unknown().transform((given, context): Types => {
+    if (given === 'infer') return given;
+    if (typeof given !== 'object' || given === null || Array.isArray(given)) {
+      context.addIssue('Give "infer", or a type for each field, such as {"price": "decimal"}.');
+      return z.NEVER;
+    }
+    return Object.entries(given).map(([name, type]) => {
+      if (!FIELD_TYPES.includes(type)) {
+        const message = `${JSON.stringify(type)} is not a type. Choose from ${FIELD_TYPES.join(', ')}.`;
+        context.addIssue({ code: 'custom', path: [name], message });
+      }
+      return { name, path: pathOrName(name), type };
+    });
+  });
+  const anyOf = [{ const: 'infer' }, { type: 'object', additionalProperties: { type: 'string', enum: FIELD_TYPES } }];
+  return setting(schema.optional().meta({ anyOf }), 'Types', description, { widget: 'types', keyTitle: 'Field' });
+}
+
+function isTimeZone(name: string): boolean {
+  try {
+    zoneOffset(name, 0);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The settings that a failed conversion's message may ask for. Spread them into any config that has `types`. */
+export function conversionSettings() {
+  return {
+    decimalMark: setting(
+      z.enum(DECIMAL_MARKS).optional(),
+      'Decimal mark',
+      'For text that is converted to numbers. Left unset, both marks work, and a value such as 1,234 fails as ambiguous.',
+      {
+        advanced: true,
+        placeholder: 'Told from each value',
+        labels: { '.': 'Point (1,234.5)', ',': 'Comma (1.234,5)' },
+      },
+    ),
+    dateOrder: setting(
+      z.enum(DATE_ORDERS).optional(),
+      'Date order',
+      'For text that is converted to dates. Left unset, a value such as 01/02/2024 fails as ambiguous.',
+      {
+        advanced: true,
+        placeholder: 'Told from each value',
+        labels: { dmy: 'Day, month, year', mdy: 'Month, day, year', ymd: 'Year, month, day' },
+      },
+    ),
+    timeZone: setting(
+      z.string().refine(isTimeZone, 'Give a time zone such as Europe/Paris or UTC.').optional(),
+      'Time zone',
+      'The zone of dates and times that name none, such as Europe/Paris.',
+      { advanced: true, placeholder: 'UTC' },
+    ),
+  };
+}
+
+const DECIMAL_COMMA = /\d,(\d\d?|\d{4,})$/;
+
+/** Converts the fields that `types` names. A value that does not fit fails its record; an absent field stays absent. */
+export function applyTypes(batch: StepBatch, types: Types | undefined, options: ConvertOptions = {}): void {
+  if (types === undefined) return;
+  const names = batch.fieldNames();
+  const fields =
+    types === 'infer' ? names.map((name) => ({ name, path: [name] as const, type: 'infer' as const })) : types;
+  for (const { name, path: parsed, type } of fields) {
+    const path: FieldPath = names.includes(name) ? [name] : parsed;
+    const values = batch.column(path);
+    const doubtsPoint = options.doubtsPoint || values.some((it) => typeof it === 'string' && DECIMAL_COMMA.test(it));
+    const { decimalMark, dateOrder, timeZone } = options;
+    const columnOptions = { decimalMark, dateOrder, timeZone, doubtsPoint };
+    batch.each((index) => {
+      const value = values[index];
+      if (value === undefined) return;
+      try {
+        const converted = convert(value, type, columnOptions);
+        if (converted !== value) batch.set(index, path, converted);
+      } catch (error) {
+        throw error instanceof RecordError ? new RecordError(error.code, `${name}: ${error.message}`) : error;
+      }
+    });
+  }
+}

@@ -1,0 +1,34 @@
+export const DECIMAL_MARKS = ['.', ','] as const;
+export type DecimalMark = (typeof DECIMAL_MARKS)[number];
+
+export const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+
+/** Digits alone, or in groups of three (or, as in India, of two before the last three) with one kind of separator. */
+function pattern(separators: string, mark: DecimalMark): RegExp {
+  const grouped = `[1-9]\\d{0,2}(?<by>[${separators}'’\\s])(?:(?:\\d{3}\\k<by>)*|(?:\\d{2}\\k<by>)*)\\d{3}`;
+  return new RegExp(`^(?<whole>\\d*|${grouped})(?:[${mark}](?<fraction>\\d*))?(?<exponent>[eE][+-]?\\d+)?$`);
+}
+
+const PATTERNS = { '.': pattern(',', '.'), ',': pattern('.', ',') };
+const NEGATIVE = /^[-−] ?(.+)$|^\((.+)\)$|^(.+)-$/;
+
+/** The JSON spelling of a number as people write it with this decimal mark. No digit is changed. */
+export function readNumber(text: string, mark: DecimalMark): string | undefined {
+  const negative = NEGATIVE.exec(text);
+  const unsigned = negative ? (negative[1] ?? negative[2] ?? negative[3] ?? '') : text.replace(/^\+/, '');
+  const { whole, fraction, exponent = '' } = PATTERNS[mark].exec(unsigned)?.groups ?? {};
+  if (!whole && !fraction) return undefined;
+  const digits = whole?.replace(/\D/g, '').replace(/^0+/, '') || '0';
+  return `${negative ? '-' : ''}${digits}${fraction ? `.${fraction}` : ''}${exponent}`;
+}
+
+/** A JSON number as its sign, its digits without leading zeros, and the power of ten that they are multiplied by. */
+export function numberParts(json: string): { sign: string; digits: string; power: number } {
+  const [mantissa = '', exponent = 0] = json.split(/e/i);
+  const [whole = '', fraction = ''] = mantissa.split('.');
+  return {
+    sign: json.startsWith('-') ? '-' : '',
+    digits: (whole + fraction).replace(/^[-0]+/, ''),
+    power: Number(exponent) - fraction.length,
+  };
+}
