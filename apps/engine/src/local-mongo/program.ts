@@ -1,0 +1,102 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { Fault } from '@millrace/processors';
+import { exclusively } from './presence.ts';
+
+const run = promisify(execFile);
+
+const DEFAULT_SERIES = '8.0';
+const DEFAULT_RELEASE = '8.0.23';
+const OLDEST_MAJOR = 6;
+
+export interface Program {
+  file: string;
+  /** What MongoDB calls a major version, such as `8.0`. Each has a file format of its own. */
+  series: string;
+}
+
+async function probe(file: string): Promise<Program | undefined> {
+  const { stdout } = await run(file, ['--version']).catch(() => ({ stdout: '' }));
+  const series = /db version v(\d+\.\d+)/.exec(stdout)?.[1];
+  return series ? { file, series } : undefined;
+}
+
+async function fromCondaForge(folder: string, series: string): Promise<string> {
+  const prefix = path.join(folder, 'env');
+  const channel = ['--override-channels', '--channel', 'conda-forge'];
+  await run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, `mongodb=${series}`]);
+  return path.join(prefix, process.platform === 'win32' ? 'Library/bin/mongod.exe' : 'bin/mongod');
+}
+
+async function fromMongoDb(folder: string, series: string): Promise<string> {
+  const { MongoBinary } = await import('mongodb-memory-server-core');
+  const version = series === DEFAULT_SERIES ? DEFAULT_RELEASE : `${series}.0`;
+  return MongoBinary.getPath({ version, downloadDir: folder, checkMD5: true });
+}
+
+const SOURCES = [
+  ['conda-forge', fromCondaForge],
+  ['mongodb.org', fromMongoDb],
+] as const;
+
+/** A series' place in the user's cache. An attempt has a folder of its own, and counts once `installed` names it. */
+class Installation {
+  private readonly folder: string;
+  private readonly marker: string;
+
+  constructor(private readonly series: string) {
+    const cache = process.env.XDG_CACHE_HOME || path.join(homedir(), '.cache');
+    this.folder = path.resolve(cache, 'millrace', `mongodb-${series}`);
+    this.marker = path.join(this.folder, 'installed');
+  }
+
+  async find(): Promise<Program | undefined> {
+    const file = await readFile(this.marker, 'utf8').catch(() => '');
+    return existsSync(file) ? { file, series: this.series } : undefined;
+  }
+
+  install(inform: (message: string) => void): Promise<Program> {
+    inform(`Installing MongoDB ${this.series} in ${this.folder}. This happens once, and may take a few minutes.`);
+    return exclusively(path.join(this.folder, 'lock'), async () => (await this.find()) ?? this.trySources());
+  }
+
+  private async trySources(): Promise<Program> {
+    const reasons: string[] = [];
+    for (const [source, fetch] of SOURCES) {
+      await this.removeAttempts();
+      try {
+        const file = await fetch(await mkdtemp(path.join(this.folder, 'attempt-')), this.series);
+        if ((await probe(file))?.series !== this.series) throw new Error('its program does not run on this machine');
+        await writeFile(`${this.marker}.partial`, file);
+        await rename(`${this.marker}.partial`, this.marker);
+        return { file, series: this.series };
+      } catch (error) {
+        reasons.push(`${source}: ${(error as Error).message.trim().split('\n').at(-1)}`);
+      }
+    }
+    throw new Fault(
+      'mongod_not_installed',
+      `MongoDB ${this.series} could not be installed (${reasons.join('; ')}). ` +
+        `Put mongod ${this.series} on your PATH, or set MILLRACE_MONGO_URI to a server of your own.`,
+    );
+  }
+
+  private async removeAttempts(): Promise<void> {
+    for (const name of await readdir(this.folder)) {
+      // The installer of a killed engine may still be writing there. What stays is removed next time.
+      if (name.startsWith('attempt-')) await rm(path.join(this.folder, name), { recursive: true }).catch(() => {});
+    }
+  }
+}
+
+/** Finds mongod on the PATH or in the user's cache, or installs it. With `series`, no other version will do. */
+export async function findMongod(inform: (message: string) => void, series?: string): Promise<Program> {
+  const own = await probe('mongod');
+  if (own && (series ? own.series === series : Number.parseInt(own.series, 10) >= OLDEST_MAJOR)) return own;
+  const installation = new Installation(series ?? DEFAULT_SERIES);
+  return (await installation.find()) ?? installation.install(inform);
+}

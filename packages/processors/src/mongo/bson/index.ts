@@ -1,0 +1,3 @@
+// Importing this loads the MongoDB driver, so it has an entry point of its own.
+export * from './from-bson.ts';
+export * from './to-bson.ts';

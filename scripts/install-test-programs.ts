@@ -1,0 +1,4 @@
+// Installs the programs that the tests need, unless they are there.
+import { findMongod } from '../apps/engine/src/local-mongo/program.ts';
+
+await findMongod(console.error);
