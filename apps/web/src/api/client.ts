@@ -1,0 +1,76 @@
+import type { Problem } from '@millrace/flow';
+import {
+  type ApiErrorBody,
+  type RouteBody,
+  type RouteName,
+  type RouteParams,
+  type RouteQuery,
+  type RouteResponse,
+  routes,
+} from '@millrace/flow/api';
+import { parseJson, stringify } from '@millrace/records';
+import { create } from 'zustand';
+
+export class ApiError extends Error {
+  override name = 'ApiError';
+  readonly code: string;
+  readonly problems: Problem[];
+
+  /** `status` is 0 when the engine did not answer. */
+  constructor(
+    readonly status: number,
+    { code, message, problems = [] }: ApiErrorBody,
+  ) {
+    super(message);
+    this.code = code;
+    this.problems = problems;
+  }
+}
+
+export const useSignedOut = create<boolean>(() => false);
+
+/** A route's path parameters by name, with its `query` and `body`. */
+export type ApiRequest<Name extends RouteName> = RouteParams<Name> &
+  (RouteQuery<Name> extends undefined ? unknown : { query?: Partial<RouteQuery<Name>> }) &
+  (RouteBody<Name> extends undefined ? unknown : { body: RouteBody<Name> }) & { signal?: AbortSignal };
+
+type Arguments<Name extends RouteName> =
+  object extends ApiRequest<Name> ? [request?: ApiRequest<Name>] : [request: ApiRequest<Name>];
+
+/** A route's address, such as for a download link. */
+export function apiUrl<Name extends RouteName>(name: Name, ...[request]: Arguments<Name>): string {
+  const { query = {}, ...parts } = (request ?? {}) as Record<string, string> & { query?: object };
+  const path = routes[name].path.replace(/:(\w+)/g, (_, part: string) => encodeURIComponent(parts[part] ?? ''));
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== undefined && value !== ''));
+  return search.size > 0 ? `${path}?${search}` : path;
+}
+
+/** Calls the engine: `api('saveFlow', { flow: id, body })`. Throws an ApiError. */
+export async function api<Name extends RouteName>(name: Name, ...given: Arguments<Name>): Promise<RouteResponse<Name>> {
+  const { body, signal } = (given[0] ?? {}) as { body?: unknown; signal?: AbortSignal };
+  const route = routes[name];
+  let response: Response;
+  let text: string;
+  try {
+    response = await fetch(apiUrl(name, ...given), {
+      method: route.method,
+      signal,
+      ...(body !== undefined && { body: stringify(body), headers: { 'content-type': 'application/json' } }),
+    });
+    text = await response.text();
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    throw new ApiError(0, {
+      code: 'engine_unreachable',
+      message: 'The engine does not answer. Check that it is running.',
+    });
+  }
+  if (response.status === 401) useSignedOut.setState(true, true);
+  if (!response.ok) throw new ApiError(response.status, errorBody(response, text));
+  return (typeof route.response === 'string' ? text : parseJson(text)) as RouteResponse<Name>;
+}
+
+function errorBody(response: Response, text: string): ApiErrorBody {
+  if (response.headers.get('content-type')?.includes('json')) return JSON.parse(text);
+  return { code: 'unexpected_answer', message: `The engine answered ${response.status} ${response.statusText}.` };
+}

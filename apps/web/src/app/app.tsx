@@ -1,0 +1,73 @@
+import './app.css';
+import { QueryClientProvider } from '@tanstack/react-query';
+import { Unplug } from 'lucide-react';
+import { Tooltip } from 'radix-ui';
+import { lazy, type ReactElement, Suspense } from 'react';
+import { Redirect, Route, Switch, useLocation } from 'wouter';
+import { useSignedOut } from '../api/client.ts';
+import { queryClient } from '../api/queries.ts';
+import { FlowListScreen } from '../flow-list/flow-list-screen.tsx';
+import { ImportDialog } from '../import-export/import-dialog.tsx';
+import { useOnline } from '../live/live-store.ts';
+import { OfflineBanner } from '../live/offline-banner.tsx';
+import { ProvenanceScreen } from '../provenance/provenance-screen.tsx';
+import { ServicesScreen } from '../services-screen/services-screen.tsx';
+import { ConfirmHost, EmptyState, ToastHost } from '../ui/index.ts';
+import { closeDialog, useOpenDialog } from './dialogs.ts';
+import { ErrorBoundary } from './error-boundary.tsx';
+import { paths } from './paths.ts';
+import { Rail } from './rail.tsx';
+import { useSession } from './session.ts';
+import { SignInScreen } from './sign-in-screen.tsx';
+
+const WorkspaceScreen = lazy(() => import('../workspace/workspace-screen.tsx'));
+
+function Shell(): ReactElement {
+  const online = useOnline();
+  const dialog = useOpenDialog();
+  const [address] = useLocation();
+  // Read from the address itself: the router decodes some characters of an id and not others.
+  const flowId = (): string => decodeURIComponent(location.pathname.slice('/flows/'.length));
+  return (
+    <div className="app" data-offline={!online}>
+      <Rail />
+      <main className="app-main">
+        <OfflineBanner />
+        <ErrorBoundary key={address}>
+          <Suspense>
+            <Switch>
+              <Route path={paths.flows} component={FlowListScreen} />
+              <Route path="/flows/:id">{() => <WorkspaceScreen flowId={flowId()} />}</Route>
+              <Route path={paths.provenance()} component={ProvenanceScreen} />
+              <Route path={paths.services} component={ServicesScreen} />
+              <Redirect to={paths.flows} replace />
+            </Switch>
+          </Suspense>
+        </ErrorBoundary>
+      </main>
+      {dialog === 'import' && <ImportDialog onClose={closeDialog} />}
+      <ConfirmHost />
+      <ToastHost />
+    </div>
+  );
+}
+
+export function App(): ReactElement | null {
+  const { phase } = useSession();
+  if (useSignedOut()) return <SignInScreen />;
+  if (phase === 'loading') return null;
+  if (phase === 'unreachable') {
+    return (
+      <EmptyState icon={Unplug} title="The engine is not answering">
+        Start it with <code>millrace serve</code>. This page will carry on by itself.
+      </EmptyState>
+    );
+  }
+  return (
+    <QueryClientProvider client={queryClient}>
+      <Tooltip.Provider delayDuration={400} disableHoverableContent>
+        <Shell />
+      </Tooltip.Provider>
+    </QueryClientProvider>
+  );
+}

@@ -1,0 +1,16 @@
+function withQuery(path: string, query: Record<string, string | undefined>): string {
+  const search = new URLSearchParams(
+    Object.entries(query).filter((entry): entry is [string, string] => Boolean(entry[1])),
+  );
+  return search.size > 0 ? `${path}?${search}` : path;
+}
+
+/** The editor's addresses. */
+export const paths = {
+  flows: '/',
+  /** Opens a flow, perhaps with a processor or a connection (by queue id) selected, or a service's settings open. */
+  flow: (id: string, show: { processor?: string; connection?: string; service?: string } = {}): string =>
+    withQuery(`/flows/${encodeURIComponent(id)}`, show),
+  provenance: (search: Record<string, string | undefined> = {}): string => withQuery('/provenance', search),
+  services: '/services',
+};

@@ -1,0 +1,54 @@
+import { Check, Command, Keyboard, type LucideIcon, Monitor, Moon, Plug, Route, Sun, Workflow } from 'lucide-react';
+import type { ReactElement } from 'react';
+import { Link, useLocation } from 'wouter';
+import { IconButton, Menu, Tooltip } from '../ui/index.ts';
+import { openDialog } from './dialogs.ts';
+import { paths } from './paths.ts';
+import { type Theme, useTheme } from './theme.ts';
+
+export const SCREENS: { label: string; path: string; icon: LucideIcon; within: RegExp }[] = [
+  { label: 'Flows', path: paths.flows, icon: Workflow, within: /^\/($|flows)/ },
+  { label: 'Provenance', path: paths.provenance(), icon: Route, within: /^\/provenance/ },
+  { label: 'Services', path: paths.services, icon: Plug, within: /^\/services/ },
+];
+
+export const THEMES: { theme: Theme; label: string; icon: LucideIcon }[] = [
+  { theme: 'system', label: 'System', icon: Monitor },
+  { theme: 'light', label: 'Light', icon: Sun },
+  { theme: 'dark', label: 'Dark', icon: Moon },
+];
+
+export function Rail(): ReactElement {
+  const [location] = useLocation();
+  const chosen = useTheme((state) => state.theme);
+  return (
+    <nav className="rail" aria-label="Screens">
+      <img src="/logo.svg" alt="Millrace" width={28} height={28} />
+      {SCREENS.map(({ label, path, icon: Icon, within }) => (
+        <Tooltip key={path} content={label} side="right">
+          <Link
+            href={path}
+            className="rail-link"
+            aria-label={label}
+            aria-current={within.test(location) ? 'page' : undefined}
+          >
+            <Icon size={18} />
+          </Link>
+        </Tooltip>
+      ))}
+      <span className="grow" />
+      <IconButton icon={Command} label="Commands" keys="Mod+K" onClick={() => openDialog('commands')} />
+      <IconButton icon={Keyboard} label="Keyboard shortcuts" keys="?" onClick={() => openDialog('keys')} />
+      <Menu
+        side="right"
+        items={THEMES.map(({ theme, label, icon }) => ({
+          label,
+          icon: theme === chosen ? Check : icon,
+          onSelect: () => useTheme.setState({ theme }),
+        }))}
+      >
+        <IconButton icon={THEMES.find(({ theme }) => theme === chosen)?.icon ?? Monitor} label="Theme" />
+      </Menu>
+    </nav>
+  );
+}

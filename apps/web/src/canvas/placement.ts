@@ -1,0 +1,59 @@
+import type { Flow } from '@millrace/flow';
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export const GRID = 16;
+export const NODE_WIDTH = 240;
+/** From one column's left edge to the next, with room for a queue's pill between them. */
+export const COLUMN = NODE_WIDTH + 96;
+export const ROW = 192;
+
+/** Each processor's column: one past the furthest processor that feeds it, loops aside. In depth-first order. */
+function columnsOf(flow: Flow): Map<string, number> {
+  const targets = new Map(Object.keys(flow.processors).map((id) => [id, [] as string[]]));
+  const fed = new Set<string>();
+  for (const { from, to } of flow.connections) {
+    if (!targets.has(to) || from === to) continue;
+    targets.get(from)?.push(to);
+    fed.add(to);
+  }
+  const columns = new Map<string, number>();
+  const finished = new Map<string, number>();
+  const visit = (id: string): void => {
+    if (columns.has(id)) return;
+    columns.set(id, 0);
+    targets.get(id)?.forEach(visit);
+    finished.set(id, finished.size);
+  };
+  for (const id of targets.keys()) if (!fed.has(id)) visit(id);
+  for (const id of targets.keys()) visit(id);
+  for (const [id, order] of [...finished].reverse()) {
+    for (const target of targets.get(id) ?? []) {
+      const closesLoop = (finished.get(target) ?? 0) > order;
+      if (!closesLoop) columns.set(target, Math.max(columns.get(target) ?? 0, (columns.get(id) ?? 0) + 1));
+    }
+  }
+  return columns;
+}
+
+/** Where each processor is drawn. Those that the flow gives no position are set out left to right, below the rest. */
+export function positionsOf(flow: Flow): Map<string, Point> {
+  const given = new Map(
+    Object.entries(flow.layout?.positions ?? {}).filter(([id]) => Object.hasOwn(flow.processors, id)),
+  );
+  if (given.size === Object.keys(flow.processors).length) return given;
+  const top = Math.max(-ROW, ...Array.from(given.values(), ({ y }) => y)) + ROW;
+  let row = 0;
+  let previous = -1;
+  for (const [id, column] of columnsOf(flow)) {
+    if (given.has(id)) continue;
+    // A chain stays on its row; each further branch takes a new one.
+    if (column <= previous) row++;
+    previous = column;
+    given.set(id, { x: column * COLUMN, y: top + row * ROW });
+  }
+  return given;
+}

@@ -1,0 +1,38 @@
+import type { LucideIcon } from 'lucide-react';
+import { useEffect } from 'react';
+import { create } from 'zustand';
+import type { MenuItem } from '../ui/index.ts';
+
+/** One thing that the user can do. Menus, shortcuts, key help and the command palette are all made from these. */
+export interface Command {
+  label: string;
+  group: 'General' | 'Flow' | 'Edit' | 'Canvas' | 'Arrange' | 'View';
+  icon: LucideIcon;
+  /** Such as `Mod+Shift+Z`. Mod is Ctrl or Cmd. */
+  keys?: string;
+  /** Where its keys work: on the focused canvas (the default), outside text fields, or even in them. */
+  scope?: 'canvas' | 'page' | 'always';
+  danger?: boolean;
+  enabled?: () => boolean;
+  run: () => unknown;
+}
+
+export const useCommands = create<{ commands: Command[] }>(() => ({ commands: [] }));
+
+/** Offers these commands while the calling component is mounted. Pass the same array each time. */
+export function useOfferCommands(offered: Command[]): void {
+  useEffect(() => {
+    useCommands.setState(({ commands }) => ({ commands: [...offered, ...commands] }));
+    return () =>
+      useCommands.setState(({ commands }) => ({ commands: commands.filter((command) => !offered.includes(command)) }));
+  }, [offered]);
+}
+
+export function isEnabled(command: Command): boolean {
+  return command.enabled?.() ?? true;
+}
+
+export function menuItem(command: Command): MenuItem {
+  const { label, icon, keys, danger, run } = command;
+  return { label, icon, keys, danger, disabled: !isEnabled(command), onSelect: run };
+}

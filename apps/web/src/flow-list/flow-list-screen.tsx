@@ -1,0 +1,6 @@
+import type { ReactElement } from 'react';
+import { Screen } from '../ui/index.ts';
+
+export function FlowListScreen(): ReactElement {
+  return <Screen title="Flows" />;
+}

@@ -1,0 +1,52 @@
+import { LoaderCircle, type LucideIcon } from 'lucide-react';
+import type { ComponentProps, ReactElement } from 'react';
+import { Tooltip } from './tooltip.tsx';
+
+interface ButtonProps extends ComponentProps<'button'> {
+  /** `primary` and `danger` are filled: use one per view. */
+  variant?: 'outline' | 'primary' | 'danger' | 'ghost';
+  small?: boolean;
+  icon?: LucideIcon;
+  /** Shows a spinner and ignores clicks, but keeps the focus. */
+  busy?: boolean;
+}
+
+export function Button({
+  variant = 'outline',
+  small,
+  icon: Icon,
+  busy,
+  className = '',
+  onClick,
+  children,
+  ...rest
+}: ButtonProps): ReactElement {
+  const size = small ? 14 : 16;
+  return (
+    <button
+      type="button"
+      className={`button ${variant} ${small ? 'small' : ''} ${className}`}
+      aria-busy={busy}
+      onClick={busy ? undefined : onClick}
+      {...rest}
+    >
+      {busy ? <LoaderCircle size={size} className="spinner" /> : Icon && <Icon size={size} />}
+      {children}
+    </button>
+  );
+}
+
+interface IconButtonProps extends Omit<ButtonProps, 'children'> {
+  icon: LucideIcon;
+  /** Its accessible name and its tooltip. */
+  label: string;
+  keys?: string;
+}
+
+export function IconButton({ label, keys, variant = 'ghost', className = '', ...rest }: IconButtonProps): ReactElement {
+  return (
+    <Tooltip content={label} keys={keys}>
+      <Button aria-label={label} variant={variant} className={`icon-only ${className}`} {...rest} />
+    </Tooltip>
+  );
+}

@@ -1,0 +1,60 @@
+import { X } from 'lucide-react';
+import { Dialog as Radix } from 'radix-ui';
+import { type ReactElement, type ReactNode, useState } from 'react';
+import { Button } from './button.tsx';
+
+/** Radix returns the focus to a trigger; our dialogs have none, so it goes back to where it was. */
+export function useReturnFocus(): (event: Event) => void {
+  const [opener] = useState(() => document.activeElement);
+  return (event) => {
+    event.preventDefault();
+    if (document.activeElement !== document.body) return;
+    const target =
+      opener?.isConnected && opener !== document.body ? opener : document.querySelector('[data-home-focus]');
+    if (target instanceof HTMLElement) target.focus({ preventScroll: true });
+  };
+}
+
+interface DialogProps {
+  title: string;
+  description?: ReactNode;
+  size?: 'small' | 'medium' | 'large' | 'sheet';
+  footer?: ReactNode;
+  onClose: () => void;
+  children?: ReactNode;
+}
+
+/** Open for as long as it is mounted. The focus starts on the element marked `data-autofocus`, or the first field. */
+export function Dialog({ title, description, size = 'small', footer, onClose, children }: DialogProps): ReactElement {
+  const returnFocus = useReturnFocus();
+  return (
+    <Radix.Root open onOpenChange={onClose}>
+      <Radix.Portal>
+        <Radix.Overlay className="scrim" />
+        <Radix.Content
+          className={`floating dialog ${size}`}
+          {...(!description && { 'aria-describedby': undefined })}
+          onCloseAutoFocus={returnFocus}
+          onOpenAutoFocus={(event) => {
+            event.preventDefault();
+            const dialog = event.target as HTMLElement;
+            const first =
+              dialog.querySelector<HTMLElement>('[data-autofocus]') ??
+              dialog.querySelector<HTMLElement>('input:not([type=file]), textarea');
+            (first ?? dialog).focus();
+          }}
+        >
+          <div className="dialog-header">
+            <div className="grow">
+              <Radix.Title>{title}</Radix.Title>
+              {description && <Radix.Description className="muted">{description}</Radix.Description>}
+            </div>
+            <Button variant="ghost" small className="icon-only" icon={X} aria-label="Close" onClick={onClose} />
+          </div>
+          {children && <div className="dialog-body">{children}</div>}
+          {footer && <div className="dialog-footer">{footer}</div>}
+        </Radix.Content>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}

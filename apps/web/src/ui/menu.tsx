@@ -1,0 +1,106 @@
+import type { LucideIcon } from 'lucide-react';
+import { ContextMenu as Context, DropdownMenu as Dropdown, Popover as RadixPopover } from 'radix-ui';
+import type { ReactElement, ReactNode } from 'react';
+import { Keys } from './keys.tsx';
+
+export type MenuItem =
+  | 'separator'
+  | { label: string; icon?: LucideIcon; keys?: string; danger?: boolean; disabled?: boolean; onSelect: () => void };
+
+/** A function is called only when the menu opens. */
+type Items = MenuItem[] | (() => MenuItem[]);
+
+function ItemList({ items, kind }: { items: Items; kind: typeof Dropdown | typeof Context }): ReactNode {
+  return (typeof items === 'function' ? items() : items).map((item, index) =>
+    item === 'separator' ? (
+      <kind.Separator key={index} className="menu-separator" />
+    ) : (
+      <kind.Item
+        key={item.label}
+        className={`menu-item ${item.danger ? 'danger' : ''}`}
+        disabled={item.disabled}
+        onSelect={() => item.onSelect()}
+      >
+        {item.icon && <item.icon size={16} />}
+        <span className="grow truncate">{item.label}</span>
+        {item.keys && <Keys keys={item.keys} />}
+      </kind.Item>
+    ),
+  );
+}
+
+/** Keeps the focus where a chosen item has put it. */
+function keepMovedFocus(event: Event): void {
+  if (document.activeElement !== document.body) event.preventDefault();
+}
+
+/** `children` is the button that opens it. */
+export function Menu({
+  items,
+  align = 'end',
+  side,
+  children,
+}: {
+  items: Items;
+  align?: 'start' | 'end';
+  side?: 'right' | 'top';
+  children: ReactElement;
+}): ReactElement {
+  return (
+    <Dropdown.Root modal={false}>
+      <Dropdown.Trigger asChild>{children}</Dropdown.Trigger>
+      <Dropdown.Portal>
+        <Dropdown.Content
+          className="floating menu"
+          align={align}
+          side={side}
+          sideOffset={4}
+          collisionPadding={8}
+          onCloseAutoFocus={keepMovedFocus}
+        >
+          <ItemList items={items} kind={Dropdown} />
+        </Dropdown.Content>
+      </Dropdown.Portal>
+    </Dropdown.Root>
+  );
+}
+
+/** Opens on a right click in `children`. */
+export function ContextMenu({ items, children }: { items: Items; children: ReactElement }): ReactElement {
+  return (
+    <Context.Root modal={false}>
+      <Context.Trigger asChild>{children}</Context.Trigger>
+      <Context.Portal>
+        <Context.Content className="floating menu" collisionPadding={8} onCloseAutoFocus={keepMovedFocus}>
+          <ItemList items={items} kind={Context} />
+        </Context.Content>
+      </Context.Portal>
+    </Context.Root>
+  );
+}
+
+interface PopoverProps extends Pick<RadixPopover.PopoverProps, 'open' | 'onOpenChange'> {
+  label: string;
+  trigger: ReactElement;
+  align?: 'start' | 'center' | 'end';
+  children: ReactNode;
+}
+
+export function Popover({ label, trigger, align = 'start', children, ...state }: PopoverProps): ReactElement {
+  return (
+    <RadixPopover.Root {...state}>
+      <RadixPopover.Trigger asChild>{trigger}</RadixPopover.Trigger>
+      <RadixPopover.Portal>
+        <RadixPopover.Content
+          className="floating popover"
+          aria-label={label}
+          align={align}
+          sideOffset={4}
+          collisionPadding={8}
+        >
+          {children}
+        </RadixPopover.Content>
+      </RadixPopover.Portal>
+    </RadixPopover.Root>
+  );
+}

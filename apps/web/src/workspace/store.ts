@@ -1,0 +1,129 @@
+import { connectionQueue, emptyFlow, type Flow, type Problem } from '@millrace/flow';
+import type { FlowDocument, Sample } from '@millrace/flow/api';
+import { create } from 'zustand';
+import { setPanel } from './panels.ts';
+
+export type DataTab = 'preview' | 'queue' | 'provenance' | 'problems';
+
+/** Ids; those of connections are queue ids. */
+export interface Selection {
+  processors: string[];
+  connections: string[];
+  notes: string[];
+  groups: string[];
+}
+
+export interface HistoryStep {
+  label: string;
+  flow: Flow;
+}
+
+export interface WorkspaceState {
+  /** Empty while no flow is open. */
+  flowId: string;
+  /** The saved version that the draft started from. */
+  saved: FlowDocument;
+  draft: Flow;
+  past: HistoryStep[];
+  future: HistoryStep[];
+  /** A later version that someone else saved, while the draft has changes of its own. */
+  newer: FlowDocument | undefined;
+  /** The draft's problems, as the engine last judged it. */
+  problems: Problem[];
+  selection: Selection;
+  dataTab: DataTab;
+  /** The queue that the Queue tab shows. */
+  queue: string | undefined;
+  /** A request to bring a processor into view, and perhaps to focus the input for a place under it. */
+  revealed: { processor: string; path?: Problem['path'] } | undefined;
+  /** The service whose settings are open. */
+  service: string | undefined;
+  /** A record's path, lit on the canvas. */
+  highlight: { processors: string[]; connections: string[] } | undefined;
+  /** The preview's input, from which that processor's field paths are completed. */
+  samples: { processor: string; input: Sample[] } | undefined;
+}
+
+export const NOTHING: Selection = { processors: [], connections: [], notes: [], groups: [] };
+
+export function closedWorkspace(): WorkspaceState {
+  const flow = emptyFlow('');
+  return {
+    flowId: '',
+    saved: { id: '', version: 0, flow, secretsSet: [] },
+    draft: flow,
+    past: [],
+    future: [],
+    newer: undefined,
+    problems: [],
+    selection: NOTHING,
+    dataTab: 'preview',
+    queue: undefined,
+    revealed: undefined,
+    service: undefined,
+    highlight: undefined,
+    samples: undefined,
+  };
+}
+
+/** The open flow. Change its draft with `edit` from draft.ts, and the rest with the functions here. */
+export const useWorkspace = create<WorkspaceState>(closedWorkspace);
+
+export function selectionSize({ processors, connections, notes, groups }: Selection): number {
+  return processors.length + connections.length + notes.length + groups.length;
+}
+
+export function select(chosen: Partial<Selection>): void {
+  const selection = { ...NOTHING, ...chosen };
+  const [connection] = selectionSize(selection) === 1 ? selection.connections : [];
+  useWorkspace.setState(({ queue }) => ({ selection, queue: connection ?? queue }));
+}
+
+/** The selected processor, if nothing else is selected: `useWorkspace(selectedProcessor)`. */
+export function selectedProcessor({ selection }: WorkspaceState): string | undefined {
+  return selectionSize(selection) === 1 ? selection.processors[0] : undefined;
+}
+
+export function openDataTab(dataTab: DataTab): void {
+  useWorkspace.setState({ dataTab });
+  setPanel('data', { open: true });
+}
+
+/** Shows a connection's records, or with `heldQueue(id)` a processor's failures. */
+export function openQueue(queue: string): void {
+  useWorkspace.setState({ queue });
+  openDataTab('queue');
+}
+
+/** Selects a processor and pans to it. `path` leads on from it to the input to focus, such as `['config', 'path']`. */
+export function reveal(processor: string, path?: Problem['path']): void {
+  select({ processors: [processor] });
+  setPanel('inspector', { open: true });
+  useWorkspace.setState({ revealed: { processor, path } });
+}
+
+export function openService(service: string | undefined): void {
+  useWorkspace.setState({ service });
+}
+
+/** Takes the user to where a problem can be mended. */
+export function revealProblem({ path: [section, id, ...rest] }: Pick<Problem, 'path'>): void {
+  const { draft } = useWorkspace.getState();
+  if (section === 'processors' && id !== undefined) {
+    reveal(String(id), rest);
+  } else if (section === 'services' && id !== undefined) {
+    openService(String(id));
+  } else {
+    const connection = section === 'connections' ? draft.connections[Number(id)] : undefined;
+    select({ connections: connection ? [connectionQueue(connection)] : [] });
+    setPanel('inspector', { open: true });
+  }
+}
+
+export function highlightPath(highlight: WorkspaceState['highlight']): void {
+  useWorkspace.setState({ highlight });
+}
+
+export function setSamples(samples: WorkspaceState['samples']): void {
+  useWorkspace.setState({ samples });
+}

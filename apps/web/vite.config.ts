@@ -1,0 +1,40 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import react from '@vitejs/plugin-react';
+import { icons } from 'lucide-react';
+import { defineConfig, type Plugin } from 'vite';
+
+const PROCESSORS = join(import.meta.dirname, '../../packages/processors/src');
+
+/** Bundles just the icons that processors and services name, so that a new processor needs no change here. */
+function catalogueIcons(): Plugin {
+  const id = 'virtual:catalogue-icons';
+  return {
+    name: 'catalogue-icons',
+    resolveId: (source) => (source === id ? `\0${id}` : undefined),
+    load(source) {
+      if (source !== `\0${id}`) return;
+      const code = readdirSync(PROCESSORS, { recursive: true, encoding: 'utf8' })
+        .filter((file) => file.endsWith('.ts'))
+        .map((file) => readFileSync(join(PROCESSORS, file), 'utf8'))
+        .join('\n');
+      const entries = [...new Set(code.match(/(?<=\bicon: ')[a-z\d-]+/g))]
+        .map((name) => [name, name.replace(/(?:^|-)(.)/g, (_, first: string) => first.toUpperCase())] as const)
+        .filter(([, component]) => component in icons)
+        .map(([name, component]) => `['${name}', lucide.${component}]`);
+      return `import * as lucide from 'lucide-react'; export default new Map([${entries}]);`;
+    },
+  };
+}
+
+export default defineConfig({
+  plugins: [react(), catalogueIcons()],
+  build: {
+    outDir: '../../dist/web',
+    emptyOutDir: true,
+    // The content security policy allows no data: URLs.
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 700,
+    reportCompressedSize: false,
+  },
+});
