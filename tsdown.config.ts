@@ -7,6 +7,8 @@ export default defineConfig({
   fixedExtension: false,
   clean: ['dist/*.js'],
   logLevel: 'warn',
+  // Its CommonJS build finds its own files at run time, which a bundle cannot follow.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   deps: {
     // Small libraries are bundled, which starts faster than resolving them. These are native or loaded on demand.
     neverBundle: ['lmdb', 'snappy', 'mongodb', 'mongodb-memory-server-core', 'express', 'ws'],

@@ -1,5 +1,18 @@
+export * from './bind.ts';
 export * from './catalogue.ts';
+export * from './format.ts';
+export * from './locate.ts';
+export * from './parameters.ts';
 export * from './problem.ts';
 export * from './queue-id.ts';
+export * from './read.ts';
 export * from './schema.ts';
+export * from './secrets.ts';
+export { isJsonObject, leavesOf, own, partsOf, SettingSchema } from './setting-schema.ts';
+export * from './suggest.ts';
+export { checkSyntax } from './syntax.ts';
 export * from './units.ts';
+export { uriPasswords } from './uri.ts';
+export * from './validate/flow.ts';
+export * from './validate/issues.ts';
+export { serviceUses } from './validate/services.ts';

@@ -15,3 +15,25 @@ export const problemSchema = z.object({
 });
 
 export type Problem = z.infer<typeof problemSchema>;
+export type Place = Problem['path'];
+
+export function errorAt(path: Place, code: string, message: string): Problem {
+  return { severity: 'error', code, message: message.trim(), path };
+}
+
+export function warningAt(path: Place, code: string, message: string): Problem {
+  return { ...errorAt(path, code, message), severity: 'warning' };
+}
+
+export function isError(problem: Problem): boolean {
+  return problem.severity === 'error';
+}
+
+export function isWithin(path: Place, outer: Place): boolean {
+  return outer.every((step, index) => path[index] === step);
+}
+
+/** `processors.city.config.fields[0]` */
+export function formatPlace(path: Place): string {
+  return path.map((step, index) => (typeof step === 'number' ? `[${step}]` : index ? `.${step}` : step)).join('');
+}

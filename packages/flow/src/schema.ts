@@ -19,7 +19,19 @@ export const idSchema = z
     'An id has up to 80 letters, digits, spaces, dots, dashes and underscores.',
   );
 
-const configSchema = z.record(z.string(), z.unknown()).default({}) as unknown as z.ZodType<JsonObject>;
+/** `z.record` skips a key named `__proto__` without a word, which would lose what it names. */
+const record = <Item extends z.ZodType>(key: z.ZodString, item: Item) =>
+  z.preprocess(
+    (value, context) => {
+      if (typeof value === 'object' && value !== null && Object.hasOwn(value, '__proto__')) {
+        context.addIssue({ code: 'custom', path: ['__proto__'], message: 'This name is reserved. Choose another.' });
+      }
+      return value;
+    },
+    z.record(key, item),
+  );
+
+const configSchema = record(z.string(), z.unknown()).default({}) as unknown as z.ZodType<JsonObject>;
 
 export const parameterSchema = z.strictObject({
   default: (z.unknown() as z.ZodType<Json>).optional(),
@@ -78,9 +90,9 @@ export const flowSchema = z.strictObject({
   millrace: z.literal(FLOW_FORMAT),
   name: z.string().default('Untitled flow'),
   description: z.string().optional(),
-  parameters: z.record(idSchema, parameterSchema).default({}),
-  services: z.record(idSchema, serviceSchema).default({}),
-  processors: z.record(idSchema, processorSchema).default({}),
+  parameters: record(idSchema, parameterSchema).default({}),
+  services: record(idSchema, serviceSchema).default({}),
+  processors: record(idSchema, processorSchema).default({}),
   connections: z.array(connectionSchema).default([]),
   layout: layoutSchema.optional(),
 });

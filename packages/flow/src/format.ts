@@ -1,0 +1,93 @@
+import { stringify } from '@millrace/records';
+import { type Connection, carriedBy, type Flow, type FlowProcessor, type Layout } from './schema.ts';
+import { isJsonObject } from './setting-schema.ts';
+
+const LONGEST_INLINE_LIST = 100;
+
+/** By code unit, so that the order is the same under every locale. */
+const compare = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+
+const sortedSet = (names: string[] = []): string[] => [...new Set(names)].sort(compare);
+
+/** Sorted, so that what two git branches add lands in different places. */
+function byId<Item>(items: Record<string, Item> = {}, spell: (item: Item) => object): Map<string, object> | undefined {
+  const entries = Object.entries(items).sort(([a], [b]) => compare(a, b));
+  return entries.length > 0 ? new Map(entries.map(([id, item]) => [id, spell(item)])) : undefined;
+}
+
+/** `config` is always there and last, so that adding any other key adds one line and moves no comma. */
+function spellProcessor({ type, name, disabled, schedule, discard, config }: FlowProcessor): object {
+  return {
+    type,
+    name,
+    disabled: disabled || undefined,
+    schedule: schedule && { every: schedule.every, cron: schedule.cron, timeZone: schedule.timeZone },
+    discard: discard?.length ? sortedSet(discard) : undefined,
+    config,
+  };
+}
+
+function spellConnections(connections: Connection[]): object[] {
+  return connections
+    .map((connection) => ({ ...connection, carried: sortedSet(carriedBy(connection)) }))
+    .sort((a, b) => compare(a.from, b.from) || compare(a.to, b.to) || compare(a.carried.join(), b.carried.join()))
+    .map(({ from, to, carried, limit, limitBytes }) => ({
+      from,
+      to,
+      relationships: carried.join() === 'success' ? undefined : carried,
+      limit,
+      limitBytes,
+    }));
+}
+
+function spellLayout({ positions, groups, notes }: Layout = {}): object | undefined {
+  const layout = {
+    positions: byId(positions, ({ x, y }) => ({ x, y })),
+    groups: byId(groups, ({ name, folded, processors }) => ({
+      name,
+      folded: folded || undefined,
+      processors: sortedSet(processors),
+    })),
+    notes: byId(notes, ({ text, x, y, width, height }) => ({ text, x, y, width, height })),
+  };
+  return Object.values(layout).some(Boolean) ? layout : undefined;
+}
+
+/** A key per line: git cannot merge changes to lines that touch, and the braces keep neighbours apart. */
+function write(data: unknown, margin: string): string {
+  const inner = `${margin}  `;
+  const block = (open: string, lines: string[], close: string): string =>
+    lines.length > 0 ? `${open}\n${inner}${lines.join(`,\n${inner}`)}\n${margin}${close}` : open + close;
+  if (Array.isArray(data)) {
+    const items = data.map((item) => write(item, inner));
+    const inline = `[${items.join(', ')}]`;
+    return inline.length <= LONGEST_INLINE_LIST && !inline.includes('\n') ? inline : block('[', items, ']');
+  }
+  if (!(data instanceof Map || isJsonObject(data))) return stringify(data);
+  const entries = [...(data instanceof Map ? data : Object.entries(data))].filter(([, item]) => item !== undefined);
+  return block(
+    '{',
+    entries.map(([key, item]) => `${JSON.stringify(key)}: ${write(item, inner)}`),
+    '}',
+  );
+}
+
+/** The text of a flow file. Equal flows give equal text; only inside settings is the order of keys the user's. */
+export function formatFlow(flow: Flow): string {
+  const file = {
+    $schema: flow.$schema,
+    millrace: flow.millrace,
+    name: flow.name,
+    description: flow.description || undefined,
+    parameters: byId(flow.parameters, (parameter) => ({
+      description: parameter.description || undefined,
+      secret: parameter.secret || undefined,
+      default: parameter.default,
+    })),
+    services: byId(flow.services, spellProcessor),
+    processors: byId(flow.processors, spellProcessor) ?? {},
+    connections: spellConnections(flow.connections),
+    layout: spellLayout(flow.layout),
+  };
+  return `${write(file, '')}\n`;
+}

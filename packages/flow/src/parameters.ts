@@ -1,0 +1,62 @@
+import { type Json, stringify } from '@millrace/records';
+import type { Place } from './problem.ts';
+import type { Flow } from './schema.ts';
+import { isJsonObject } from './setting-schema.ts';
+
+/** Each `##` before a brace is one literal `#`; one left over makes it a reference. */
+const MENTION = /(?<!#)(#+)\{([^{}]{1,100})\}/g;
+
+/** Replaces each `#{name}` and undoes each `##{`. `valueFor` is also told where in the text the reference is. */
+export function fillText(text: string, valueFor: (name: string, offset: number) => string): string {
+  return text.replace(MENTION, (_all, hashes: string, name: string, offset: number) => {
+    return '#'.repeat(hashes.length >> 1) + (hashes.length % 2 ? valueFor(name, offset) : `{${name}}`);
+  });
+}
+
+/** The parameters that a text refers to. */
+export function parametersIn(text: string): string[] {
+  return [...text.matchAll(MENTION)].filter(([, hashes = '']) => hashes.length % 2).map(([, , name = '']) => name);
+}
+
+export function referenceTo(name: string): string {
+  return `#{${name}}`;
+}
+
+/** The parameter that a setting consists of, if it is exactly one. */
+export function soleParameter(setting: Json | undefined): string | undefined {
+  const name = typeof setting === 'string' ? parametersIn(setting)[0] : undefined;
+  return name !== undefined && setting === referenceTo(name) ? name : undefined;
+}
+
+export function parameterText(value: Json): string {
+  return typeof value === 'string' ? value : stringify(value);
+}
+
+export interface ParameterUse {
+  name: string;
+  path: Place;
+}
+
+function usesIn(value: unknown, path: Place): ParameterUse[] {
+  if (typeof value === 'string') return [...new Set(parametersIn(value))].map((name) => ({ name, path }));
+  if (Array.isArray(value)) return value.flatMap((item, index) => usesIn(item, [...path, index]));
+  if (!isJsonObject(value)) return [];
+  return Object.entries(value).flatMap(([key, item]) => [key, item].flatMap((text) => usesIn(text, [...path, key])));
+}
+
+/** Every reference in the flow's settings and schedules. */
+export function parameterUses({ services, processors }: Flow): ParameterUse[] {
+  return [
+    ...Object.entries(services).flatMap(([id, { config }]) => usesIn({ config }, ['services', id])),
+    ...Object.entries(processors).flatMap(([id, { config, schedule }]) =>
+      usesIn({ config, schedule }, ['processors', id]),
+    ),
+  ];
+}
+
+/** The environment variables that give a parameter its value. `mongoUri` is read as `MONGO_URI` or `MONGOURI`. */
+export function environmentNames(parameter: string): [string, ...string[]] {
+  const spell = (name: string): string => `MILLRACE_PARAM_${name.replace(/[^\p{L}\p{N}]/gu, '_')}`;
+  const words = parameter.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, '_');
+  return [spell(words).toUpperCase(), spell(parameter).toUpperCase(), spell(parameter)];
+}

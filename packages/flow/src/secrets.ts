@@ -1,0 +1,90 @@
+import { isNumber, type JsonObject } from '@millrace/records';
+import type { Catalogue } from './catalogue.ts';
+import { fillText, parametersIn, parameterText, parameterUses, referenceTo, soleParameter } from './parameters.ts';
+import type { Flow } from './schema.ts';
+import { type Leaf, leavesOf, mapLeaves, mapParts, type Part, partsOf, settingsOf } from './setting-schema.ts';
+import { replaceUriPasswords, uriPasswords } from './uri.ts';
+
+const SECRET_NAME = /(password|passwd|passphrase|secret|token|api.?key|private.?key|authorization|cookie)$/i;
+
+/** Where no schema speaks for a setting (an unknown type, a misspelt key) and among headers, its name decides. */
+function isSecretSetting({ path, schema }: Leaf, part: Part): boolean {
+  if (schema.hint('widget') === 'secret') return true;
+  const undescribed = !part.schema?.keys.includes(String(path[0]));
+  return (undescribed || path.at(-2) === 'headers') && SECRET_NAME.test(String(path.at(-1)));
+}
+
+/** The parameters that hold a secret: those declared so, and those that stand where a password goes. */
+export function secretParameters(flow: Flow, catalogue: Catalogue): Set<string> {
+  const declared = Object.entries(flow.parameters).filter(([, { secret }]) => secret);
+  const inUse = partsOf(flow, catalogue).flatMap((part) =>
+    leavesOf(part).flatMap((leaf) => {
+      if (typeof leaf.value !== 'string') return [];
+      return (isSecretSetting(leaf, part) ? [leaf.value] : uriPasswords(leaf.value)).flatMap(parametersIn);
+    }),
+  );
+  return new Set([...declared.map(([name]) => name), ...inUse]);
+}
+
+export interface ExtractedSecrets {
+  /** It means the same as before, once the values are supplied. */
+  flow: Flow;
+  /** By parameter. */
+  values: Record<string, string>;
+}
+
+/** Moves passwords, keys and URIs with a password out of the settings and the defaults, into secret parameters. */
+export function extractSecrets(flow: Flow, catalogue: Catalogue): ExtractedSecrets {
+  const values = new Map<string, string>();
+  const parameters = new Map(Object.entries(flow.parameters));
+
+  const secretNames = secretParameters(flow, catalogue);
+  for (const [name, { default: initial, ...rest }] of parameters) {
+    const text = initial === undefined || initial === null ? '' : parameterText(initial);
+    if (text === '' || !(secretNames.has(name) || uriPasswords(text).length > 0)) continue;
+    values.set(name, text);
+    parameters.set(name, { ...rest, secret: true });
+  }
+
+  // A secret parameter that nothing refers to any more is what an overwritten setting left behind, so it is reused.
+  const taken = new Set([
+    ...parameterUses(flow).map(({ name }) => name),
+    ...[...parameters].filter(([name, { secret }]) => !secret || values.has(name)).map(([name]) => name),
+  ]);
+  function move(value: string, { id }: Part, { path }: Leaf): string {
+    const twin = uriPasswords(value).length > 0 && [...values].find(([, other]) => other === value);
+    if (twin) return referenceTo(twin[0]);
+    const stem = [id, ...path]
+      .join('_')
+      .replace(/[^\p{L}\p{N}]+/gu, '_')
+      .slice(0, 70);
+    let name = stem;
+    for (let count = 2; taken.has(name); count++) name = `${stem}_${count}`;
+    taken.add(name);
+    values.set(name, value);
+    parameters.set(name, { ...parameters.get(name), secret: true });
+    return referenceTo(name);
+  }
+
+  const isLiteral = (text: string): boolean => text !== '' && parametersIn(text).length === 0;
+  const extracted = mapParts(flow, catalogue, (part) => {
+    const config = mapLeaves(settingsOf(part), (leaf) => {
+      const { value } = leaf;
+      const moveText = (text: string): string => move(fillText(text, referenceTo), part, leaf);
+      if (isNumber(value) && isSecretSetting(leaf, part)) return moveText(String(value));
+      if (typeof value !== 'string' || soleParameter(value)) return value;
+      if (isLiteral(value) && (isSecretSetting(leaf, part) || uriPasswords(value).length > 0)) return moveText(value);
+      return replaceUriPasswords(value, (password) => (isLiteral(password) ? moveText(password) : password));
+    });
+    return { ...part.item, config: config as JsonObject };
+  });
+  if (values.size === 0) return { flow, values: {} };
+  return { flow: { ...extracted, parameters: Object.fromEntries(parameters) }, values: Object.fromEntries(values) };
+}
+
+/** Replaces each of the secrets in a text. */
+export function conceal(text: string, secrets: readonly string[]): string {
+  return secrets
+    .toSorted((a, b) => b.length - a.length)
+    .reduce((rest, secret) => (secret ? rest.replaceAll(secret, '***') : rest), text);
+}

@@ -1,0 +1,120 @@
+import { type Json, quote, toValue } from '@millrace/records';
+import type { z } from 'zod';
+import { errorAt, formatPlace, type Place, type Problem } from '../problem.ts';
+import { isJsonObject, type SettingSchema } from '../setting-schema.ts';
+import { didYouMean, listOf } from '../suggest.ts';
+
+type Issue = z.core.$ZodIssue;
+
+/** Stands in for the messages that a schema's author did not write. */
+const UNWORDED = '\0';
+
+const KINDS: Record<string, string> = {
+  string: 'text in quotes',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list, such as ["a", "b"]',
+  tuple: 'a list',
+  object: 'an object, such as {"name": ...}',
+  record: 'an object, such as {"name": ...}',
+};
+
+export interface Subject {
+  /** What is being checked, as it starts a sentence: `The flow`, `"Find city"`. */
+  label: string;
+  /** What its keys are called. It also ends the codes: `unknown_setting`, `missing_key`. */
+  noun: 'setting' | 'key' | 'field';
+  /** Where it is in the file. */
+  place: Place;
+  /** Asked for only if there is a problem. */
+  schema(): SettingSchema;
+  /** Removes secrets from text that is about to be shown. */
+  conceal?(text: string): string;
+}
+
+function shown(input: unknown, { conceal = (text) => text }: Subject): string {
+  if (Array.isArray(input)) return 'a list';
+  if (isJsonObject(input)) return 'an object';
+  return typeof input === 'string' ? quote(conceal(input)) : conceal(quote(toValue(input as Json)));
+}
+
+function bound(issue: z.core.$ZodIssueTooBig | z.core.$ZodIssueTooSmall): string {
+  const small = issue.code === 'too_small';
+  const limit = small ? issue.minimum : issue.maximum;
+  const unit = { string: 'characters', array: 'items' }[issue.origin as string];
+  if (unit)
+    return small && limit === 1 ? 'must not be empty' : `must have at ${small ? 'least' : 'most'} ${limit} ${unit}`;
+  if (issue.inclusive === false) return `must be ${small ? 'more' : 'less'} than ${limit}`;
+  return `must be at ${small ? 'least' : 'most'} ${limit}`;
+}
+
+function expectations(issue: Issue): string[] {
+  if (issue.code === 'invalid_type') return [KINDS[issue.expected] ?? issue.expected];
+  if (issue.code === 'invalid_value') return issue.values.map((value) => JSON.stringify(value));
+  if (issue.code !== 'invalid_union') return [];
+  const choices = 'options' in issue && Array.isArray(issue.options) ? issue.options : [];
+  const ofBranches = issue.errors.flat().filter(({ path }) => path.length === 0);
+  return [...new Set([...choices.map((value) => JSON.stringify(value)), ...ofBranches.flatMap(expectations)])];
+}
+
+function complaint(issue: Issue, subject: Subject): string {
+  if (issue.code === 'too_small' || issue.code === 'too_big') return bound(issue);
+  if (issue.code === 'not_multiple_of') return `must be a multiple of ${issue.divisor}`;
+  if (issue.code === 'invalid_format') {
+    return issue.format === 'regex' ? `must match ${issue.pattern}` : `must be a valid ${issue.format}`;
+  }
+  const expected = expectations(issue);
+  if (expected.length === 0) return 'is not valid';
+  return `must be ${listOf(expected, 'or')}, but is ${shown(issue.input, subject)}`;
+}
+
+/** Of a union's branches, the one that the value was evidently meant for. */
+function intendedBranch({ errors }: z.core.$ZodIssueInvalidUnion): Issue[] | undefined {
+  const isMismatch = (issue: Issue): boolean => issue.path.length === 0 && expectations(issue).length > 0;
+  return errors.filter((branch) => !branch.some(isMismatch)).sort((a, b) => a.length - b.length)[0];
+}
+
+function describe(issue: Issue, outer: Place, subject: Subject): Problem[] {
+  const { label, noun, place, conceal = (text) => text } = subject;
+  const path = [...outer, ...(issue.path as Place)];
+  const name = `"${formatPlace(path)}"`;
+  const problem = (kind: string, message: string, ...key: Place): Problem =>
+    errorAt([...place, ...path, ...key], `${kind}_${noun}`, message);
+
+  if (issue.code === 'unrecognized_keys') {
+    const within = path.length > 0 ? ` in ${name}` : '';
+    const known = subject.schema().at(...path).keys;
+    return issue.keys.map((key) =>
+      problem(
+        'unknown',
+        `${label} has an unknown ${noun} "${key}"${within}. ${didYouMean(key, known, 'Remove it.')}`,
+        key,
+      ),
+    );
+  }
+  const inner = issue.code === 'invalid_key' ? issue.issues : issue.code === 'invalid_union' && intendedBranch(issue);
+  if (inner && issue.message === UNWORDED) return inner.flatMap((nested) => describe(nested, path, subject));
+
+  const where = path.length > 0 ? `${label}, ${noun} ${name}` : label;
+  if (issue.message !== UNWORDED) return [problem('invalid', `${where}: ${conceal(issue.message)}`)];
+  if (issue.input === undefined && path.length > 0) {
+    const help = subject
+      .schema()
+      .at(...path)
+      .hint('description');
+    return [problem('missing', `${label} needs the ${noun} ${name}. ${help ?? ''}`)];
+  }
+  return [problem('invalid', `${where}${path.length > 0 ? ': it' : ''} ${complaint(issue, subject)}.`)];
+}
+
+/** Parses data, and tells what is wrong with it in prose. */
+export function checkShape<Data>(
+  schema: z.ZodType<Data>,
+  input: unknown,
+  subject: Subject,
+): { data?: Data; problems: Problem[] } {
+  // Compiling a parser takes longer than the one parse that it would speed up.
+  const { data, error } = schema.safeParse(input, { error: () => UNWORDED, reportInput: true, jitless: true });
+  return { data, problems: error?.issues.flatMap((issue) => describe(issue, [], subject)) ?? [] };
+}
