@@ -1,17 +1,25 @@
 import { type Node, parseTree } from 'jsonc-parser';
 import type { Place, Problem } from './problem.ts';
+import { closest } from './suggest.ts';
 
 export function withoutBom(text: string): string {
   return text.replace(/^\uFEFF/, '');
 }
 
+/** A misspelt key is read as the one that was meant, so a path may lead through it. */
+function propertyOf({ children = [] }: Node, key: string, isLast: boolean): Node | undefined {
+  const keys = children.map((property) => String(property.children?.[0]?.value));
+  const spelling = isLast || keys.includes(key) ? key : closest(key, keys);
+  return spelling === undefined ? undefined : children[keys.lastIndexOf(spelling)];
+}
+
 /** Where the key or item at the path starts, or else the nearest thing around it that exists. */
 function offsetOf(root: Node, path: Place): number {
   let [node, offset]: [Node | undefined, number] = [root, root.offset];
-  for (const step of path) {
+  for (const [index, step] of path.entries()) {
     const found: Node | undefined =
       node?.type === 'object'
-        ? node.children?.findLast((property) => property.children?.[0]?.value === step)
+        ? propertyOf(node, String(step), index === path.length - 1)
         : node?.children?.[step as number];
     if (!found) break;
     offset = found.offset;
