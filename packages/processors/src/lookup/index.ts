@@ -1,4 +1,6 @@
 import type { ProcessorDefinition, ServiceDefinition } from '../define.ts';
+import { lookupRecord } from './lookup-record.ts';
+import { simpleKeyValueLookupService } from './simple-key-value.ts';
 
-export const lookupProcessors: ProcessorDefinition[] = [];
-export const lookupServices: ServiceDefinition[] = [];
+export const lookupProcessors: ProcessorDefinition[] = [lookupRecord];
+export const lookupServices: ServiceDefinition[] = [simpleKeyValueLookupService];

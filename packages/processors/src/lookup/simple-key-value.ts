@@ -1,0 +1,40 @@
+import { isObject, plainText, stringify, type Value } from '@millrace/records';
+import { z } from 'zod';
+import { defineService } from '../define.ts';
+import { Fault } from '../fault.ts';
+import { jsonObject, setting } from '../settings.ts';
+import { LOOKUP, type LookupService, type Match } from './lookup-service.ts';
+
+export const simpleKeyValueLookupService = defineService({
+  type: 'SimpleKeyValueLookupService',
+  provides: LOOKUP,
+  summary: 'Looks keys up in a small table that is part of the flow.',
+  description:
+    'A key matches the entry whose name is its text, so `7` and `"7"` both find the entry `7`, and `"07"` does not. ' +
+    'An entry may hold any JSON value. The lookup must have one key, whose name does not matter.',
+  icon: 'table-2',
+  keySettings: ['entries'],
+  config: z.strictObject({
+    entries: setting(jsonObject(), 'Entries', 'Each key with the value that it gives.', { keyTitle: 'Key' }),
+  }),
+
+  start({ entries }): LookupService {
+    const table = new Map<string, Match>();
+    for (const [key, value] of Object.entries(entries)) table.set(key, { json: stringify(value), several: false });
+    const find = (key: Value | undefined): Match | null =>
+      key === undefined || key === null || Array.isArray(key) || isObject(key)
+        ? null
+        : (table.get(plainText(key)) ?? null);
+    return {
+      by(fields) {
+        if (fields.length === 1) return async ([keys = []]) => keys.map(find);
+        throw new Fault(
+          'one_key_only',
+          `SimpleKeyValueLookupService takes one key, but the lookup has ${fields.length}: ${fields.join(', ')}. Remove all but one.`,
+        );
+      },
+    };
+  },
+
+  check: ({ entries }) => [{ name: 'Read', ok: true, message: `Entries: ${Object.keys(entries).length}.` }],
+});

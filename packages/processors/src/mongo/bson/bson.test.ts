@@ -1,0 +1,99 @@
+import { parseValue, stringify } from '@millrace/records';
+import fc from 'fast-check';
+import { BSON, Code, Double, Long } from 'mongodb';
+import { expect, test } from 'vitest';
+import { valueId } from '../client/keys.ts';
+import { fromBson, toBson } from './index.ts';
+
+const encode = (json: string) => Buffer.from(BSON.serialize(toBson(parseValue(`{"v":${json}}`)) as BSON.Document));
+const readBack = (json: string) => stringify(fromBson(encode(json)).get('v'));
+const canonical = (json: string) =>
+  BSON.EJSON.serialize(BSON.deserialize(encode(json), { promoteValues: false }), { relaxed: false }).v;
+
+test.each([
+  ['-2147483648', { $numberInt: '-2147483648' }],
+  ['2147483648', { $numberLong: '2147483648' }],
+  ['9007199254740995', { $numberLong: '9007199254740995' }],
+  ['1152921504606847000', { $numberLong: '1152921504606847000' }],
+  ['9223372036854775808', { $numberDecimal: '9223372036854775808' }],
+  ['100000000000000000000', { $numberDecimal: '100000000000000000000' }],
+  ['1.0', { $numberDouble: '1.0' }],
+  ['1e3', { $numberDouble: '1000.0' }],
+  ['-0', { $numberDouble: '-0.0' }],
+  ['24.50', { $numberDouble: '24.5' }],
+  ['0.1234567890123456789', { $numberDecimal: '0.1234567890123456789' }],
+  ['1e400', { $numberDecimal: '1E+400' }],
+  ['1e-400', { $numberDecimal: '1E-400' }],
+])('%s is stored as %j', (json, stored) => {
+  expect(canonical(json)).toEqual(stored);
+  expect(encode(readBack(json))).toEqual(encode(json));
+});
+
+test.each([
+  [`0.${'3'.repeat(35)}`, 'number_not_storable'],
+  ['1e99999', 'number_not_storable'],
+  [`{"$numberDecimal":"${'7'.repeat(35)}"}`, 'number_not_storable'],
+  ['"half \\ud83d"', 'text_not_storable'],
+  ['{"a\\u0000b":1}', 'text_not_storable'],
+  [`${'['.repeat(100)}${']'.repeat(100)}`, 'nested_too_deeply'],
+])('%s is refused', (json, code) => {
+  expect(() => encode(json)).toThrow(expect.objectContaining({ code }));
+});
+
+test.each([
+  '{"b":1,"2024":2,"__proto__":{"_bsontype":"Long","toBSON":1},"":[[],{}]}',
+  '{"$id":1,"$ref":"a.b","z":null}',
+  '"\ufeffé😀\\u0000"',
+  '{"$date":"soon"}',
+  '{"$oid":"65b0000000000000000000aa"}',
+  '{"$date":"2031-05-06T07:08:09.010Z"}',
+  '{"$date":{"$numberLong":"-5"}}',
+  '{"$numberLong":"5"}',
+  '{"$numberDouble":"5.0"}',
+  '{"$numberDouble":"NaN"}',
+  '{"$numberDouble":"-Infinity"}',
+  '{"$numberDecimal":"24.50"}',
+  '{"$binary":{"base64":"AQID","subType":"80"}}',
+  '{"$timestamp":{"t":4000000000,"i":2}}',
+  '{"$regularExpression":{"pattern":"^a","options":"ix"}}',
+  '[{"$minKey":1},{"$maxKey":1},true,false]',
+])('%s comes back as it went', (json) => expect(readBack(json)).toBe(json));
+
+test('stored JavaScript is read as an object', () => {
+  expect(stringify(fromBson(Buffer.from(BSON.serialize({ f: new Code('1') }))))).toBe('{"f":{"$code":"1"}}');
+});
+
+test('reading and storing again changes no byte', () => {
+  const leaf = fc.oneof(
+    fc.double({ noNaN: true }).map((it) => new Double(it)),
+    fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n).map((it) => Long.fromBigInt(it)),
+    fc.integer(),
+    fc.date({ noInvalidDate: true }),
+    fc.string({ unit: 'grapheme' }),
+  );
+  const property = fc.property(fc.array(leaf), (v) => {
+    const bytes = Buffer.from(BSON.serialize({ v }));
+    expect(encode(stringify(fromBson(bytes).get('v')))).toEqual(bytes);
+  });
+  fc.assert(property, { seed: 11, numRuns: 300 });
+});
+
+test('keys have one id exactly if MongoDB takes them for equal', () => {
+  const groups = [
+    ['1', '1.0', '{"$numberLong":"1"}', '{"$numberDecimal":"1.00"}'],
+    ['"1"'],
+    ['true'],
+    ['0', '-0'],
+    ['0.1'],
+    ['{"$numberDecimal":"0.1"}', '{"$numberDecimal":"0.10"}'],
+    ['2.5', '{"$numberDecimal":"2.5"}'],
+    ['9007199254740992', '{"$numberDouble":"9007199254740992"}'],
+    ['9007199254740993'],
+    ['{"$date":"1970-01-01T00:00:00.001Z"}', '{"$date":1}'],
+    ['{"$oid":"65b0000000000000000000aa"}', '{"$oid":"65B0000000000000000000AA"}'],
+    ['"65b0000000000000000000aa"'],
+  ];
+  const ids = groups.map((group) => new Set(group.map((json) => valueId(parseValue(json)))));
+  expect(ids.map((set) => set.size)).toEqual(groups.map(() => 1));
+  expect(new Set(ids.flatMap((set) => [...set])).size).toBe(groups.length);
+});

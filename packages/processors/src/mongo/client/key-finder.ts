@@ -1,0 +1,116 @@
+import type { FieldPath, JsonObject, ValueObject } from '@millrace/records';
+import type { AbstractCursor, Collection, Document } from 'mongodb';
+import { fromBson } from '../bson/index.ts';
+import type { Connection } from './connection.ts';
+import { combinations, type Key, type KeyId, keyId, keysFilter, valuesAt } from './keys.ts';
+import { isGiven, projectionStages, takeNeeded } from './projection.ts';
+
+/** More than a query usually finds, so that one round trip is enough. The server ends a page at 16 MB anyway. */
+const PAGE_SIZE = 20_000;
+
+export interface Found {
+  /** Of several, the one with the lowest `_id`. */
+  document: ValueObject;
+  several: boolean;
+}
+
+/** What to read of each document: the top-level fields in `only`, or a user's projection, or all of it. */
+export interface Shape {
+  only?: string[];
+  projection?: JsonObject;
+}
+
+/** Finds the documents of many keys at once. */
+export class KeyFinder {
+  readonly fields: string[];
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly paths: readonly FieldPath[],
+    private readonly shape: Shape = {},
+  ) {
+    this.fields = paths.map((path) => path.join('.'));
+  }
+
+  async find(keys: readonly Key[], collation: Document | undefined): Promise<Map<KeyId, Found>> {
+    const found = await this.search(keys, collation, false);
+    if (![...found.values()].some(({ several }) => several)) return found;
+    // Only now is a sort asked for, since it tempts the server to walk the whole _id index.
+    const ambiguous = keys.filter((key) => found.get(keyId(key))?.several);
+    const sorted = await this.search(ambiguous, collation, true);
+    for (const id of ambiguous.map(keyId)) {
+      const first = sorted.get(id);
+      if (first) found.set(id, first);
+      else found.delete(id);
+    }
+    return found;
+  }
+
+  /** Gives ids that are equal for keys that the collation takes for equal. Only the server knows which those are. */
+  async collatedIds(keys: readonly Key[], collation: Document): Promise<(key: Key) => KeyId> {
+    const texts = [...new Set(keys.flat().filter((value) => typeof value === 'string'))];
+    const pipeline = [
+      { $documents: [{ text: { $literal: texts } }] },
+      { $unwind: '$text' },
+      { $group: { _id: '$text', alike: { $push: '$text' } } },
+    ];
+    const groups = await this.connection.use((_, db) =>
+      db.aggregate(pipeline, { collation: collation as never }).toArray(),
+    );
+    const leaders = new Map<unknown, string>(groups.flatMap(({ _id, alike }) => alike.map((it: string) => [it, _id])));
+    return (key) => keyId(key.map((value) => leaders.get(value) ?? value));
+  }
+
+  private async search(
+    keys: readonly Key[],
+    collation: Document | undefined,
+    sorted: boolean,
+  ): Promise<Map<KeyId, Found>> {
+    const found = new Map<KeyId, Found>();
+    if (keys.length === 0) return found;
+    const open = (collection: Collection): AbstractCursor =>
+      this.open(collection, keysFilter(this.fields, keys), sorted);
+    for await (const page of this.connection.pages(open)) {
+      const documents = page.map((bytes) => fromBson(bytes));
+      const keysOfDocuments = documents.map((document) => this.keysOf(document));
+      const idsOf = collation && (await this.askedIds(keys, keysOfDocuments.flat(), collation));
+      for (const [at, document] of documents.entries()) {
+        const own = keysOfDocuments[at] as Key[];
+        for (const id of idsOf ? own.flatMap(idsOf) : own.map(keyId)) {
+          const first = found.get(id);
+          if (!first) found.set(id, { document, several: false });
+          else if (first.document !== document) first.several = true;
+        }
+      }
+    }
+    return found;
+  }
+
+  private keysOf(document: ValueObject): Key[] {
+    const needed = takeNeeded(document);
+    return combinations(this.paths.map((path) => valuesAt(needed, path)));
+  }
+
+  /** For a stored key, the ids of the asked keys that it matches under the collation. */
+  private async askedIds(asked: readonly Key[], stored: Key[], collation: Document): Promise<(key: Key) => KeyId[]> {
+    const collatedId = await this.collatedIds([...asked, ...stored], collation);
+    const ids = new Map<KeyId, KeyId[]>();
+    for (const key of asked) ids.set(collatedId(key), [...(ids.get(collatedId(key)) ?? []), keyId(key)]);
+    return (key) => ids.get(collatedId(key)) ?? [];
+  }
+
+  private open(collection: Collection, filter: Document, sorted: boolean): AbstractCursor {
+    const { only, projection } = this.shape;
+    const options = { raw: true, batchSize: PAGE_SIZE };
+    if (isGiven(projection)) {
+      const sort = sorted ? [{ $sort: { _id: 1 } }] : [];
+      return collection.aggregate([{ $match: filter }, ...sort, ...projectionStages(projection, this.paths)], options);
+    }
+    const names = only && [...only, ...this.paths.map(([name]) => name)];
+    return collection.find(filter, {
+      ...options,
+      ...(names && { projection: { _id: 0, ...Object.fromEntries(names.map((name) => [name, 1])) } }),
+      ...(sorted && { sort: { _id: 1 } }),
+    });
+  }
+}

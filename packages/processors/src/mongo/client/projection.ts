@@ -1,0 +1,28 @@
+import { type FieldPath, type JsonObject, toValue, type ValueObject } from '@millrace/records';
+import type { Document } from 'mongodb';
+import { toBson } from '../bson/index.ts';
+import { excludes } from '../settings.ts';
+
+const ASIDE = '_millraceAside';
+
+/** Stages that apply a user's projection, yet bring along the fields that we need whatever it drops. */
+export function projectionStages(projection: JsonObject, needed: readonly FieldPath[]): Document[] {
+  const named = Object.entries(projection);
+  const deciding = named.length > 1 ? named.filter(([name]) => name !== '_id') : named;
+  const keepsOthers = deciding.every(([, value]) => excludes(value));
+  const aside = new Map(needed.map(([name]) => [name, `$${name}`]));
+  return [
+    { $addFields: { [ASIDE]: aside } },
+    { $project: toBson(toValue(keepsOthers ? projection : { ...projection, [ASIDE]: 1 })) },
+  ];
+}
+
+/** Takes those fields out of a document that has just been read. With no projection, they are the document's own. */
+export function takeNeeded(document: ValueObject): ValueObject {
+  const aside = document.get(ASIDE);
+  return aside instanceof Map && document.delete(ASIDE) ? aside : document;
+}
+
+export function isGiven(object: JsonObject | undefined): object is JsonObject {
+  return object !== undefined && Object.keys(object).length > 0;
+}

@@ -1,0 +1,104 @@
+import { readFileSync } from 'node:fs';
+import { MongoClient, type MongoClientOptions } from 'mongodb';
+import type { Context } from '../../context.ts';
+import { Fault } from '../../fault.ts';
+import type { ConnectionConfig } from '../settings.ts';
+import { type Peer, redact, toFault } from './faults.ts';
+
+/** The driver's own would take 30 s to notice a server that is down. The URI may say otherwise. */
+const TIMEOUTS = { serverSelectionTimeoutMS: 2500, connectTimeoutMS: 5000, heartbeatFrequencyMS: 2000 };
+const URI_PARTS = /^mongodb(?:\+srv)?:\/\/(?:[^:@/]*(?::([^@/]*))?@)?[^@/?]+(?:\/([^@?]*))?(?:\?(.*))?$/;
+
+const clients = new Map<string, SharedClient>();
+
+function tlsOptions({ tls = {} }: ConnectionConfig, context: Context): MongoClientOptions {
+  const read = (file: string | undefined): string | undefined => {
+    try {
+      return file && readFileSync(context.resolvePath(file), 'utf8');
+    } catch (error) {
+      const reason = (error as NodeJS.ErrnoException).code;
+      const place = file?.includes('-----BEGIN') ? 'given as text (give a path instead)' : file;
+      throw new Fault('mongo_tls_file', `The TLS file ${place} cannot be read: ${reason}.`);
+    }
+  };
+  const { ca, certificate, key = certificate, passphrase } = tls;
+  return ca || key ? { tls: true, ca: read(ca), cert: read(certificate ?? key), key: read(key), passphrase } : {};
+}
+
+function invalidUri(reason: string): Fault {
+  return new Fault('mongo_uri_invalid', `The MongoDB connection settings are not valid: ${reason}`);
+}
+
+/** A driver client, with its pool of sockets, that all users of the same settings in this thread share. */
+export class SharedClient implements Peer {
+  readonly client: MongoClient;
+  readonly hosts: string;
+  readonly secrets: string[];
+  /** The one that the URI names. */
+  readonly database: string | undefined;
+  reached = false;
+  private users = 0;
+  private connecting: Promise<unknown> | undefined;
+
+  private constructor(
+    private readonly identity: string,
+    uri: string,
+    options: MongoClientOptions,
+  ) {
+    // The driver would take part of a password with a stray @ or / for the host, and name it in its errors.
+    const [isWellFormed, password, database, query] = URI_PARTS.exec(uri) ?? [];
+    if (!isWellFormed) {
+      throw invalidUri(
+        'write the URI as mongodb://user:password@host/database, with any @ : / ? % in a password percent-encoded.',
+      );
+    }
+    const secrets = [password, options.auth?.password, options.passphrase];
+    this.secrets = secrets.filter((secret): secret is string => secret !== undefined && secret.length > 3);
+    const given = new Set([...new URLSearchParams(query).keys()].map((name) => name.toLowerCase()));
+    const timeouts = Object.entries(TIMEOUTS).filter(([name]) => !given.has(name.toLowerCase()));
+    try {
+      this.client = new MongoClient(uri, { ...Object.fromEntries(timeouts), ...options });
+    } catch (error) {
+      throw invalidUri(redact((error as Error).message.replace(uri, 'the URI'), this.secrets));
+    }
+    this.hosts = this.client.options.srvHost ?? this.client.options.hosts.join(', ');
+    this.database = database ? this.client.options.dbName : undefined;
+  }
+
+  static acquire(uri: string, config: ConnectionConfig, context: Context): SharedClient {
+    const { password } = config;
+    const username = config.user ?? (password && decodeURIComponent(/\/\/([^:@/]+)[^@/]*@/.exec(uri)?.[1] ?? ''));
+    if (password && !username) throw invalidUri('there is a password, but no user.');
+    const options = { ...tlsOptions(config, context), ...(username && { auth: { username, password } }) };
+    const identity = JSON.stringify([uri, options]);
+    const shared = clients.get(identity) ?? new SharedClient(identity, uri, options);
+    clients.set(identity, shared);
+    shared.users++;
+    return shared;
+  }
+
+  async use<Result>(work: (client: MongoClient) => Promise<Result>): Promise<Result> {
+    try {
+      if (!this.reached) await this.connect();
+      return await work(this.client);
+    } catch (error) {
+      throw toFault(error, this);
+    }
+  }
+
+  async release(): Promise<void> {
+    if (--this.users > 0) return;
+    clients.delete(this.identity);
+    // Closing talks to the server, which may be down, and a stop must not wait for that.
+    const closing = Promise.allSettled([this.connecting]).then(() => this.client.close());
+    await Promise.race([closing.catch(() => {}), new Promise((resolve) => setTimeout(resolve, 500).unref())]);
+  }
+
+  private async connect(): Promise<void> {
+    this.connecting ??= this.client.connect().finally(() => {
+      this.connecting = undefined;
+    });
+    await this.connecting;
+    this.reached = true;
+  }
+}

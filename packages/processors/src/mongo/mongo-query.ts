@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import { defineProcessor } from '../define.ts';
+import { jsonObject, setting } from '../settings.ts';
+import { accessSettings, connectionSettings, projectionSetting, storedPath } from './settings.ts';
+
+const NOT_READS = ['$out', '$merge', '$changeStream'];
+
+const stage = jsonObject().superRefine((given, context) => {
+  const names = Object.keys(given ?? {});
+  const [name = ''] = names;
+  if (names.length !== 1 || !name.startsWith('$')) context.addIssue('A stage has one name, such as {"$match": {...}}.');
+  else if (NOT_READS.includes(name))
+    context.addIssue(`MongoQuery only reads what is stored, so it cannot run ${name}.`);
+});
+
+const config = z
+  .strictObject({
+    ...connectionSettings,
+    filter: setting(
+      jsonObject().optional(),
+      'Filter',
+      'A MongoDB query, such as {"status": "open"}. Write typed values as {"$date": "2025-01-31T00:00:00Z"} or {"$oid": "..."}.',
+      { widget: 'json', placeholder: 'All documents' },
+    ),
+    projection: projectionSetting(),
+    sort: setting(
+      jsonObject()
+        .refine((sort) => Object.values(sort ?? {}).every((it) => it === 1 || it === -1), 'Give each field 1 or -1.')
+        .optional(),
+      'Sort',
+      'Fields with 1 for ascending or -1 for descending. A read that is sorted by anything but _id cannot be resumed.',
+      { widget: 'json', placeholder: '{"_id": 1}', advanced: true },
+    ),
+    limit: setting(z.int().positive().optional(), 'Limit', 'The most documents to read in one run.', {
+      placeholder: 'No limit',
+    }),
+    onlyNewBy: setting(
+      storedPath().optional(),
+      'Only what is new, by',
+      'A field that only ever grows, such as updatedAt. Each run then reads on from where the last one ended.',
+      { widget: 'fieldPath', placeholder: 'Read everything each time' },
+    ),
+    pipeline: setting(
+      z.array(stage).min(1).optional(),
+      'Aggregation pipeline',
+      'Stages to run on the documents that pass the filter, before sort, limit and projection. It cannot be resumed.',
+      { widget: 'json', advanced: true },
+    ),
+    ...accessSettings,
+  })
+  .refine(({ onlyNewBy, sort, pipeline }) => !onlyNewBy || !(sort || pipeline), {
+    path: ['onlyNewBy'],
+    message: 'This reads documents in the order of its field. Remove the sort and the pipeline, or remove this.',
+  });
+
+export type QueryConfig = z.output<typeof config>;
+
+/** Only in an order that ends with `_id` does a document's place say what has been read. */
+function isResumable({ pipeline, sort = {} }: QueryConfig): boolean {
+  return !pipeline && Object.keys(sort).every((field) => field === '_id');
+}
+
+export const mongoQuery = defineProcessor({
+  type: 'MongoQuery',
+  form: 'source',
+  category: 'source',
+  effects: 'reads',
+  summary: 'Reads the documents of a MongoDB query.',
+  description:
+    'Streams every matching document, with all of its fields and types, in the order of `_id`. ' +
+    'After a crash it goes on behind the last document that it kept. ' +
+    'A pipeline, another sort order or a view cannot be resumed: an interrupted run of those has to start over. ' +
+    'With **Only what is new**, a document is missed if it is written later with a lower value than one already read.',
+  icon: 'database',
+  keywords: ['GetMongo', 'GetMongoRecord', 'find', 'aggregate', 'export', 'read', 'incremental', 'database'],
+  keySettings: ['collection', 'filter'],
+  config,
+  relationships: { success: 'A record for each document.' },
+  examples: [
+    {
+      title: 'Read the large stores',
+      collections: {
+        stores: [
+          { _id: 1, city: 'Paris', capacity: 900 },
+          { _id: 2, city: 'Ghent', capacity: 120 },
+        ],
+      },
+      config: { collection: 'stores', filter: { capacity: { $gte: 500 } }, projection: { _id: 0, city: 1 } },
+      input: [],
+      output: { success: [{ city: 'Paris' }] },
+    },
+  ],
+  rereadable: isResumable,
+
+  async *read(settings, context) {
+    const { readQuery } = await import('./query/read-query.ts');
+    yield* readQuery(settings, isResumable(settings), context);
+  },
+});

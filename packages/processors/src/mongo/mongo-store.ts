@@ -1,0 +1,82 @@
+import { formatPath } from '@millrace/records';
+import { outputOf, StepBatch } from '@millrace/records/batch';
+import { z } from 'zod';
+import { defineProcessor } from '../define.ts';
+import { setting } from '../settings.ts';
+import { applyTypes, conversionSettings, typesSetting } from '../types.ts';
+import { accessSettings, connectionSettings, storedPath } from './settings.ts';
+
+const config = z.strictObject({
+  ...connectionSettings,
+  key: setting(
+    z
+      .array(storedPath())
+      .refine((paths) => new Set(paths.map(formatPath)).size === paths.length, 'Name each field once.')
+      .default([]),
+    'Key',
+    'The fields that identify a document. With none, a record is known by its own _id, or else is added as new.',
+    { placeholder: 'Add every record' },
+  ),
+  mode: setting(
+    z.enum(['merge', 'replace', 'insert']).default('merge'),
+    'If the key is stored',
+    "Merge sets the record's top-level fields and keeps the others. Insert never changes a document: a record that differs from it fails.",
+    { labels: { merge: 'Merge into the document', replace: 'Replace the document', insert: 'Insert only' } },
+  ),
+  types: typesSetting('Stores fields as these types, such as text as a date or an ObjectId.'),
+  ...conversionSettings(),
+  ...accessSettings,
+});
+
+export type StoreConfig = z.output<typeof config>;
+
+export const mongoStore = defineProcessor({
+  type: 'MongoStore',
+  form: 'sink',
+  category: 'store',
+  effects: 'writes',
+  summary: 'Inserts or updates records in a MongoDB collection.',
+  description:
+    'Inserts new records, updates changed ones and skips the rest. Records with the same key land in their order, ' +
+    'and a batch that is repeated after a crash adds nothing twice. A new or empty collection gets a unique index on the key. ' +
+    'Keys must be of the same kind to be equal: `1` is `1.0`, but not `"1"`. A stored `_id` never changes. ' +
+    'No number is rounded, and a record that the server refuses fails alone.',
+  icon: 'database',
+  keywords: ['PutMongo', 'PutMongoRecord', 'upsert', 'insert', 'save', 'write', 'database'],
+  keySettings: ['collection', 'key'],
+  config,
+  relationships: {
+    success: 'Records that are stored.',
+    failure: 'Records with no usable key, and those that MongoDB refuses or cannot hold.',
+  },
+  counters: ['inserted', 'updated', 'unchanged'],
+  examples: [
+    {
+      title: 'Keep one document for each order',
+      collections: { orders: [{ id: 1, status: 'placed' }] },
+      config: { collection: 'orders', key: ['id'] },
+      input: [{ id: 1, status: 'shipped' }, { id: 2, status: 'placed' }, { status: 'lost' }],
+      output: {
+        success: [
+          { id: 1, status: 'shipped' },
+          { id: 2, status: 'placed' },
+        ],
+        failure: [{ status: 'lost' }],
+      },
+    },
+  ],
+  concurrency: 4,
+
+  start: async (settings, context) => new (await import('./store/store-writer.ts')).StoreWriter(settings, context),
+
+  preview(input, settings) {
+    const { database, collection, key, mode, types } = settings;
+    const batch = new StepBatch(input, { base: 'preview', delivery: 'preview' });
+    applyTypes(batch, types, settings);
+    const how = key.length > 0 ? `${mode} by ${key.map(formatPath).join(', ')}` : 'no key';
+    return {
+      target: `${database ? `${database}.` : ''}${collection} (${how})`,
+      text: outputOf(input, batch.toEdit(), 'success').toLines().toString(),
+    };
+  },
+});

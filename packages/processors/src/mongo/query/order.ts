@@ -1,0 +1,43 @@
+import { decodeValue, type FieldPath, getIn, quote, stringify, type Value, type ValueObject } from '@millrace/records';
+import type { Document } from 'mongodb';
+import { Fault } from '../../fault.ts';
+import { toBson } from '../bson/index.ts';
+import type { QueryConfig } from '../mongo-query.ts';
+
+/** An order in which each document has a place of its own: by `_id`, or by a growing field and then `_id`. */
+export class Order {
+  readonly paths: FieldPath[];
+  private readonly field: string | undefined;
+  private readonly direction: 1 | -1;
+
+  constructor({ onlyNewBy, sort }: QueryConfig) {
+    const path = onlyNewBy?.join('.') === '_id' ? undefined : onlyNewBy;
+    this.field = path?.join('.');
+    this.paths = path ? [path, ['_id']] : [['_id']];
+    this.direction = sort?._id === -1 ? -1 : 1;
+  }
+
+  get sort(): Map<string, number> {
+    return new Map(this.paths.map((path) => [path.join('.'), this.direction]));
+  }
+
+  /** A document's place, as JSON text. */
+  placeOf(document: ValueObject): string {
+    const place = this.paths.map((path) => getIn(document, path) ?? null);
+    if (!place.some(Array.isArray)) return stringify(place);
+    const message = `${this.field} is a list in the document with _id ${quote(place.at(-1))}, so it cannot tell what is new. Choose a field with one value.`;
+    throw new Fault('only_new_by_list', message);
+  }
+
+  /** Matches what comes after a place. A plain `$gt` would skip all values of other types; `$expr` orders as a sort does. */
+  after(place: string): Document {
+    const values = decodeValue(place) as Value[];
+    const [first, id = first] = values.map((value) => ({ $literal: toBson(value) }));
+    const laterId = { [this.direction > 0 ? '$gt' : '$lt']: ['$_id', id] };
+    if (!this.field) return { $expr: laterId };
+    const field = `$${this.field}`;
+    const later = { $or: [{ $gt: [field, first] }, laterId] };
+    // An absent field sorts as null does, but compares as less.
+    return { $expr: values[0] === null ? later : { $and: [{ $gte: [field, first] }, later] } };
+  }
+}

@@ -1,0 +1,89 @@
+import { type JsonObject, stringify, toValue } from '@millrace/records';
+import type { Document } from 'mongodb';
+import type { SourceContext } from '../../context.ts';
+import type { Chunk } from '../../define.ts';
+import { Fault } from '../../fault.ts';
+import { fromBson, toBson } from '../bson/index.ts';
+import { Connection } from '../client/connection.ts';
+import { isGiven, projectionStages, takeNeeded } from '../client/projection.ts';
+import type { QueryConfig } from '../mongo-query.ts';
+import { Order } from './order.ts';
+
+const CHUNK_RECORDS = 1000;
+const CHUNK_LENGTH = 1_000_000;
+
+type Position = {
+  /** The collection and the order that `place` belongs to. */
+  source: string;
+  /** The last document's place, or null before the first. */
+  place: string | null;
+  /** How many this run has read. */
+  count: number;
+};
+
+const bson = (json: JsonObject): Document => toBson(toValue(json)) as Document;
+
+function stagesOf(config: QueryConfig, order: Order | undefined, { place, count }: Position): Document[] {
+  const { filter, pipeline = [], sort, limit, projection } = config;
+  const stages: Document[] = [];
+  if (isGiven(filter)) stages.push({ $match: bson(filter) });
+  if (order && place !== null) stages.push({ $match: order.after(place) });
+  stages.push(...pipeline.map(bson));
+  if (order) stages.push({ $sort: order.sort });
+  else if (isGiven(sort)) stages.push({ $sort: bson(sort) });
+  if (limit) stages.push({ $limit: limit - count });
+  if (isGiven(projection)) stages.push(...projectionStages(projection, order?.paths ?? [['_id']]));
+  return stages;
+}
+
+function startOf(source: string, config: QueryConfig, canResume: boolean, context: SourceContext): Position {
+  const resumed = context.position as Position | undefined;
+  if (!resumed) {
+    const previous = context.previousPosition as Position | undefined;
+    return { source, place: config.onlyNewBy && previous?.source === source ? previous.place : null, count: 0 };
+  }
+  if (canResume && resumed.source === source) return resumed;
+  const reason = canResume
+    ? 'its collection or order has changed'
+    : 'a pipeline, a view or a sort by anything but _id gives no place to go on from';
+  const message = `The query of ${config.collection} was interrupted after ${resumed.count} documents and cannot go on: ${reason}. Start the run over, with --fresh on the command line.`;
+  throw new Fault('cannot_resume', message);
+}
+
+export async function* readQuery(
+  config: QueryConfig,
+  isResumable: boolean,
+  context: SourceContext,
+): AsyncIterable<Chunk> {
+  const connection = new Connection(config, context);
+  try {
+    const facts = await connection.facts();
+    connection.warnIfMissing(facts);
+    if (config.onlyNewBy) connection.warnIfUnindexed(facts, [config.onlyNewBy.join('.')]);
+    const order = isResumable ? new Order(config) : undefined;
+    const source = `${connection.namespace} by ${stringify(order?.sort)}`;
+    let position = startOf(source, config, isResumable && facts.plain, context);
+    if (position.count >= (config.limit ?? Infinity)) return;
+
+    const options = { raw: true, batchSize: CHUNK_RECORDS, allowDiskUse: true };
+    const start = position;
+    for await (const page of connection.pages((it) => it.aggregate(stagesOf(config, order, start), options))) {
+      let text = '';
+      let { count } = position;
+      for (const [at, bytes] of page.entries()) {
+        const document = fromBson(bytes);
+        const needed = takeNeeded(document);
+        text += `${stringify(document)}\n`;
+        count++;
+        if (text.length < CHUNK_LENGTH && at < page.length - 1) continue;
+        position = { source, place: order?.placeOf(needed) ?? null, count };
+        yield { bytes: Buffer.from(text), position };
+        text = '';
+      }
+    }
+    // A run that finds nothing new must still hand its place on to the next.
+    if (config.onlyNewBy && position === start) yield { bytes: Buffer.alloc(0), position };
+  } finally {
+    await connection.close();
+  }
+}

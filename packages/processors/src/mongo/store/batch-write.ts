@@ -1,0 +1,110 @@
+import { quote, RecordError, type Value, type ValueObject } from '@millrace/records';
+import type { StepBatch } from '@millrace/records/batch';
+import type { Document } from 'mongodb';
+import type { Connection } from '../client/connection.ts';
+import type { Found, KeyFinder } from '../client/key-finder.ts';
+import { type Key, keyId } from '../client/keys.ts';
+import { changeOf, type Mode, type Outcome } from './change.ts';
+import type { Entry } from './entries.ts';
+import { insertion, type Statement, send, upsertion } from './statements.ts';
+
+export interface Target {
+  connection: Connection;
+  finder: KeyFinder;
+  mode: Mode;
+  /** An index makes sure that no two documents have the same key. */
+  unique: boolean;
+  collation: Document | undefined;
+}
+
+/** `blind` inserts without reading first. After a duplicate key, an entry is read and tried once more, as `last`. */
+type Attempt = 'blind' | 'read' | 'last';
+
+interface Plan {
+  entry: Entry;
+  outcomes: Outcome[];
+  statement?: Statement;
+  refusal?: RecordError;
+}
+
+/** Writes one batch: inserts the new, updates the changed, and fails what is refused. */
+export class BatchWrite {
+  readonly counts = { inserted: 0, updated: 0, unchanged: 0 };
+  /** Some of the keys were stored already. */
+  metStored = false;
+
+  constructor(
+    private readonly target: Target,
+    private readonly batch: StepBatch,
+  ) {}
+
+  async write(entries: Entry[], attempt: Attempt): Promise<void> {
+    const { connection, finder, collation } = this.target;
+    const keys = entries.map(({ key }) => key);
+    const found = attempt === 'blind' ? undefined : await finder.find(keys, collation);
+    const plans = entries.map((entry) => this.plan(entry, found?.get(keyId(entry.key))));
+    const statements = plans.map(({ statement }) => statement).filter((statement) => statement !== undefined);
+    const refusals = await send(connection, statements).finally(() => {
+      if (statements.length > 0) connection.context.markWritten(connection.resource);
+    });
+
+    const again: Entry[] = [];
+    for (const { entry, outcomes, statement, refusal = statement && refusals.get(statement) } of plans) {
+      if (!refusal) this.settle(entry, outcomes);
+      else if (refusal.code === 'duplicate_key' && attempt !== 'last') again.push(entry);
+      else await this.narrow(entry, refusal);
+    }
+    if (again.length > 0) await this.write(again, 'last');
+  }
+
+  private plan(entry: Entry, found: Found | undefined): Plan {
+    if (found) this.metStored = true;
+    if (found?.several) this.warnOfDuplicates();
+    try {
+      const { outcomes, document } = changeOf(entry, found?.document, this.target.mode);
+      return { entry, outcomes, statement: document && this.statement(entry, document, found?.document) };
+    } catch (error) {
+      if (error instanceof RecordError) return { entry, outcomes: [], refusal: error };
+      throw error;
+    }
+  }
+
+  private statement({ key, records }: Entry, document: ValueObject, stored: ValueObject | undefined): Statement {
+    const { finder, mode, unique } = this.target;
+    const textLength = records.reduce((sum, record) => sum + record.textLength, 0);
+    if (!stored && (unique || mode === 'insert')) return insertion(document, textLength);
+    const filter = new Map(finder.fields.map((field, at) => [field, key[at] as Value]));
+    // Of several documents with the key, the one that was read is the one to change.
+    if (stored && !unique) filter.set('_id', stored.get('_id') as Value);
+    return upsertion(filter, document, mode, textLength);
+  }
+
+  private settle({ key, records }: Entry, outcomes: Outcome[]): void {
+    records.forEach(({ index }, at) => {
+      const outcome = outcomes[at] as Outcome;
+      if (outcome === 'conflict') this.batch.fail(index, 'duplicate_key', this.conflictMessage(key));
+      else this.counts[outcome]++;
+    });
+  }
+
+  /** A refusal of folded records may be due to any one of them, so they are written again in halves. */
+  private async narrow({ key, records }: Entry, refusal: RecordError): Promise<void> {
+    const [only, another] = records;
+    if (only && !another) return this.batch.fail(only.index, refusal.code, refusal.message);
+    const half = records.length >> 1;
+    await this.write([{ key, records: records.slice(0, half) }], 'read');
+    await this.write([{ key, records: records.slice(half) }], 'read');
+  }
+
+  private conflictMessage(key: Key): string {
+    const { connection, finder } = this.target;
+    const named = finder.fields.map((field, at) => `${field} ${quote(key[at])}`).join(', ');
+    return `${connection.namespace} has a different document with ${named}. Set the mode to merge or replace to change it.`;
+  }
+
+  private warnOfDuplicates(): void {
+    const { connection, finder } = this.target;
+    const message = `${connection.namespace} has several documents with the same ${finder.fields.join(', ')}. Only the one with the lowest _id is updated.`;
+    connection.warnOnce('key_not_unique', message);
+  }
+}

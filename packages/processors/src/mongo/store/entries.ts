@@ -1,0 +1,99 @@
+import { createHash } from 'node:crypto';
+import {
+  decodeValue,
+  type FieldPath,
+  formatPath,
+  getIn,
+  isObject,
+  quote,
+  RecordError,
+  type Value,
+  type ValueObject,
+} from '@millrace/records';
+import type { StepBatch } from '@millrace/records/batch';
+import { toBson } from '../bson/index.ts';
+import { isKeyValue, type Key, type KeyId, keyId } from '../client/keys.ts';
+import { isPlainName } from '../settings.ts';
+
+export interface Incoming {
+  /** Its place in the batch. */
+  index: number;
+  document: ValueObject;
+  textLength: number;
+}
+
+/** The records of a batch that have one key, in their order. */
+export interface Entry {
+  key: Key;
+  records: Incoming[];
+}
+
+const LONGEST_KEY = 1_000_000;
+
+/** ObjectIds that are the same when a batch is repeated. Within a batch they ascend, which keeps the index compact. */
+class DerivedIds {
+  private delivery = '';
+  private prefix = '';
+
+  of(deliveryId: string): Value {
+    const dot = deliveryId.lastIndexOf('.');
+    const delivery = deliveryId.slice(0, dot);
+    if (delivery !== this.delivery) this.prefix = createHash('sha256').update(delivery).digest('hex').slice(0, 18);
+    this.delivery = delivery;
+    const row = Number(deliveryId.slice(dot + 1));
+    return new Map([['$oid', this.prefix + row.toString(16).padStart(6, '0')]]);
+  }
+}
+
+function checked(value: Value | undefined, path: FieldPath, isUsable: boolean): Value {
+  if (value === undefined || !isUsable || (typeof value === 'string' && value.length > LONGEST_KEY)) {
+    throw new RecordError(
+      value === undefined || value === null ? 'key_missing' : 'key_not_scalar',
+      `The key ${formatPath(path)} is ${quote(value)}. A key must be one value, such as a number, a date or text of up to a million characters.`,
+    );
+  }
+  // One value that MongoDB cannot hold would otherwise spoil the search for the whole batch.
+  toBson(value);
+  return value;
+}
+
+/** A record's own `_id` may also be null or an object, as those of grouped documents are. */
+function ownId(id: Value): Value {
+  return checked(id, ['_id'], isObject(id) ? [...id.keys()].every(isPlainName) : id === null || isKeyValue(id));
+}
+
+function keyPart(document: ValueObject, path: FieldPath): Value {
+  const value = getIn(document, path);
+  return checked(value, path, isKeyValue(value));
+}
+
+/** Groups the records by key, and fails those that have none. With no paths, the key is `_id`. */
+export function entriesOf(batch: StepBatch, paths: readonly FieldPath[]): Map<KeyId, Entry> {
+  const entries = new Map<KeyId, Entry>();
+  const derivedIds = new DerivedIds();
+  const texts = batch.texts();
+  batch.each((index) => {
+    const text = texts[index] as string;
+    const document = decodeValue(text) as ValueObject;
+    if (paths.length === 0 && !document.has('_id')) document.set('_id', derivedIds.of(batch.deliveryId(index)));
+    const key = paths.length > 0 ? paths.map((path) => keyPart(document, path)) : [ownId(document.get('_id') as Value)];
+    const record = { index, document, textLength: text.length };
+    const id = keyId(key);
+    const entry = entries.get(id);
+    if (entry) entry.records.push(record);
+    else entries.set(id, { key, records: [record] });
+  });
+  return entries;
+}
+
+/** Joins the entries whose keys have the same id. */
+export function regroup(entries: Entry[], idOf: (key: Key) => KeyId): Entry[] {
+  const groups = new Map<KeyId, Entry>();
+  for (const { key, records } of entries) {
+    const group = groups.get(idOf(key)) ?? { key, records: [] };
+    groups.set(idOf(key), group);
+    group.records.push(...records);
+  }
+  for (const { records } of groups.values()) records.sort((a, b) => a.index - b.index);
+  return [...groups.values()];
+}

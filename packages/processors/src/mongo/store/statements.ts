@@ -1,0 +1,106 @@
+import { RecordError, stringify, toValue, type ValueObject } from '@millrace/records';
+import { BSON, type Db, type Document, MongoServerError } from 'mongodb';
+import { toDocument } from '../bson/index.ts';
+import type { Connection } from '../client/connection.ts';
+import { isPassingCode } from '../client/faults.ts';
+import { isPlainName } from '../settings.ts';
+import type { Mode } from './change.ts';
+
+const MAX_DOCUMENT = 16 * 1024 * 1024;
+/** What a command takes for each statement besides the statement itself. */
+const OVERHEAD = 16;
+const MAX_STATEMENTS = 100_000;
+/** Sizes are measured only above this, since measuring costs as much as encoding. */
+const MEASURED_FROM = 100_000;
+/** No JSON grows more than this as BSON, even with its key repeated in a filter. Lists of digits come closest. */
+const GROWTH = 10;
+const DUPLICATE_KEY = 11000;
+const UNAUTHORIZED = 13;
+
+/** One write in an `insert` or `update` command. */
+export interface Statement {
+  command: 'insert' | 'update';
+  body: Document;
+  /** At least its size as BSON. */
+  size: number;
+}
+
+function sized(command: Statement['command'], body: Document, textLength: number): Statement {
+  const bound = 200 + GROWTH * textLength;
+  const size = bound < MEASURED_FROM ? bound : BSON.calculateObjectSize(body);
+  if (size <= MAX_DOCUMENT) return { command, body, size };
+  throw new RecordError(
+    'document_too_large',
+    `The record takes ${size.toLocaleString('en')} bytes, and MongoDB holds at most 16 MiB in a document. Omit or split its large fields.`,
+  );
+}
+
+export function insertion(document: ValueObject, textLength: number): Statement {
+  return sized('insert', toDocument(document), textLength);
+}
+
+function modification(document: Map<string, unknown>, mode: Mode): Document {
+  if ([...document.keys()].every(isPlainName)) return mode === 'merge' ? { $set: document } : document;
+  // In the usual forms, a name with a dot would be taken for a path, and one with $ for an operator.
+  return [{ $replaceWith: { $mergeObjects: [mode === 'merge' ? '$$ROOT' : { _id: '$_id' }, { $literal: document }] } }];
+}
+
+/** It inserts if nothing matches, so a document that was deleted since it was read is no obstacle. */
+export function upsertion(filter: ValueObject, document: ValueObject, mode: Mode, textLength: number): Statement {
+  const q = new Map(Array.from(toDocument(filter), ([field, value]) => [field, { $eq: value }]));
+  return sized('update', { q, u: modification(toDocument(document), mode), upsert: true }, textLength);
+}
+
+function refusalOf({ code, errmsg, errInfo }: Document): RecordError {
+  if (code === DUPLICATE_KEY) return new RecordError('duplicate_key', `MongoDB refused the record: ${errmsg}`);
+  const details = errInfo?.details ? ` ${stringify(toValue(BSON.EJSON.serialize(errInfo.details)))}` : '';
+  return new RecordError('write_refused', `MongoDB refused the record: ${errmsg}${details}`.slice(0, 2000));
+}
+
+/** Waits for the journal, and for a majority of a replica set, unless the URI says otherwise. */
+function writeConcernOf({ writeConcern }: Db): Document {
+  const { w = 'majority', journal = w !== 0, wtimeoutMS = 30_000 } = writeConcern ?? {};
+  // With w=0 the server would not say which records it refused.
+  return { w: w || 1, j: journal, wtimeout: wtimeoutMS };
+}
+
+function* commandsOf(statements: Statement[]): Iterable<Statement[]> {
+  let start = 0;
+  let size = 0;
+  for (const [at, statement] of statements.entries()) {
+    if (at > start && (size + statement.size > MAX_DOCUMENT || at - start === MAX_STATEMENTS)) {
+      yield statements.slice(start, at);
+      [start, size] = [at, 0];
+    }
+    size += statement.size + OVERHEAD;
+  }
+  if (start < statements.length) yield statements.slice(start);
+}
+
+/**
+ * Sends statements of which no two have the same key, and returns why any were refused.
+ * These are plain commands because the driver's bulk writes go over each document several times.
+ */
+export async function send(connection: Connection, statements: Statement[]): Promise<Map<Statement, RecordError>> {
+  const refusals = new Map<Statement, RecordError>();
+  for (const [command, list] of [
+    ['update', 'updates'],
+    ['insert', 'documents'],
+  ] as const) {
+    for (const part of commandsOf(statements.filter((statement) => statement.command === command))) {
+      await connection.use(async ({ collectionName }, db) => {
+        const { writeErrors = [] } = await db.command({
+          [command]: collectionName,
+          [list]: part.map(({ body }) => body),
+          ordered: false,
+          writeConcern: writeConcernOf(db),
+        });
+        for (const error of writeErrors) {
+          if (isPassingCode(error.code) || error.code === UNAUTHORIZED) throw new MongoServerError(error);
+          refusals.set(part[error.index] as Statement, refusalOf(error));
+        }
+      });
+    }
+  }
+  return refusals;
+}
