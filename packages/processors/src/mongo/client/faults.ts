@@ -71,9 +71,13 @@ function networkFinding(root: NodeJS.ErrnoException, { hosts, reached }: Peer): 
     const advice = 'Check the CA file, the client certificate and its key, and the host name.';
     return ['mongo_tls_failed', `TLS with MongoDB at ${hosts} failed: ${reason} (${code}). ${advice}`];
   }
-  const hangsUp = !reached && /^(ECONNRESET|EPIPE)$|closed$/.test(root.code ?? root.message);
-  const hint = hangsUp ? ' It hangs up at once: check whether it needs TLS and a client certificate.' : '';
-  return ['mongo_unreachable', `MongoDB at ${hosts} cannot be reached: ${root.message}.${hint}`, true];
+  return ['mongo_unreachable', `MongoDB at ${hosts} cannot be reached: ${root.message}.`, true];
+}
+
+/** The other side took the connection and then ended it without a word. */
+export function isHangUp(error: unknown): boolean {
+  const root = error instanceof Error && rootOf(error);
+  return root && /^(ECONNRESET|EPIPE)$|closed$/.test(root.code ?? root.message);
 }
 
 const CUT_OFF = [

@@ -1,29 +1,15 @@
-import { readFileSync } from 'node:fs';
 import { MongoClient, type MongoClientOptions } from 'mongodb';
 import type { Context } from '../../context.ts';
 import { Fault } from '../../fault.ts';
 import type { ConnectionConfig } from '../settings.ts';
-import { type Peer, redact, toFault } from './faults.ts';
+import { isHangUp, type Peer, redact, toFault } from './faults.ts';
+import { tlsOptions, tlsRefusal } from './tls.ts';
 
 /** The driver's own would take 30 s to notice a server that is down. The URI may say otherwise. */
 const TIMEOUTS = { serverSelectionTimeoutMS: 2500, connectTimeoutMS: 5000, heartbeatFrequencyMS: 2000 };
 const URI_PARTS = /^mongodb(?:\+srv)?:\/\/(?:[^:@/]*(?::([^@/]*))?@)?[^@/?]+(?:\/([^@?]*))?(?:\?(.*))?$/;
 
 const clients = new Map<string, SharedClient>();
-
-function tlsOptions({ tls = {} }: ConnectionConfig, context: Context): MongoClientOptions {
-  const read = (file: string | undefined): string | undefined => {
-    try {
-      return file && readFileSync(context.resolvePath(file), 'utf8');
-    } catch (error) {
-      const reason = (error as NodeJS.ErrnoException).code;
-      const place = file?.includes('-----BEGIN') ? 'given as text (give a path instead)' : file;
-      throw new Fault('mongo_tls_file', `The TLS file ${place} cannot be read: ${reason}.`);
-    }
-  };
-  const { ca, certificate, key = certificate, passphrase } = tls;
-  return ca || key ? { tls: true, ca: read(ca), cert: read(certificate ?? key), key: read(key), passphrase } : {};
-}
 
 function invalidUri(reason: string): Fault {
   return new Fault('mongo_uri_invalid', `The MongoDB connection settings are not valid: ${reason}`);
@@ -98,7 +84,11 @@ export class SharedClient implements Peer {
     this.connecting ??= this.client.connect().finally(() => {
       this.connecting = undefined;
     });
-    await this.connecting;
+    try {
+      await this.connecting;
+    } catch (error) {
+      throw (isHangUp(error) && (await tlsRefusal(this.client.options, this.hosts))) || error;
+    }
     this.reached = true;
   }
 }
