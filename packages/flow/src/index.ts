@@ -1,5 +1,6 @@
 export * from './bind.ts';
 export * from './catalogue.ts';
+export { flowFileSchema } from './file-schema.ts';
 export * from './format.ts';
 export * from './locate.ts';
 export * from './parameters.ts';

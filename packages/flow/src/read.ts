@@ -1,5 +1,5 @@
 import { isNumber, type Json, type JsonObject, parseJson } from '@millrace/records';
-import { z } from 'zod';
+import { flowShape } from './file-schema.ts';
 import { locateProblems, withoutBom } from './locate.ts';
 import { errorAt, type Problem } from './problem.ts';
 import { FLOW_FORMAT, type Flow, flowSchema } from './schema.ts';
@@ -27,11 +27,9 @@ const FILE: Subject = {
   noun: 'key',
   place: [],
   schema() {
-    fileSchema ??= SettingSchema.of(z.toJSONSchema(flowSchema, { io: 'input', unrepresentable: 'any' }) as JsonObject);
+    fileSchema ??= SettingSchema.of(flowShape());
     return fileSchema;
   },
-  // A value in the wrong place may be a password.
-  conceal: (text) => (text.includes('://') ? '…' : text),
 };
 
 function refusal(code: string, message: string): FlowReading {

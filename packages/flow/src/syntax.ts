@@ -14,7 +14,7 @@ const REASONS: Record<string, string> = {
   CommaExpected: 'A comma is missing before this.',
   CloseBraceExpected: 'A closing } is missing.',
   CloseBracketExpected: 'A closing ] is missing.',
-  EndOfFileExpected: 'More follows the end of the flow. Is there a closing bracket too many?',
+  EndOfFileExpected: 'More follows its end. Is there a closing bracket too many?',
   InvalidCommentToken: 'JSON has no comments. Use "description" or a note instead.',
   UnexpectedEndOfComment: 'JSON has no comments. Use "description" or a note instead.',
   UnexpectedEndOfString: 'This text lacks its closing quote.',
@@ -37,12 +37,12 @@ export function checkSyntax(text: string): { fatal?: Problem; repeats: Problem[]
   };
   const enter = (_offset: number, _length: number, line: number, column: number): void => {
     if (open.push(new Map()) <= MAX_FLOW_DEPTH) return;
-    stop('too_deep', `This is nested more than ${MAX_FLOW_DEPTH} levels deep, which no flow may be.`, line, column);
+    stop('too_deep', `This is nested more than ${MAX_FLOW_DEPTH} levels deep, which is the limit.`, line, column);
   };
   const leave = (): void => void open.pop();
   const onError = (code: ParseErrorCode, offset: number, _length: number, line: number, column: number): void => {
     const reason = offset >= text.length ? 'It ends too early: was it cut off?' : REASONS[printParseErrorCode(code)];
-    stop('invalid_json', `The file is not valid JSON. ${reason ?? ''}`, line, column);
+    stop('invalid_json', `This is not valid JSON. ${reason ?? ''}`, line, column);
   };
   try {
     visit(

@@ -63,6 +63,18 @@ export const routes = {
     summary: 'The types of processors and services.',
     response: catalogueSchema,
   },
+  openApi: {
+    method: 'GET',
+    path: '/api/openapi.json',
+    summary: 'This API as an OpenAPI 3.1 document.',
+    response: z.looseObject({}),
+  },
+  flowFileSchema: {
+    method: 'GET',
+    path: '/api/flow.schema.json',
+    summary: 'The JSON Schema of a flow file, with the settings of each type.',
+    response: z.looseObject({}),
+  },
   templates: {
     method: 'GET',
     path: '/api/templates',

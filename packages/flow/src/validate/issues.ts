@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import { errorAt, formatPlace, type Place, type Problem } from '../problem.ts';
 import { isJsonObject, type SettingSchema } from '../setting-schema.ts';
 import { didYouMean, listOf } from '../suggest.ts';
+import { replaceUriPasswords } from '../uri.ts';
 
 type Issue = z.core.$ZodIssue;
 
@@ -36,7 +37,8 @@ export interface Subject {
 function shown(input: unknown, { conceal = (text) => text }: Subject): string {
   if (Array.isArray(input)) return 'a list';
   if (isJsonObject(input)) return 'an object';
-  return typeof input === 'string' ? quote(conceal(input)) : conceal(quote(toValue(input as Json)));
+  if (typeof input !== 'string') return conceal(quote(toValue(input as Json)));
+  return quote(replaceUriPasswords(conceal(input), () => '***'));
 }
 
 function bound(issue: z.core.$ZodIssueTooBig | z.core.$ZodIssueTooSmall): string {

@@ -1,0 +1,105 @@
+import { pipeline } from 'node:stream/promises';
+import { checkShape, checkSyntax, MAX_FLOW_BYTES, type Problem, SettingSchema } from '@millrace/flow';
+import {
+  type Route,
+  type RouteBody,
+  type RouteName,
+  type RouteParams,
+  type RouteQuery,
+  type RouteResponse,
+  type Routes,
+  routes,
+} from '@millrace/flow/api';
+import { type JsonObject, parseJson, stringify } from '@millrace/records';
+import express, { type Request, type RequestHandler, type Response, Router } from 'express';
+import { z } from 'zod';
+import type { Access } from './access.ts';
+import { HttpError } from './http-error.ts';
+
+/** A flow file of the largest size still fits when it is sent as one escaped string. */
+const MAX_BODY_BYTES = 2 * MAX_FLOW_BYTES;
+const MAX_SIGN_IN_BYTES = 1024;
+
+export interface Download {
+  fileName: string;
+  content: Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>;
+}
+
+export type Call<Name extends RouteName> = RouteParams<Name> & {
+  query: RouteQuery<Name>;
+  body: RouteBody<Name>;
+  /** Fires when the client no longer waits for the answer. */
+  signal: AbortSignal;
+};
+
+type Answer<Name extends RouteName> = Routes[Name]['response'] extends string ? Download : RouteResponse<Name>;
+
+export type Handlers = {
+  [Name in Exclude<RouteName, 'signIn'>]: (call: Call<Name>) => Answer<Name> | Promise<Answer<Name>>;
+};
+
+function refuse(problems: Problem[]): never {
+  throw new HttpError(400, 'invalid_request', problems[0]?.message ?? '', problems);
+}
+
+function checked<Data>(schema: z.ZodType<Data>, input: unknown, label: string): Data {
+  const { data, problems } = checkShape(schema, input, {
+    label,
+    noun: 'field',
+    place: [],
+    schema: () => SettingSchema.of(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as JsonObject),
+  });
+  return data ?? refuse(problems.slice(0, 100));
+}
+
+/** Not `express.json`, which would round numbers. */
+function bodyOf<Data>(request: Request, schema: z.ZodType<Data>): Data {
+  const text: string = request.body || '{}';
+  const { fatal, repeats } = checkSyntax(text);
+  if (fatal || repeats.length > 0) refuse(fatal ? [fatal] : repeats);
+  return checked(schema, parseJson(text), 'The request');
+}
+
+const readText = (limit: number): RequestHandler => express.text({ type: () => true, limit });
+
+async function answer(route: Route, result: unknown, response: Response): Promise<void> {
+  if (typeof route.response !== 'string') return void response.type('json').send(stringify(result));
+  const { fileName, content } = result as Download;
+  await pipeline(content, response.attachment(fileName).type(route.response));
+}
+
+/** A route for each entry of the table, behind the sign-in. */
+export function apiRouter(handlers: Handlers, access: Access): Router {
+  const router = Router();
+  router.use('/api', (request, response, next) => {
+    response.set('Cache-Control', 'no-store');
+    access.checkOrigin(request);
+    next();
+  });
+  router.post(routes.signIn.path, readText(MAX_SIGN_IN_BYTES), (request, response) => {
+    const { token } = bodyOf(request, routes.signIn.body);
+    response.set('Set-Cookie', access.signIn(token, request)).json({});
+  });
+  router.use('/api', (request, _response, next) => {
+    access.checkSignedIn(request);
+    next();
+  });
+
+  for (const [name, handle] of Object.entries(handlers) as [RouteName, (call: object) => unknown][]) {
+    const route: Route = routes[name];
+    const method = route.method.toLowerCase() as Lowercase<Route['method']>;
+    router[method](route.path, readText(MAX_BODY_BYTES), async (request, response) => {
+      const waiting = new AbortController();
+      response.on('close', () => waiting.abort());
+      const query = route.query && checked(route.query, { ...request.query }, 'The query');
+      const body = route.body && bodyOf(request, route.body);
+      await answer(route, await handle({ ...request.params, query, body, signal: waiting.signal }), response);
+    });
+  }
+
+  router.use('/api', ({ method, baseUrl, path }) => {
+    const message = `There is no route ${method} ${baseUrl}${path}. ${routes.openApi.path} lists them.`;
+    throw new HttpError(404, 'unknown_route', message);
+  });
+  return router;
+}

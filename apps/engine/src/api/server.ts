@@ -1,0 +1,96 @@
+import { once } from 'node:events';
+import { createServer, type Server, STATUS_CODES } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { LIVE_PATH } from '@millrace/flow/api';
+import express, { type NextFunction, type Request, type Response } from 'express';
+import type { Access } from './access.ts';
+import { editorRouter } from './editor.ts';
+import { answerTo, HttpError } from './http-error.ts';
+import { LiveUpdates, type Statuses } from './live.ts';
+import { apiRouter, type Handlers } from './router.ts';
+
+const SECURITY_HEADERS = {
+  'Content-Security-Policy': [
+    "default-src 'self'",
+    // React Flow and CodeMirror set styles from code.
+    "style-src 'self' 'unsafe-inline'",
+    "img-src 'self' data: blob:",
+    "worker-src 'self' blob:",
+    "object-src 'none'",
+    "base-uri 'none'",
+    "form-action 'self'",
+    "frame-ancestors 'none'",
+  ].join('; '),
+  'Cross-Origin-Resource-Policy': 'same-origin',
+  'Referrer-Policy': 'same-origin',
+  'X-Content-Type-Options': 'nosniff',
+};
+
+const UNFORESEEN = {
+  status: 500,
+  body: { code: 'internal_error', message: 'The engine failed to answer. Its terminal shows the cause.' },
+};
+
+export interface ApiServerParts {
+  handlers: Handlers;
+  access: Access;
+  statuses(): Promise<Statuses>;
+  editorFolder: string;
+  /** Told of each error that nobody foresaw. */
+  report(error: unknown): void;
+}
+
+/** The API, the live updates and the editor on one port. */
+export class ApiServer {
+  private readonly http: Server;
+  private readonly live: LiveUpdates;
+
+  constructor({ handlers, access, statuses, editorFolder, report }: ApiServerParts) {
+    const app = express().disable('x-powered-by').disable('etag');
+    app.use((request, response, next) => {
+      response.set(SECURITY_HEADERS);
+      access.checkHost(request);
+      next();
+    });
+    app.use(apiRouter(handlers, access), editorRouter(editorFolder));
+    app.use((error: unknown, _request: Request, response: Response, _next: NextFunction) => {
+      // Whoever asked has left, and that is what stopped the work.
+      if (response.destroyed) return;
+      const known = answerTo(error);
+      if (!known) report(error);
+      const { status, body } = known ?? UNFORESEEN;
+      if (status === 401) response.set('WWW-Authenticate', 'Bearer');
+      response.status(status).json(body);
+    });
+
+    this.live = new LiveUpdates(statuses, report);
+    this.http = createServer(app).on('upgrade', (request, socket, head) => {
+      socket.on('error', () => socket.destroy());
+      try {
+        access.checkHost(request);
+        access.checkOrigin(request);
+        access.checkSignedIn(request);
+        if (request.url?.split('?')[0] !== LIVE_PATH) {
+          throw new HttpError(404, 'unknown_route', `The WebSocket is at ${LIVE_PATH}.`);
+        }
+        this.live.accept(request, socket, head);
+      } catch (error) {
+        const { status, body } = answerTo(error) ?? UNFORESEEN;
+        const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Type: application/json`;
+        socket.end(`${head}\r\n\r\n${JSON.stringify(body)}`, () => socket.destroy());
+      }
+    });
+  }
+
+  /** Answers with the port. Rejects with the system's error, after which it may be tried again. */
+  async listen(port: number, host: string): Promise<number> {
+    await once(this.http.listen(port, host), 'listening');
+    return (this.http.address() as AddressInfo).port;
+  }
+
+  async close(): Promise<void> {
+    this.http.close();
+    this.http.closeAllConnections();
+    await this.live.close();
+  }
+}

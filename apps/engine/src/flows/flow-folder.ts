@@ -1,0 +1,229 @@
+import { constants, existsSync } from 'node:fs';
+import { copyFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import {
+  errorAt,
+  extractSecrets,
+  type Flow,
+  type FlowReading,
+  formatFlow,
+  own,
+  type Problem,
+  readFlow,
+} from '@millrace/flow';
+import type { Version } from '@millrace/flow/api';
+import type { Registry } from '@millrace/processors';
+import type { KeyValueStore } from '../storage/ports.ts';
+import { UserError } from '../user-error.ts';
+import { type JsonFile, jsonFiles, mentionsFlowKey, readFlowFile, replaceFile } from './flow-files.ts';
+import type { SecretStore } from './secrets.ts';
+import { latestVersion, recordVersion } from './versions.ts';
+
+type Signature = Pick<Version, 'author' | 'message'>;
+
+const OUTSIDE_EDIT: Signature = { author: 'file', message: 'Edited outside the editor' };
+const FIRST_SEEN: Signature = { author: 'file', message: 'Found in the folder' };
+
+export interface FolderContext {
+  store: KeyValueStore;
+  secrets: SecretStore;
+  registry: Registry;
+  flowKey(file: string): string;
+}
+
+export interface SavedFlow {
+  id: string;
+  file: string;
+  key: string;
+  version: number;
+  /** It holds no secret. */
+  flow: Flow;
+  /** The secrets that someone wrote into the file, by the parameter that stands for each in `flow`. */
+  written: Record<string, string>;
+  /** Those of `written` that are only a parameter's default, and so give way to a stored value. */
+  writtenDefaults: string[];
+}
+
+export interface FlowEntry {
+  file: JsonFile;
+  /** Why the file cannot be read. `saved` is then its last good version, if it ever had one. */
+  damage: Problem[];
+  saved?: SavedFlow;
+}
+
+export function describeDamage({ file, damage: [first] }: FlowEntry): string {
+  return `${file.id}.json cannot be read${first?.line ? ` at line ${first.line}` : ''}: ${first?.message}`;
+}
+
+function slug(name: string): string {
+  const words = name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['flow'];
+  return [...words.join('-')].slice(0, 48).join('').replace(/-$/, '');
+}
+
+/** The flow files in a folder. An id is only ever looked up among the files found there, so none leads out of it. */
+export class FlowFolder {
+  private entries = new Map<string, FlowEntry>();
+  /** The stamps of the files that are not flows, so that each is looked at once. */
+  private others = new Map<string, string>();
+  private last: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    readonly path: string,
+    private readonly context: FolderContext,
+  ) {}
+
+  /** The flows as they are on disk now. An entry is the same object until its file changes. */
+  list(): Promise<FlowEntry[]> {
+    return this.inTurn(async () => [...this.entries.values()]);
+  }
+
+  entry(id: string): Promise<FlowEntry> {
+    return this.inTurn(async () => this.find(id));
+  }
+
+  create(flow: Flow, signature: Signature): Promise<FlowEntry> {
+    return this.inTurn(async () => {
+      const names = new Set([...this.entries.values()].map(({ saved }) => saved?.flow.name));
+      let name = flow.name;
+      for (let count = 2; names.has(name); count++) name = `${flow.name} ${count}`;
+      let id = slug(name);
+      for (let count = 2; await this.isTaken(id); count++) id = `${slug(name)}-${count}`;
+      return this.write(id, { ...flow, name }, signature);
+    });
+  }
+
+  save(id: string, flow: Flow, baseVersion: number, signature: Signature): Promise<FlowEntry> {
+    return this.inTurn(async () => {
+      const latest = this.find(id).saved?.version ?? 0;
+      if (baseVersion !== latest) {
+        const message = `This flow is now at version ${latest}, and these changes were made to version ${baseVersion}. Compare the two, then save again.`;
+        throw new UserError('conflict', 'conflict', message);
+      }
+      return this.write(id, flow, signature);
+    });
+  }
+
+  delete(id: string): Promise<void> {
+    return this.inTurn(async () => {
+      await rm(this.find(id).file.path);
+      this.entries.delete(id);
+    });
+  }
+
+  /** With no value, forgets it. */
+  setSecret(id: string, name: string, value: string | undefined, signature: Signature): Promise<FlowEntry> {
+    return this.inTurn(async () => {
+      const { saved, file } = this.find(id);
+      // The file's own value would win over the stored one.
+      if (saved && own(saved.written, name) !== undefined) await this.write(id, saved.flow, signature);
+      const { secrets, flowKey } = this.context;
+      await (value === undefined
+        ? secrets.delete(flowKey(file.path), name)
+        : secrets.set(flowKey(file.path), name, value));
+      const changed = { ...this.find(id) };
+      this.entries.set(id, changed);
+      return changed;
+    });
+  }
+
+  async secretValues({ key, written, writtenDefaults }: SavedFlow): Promise<Record<string, string>> {
+    const stored = await this.context.secrets.values(key);
+    const winning = Object.entries(written).filter(([name]) => !writtenDefaults.includes(name));
+    return { ...written, ...stored, ...Object.fromEntries(winning) };
+  }
+
+  /** One thing at a time, and each on what is on disk now: a save must not pass over an edit that it has not seen. */
+  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.last.then(() => this.scan()).then(work);
+    this.last = result.catch(() => {});
+    return result;
+  }
+
+  private find(id: string): FlowEntry {
+    const entry = this.entries.get(id);
+    if (!entry) throw new UserError('not_found', 'unknown_flow', `There is no flow "${id}" in ${this.path}.`);
+    return entry;
+  }
+
+  private fileOf(id: string): string {
+    return join(this.path, `${id}.json`);
+  }
+
+  /** A new flow must not inherit the queues and secrets of one whose file was removed by hand. */
+  private async isTaken(id: string): Promise<boolean> {
+    const { store, flowKey } = this.context;
+    return existsSync(this.fileOf(id)) || (await latestVersion(store, flowKey(this.fileOf(id)))) !== undefined;
+  }
+
+  private async scan(): Promise<void> {
+    const [entries, others] = [new Map<string, FlowEntry>(), new Map<string, string>()];
+    for (const file of await jsonFiles(this.path)) {
+      let entry = this.entries.get(file.id);
+      if (entry?.file.stamp !== file.stamp && this.others.get(file.id) !== file.stamp) entry = await this.load(file);
+      if (entry) entries.set(file.id, entry);
+      else others.set(file.id, file.stamp);
+    }
+    [this.entries, this.others] = [entries, others];
+  }
+
+  /** Undefined if the file is not a flow. */
+  private async load(file: JsonFile): Promise<FlowEntry | undefined> {
+    const { store, registry, flowKey } = this.context;
+    const identity = { id: file.id, file: file.path, key: flowKey(file.path) };
+    const latest = await latestVersion(store, identity.key);
+    if (!latest && !(await mentionsFlowKey(file).catch(() => false))) return undefined;
+    const { flow: asWritten, problems } = await readFlowFile(file).catch(
+      (error: Error): FlowReading => ({ problems: [errorAt([], 'unreadable_file', error.message)] }),
+    );
+    if (!latest && problems[0]?.code === 'not_a_flow') return undefined;
+
+    if (asWritten && problems.length === 0) {
+      const { flow, values: written } = extractSecrets(asWritten, registry.catalogue());
+      const text = formatFlow(flow);
+      const version = await recordVersion(store, identity.key, text, latest ? OUTSIDE_EDIT : FIRST_SEEN);
+      const writtenDefaults = Object.keys(written).filter(
+        (name) => own(asWritten.parameters, name)?.default !== undefined,
+      );
+      return { file, damage: [], saved: { ...identity, version, flow, written, writtenDefaults } };
+    }
+    const flow = latest && readFlow(latest.text).flow;
+    const before = this.entries.get(file.id)?.saved;
+    const saved = flow && { written: {}, writtenDefaults: [], ...before, ...identity, version: latest.version, flow };
+    return { file, damage: problems, saved };
+  }
+
+  private async write(id: string, given: Flow, signature: Signature): Promise<FlowEntry> {
+    const { store, secrets, registry, flowKey } = this.context;
+    const { flow, values } = extractSecrets(given, registry.catalogue());
+    const text = formatFlow(flow);
+    const { problems } = readFlow(text);
+    if (problems[0]) throw new UserError('invalid', problems[0].code, problems[0].message, problems);
+
+    const file = this.fileOf(id);
+    const { saved, damage = [] } = this.entries.get(id) ?? {};
+    const leavingFile = Object.entries(saved ? await this.secretValues(saved) : {}).filter(
+      ([name]) => saved && Object.hasOwn(saved.written, name),
+    );
+    try {
+      for (const [name, value] of [...leavingFile, ...Object.entries(values)]) {
+        await secrets.set(flowKey(file), name, value);
+      }
+      if (damage.length > 0) await this.keepDamaged(file);
+      // Without an edit, a file that was laid out by hand keeps its bytes.
+      const untouched = saved && damage.length === 0 && leavingFile.length === 0 && formatFlow(saved.flow) === text;
+      if (!untouched) await replaceFile(file, text);
+    } catch (error) {
+      throw new UserError('failed', 'save_failed', `${file} was not saved: ${(error as Error).message}`);
+    }
+    await recordVersion(store, flowKey(file), text, signature);
+    this.entries.delete(id);
+    await this.scan();
+    return this.find(id);
+  }
+
+  private async keepDamaged(file: string): Promise<void> {
+    let copy = `${file}.damaged`;
+    for (let count = 2; existsSync(copy); count++) copy = `${file}.damaged-${count}`;
+    await copyFile(file, copy, constants.COPYFILE_EXCL);
+  }
+}
