@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { BSON, Code, Double, Long } from 'mongodb';
 import { expect, test } from 'vitest';
 import { valueId } from '../client/keys.ts';
-import { fromBson, toBson } from './index.ts';
+import { fromBson, plainDocument, toBson } from './index.ts';
 
 const encode = (json: string) => Buffer.from(BSON.serialize(toBson(parseValue(`{"v":${json}}`)) as BSON.Document));
 const readBack = (json: string) => stringify(fromBson(encode(json)).get('v'));
@@ -76,6 +76,31 @@ test('reading and storing again changes no byte', () => {
     expect(encode(stringify(fromBson(bytes).get('v')))).toEqual(bytes);
   });
   fc.assert(property, { seed: 11, numRuns: 300 });
+});
+
+test('the shortcut for plain records gives the same bytes, or declines', () => {
+  const number = fc.stringMatching(/^-?(0|[1-9]\d{0,11})(\.(0{1,3}|\d{1,12}|0{5,9}[1-9]))?([eE][+-]?\d{1,3})?$/);
+  const name = fc.constantFrom('a', 'b', '7', '\\u0037', '$oid', '\\u0000', '_bsontype', '__proto__', 'toBSON', '');
+  const leaf = fc.oneof(
+    { weight: 5, arbitrary: number },
+    fc.constantFrom('"Long"', '"\\ud83d"', '"é"', '{"$date":1}', 'null'),
+  );
+  const space = fc.constantFrom('', '', ' ', '\t');
+  const member = fc
+    .tuple(name, space, leaf, fc.boolean())
+    .map(([key, gap, it, listed]) => `"${key}"${gap}:${listed ? `[${it}]` : it}${gap}`);
+  let taken = 0;
+  const property = fc.property(fc.array(member, { maxLength: 2 }), (members) => {
+    const json = `{"z":1,"in":{${['"z":1', ...members]}}}`;
+    const v = plainDocument(json);
+    if (!v) return;
+    taken++;
+    expect(Buffer.from(BSON.serialize({ v }))).toEqual(encode(json));
+  });
+  fc.assert(property, { seed: 3, numRuns: 5000 });
+  expect(taken).toBeGreaterThan(1000);
+  expect(plainDocument('{"at":"2031-01-01T10:00:00.000Z","n":24.50}')).toBeDefined();
+  expect(plainDocument(`{"a":${'['.repeat(100)}${']'.repeat(100)}}`)).toBeUndefined();
 });
 
 test('keys have one id exactly if MongoDB takes them for equal', () => {

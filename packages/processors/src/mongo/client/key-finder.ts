@@ -20,6 +20,14 @@ export interface Shape {
   projection?: JsonObject;
 }
 
+function add(found: Map<KeyId, Found>, document: ValueObject, ids: KeyId[]): void {
+  for (const id of ids) {
+    const first = found.get(id);
+    if (!first) found.set(id, { document, several: false });
+    else if (first.document !== document) first.several = true;
+  }
+}
+
 /** Finds the documents of many keys at once. */
 export class KeyFinder {
   readonly fields: string[];
@@ -46,6 +54,21 @@ export class KeyFinder {
     return found;
   }
 
+  /** Every key's document, unless they take more than `maxBytes`. Of several it keeps any one, and it knows no collation. */
+  async findAll(maxBytes: number): Promise<Map<KeyId, Found> | undefined> {
+    const found = new Map<KeyId, Found>();
+    let size = 0;
+    for await (const page of this.connection.pages((collection) => this.open(collection, {}, false))) {
+      size = page.reduce((sum, bytes) => sum + bytes.length, size);
+      if (size > maxBytes) return undefined;
+      for (const bytes of page) {
+        const { document, keys } = this.read(bytes);
+        add(found, document, keys.map(keyId));
+      }
+    }
+    return found;
+  }
+
   /** Gives ids that are equal for keys that the collation takes for equal. Only the server knows which those are. */
   async collatedIds(keys: readonly Key[], collation: Document): Promise<(key: Key) => KeyId> {
     const texts = [...new Set(keys.flat().filter((value) => typeof value === 'string'))];
@@ -68,27 +91,24 @@ export class KeyFinder {
   ): Promise<Map<KeyId, Found>> {
     const found = new Map<KeyId, Found>();
     if (keys.length === 0) return found;
-    const open = (collection: Collection): AbstractCursor =>
-      this.open(collection, keysFilter(this.fields, keys), sorted);
-    for await (const page of this.connection.pages(open)) {
-      const documents = page.map((bytes) => fromBson(bytes));
-      const keysOfDocuments = documents.map((document) => this.keysOf(document));
-      const idsOf = collation && (await this.askedIds(keys, keysOfDocuments.flat(), collation));
-      for (const [at, document] of documents.entries()) {
-        const own = keysOfDocuments[at] as Key[];
-        for (const id of idsOf ? own.flatMap(idsOf) : own.map(keyId)) {
-          const first = found.get(id);
-          if (!first) found.set(id, { document, several: false });
-          else if (first.document !== document) first.several = true;
-        }
-      }
+    for await (const page of this.connection.pages((it) => this.open(it, keysFilter(this.fields, keys), sorted))) {
+      const documents = page.map((bytes) => this.read(bytes));
+      const idsOf =
+        collation &&
+        (await this.askedIds(
+          keys,
+          documents.flatMap((it) => it.keys),
+          collation,
+        ));
+      for (const { document, keys } of documents) add(found, document, idsOf ? keys.flatMap(idsOf) : keys.map(keyId));
     }
     return found;
   }
 
-  private keysOf(document: ValueObject): Key[] {
+  private read(bytes: Buffer): { document: ValueObject; keys: Key[] } {
+    const document = fromBson(bytes);
     const needed = takeNeeded(document);
-    return combinations(this.paths.map((path) => valuesAt(needed, path)));
+    return { document, keys: combinations(this.paths.map((path) => valuesAt(needed, path))) };
   }
 
   /** For a stored key, the ids of the asked keys that it matches under the collation. */

@@ -50,9 +50,9 @@ export function keyId(key: Key): KeyId {
 
 /** Every way to take one value from each list, with the first values first. */
 export function combinations(lists: readonly Value[][]): Key[] {
-  const [first = [], ...rest] = lists;
-  if (rest.length === 0) return first.map((value) => [value]);
-  const tails = combinations(rest);
+  const first = lists[0] ?? [];
+  if (lists.length === 1) return first.map((value) => [value]);
+  const tails = combinations(lists.slice(1));
   return first.flatMap((value) => tails.map((tail) => [value, ...tail]));
 }
 

@@ -8,6 +8,8 @@ const ENTRY_SIZE = 120;
 
 type Answer = Match | null;
 
+export type Ask = (keys: Key[]) => Promise<Answer[]>;
+
 /** A key's place in the cache. It has a `query` until that has answered. */
 interface Slot {
   answer: Answer;
@@ -20,7 +22,10 @@ class Generation {
   readonly since = performance.now();
   size = 0;
 
-  constructor(readonly writeCount: number) {}
+  constructor(
+    readonly writeCount: number,
+    readonly ask: Ask,
+  ) {}
 }
 
 const NO_KEY: Slot = { answer: null, query: undefined };
@@ -47,7 +52,8 @@ export class AnswerCache {
   constructor(
     private readonly maxAge: number,
     private readonly writeCount: () => number,
-    private readonly ask: (keys: Key[]) => Promise<Answer[]>,
+    /** Called whenever the cache starts anew, so whatever an `Ask` remembers expires with the answers. */
+    private readonly newAsk: () => Ask,
   ) {}
 
   async lookUp(columns: readonly KeyColumn[]): Promise<Answer[]> {
@@ -83,13 +89,13 @@ export class AnswerCache {
     const writeCount = this.writeCount();
     const isFresh = generation?.writeCount === writeCount && performance.now() - generation.since < this.maxAge;
     if (isFresh && generation.size < CAPACITY) return generation;
-    this.generation = new Generation(writeCount);
+    this.generation = new Generation(writeCount, this.newAsk());
     return this.generation;
   }
 
   private async fill(generation: Generation, keys: Key[], slots: Slot[]): Promise<void> {
     try {
-      const answers = await this.ask(keys);
+      const answers = await generation.ask(keys);
       slots.forEach((slot, at) => {
         slot.answer = answers[at] ?? null;
         slot.query = undefined;

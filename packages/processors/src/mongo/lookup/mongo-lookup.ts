@@ -4,10 +4,11 @@ import { Fault } from '../../fault.ts';
 import type { Lookup, LookupService, Match } from '../../lookup/lookup-service.ts';
 import { Connection } from '../client/connection.ts';
 import { type Found, KeyFinder } from '../client/key-finder.ts';
-import { combinations, type Key, keyId } from '../client/keys.ts';
+import { combinations, type Key, type KeyId, keyId } from '../client/keys.ts';
 import type { LookupConfig } from '../mongo-lookup-service.ts';
 import { isPlainName, UNQUERYABLE } from '../settings.ts';
 import { AnswerCache } from './answer-cache.ts';
+import { SmallTable, type TableReader } from './small-table.ts';
 import { spellings } from './spellings.ts';
 
 function storedPathOf(field: string): FieldPath {
@@ -20,6 +21,14 @@ function storedPathOf(field: string): FieldPath {
     reason = `${error.message}.`;
   }
   throw new Fault('key_field_invalid', `The lookup key "${field}" cannot be used. ${reason}`);
+}
+
+/** For each key, what was found for the first of its spellings that is stored. */
+function bestOf(candidates: Key[][], found: Map<KeyId, Found>): (Found | undefined)[] {
+  return candidates.map((spelled) => {
+    const stored = spelled.find((key) => found.has(keyId(key)));
+    return stored && found.get(keyId(stored));
+  });
 }
 
 export class MongoLookup implements LookupService {
@@ -49,22 +58,24 @@ export class MongoLookup implements LookupService {
     const only = lookupValueField && isPlainName(lookupValueField[0]) ? [lookupValueField[0]] : undefined;
     const finder = new KeyFinder(this.connection, paths, { only, projection });
     const writeCount = (): number => this.context.writeCount(this.connection.resource);
-    return new AnswerCache(cacheFor, writeCount, (keys) => this.ask(finder, keys));
+    const table = new SmallTable(this.connection, finder, cacheFor);
+    return new AnswerCache(cacheFor, writeCount, () => {
+      const wholeTable = table.newReader();
+      return (keys) => this.ask(finder, wholeTable, keys);
+    });
   }
 
-  private async ask(finder: KeyFinder, keys: Key[]): Promise<(Match | null)[]> {
+  private async ask(finder: KeyFinder, wholeTable: TableReader, keys: Key[]): Promise<(Match | null)[]> {
     const facts = await this.connection.facts();
     this.connection.warnIfMissing(facts);
     this.connection.warnIfUnindexed(facts, finder.fields);
     const candidates = keys.map((key) => combinations(key.map(spellings)));
-    const found = await finder.find(candidates.flat(), facts.collation);
-    return candidates.map((spelled) => {
-      for (const key of spelled) {
-        const best = found.get(keyId(key));
-        if (best) return this.toMatch(best);
-      }
-      return null;
-    });
+    const table = await wholeTable(keys.length, facts);
+    let best = table && bestOf(candidates, table);
+    if (!best || best.some((found) => found?.several)) {
+      best = bestOf(candidates, await finder.find(candidates.flat(), facts.collation));
+    }
+    return best.map((found) => (found ? this.toMatch(found) : null));
   }
 
   private toMatch({ document, several }: Found): Match | null {

@@ -1,6 +1,7 @@
 import { quote, RecordError, type Value, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import type { Document } from 'mongodb';
+import { toDocument } from '../bson/index.ts';
 import type { Connection } from '../client/connection.ts';
 import type { Found, KeyFinder } from '../client/key-finder.ts';
 import { type Key, keyId } from '../client/keys.ts';
@@ -57,10 +58,19 @@ export class BatchWrite {
     if (again.length > 0) await this.write(again, 'last');
   }
 
+  /** With no unique index to catch a key that was stored a moment ago, an upsert is the safer write. */
+  private get insertsNew(): boolean {
+    return this.target.unique || this.target.mode === 'insert';
+  }
+
   private plan(entry: Entry, found: Found | undefined): Plan {
     if (found) this.metStored = true;
     if (found?.several) this.warnOfDuplicates();
     try {
+      const [first] = entry.records;
+      if (first && entry.records.length === 1 && !found && this.insertsNew) {
+        return { entry, outcomes: ['inserted'], statement: insertion(first.toInserted(), first.text.length) };
+      }
       const { outcomes, document } = changeOf(entry, found?.document, this.target.mode);
       return { entry, outcomes, statement: document && this.statement(entry, document, found?.document) };
     } catch (error) {
@@ -71,8 +81,8 @@ export class BatchWrite {
 
   private statement({ key, records }: Entry, document: ValueObject, stored: ValueObject | undefined): Statement {
     const { finder, mode, unique } = this.target;
-    const textLength = records.reduce((sum, record) => sum + record.textLength, 0);
-    if (!stored && (unique || mode === 'insert')) return insertion(document, textLength);
+    const textLength = records.reduce((sum, record) => sum + record.text.length, 0);
+    if (!stored && this.insertsNew) return insertion(toDocument(document), textLength);
     const filter = new Map(finder.fields.map((field, at) => [field, key[at] as Value]));
     // Of several documents with the key, the one that was read is the one to change.
     if (stored && !unique) filter.set('_id', stored.get('_id') as Value);

@@ -3,7 +3,6 @@ import {
   decodeValue,
   type FieldPath,
   formatPath,
-  getIn,
   isObject,
   quote,
   RecordError,
@@ -11,15 +10,36 @@ import {
   type ValueObject,
 } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import { toBson } from '../bson/index.ts';
+import type { Document } from 'mongodb';
+import { plainDocument, toBson, toDocument } from '../bson/index.ts';
 import { isKeyValue, type Key, type KeyId, keyId } from '../client/keys.ts';
 import { isPlainName } from '../settings.ts';
 
-export interface Incoming {
-  /** Its place in the batch. */
-  index: number;
-  document: ValueObject;
-  textLength: number;
+/** A record on its way to the collection. Most new ones are never decoded. */
+export class Incoming {
+  private decoded: ValueObject | undefined;
+
+  constructor(
+    /** Its place in the batch. */
+    readonly index: number,
+    readonly text: string,
+    /** Given to a record that has neither a key nor an `_id`. */
+    private readonly derivedId?: Value,
+  ) {}
+
+  get document(): ValueObject {
+    if (!this.decoded) {
+      this.decoded = decodeValue(this.text) as ValueObject;
+      if (this.derivedId) this.decoded.set('_id', this.derivedId);
+    }
+    return this.decoded;
+  }
+
+  /** What to insert if nothing is stored under its key. */
+  toInserted(): Document {
+    const more = this.derivedId === undefined ? undefined : { _id: toBson(this.derivedId) };
+    return plainDocument(this.text, more) ?? toDocument(this.document);
+  }
 }
 
 /** The records of a batch that have one key, in their order. */
@@ -62,8 +82,7 @@ function ownId(id: Value): Value {
   return checked(id, ['_id'], isObject(id) ? [...id.keys()].every(isPlainName) : id === null || isKeyValue(id));
 }
 
-function keyPart(document: ValueObject, path: FieldPath): Value {
-  const value = getIn(document, path);
+function keyPart(value: Value | undefined, path: FieldPath): Value {
   return checked(value, path, isKeyValue(value));
 }
 
@@ -72,12 +91,15 @@ export function entriesOf(batch: StepBatch, paths: readonly FieldPath[]): Map<Ke
   const entries = new Map<KeyId, Entry>();
   const derivedIds = new DerivedIds();
   const texts = batch.texts();
+  const columns = paths.map((path) => batch.column(path));
+  const ownIds = paths.length === 0 ? batch.column(['_id']) : undefined;
   batch.each((index) => {
-    const text = texts[index] as string;
-    const document = decodeValue(text) as ValueObject;
-    if (paths.length === 0 && !document.has('_id')) document.set('_id', derivedIds.of(batch.deliveryId(index)));
-    const key = paths.length > 0 ? paths.map((path) => keyPart(document, path)) : [ownId(document.get('_id') as Value)];
-    const record = { index, document, textLength: text.length };
+    const own = ownIds?.[index];
+    const derived = ownIds && own === undefined ? derivedIds.of(batch.deliveryId(index)) : undefined;
+    const key = ownIds
+      ? [derived ?? ownId(own as Value)]
+      : paths.map((path, at) => keyPart(columns[at]?.[index], path));
+    const record = new Incoming(index, texts[index] as string, derived);
     const id = keyId(key);
     const entry = entries.get(id);
     if (entry) entry.records.push(record);

@@ -35,8 +35,8 @@ function sized(command: Statement['command'], body: Document, textLength: number
   );
 }
 
-export function insertion(document: ValueObject, textLength: number): Statement {
-  return sized('insert', toDocument(document), textLength);
+export function insertion(document: Document, textLength: number): Statement {
+  return sized('insert', document, textLength);
 }
 
 function modification(document: Map<string, unknown>, mode: Mode): Document {
