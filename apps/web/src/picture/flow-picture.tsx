@@ -43,7 +43,6 @@ export function FlowPicture({ flow, tints, height = '100%' }: FlowPictureProps):
         const lift = end < start ? TILE : 0;
         return (
           <path
-            // biome-ignore lint/suspicious/noArrayIndexKey: two connections may join the same processors.
             key={index}
             data-tone={tone}
             d={`M${start} ${from.y}C${start + 36} ${from.y - lift} ${end - 36} ${to.y - lift} ${end} ${to.y}m-5 -4l5 4l-5 4`}

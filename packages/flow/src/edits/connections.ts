@@ -1,0 +1,77 @@
+import { connectionQueue } from '../queue-id.ts';
+import { type Connection, carriedBy, type Flow } from '../schema.ts';
+import { own } from '../setting-schema.ts';
+import { patched, unlessEmpty } from './entries.ts';
+import { updateProcessor } from './processors.ts';
+
+/** One relationship's way from a processor to another. */
+export interface Link {
+  from: string;
+  relationship: string;
+  to: string;
+}
+
+function carrying(connection: Connection, relationships: string[]): Connection[] {
+  if (relationships.length === 0) return [];
+  const isDefault = relationships.length === 1 && relationships[0] === 'success';
+  return [patched(connection, { relationships: isDefault ? undefined : relationships })];
+}
+
+export function setDiscarded(flow: Flow, id: string, relationship: string, discarded: boolean): Flow {
+  const discard = own(flow.processors, id)?.discard ?? [];
+  if (discard.includes(relationship) === discarded) return flow;
+  const changed = discarded ? [...discard, relationship] : discard.filter((name) => name !== relationship);
+  return updateProcessor(flow, id, { discard: unlessEmpty(changed) });
+}
+
+/** The relationship joins the connection between the two processors, if there is one, and is no longer discarded. */
+export function connect(flow: Flow, { from, relationship, to }: Link): Flow {
+  const between = flow.connections.filter((connection) => connection.from === from && connection.to === to);
+  if (between.some((connection) => carriedBy(connection).includes(relationship))) return flow;
+  const [first] = between;
+  const connections = first
+    ? flow.connections.flatMap((connection) =>
+        connection === first ? carrying(first, [...carriedBy(first), relationship]) : connection,
+      )
+    : [...flow.connections, ...carrying({ from, to }, [relationship])];
+  return setDiscarded({ ...flow, connections }, from, relationship, false);
+}
+
+export function disconnect(flow: Flow, { from, relationship, to }: Link): Flow {
+  const connections = flow.connections.flatMap((connection) =>
+    connection.from === from && connection.to === to
+      ? carrying(
+          connection,
+          carriedBy(connection).filter((name) => name !== relationship),
+        )
+      : connection,
+  );
+  return { ...flow, connections };
+}
+
+export function removeQueues(flow: Flow, queues: readonly string[]): Flow {
+  return {
+    ...flow,
+    connections: flow.connections.filter((connection) => !queues.includes(connectionQueue(connection))),
+  };
+}
+
+export function setQueueLimits(flow: Flow, queue: string, limits: Pick<Connection, 'limit' | 'limitBytes'>): Flow {
+  const connections = flow.connections.map((connection) =>
+    connectionQueue(connection) === queue ? patched(connection, limits) : connection,
+  );
+  return { ...flow, connections };
+}
+
+/** Puts a processor in the middle of a link. Records leave it by `onward`. */
+export function splice(flow: Flow, link: Link, id: string, onward: string): Flow {
+  return connect(connect(disconnect(flow, link), { ...link, to: id }), { from: id, relationship: onward, to: link.to });
+}
+
+/** The processor and all that its records can reach, without passing through `barrier`. */
+export function downstreamOf(flow: Flow, id: string, barrier?: string): string[] {
+  const reached = new Set([id]);
+  for (const at of reached)
+    for (const { from, to } of flow.connections) if (from === at && to !== barrier) reached.add(to);
+  return [...reached];
+}

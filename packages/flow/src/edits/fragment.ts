@@ -1,0 +1,57 @@
+import type { Catalogue } from '../catalogue.ts';
+import type { Flow } from '../schema.ts';
+import { filtered, freeName, patched, sameData } from './entries.ts';
+import { withLayout } from './layout.ts';
+import { keepProcessors } from './processors.ts';
+import { usersOfService, usesParameter } from './references.ts';
+import { avoidIds } from './rename.ts';
+
+/** A flow of its own: these processors and notes, with their inner connections, whole groups, services and parameters. */
+export function copyFragment(
+  flow: Flow,
+  { processors, notes }: { processors: readonly string[]; notes: readonly string[] },
+  catalogue: Catalogue,
+): Flow {
+  const chosen = new Set(processors);
+  const kept = withLayout(
+    keepProcessors(patched(flow, { description: undefined }), (id) => chosen.has(id)),
+    {
+      groups: filtered(
+        flow.layout?.groups,
+        (id) => flow.layout?.groups?.[id]?.processors.every((member) => chosen.has(member)) ?? false,
+      ),
+      notes: filtered(flow.layout?.notes, (id) => notes.includes(id)),
+    },
+  );
+  const served = { ...kept, services: filtered(flow.services, (id) => usersOfService(kept, id, catalogue).length > 0) };
+  return { ...served, parameters: filtered(flow.parameters, (name) => usesParameter(served, name)) };
+}
+
+/** Adds a fragment under ids and names that are free. A service that is the same in both is shared. */
+export function pasteFragment(flow: Flow, fragment: Flow, catalogue: Catalogue): Flow {
+  const added = avoidIds(
+    fragment,
+    flow,
+    catalogue,
+    (section, id) => section !== 'services' || !sameData(flow.services[id], fragment.services[id]),
+  );
+  const names = Object.values(flow.processors).map(({ name }) => name ?? '');
+  const processors = Object.entries(added.processors).map(([id, processor]) => {
+    if (!processor.name || !names.includes(processor.name)) return [id, processor];
+    const name = freeName(processor.name, names, ' ');
+    names.push(name);
+    return [id, { ...processor, name }];
+  });
+  const joined = {
+    ...flow,
+    parameters: { ...added.parameters, ...flow.parameters },
+    services: { ...flow.services, ...added.services },
+    processors: { ...flow.processors, ...Object.fromEntries(processors) },
+    connections: [...flow.connections, ...added.connections],
+  };
+  return withLayout(joined, {
+    positions: { ...flow.layout?.positions, ...added.layout?.positions },
+    groups: { ...flow.layout?.groups, ...added.layout?.groups },
+    notes: { ...flow.layout?.notes, ...added.layout?.notes },
+  });
+}

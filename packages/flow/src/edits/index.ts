@@ -1,0 +1,8 @@
+// Pure edits: each answers a new flow that shares what did not change.
+export * from './connections.ts';
+export { freeName, patched, sameData, unlessEmpty } from './entries.ts';
+export * from './fragment.ts';
+export * from './layout.ts';
+export * from './merge.ts';
+export * from './processors.ts';
+export * from './references.ts';

@@ -1,0 +1,40 @@
+import type { Flow, FlowParameter, FlowProcessor, FlowService } from '../schema.ts';
+import { own } from '../setting-schema.ts';
+import { filtered, patched } from './entries.ts';
+import { keepInGroups, type Position, placeProcessors, withLayout } from './layout.ts';
+
+export function addProcessor(flow: Flow, id: string, processor: FlowProcessor, position: Position): Flow {
+  return placeProcessors({ ...flow, processors: { ...flow.processors, [id]: processor } }, [[id, position]]);
+}
+
+/** A change to undefined removes that key. */
+export function updateProcessor(flow: Flow, id: string, changes: Partial<FlowProcessor>): Flow {
+  const processor = own(flow.processors, id);
+  return processor ? { ...flow, processors: { ...flow.processors, [id]: patched(processor, changes) } } : flow;
+}
+
+/** Removes the other processors, and every connection, position and group place that has no processor. */
+export function keepProcessors(flow: Flow, keep: (id: string) => boolean): Flow {
+  const stays = (id: string): boolean => Object.hasOwn(flow.processors, id) && keep(id);
+  const rest = {
+    ...flow,
+    processors: filtered(flow.processors, stays),
+    connections: flow.connections.filter(({ from, to }) => stays(from) && stays(to)),
+  };
+  return keepInGroups(withLayout(rest, { positions: filtered(flow.layout?.positions, stays) }), stays);
+}
+
+export function removeProcessors(flow: Flow, ids: readonly string[]): Flow {
+  const gone = new Set(ids);
+  return keepProcessors(flow, (id) => !gone.has(id));
+}
+
+/** Adds, replaces or, given undefined, removes a service. */
+export function setService(flow: Flow, id: string, service: FlowService | undefined): Flow {
+  return { ...flow, services: patched(flow.services, { [id]: service }) };
+}
+
+/** Adds, replaces or, given undefined, removes a parameter. */
+export function setParameter(flow: Flow, name: string, parameter: FlowParameter | undefined): Flow {
+  return { ...flow, parameters: patched(flow.parameters, { [name]: parameter }) };
+}
