@@ -1,0 +1,186 @@
+import path from 'node:path';
+import type { Hit, Preview, PreviewRequest, SearchResult, ServiceCheck, Story } from '@millrace/flow/api';
+import { builtIn, type Registry } from '@millrace/processors';
+import type { PreparedFlow } from './flows/prepared-flow.ts';
+import { SecretStore } from './flows/secrets.ts';
+import { LocalMongo } from './local-mongo/index.ts';
+import { preview } from './preview/preview.ts';
+import { checkService } from './preview/service-check.ts';
+import { Archive } from './provenance/archive.ts';
+import { type HistoryCap, segmentBytesFor, trimHistory } from './provenance/retention.ts';
+import { type Criteria, hitOf, search } from './provenance/search.ts';
+import { storyOf } from './provenance/story.ts';
+import { type Host, newWriteCounts } from './runtime/contexts.ts';
+import { Deployment } from './runtime/deployment.ts';
+import type { Dispatcher } from './runtime/dispatcher.ts';
+import { FlowController } from './runtime/flow-controller.ts';
+import { Serial } from './runtime/serial.ts';
+import { defaultWorkerCount, ThreadDispatcher } from './runtime/thread-dispatcher.ts';
+import { DataFolder } from './storage/data-folder.ts';
+import { flowStorage } from './storage/flow-storage.ts';
+import { FLOWS } from './storage/keys.ts';
+import { type KeyValueStore, scan } from './storage/ports.ts';
+import { UserError } from './user-error.ts';
+
+const TRIM_EVERY_MS = 10 * 60_000;
+const TRIAL_TIMEOUT_MS = 60_000;
+
+export interface EngineOptions {
+  data: string;
+  history: HistoryCap;
+  /** Where messages for the user go. */
+  print(line: string): void;
+  /** True for a server, whose running flows come back after a restart. */
+  isLasting?: boolean;
+  /** The built worker script. Without it everything runs in this thread. */
+  workerScript?: URL;
+  registry?: Registry;
+  environment?: Record<string, string | undefined>;
+}
+
+/** One data folder, and what the flows that run on it share. */
+export class Engine {
+  readonly data: DataFolder;
+  readonly store: KeyValueStore;
+  readonly registry: Registry;
+  readonly secrets: SecretStore;
+  readonly localMongo: LocalMongo;
+  readonly environment: Record<string, string | undefined>;
+  private readonly controllers = new Map<string, FlowController>();
+  private readonly writeCounts = newWriteCounts();
+  private readonly dispatcher: Dispatcher;
+  private readonly trimming = new Serial();
+  private isTrimDue = false;
+  private readonly trimTimer = setInterval(() => void this.trimHistory(), TRIM_EVERY_MS).unref();
+
+  constructor(private readonly options: EngineOptions) {
+    const { workerScript, print } = options;
+    this.data = new DataFolder(options.data);
+    this.store = this.data.store;
+    this.registry = options.registry ?? builtIn;
+    this.environment = options.environment ?? process.env;
+    this.secrets = new SecretStore(this.store, this.data.path);
+    this.localMongo = new LocalMongo(this.data.path, print);
+    this.dispatcher = new ThreadDispatcher(workerScript, workerScript ? defaultWorkerCount() : 0, this.writeCounts);
+  }
+
+  flowKey(file: string): string {
+    return this.data.keyOf(file);
+  }
+
+  controller(file: string): FlowController {
+    return this.controllerOf(this.flowKey(file), this.data.nameOf(file));
+  }
+
+  /** The files of all flows that have run with this data folder, by their keys. */
+  async knownFlows(): Promise<Map<string, string>> {
+    const files = new Map<string, string>();
+    for await (const { key, value } of scan<string>(this.store, FLOWS)) {
+      const flowKey = key.at(-1) as string;
+      this.controllerOf(flowKey, value);
+      files.set(flowKey, path.resolve(this.data.path, value));
+    }
+    return files;
+  }
+
+  archive(flowKey: string): Archive {
+    return new Archive(flowStorage(this.store, this.data.log(flowKey, 0), flowKey));
+  }
+
+  /** `flows` maps the ids that hits should carry to flow files. */
+  async search(flows: ReadonlyMap<string, string>, criteria: Criteria, limit: number): Promise<SearchResult> {
+    const archives = new Map(Array.from(flows, ([id, file]) => [id, this.archive(this.flowKey(file))]));
+    const hits: Hit[] = [];
+    for await (const { flow, history, rows } of search(archives, criteria, true)) {
+      for (const row of rows.reverse().slice(0, limit + 1 - hits.length)) hits.push(hitOf(flow, history, row) as Hit);
+      if (hits.length > limit) break;
+    }
+    const expired = Math.max(
+      0,
+      ...(await Promise.all(Array.from(archives.values(), async (it) => (await it.expiredBefore()) ?? 0))),
+    );
+    return {
+      hits: hits.slice(0, limit),
+      more: hits.length > limit,
+      expiredBefore: expired ? new Date(expired).toISOString() : undefined,
+    };
+  }
+
+  async story(flowId: string, file: string, record: string): Promise<Story> {
+    const story = await storyOf(flowId, this.archive(this.flowKey(file)), record);
+    if (story) return story;
+    throw new UserError('not_found', 'no_history', 'There is no history of this record. It may have expired.');
+  }
+
+  /** `draft` is prepared from `request.flow`. The signal cancels a preview that nobody waits for any more. */
+  preview(draft: PreparedFlow, request: PreviewRequest, signal?: AbortSignal): Promise<Preview> {
+    const deployment = new Deployment(draft, 0, this.registry);
+    const limited = AbortSignal.any([AbortSignal.timeout(TRIAL_TIMEOUT_MS), ...(signal ? [signal] : [])]);
+    return preview(deployment, request, this.quietHost(deployment), limited);
+  }
+
+  checkService(draft: PreparedFlow, service: string): Promise<ServiceCheck> {
+    const deployment = new Deployment(draft, 0, this.registry);
+    return checkService(deployment, service, this.quietHost(deployment), AbortSignal.timeout(TRIAL_TIMEOUT_MS));
+  }
+
+  /** The server for flows in this folder that name none. The local one gets the folder's sample data. */
+  async defaultMongoUri(folder: string): Promise<string> {
+    const named = this.environment.MILLRACE_MONGO_URI;
+    if (named) return named;
+    const uri = await this.localMongo.uri();
+    await this.localMongo.seed(folder);
+    return uri;
+  }
+
+  /** Brings history within its cap. It also happens by itself, as the log grows and as time passes. */
+  trimHistory(): Promise<void> {
+    const isQueued = this.isTrimDue;
+    this.isTrimDue = true;
+    return this.trimming.run(async () => {
+      if (isQueued) return;
+      this.isTrimDue = false;
+      try {
+        await this.knownFlows();
+        const flows = Array.from(this.controllers.values(), (controller) => ({
+          segments: () => controller.storage.log.segments(),
+          expire: controller.expire.bind(controller),
+        }));
+        await trimHistory(flows, this.options.history);
+      } catch (error) {
+        this.options.print(`Could not delete old history: ${(error as Error).message}`);
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.trimTimer);
+    await Promise.allSettled(Array.from(this.controllers.values(), (controller) => controller.close()));
+    await this.trimming.run(async () => {});
+    await Promise.all([this.dispatcher.close(), this.localMongo.close()]);
+    await this.store.close();
+  }
+
+  private controllerOf(key: string, name: string): FlowController {
+    const { history, print, isLasting = false } = this.options;
+    const controller =
+      this.controllers.get(key) ??
+      new FlowController({
+        name,
+        storage: flowStorage(this.store, this.data.log(key, segmentBytesFor(history)), key),
+        registry: this.registry,
+        dispatcher: this.dispatcher,
+        writeCounts: this.writeCounts,
+        isLasting,
+        print,
+        defaultMongoUri: (folder) => this.defaultMongoUri(folder),
+        onNewSegment: () => void this.trimHistory(),
+      });
+    this.controllers.set(key, controller);
+    return controller;
+  }
+
+  private quietHost({ folder }: Deployment): Host {
+    return { writeCounts: this.writeCounts, defaultMongoUri: () => this.defaultMongoUri(folder), remark: () => {} };
+  }
+}

@@ -1,0 +1,195 @@
+import type { Preview, PreviewRequest, Sample } from '@millrace/flow/api';
+import {
+  decodeChunk,
+  MemoryState,
+  type OwnedStep,
+  type ProcessorDefinition,
+  type SourceDefinition,
+} from '@millrace/processors';
+import { parseValue } from '@millrace/records';
+import { Batch, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
+import { Contexts, type Host } from '../runtime/contexts.ts';
+import type { Deployment } from '../runtime/deployment.ts';
+import { blame, StageFault } from '../runtime/stage-fault.ts';
+import { UserError } from '../user-error.ts';
+
+const SAMPLES = 20;
+/** A split may make many records of few. */
+const SHOWN_OUTPUTS = 200;
+
+type Output = Map<string, (Sample & { from?: number })[]>;
+
+function samplesOf(batch: Batch, limit: number): Sample[] {
+  const head = batch.select(batch.rows.slice(0, limit));
+  return head.texts().map((record, index) => ({ record, attributes: head.attributesOf(index) }));
+}
+
+function batchOf(samples: Sample[]): Batch {
+  const records = new NewRecords();
+  for (const [index, { record, attributes }] of samples.entries()) {
+    let value: unknown;
+    try {
+      value = parseValue(record);
+    } catch (error) {
+      throw new UserError('invalid', 'bad_sample', `Sample ${index + 1} is not JSON: ${(error as Error).message}`);
+    }
+    if (!(value instanceof Map))
+      throw new UserError('invalid', 'bad_sample', `Sample ${index + 1} is not a JSON object.`);
+    records.add(value, { attributes });
+  }
+  return records.toArrival().batch;
+}
+
+/** Runs a draft's processor, and those before it, on samples in memory. Whatever writes is left out. */
+class Trial {
+  readonly result: Preview;
+  private readonly outputs = new Map<string, Output>();
+
+  constructor(
+    private readonly deployment: Deployment,
+    private readonly request: PreviewRequest,
+    private readonly contexts: Contexts,
+  ) {
+    this.result = { input: [], output: {}, sources: {}, unfetched: [] };
+  }
+
+  async run(): Promise<void> {
+    const { processor, samples } = this.request;
+    // Entered first, so that a loop back to it brings nothing.
+    this.outputs.set(processor, new Map());
+    this.result.input = samples ?? (await this.inputOf(processor));
+    this.result.output = Object.fromEntries(await this.outputFor(processor, this.result.input));
+  }
+
+  private async inputOf(id: string): Promise<Sample[]> {
+    const samples: Sample[] = [];
+    for (const { from, relationships } of this.deployment.graph.inputs(id)) {
+      if (!this.outputs.has(from)) {
+        this.outputs.set(from, new Map());
+        this.outputs.set(from, await this.outputFor(from, await this.inputOf(from)));
+      }
+      const carried = relationships.flatMap((name) => this.outputs.get(from)?.get(name) ?? []);
+      samples.push(
+        ...carried
+          .sort((a, b) => (a.from ?? 0) - (b.from ?? 0))
+          .map(({ record, attributes }) => ({ record, attributes })),
+      );
+    }
+    return samples.slice(0, SAMPLES);
+  }
+
+  private async outputFor(id: string, samples: Sample[]): Promise<Output> {
+    const { definition, config } = this.settingsOf(id);
+    const output: Output = new Map();
+    if (definition.form === 'source') {
+      const read = samples.length > 0 ? samples : await blame(id, () => this.read(id, definition, config));
+      const isUnreadable = ({ attributes }: Sample): boolean => attributes?.['error.code'] !== undefined;
+      await this.apply(id, batchOf(read.filter((it) => !isUnreadable(it))), output, (batch) =>
+        definition.refine?.(batch, config),
+      );
+      if (read.some(isUnreadable))
+        output.set('failure', [...(output.get('failure') ?? []), ...read.filter(isUnreadable)]);
+      for (const records of output.values())
+        for (const record of records) if (samples.length === 0) record.from = undefined;
+      return output;
+    }
+    const input = batchOf(samples);
+    if (input.size === 0) return output;
+    if (definition.effects === 'writes' || definition.form === 'sink' || !('start' in definition)) {
+      const describe = 'preview' in definition && id === this.request.processor ? definition.preview : undefined;
+      if (describe) this.result.wouldSend = await blame(id, () => describe(input, config));
+      await this.apply(id, input, output, () => {});
+      return output;
+    }
+    const context = { ...this.contexts.of(id), state: new MemoryState(), run: 1 };
+    const step: OwnedStep = await blame(id, () => definition.start(config, context));
+    try {
+      await this.apply(id, input, output, (batch) => step.onBatch(batch, () => {}));
+      await this.apply(id, Batch.of([]), output, (batch) => step.onRunEnd?.(batch, () => {}, { clean: true }));
+    } finally {
+      await step.close?.();
+    }
+    return output;
+  }
+
+  private async apply(id: string, input: Batch, output: Output, work: (batch: StepBatch) => unknown): Promise<void> {
+    const batch = new StepBatch(input, { base: 'sample', delivery: 'sample' });
+    await blame(id, () => work(batch));
+    const add = (relationship: string, records: Batch, isNew: boolean): void => {
+      const samples = samplesOf(records, SHOWN_OUTPUTS).map((it, at) =>
+        isNew ? it : { ...it, from: records.rows[at] },
+      );
+      output.set(relationship, [...(output.get(relationship) ?? []), ...samples]);
+    };
+    const edit = batch.toEdit();
+    for (const relationship of edit.routes.keys()) add(relationship, outputOf(input, edit, relationship), false);
+    const made = batch.emitted.toArrival();
+    for (const [relationship, rows] of made.routes) add(relationship, made.batch.select(rows), true);
+  }
+
+  private async read(id: string, source: SourceDefinition<unknown>, config: unknown): Promise<Sample[]> {
+    const { sources = {}, fetch } = this.request;
+    const samples = Object.hasOwn(sources, id) ? [...(sources[id] as Sample[])] : [];
+    if (!Object.hasOwn(sources, id)) {
+      if (!fetch && source.effects !== 'none') {
+        this.result.unfetched.push(id);
+        return [];
+      }
+      const context = { ...this.contexts.of(id), position: undefined, previousPosition: undefined, sampling: true };
+      for await (const chunk of source.read(config, context)) {
+        const { records, unreadable } = await decodeChunk(source, chunk, config);
+        for (const batch of [records, unreadable])
+          if (batch) samples.push(...samplesOf(batch, SAMPLES - samples.length));
+        if (samples.length >= SAMPLES) break;
+      }
+    }
+    // A source that reads nothing from outside is run anew each time, so that edits to it show at once.
+    if (source.effects !== 'none') this.result.sources[id] = samples;
+    return samples;
+  }
+
+  /** Loose ends on the canvas do not stop a preview; a mistake in the processor's or its services' settings does. */
+  private settingsOf(id: string): { definition: ProcessorDefinition; config: unknown } {
+    const { deployment } = this;
+    const services = deployment.servicesOf(id);
+    const problem = deployment.errors.find(({ path: [section, name, part] }) =>
+      section === 'services'
+        ? services.includes(String(name))
+        : section === 'processors' && name === id && (part === 'config' || part === 'type'),
+    );
+    const definition = deployment.definition(id);
+    const parsed = definition?.config.safeParse(deployment.processor(id).config);
+    if (definition && parsed?.success && !problem) return { definition, config: parsed.data };
+    const message = (problem ?? deployment.problemOf(id))?.message ?? 'Its settings are not complete.';
+    throw new StageFault({ processor: id, code: 'invalid_settings', message, passing: false });
+  }
+}
+
+export async function preview(
+  deployment: Deployment,
+  request: PreviewRequest,
+  host: Host,
+  signal: AbortSignal,
+): Promise<Preview> {
+  if (!deployment.graph.has(request.processor)) {
+    throw new UserError('not_found', 'unknown_processor', `The draft has no processor "${request.processor}".`);
+  }
+  const contexts = new Contexts(
+    { services: deployment.flow.services, folder: deployment.folder },
+    deployment.registry,
+    host,
+  );
+  signal.addEventListener('abort', () => contexts.abort());
+  const trial = new Trial(deployment, request, contexts);
+  try {
+    await trial.run();
+  } catch (error) {
+    if (!(error instanceof StageFault)) throw error;
+    const message = signal.aborted ? 'It took too long to answer.' : deployment.redact(error.message);
+    trial.result.error = { processor: error.report.processor, message };
+  } finally {
+    await contexts.close();
+  }
+  const { wouldSend } = trial.result;
+  return { ...trial.result, wouldSend: wouldSend && { ...wouldSend, target: deployment.redact(wouldSend.target) } };
+}

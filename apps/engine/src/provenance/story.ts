@@ -1,0 +1,82 @@
+import type { Story, StoryStep } from '@millrace/flow/api';
+import { recordId } from '@millrace/records/batch';
+import type { Archive } from './archive.ts';
+import { after, type BaseHistory, hasRow, type PastStep, relationshipOf } from './base-history.ts';
+import { hitOf } from './search.ts';
+import { parseRecordId } from './trace.ts';
+
+const SHOWN_RELATIVES = 12;
+
+function eventOf({ step }: PastStep, relationship: string | undefined, isChanged: boolean): StoryStep['event'] {
+  const { kind, arrival } = step;
+  if (kind === 'retried' || kind === 'replayed' || kind === 'dropped') return kind;
+  if (relationship === 'failure') return 'failed';
+  if (arrival) return kind === 'source' ? 'received' : 'created';
+  if (relationship === undefined) return 'transformed';
+  if (kind === 'sink') return 'sent';
+  if (isChanged) return 'modified';
+  return relationship === 'success' ? 'passed' : 'routed';
+}
+
+/** What happened to one record, step by step. */
+export function stepsOf(history: BaseHistory, row: number): StoryStep[] {
+  const own = history.steps.filter(({ input }) => hasRow(input.rows, row));
+  const indexes = new Map(own.map((past, index) => [past, index]));
+  return own.map((past) => {
+    const { step, trace, input, previous } = past;
+    const relationship = relationshipOf(past, row);
+    const output = after(past, [row]);
+    const before = step.arrival ? undefined : input.select([row]).text(0);
+    const text = output.text(0);
+    return {
+      previous: previous && indexes.get(previous),
+      processor: step.processor,
+      event: eventOf(past, relationship, before !== text),
+      relationship,
+      discarded: step.destinations.some(([name, to]) => name === relationship && to === 'discarded') || undefined,
+      time: new Date(trace.time).toISOString(),
+      durationMs: step.ms / input.size,
+      version: trace.version,
+      before,
+      after: text,
+      attributes: output.attributesOf(0),
+    };
+  });
+}
+
+export async function storyOf(flow: string, archive: Archive, id: string): Promise<Story | undefined> {
+  const { base, row } = parseRecordId(id);
+  const history = await archive.historyOf(base);
+  const hit = history && hitOf(flow, history, row);
+  if (!history || !hit) return undefined;
+
+  const histories = new Map<string, BaseHistory | undefined>();
+  const relatives = async (all: { id: string; processor: string }[]): Promise<Story['parents']> => {
+    const records: Story['parents']['records'] = [];
+    for (const relative of all.slice(0, SHOWN_RELATIVES)) {
+      const place = parseRecordId(relative.id);
+      if (!histories.has(place.base)) histories.set(place.base, await archive.historyOf(place.base));
+      const theirs = histories.get(place.base);
+      records.push({ ...relative, record: theirs && hitOf(flow, theirs, place.row)?.record });
+    }
+    return { total: all.length, records };
+  };
+
+  const birth = history.steps.find(({ step }) => step.arrival)?.step;
+  const parents = (birth?.arrival?.parents?.[row] ?? []).map((parent) => ({
+    id: parent,
+    processor: birth?.processor ?? '',
+  }));
+  const children = history.offspring.flatMap(({ base: theirBase, processor, arrival }) =>
+    (arrival?.parents ?? []).flatMap((ids, theirRow) =>
+      ids.includes(id) ? [{ id: recordId(theirBase, theirRow), processor }] : [],
+    ),
+  );
+  return {
+    ...hit,
+    steps: stepsOf(history, row),
+    parents: await relatives(parents),
+    children: await relatives(children),
+    expired: !birth,
+  };
+}

@@ -1,0 +1,115 @@
+import {
+  Base,
+  Batch,
+  type Edit,
+  type PackedColumns,
+  type PackedRows,
+  packColumns,
+  packRows,
+  unpackColumns,
+  unpackRows,
+} from '@millrace/records/batch';
+import { compressSync, uncompressSync } from 'snappy';
+import type { LogRef } from '../storage/ports.ts';
+
+// The log has three kinds of entry, each compressed: a base's bytes, a trace and a snapshot.
+
+/** A step of a trace. */
+export type StepRef = [trace: string, step: number];
+
+/** What one commit did to one batch. */
+export interface Trace {
+  id: string;
+  time: number;
+  version: number;
+  /** Where the batch came from: a queue's snapshot in the log or, for a replay, one of its own. */
+  input?: LogRef | Snapshot;
+  steps: TraceStep[];
+}
+
+export type StepKind = 'source' | 'step' | 'sink' | 'retried' | 'replayed' | 'dropped';
+
+/** Where a relationship's records went: to these processors, or to one of three ends. */
+export type Destination = string[] | 'held' | 'discarded' | 'delivered';
+
+export interface TraceStep {
+  processor: string;
+  kind: StepKind;
+  ms: number;
+  base: string;
+  rows: PackedRows;
+  /** The earlier step whose output it took. With neither this nor `arrival`, it took the trace's input. */
+  from?: number;
+  /** Set where the records came into being. */
+  arrival?: { attributes: PackedColumns; parents?: (readonly string[])[] };
+  edit: PackedEdit;
+  destinations: [relationship: string, destination: Destination][];
+}
+
+interface PackedEdit {
+  fields: PackedColumns;
+  attributes: PackedColumns;
+  errors: PackedColumns;
+  routes: [relationship: string, rows: PackedRows][];
+}
+
+/** A batch where it waits in a queue. It has the whole overlay, so that loading it takes no walk through history. */
+export interface Snapshot {
+  base: string;
+  rows: PackedRows;
+  fields: PackedColumns;
+  attributes: PackedColumns;
+  origin?: StepRef;
+}
+
+export function packEdit({ fields, attributes, errors, routes }: Edit, rows: readonly number[]): PackedEdit {
+  return {
+    fields: packColumns(fields, rows),
+    attributes: packColumns(attributes, rows),
+    errors: packColumns(errors, routes.get('failure') ?? []),
+    routes: Array.from(routes, ([relationship, routed]) => [relationship, packRows(routed)]),
+  };
+}
+
+export function unpackEdit(packed: PackedEdit, rows: readonly number[]): Edit {
+  const routes = new Map(packed.routes.map(([relationship, routed]) => [relationship, unpackRows(routed)]));
+  return {
+    fields: unpackColumns(packed.fields, rows),
+    attributes: unpackColumns(packed.attributes, rows),
+    errors: unpackColumns(packed.errors, routes.get('failure') ?? []),
+    routes,
+  };
+}
+
+export function takeSnapshot(batch: Batch, base: string, origin: StepRef | undefined): Snapshot {
+  const { rows, fields, attributes } = batch;
+  return {
+    base,
+    rows: packRows(rows),
+    fields: packColumns(fields, rows),
+    attributes: packColumns(attributes, rows),
+    origin,
+  };
+}
+
+export function restoreSnapshot(snapshot: Snapshot, base: Base): Batch {
+  const rows = unpackRows(snapshot.rows);
+  return new Batch(base, rows, unpackColumns(snapshot.fields, rows), unpackColumns(snapshot.attributes, rows));
+}
+
+export function encodeEntry(content: Trace | Snapshot | Base): Buffer {
+  return compressSync(content instanceof Base ? content.bytes : JSON.stringify(content));
+}
+
+export function decodeBase(entry: Uint8Array): Base {
+  return new Base(uncompressSync(entry) as Buffer);
+}
+
+export function decodeEntry<Content extends Trace | Snapshot>(entry: Uint8Array): Content {
+  return JSON.parse(uncompressSync(entry).toString());
+}
+
+export function parseRecordId(id: string): { base: string; row: number } {
+  const dot = id.lastIndexOf('.');
+  return { base: id.slice(0, dot), row: Number(id.slice(dot + 1)) };
+}

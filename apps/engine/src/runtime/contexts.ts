@@ -1,0 +1,71 @@
+import path from 'node:path';
+import { crc32 } from 'node:zlib';
+import type { Flow } from '@millrace/flow';
+import { type Context, Fault, type ProcessorContext, type Registry, type ServiceInstance } from '@millrace/processors';
+
+export interface Remark {
+  kind: 'inform' | 'warn' | 'log';
+  processor: string;
+  code?: string;
+  message: string;
+}
+
+/** What a thread needs from the engine. In a worker, calls travel as messages. */
+export interface Host {
+  defaultMongoUri(): Promise<string>;
+  remark(remark: Remark): void;
+  /** Shared by all threads. Resources that hash to one slot only make caches drop more than they must. */
+  writeCounts: Int32Array;
+}
+
+export function newWriteCounts(): Int32Array {
+  return new Int32Array(new SharedArrayBuffer(4096));
+}
+
+/** Makes processors' contexts, and starts each service when it is first asked for. */
+export class Contexts {
+  private readonly instances = new Map<string, Promise<ServiceInstance>>();
+  private readonly aborter = new AbortController();
+
+  constructor(
+    private readonly flow: { services: Flow['services']; folder: string },
+    private readonly registry: Registry,
+    private readonly host: Host,
+  ) {}
+
+  of(processor: string): ProcessorContext {
+    const { host } = this;
+    const slot = (resource: string): number => crc32(resource) % host.writeCounts.length;
+    const context: ProcessorContext = {
+      signal: this.aborter.signal,
+      resolvePath: (relative) => path.resolve(this.flow.folder, relative),
+      defaultMongoUri: () => host.defaultMongoUri(),
+      inform: (message) => host.remark({ kind: 'inform', processor, message }),
+      warn: (code, message) => host.remark({ kind: 'warn', processor, code, message }),
+      log: (message) => host.remark({ kind: 'log', processor, message }),
+      writeCount: (resource) => Atomics.load(host.writeCounts, slot(resource)),
+      markWritten: (resource) => void Atomics.add(host.writeCounts, slot(resource), 1),
+      service: <Instance>(id: string) => {
+        if (!this.instances.has(id)) this.instances.set(id, this.startService(id, context));
+        return this.instances.get(id) as Promise<Instance>;
+      },
+    };
+    return context;
+  }
+
+  abort(): void {
+    this.aborter.abort();
+  }
+
+  async close(): Promise<void> {
+    this.abort();
+    await Promise.allSettled(Array.from(this.instances.values(), async (instance) => (await instance).close?.()));
+  }
+
+  private async startService(id: string, context: Context): Promise<ServiceInstance> {
+    const service = this.flow.services[id];
+    const definition = service && this.registry.services.get(service.type);
+    if (!definition) throw new Fault('unknown_service', `The flow has no service "${id}".`);
+    return definition.start(definition.config.parse(service.config), context);
+  }
+}

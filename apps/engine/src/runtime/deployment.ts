@@ -1,0 +1,103 @@
+import path from 'node:path';
+import {
+  DEFAULT_QUEUE_BYTES,
+  DEFAULT_QUEUE_LIMIT,
+  type Flow,
+  type FlowProcessor,
+  type Problem,
+  parseSize,
+} from '@millrace/flow';
+import type { ProcessorDefinition, Registry, SourceDefinition } from '@millrace/processors';
+import type { PreparedFlow } from '../flows/prepared-flow.ts';
+import { Graph } from './graph.ts';
+
+export interface QueueLimit {
+  count: number;
+  bytes: number;
+}
+
+/** A version of a flow, with what the runtime needs to know about it. */
+export class Deployment {
+  readonly flow: Flow;
+  readonly folder: string;
+  readonly graph: Graph;
+  readonly errors: Problem[];
+  private readonly invalid = new Map<string, Problem>();
+
+  constructor(
+    readonly prepared: PreparedFlow,
+    readonly version: number,
+    readonly registry: Registry,
+  ) {
+    this.flow = prepared.bound;
+    this.folder = path.dirname(prepared.file);
+    this.graph = new Graph(this.flow);
+    this.errors = prepared.problems.filter(({ severity }) => severity === 'error');
+    for (const problem of this.errors.toReversed())
+      for (const id of this.affectedBy(problem)) this.invalid.set(id, problem);
+  }
+
+  processor(id: string): FlowProcessor {
+    return this.flow.processors[id] as FlowProcessor;
+  }
+
+  definition(id: string): ProcessorDefinition | undefined {
+    return this.graph.has(id) ? this.registry.processors.get(this.processor(id).type) : undefined;
+  }
+
+  /** A processor's name, quoted for a message. */
+  label(id: string): string {
+    return `"${(this.graph.has(id) && this.processor(id).name) || id}"`;
+  }
+
+  /** The error that keeps a processor from running. */
+  problemOf(id: string): Problem | undefined {
+    return this.invalid.get(id);
+  }
+
+  enabled(): string[] {
+    return this.graph.ids.filter((id) => !this.processor(id).disabled);
+  }
+
+  isSource(id: string): boolean {
+    return this.definition(id)?.form === 'source';
+  }
+
+  sources(): string[] {
+    return this.enabled().filter((id) => this.isSource(id));
+  }
+
+  /** What a valid source declares about itself under its settings. */
+  sourceIs(id: string, trait: 'rereadable' | 'endless'): boolean {
+    const source = this.definition(id) as SourceDefinition<unknown>;
+    const declared = this.problemOf(id) ? undefined : source[trait]?.(source.config.parse(this.processor(id).config));
+    return declared ?? trait === 'rereadable';
+  }
+
+  servicesOf(id: string): string[] {
+    const settings = Object.values(this.processor(id).config);
+    return Object.keys(this.flow.services).filter((service) => settings.includes(service));
+  }
+
+  limitOf(queue: string): QueueLimit {
+    const connections = this.graph.links.get(queue)?.connections ?? [];
+    const bytes = connections.find(({ limitBytes }) => limitBytes)?.limitBytes;
+    return {
+      count: connections.find(({ limit }) => limit)?.limit ?? DEFAULT_QUEUE_LIMIT,
+      bytes: parseSize(bytes ?? DEFAULT_QUEUE_BYTES) || 1,
+    };
+  }
+
+  redact(message: string): string {
+    const longestFirst = this.prepared.secrets.filter(Boolean).toSorted((a, b) => b.length - a.length);
+    return longestFirst.reduce((text, secret) => text.replaceAll(secret, '***'), message);
+  }
+
+  private affectedBy({ path: [section, name] }: Problem): string[] {
+    const { ids } = this.graph;
+    if (section === 'processors' && name !== undefined) return [String(name)];
+    if (section === 'services') return ids.filter((id) => this.servicesOf(id).includes(String(name)));
+    const connection = section === 'connections' && this.flow.connections[Number(name)];
+    return connection ? [connection.from] : ids;
+  }
+}

@@ -1,0 +1,240 @@
+import { queueOwner } from '@millrace/flow';
+import { stringify } from '@millrace/records';
+import type { FlowStorage } from '../storage/flow-storage.ts';
+import { type Commit, Committer } from './committer.ts';
+import type { Host } from './contexts.ts';
+import type { Deployment } from './deployment.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import type { Invocation, Ledger, SourceProgress } from './ledger.ts';
+import type { StageEnvironment } from './pipeline.ts';
+import { EVERY_ROW, QueueActions } from './queue-actions.ts';
+import { nextFiring } from './schedule.ts';
+import type { Trouble } from './stage-runner.ts';
+import { Stages } from './stages.ts';
+
+/** Timers cannot wait for weeks, and the clock may be set meanwhile. */
+const LONGEST_TIMER_MS = 60_000;
+
+export interface RuntimeListener {
+  /** Runs a job when no other is changing the flow. */
+  exclusively(job: () => Promise<void>): void;
+  onCommitted(commits: Commit[], segment: number | undefined): void;
+  onTrouble(trouble: Trouble): void;
+}
+
+export interface Surroundings {
+  storage: FlowStorage;
+  ledger: Ledger;
+  dispatcher: Dispatcher;
+  host: Host;
+  listener: RuntimeListener;
+}
+
+/** Compared to tell whether a run was started with the same parameters. */
+export function parametersOf({ prepared }: Deployment): string {
+  const entries = Object.entries(prepared.parameters).map(([name, value]) => [
+    name,
+    stringify(value).replace(/^"|"$/g, ''),
+  ]);
+  return JSON.stringify(entries.sort());
+}
+
+/**
+ * A flow whose lock this process holds: which processors are started, and where its run begins and ends.
+ * Its methods must not overlap.
+ */
+export class FlowRuntime implements StageEnvironment {
+  readonly storage: FlowStorage;
+  readonly ledger: Ledger;
+  readonly dispatcher: Dispatcher;
+  readonly host: Host;
+  readonly committer: Committer;
+  readonly stages: Stages;
+  readonly queues = new QueueActions(this);
+  readonly started = new Set<string>();
+  /** False while it only finishes one run, after which it stops. */
+  followsSchedules = false;
+  private readonly listener: RuntimeListener;
+  private readonly activeSince = Date.now();
+  /** The processors whose run-end hook has fired since records last moved. */
+  private readonly ended = new Set<string>();
+  private isAdvanceDue = false;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    public deployment: Deployment,
+    { storage, ledger, dispatcher, host, listener }: Surroundings,
+  ) {
+    this.storage = storage;
+    this.ledger = ledger;
+    this.dispatcher = dispatcher;
+    this.host = host;
+    this.listener = listener;
+    this.committer = new Committer(storage, ledger, (commits, segment) => {
+      for (const runner of this.stages.all()) runner.wake();
+      listener.onCommitted(commits, segment);
+    });
+    this.stages = new Stages(this, {
+      onProgress: () => this.advanceSoon(),
+      onTrouble: (trouble) => listener.onTrouble(trouble),
+    });
+  }
+
+  get hasOpenRun(): boolean {
+    return this.ledger.run !== undefined && this.ledger.run.state !== 'ended';
+  }
+
+  /** Records wait for a processor that is not working, and nothing else can move. */
+  get isStalled(): boolean {
+    const isUnattended = (queue: string): boolean => !this.stages.of(queueOwner(queue));
+    return this.waiting().some(isUnattended) && this.stages.all().every((runner) => runner.isAtRest);
+  }
+
+  /** When a started source with a schedule fires next. */
+  nextFiring(id: string): number | undefined {
+    const { schedule } = this.deployment.processor(id);
+    if (!schedule || !this.followsSchedules || !this.started.has(id) || this.deployment.problemOf(id)) return undefined;
+    return nextFiring(schedule, this.ledger.sources.get(id)?.firedAt, this.activeSince);
+  }
+
+  /** Brings the stages in line with what is started. */
+  async arrange({ without, once }: { without?: string; once?: string } = {}): Promise<void> {
+    this.ended.clear();
+    const active = [...this.started].filter((id) => id !== without && !this.deployment.problemOf(id));
+    await this.stages.arrange(active, once);
+    this.advanceSoon();
+  }
+
+  /** Switches to another version. Processors that it adds or enables join a running flow. */
+  async apply(deployment: Deployment): Promise<void> {
+    const before = new Set(this.deployment.enabled());
+    const after = new Set(deployment.enabled());
+    const isRunning = this.started.size > 0;
+    for (const id of this.started) if (!after.has(id)) this.started.delete(id);
+    for (const id of after) if (isRunning && !before.has(id)) this.started.add(id);
+    this.deployment = deployment;
+    const { run } = this.ledger;
+    if (isRunning && run && this.hasOpenRun) {
+      const added = deployment.sources().filter((id) => !before.has(id) && !deployment.processor(id).schedule);
+      await this.committer.commit({
+        run: { ...run, parameters: parametersOf(deployment) },
+        sources: added
+          .filter((id) => this.ledger.sources.get(id)?.run !== run.number)
+          .map((id) => this.fired(id, run.number)),
+      });
+    }
+    await this.arrange();
+  }
+
+  /** What an unfinished run left in the queues is dropped if `fresh`, and else held. Answers how many records. */
+  async beginRun(
+    sources: string[],
+    { fresh, invocation }: { fresh?: boolean; invocation?: Invocation } = {},
+  ): Promise<number> {
+    const { ledger } = this;
+    const wasFinished = ledger.run?.state !== 'open';
+    await this.stages.arrange([]);
+    let leftOver = 0;
+    for (const queue of ledger.waiting()) {
+      leftOver += await (fresh ? this.queues.drop(queue, EVERY_ROW) : this.queues.setAside(queue));
+    }
+    const last = ledger.run?.number ?? 0;
+    // An abandoned run's positions must not count as read, or "only what is new" would skip its records.
+    const abandoned = [...ledger.sources]
+      .filter(([, progress]) => !wasFinished && progress.run === last)
+      .map(([id, progress]): [string, SourceProgress] => [id, { ...progress, position: undefined, done: true }]);
+    const before = new Map([...ledger.sources, ...abandoned]);
+    await this.committer.commit({
+      run: { number: last + 1, state: 'open', parameters: parametersOf(this.deployment), invocation },
+      sources: [...abandoned, ...sources.map((id) => this.fired(id, last + 1, before.get(id)))],
+    });
+    return leftOver;
+  }
+
+  /** Marks the open run's sources as done, or as still to be read from where they were. */
+  async markSources(done: boolean): Promise<void> {
+    const { ledger } = this;
+    const number = ledger.run?.number ?? 0;
+    const sources = this.deployment.sources().map((id): [string, SourceProgress] => {
+      const progress = ledger.sources.get(id);
+      return [id, { ...(progress?.run === number ? progress : this.fired(id, number)[1]), done }];
+    });
+    await this.committer.commit({ sources });
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.timer);
+    this.started.clear();
+    await this.stages.arrange([]);
+    await this.committer.between(() => this.storage.log.close());
+  }
+
+  private fired(id: string, run: number, before = this.ledger.sources.get(id)): [string, SourceProgress] {
+    const previousPosition = before?.position ?? before?.previousPosition;
+    return [id, { run, firedAt: Date.now(), done: false, previousPosition }];
+  }
+
+  /** The queues with records for a processor that still exists. */
+  private waiting(): string[] {
+    return this.ledger.waiting().filter((queue) => this.deployment.graph.has(queueOwner(queue)));
+  }
+
+  private advanceSoon(): void {
+    if (this.isAdvanceDue || this.started.size === 0) return;
+    this.isAdvanceDue = true;
+    this.listener.exclusively(async () => {
+      this.isAdvanceDue = false;
+      clearTimeout(this.timer);
+      if (this.started.size === 0) return;
+      // Also the next try, should this one fail.
+      this.timer = setTimeout(() => this.advanceSoon(), LONGEST_TIMER_MS);
+      if (this.isRunAtItsEnd()) await this.endRun();
+      await this.fireDueSources();
+    });
+  }
+
+  private isRunAtItsEnd(): boolean {
+    const { deployment, ledger, stages } = this;
+    return (
+      this.hasOpenRun &&
+      this.waiting().length === 0 &&
+      stages.all().every((runner) => !runner.isBusy) &&
+      deployment.enabled().every((id) => stages.of(id) && ledger.sources.get(id)?.done !== false)
+    );
+  }
+
+  /** Fires the next run-end hook. What it emits is handled before the one after it fires. */
+  private async endRun(): Promise<void> {
+    const { deployment, ledger, stages } = this;
+    const next = deployment.graph.order().find((id) => {
+      const form = deployment.definition(id)?.form;
+      return (form === 'sink' || form === 'stateful') && !this.ended.has(id) && stages.of(id) && stages.runOf(id) > 0;
+    });
+    if (next !== undefined) {
+      stages.of(next)?.endRun(next, ledger.heldIn(stages.runOf(next)) === 0, () => this.ended.add(next));
+      return;
+    }
+    await this.committer.commit({ run: ledger.run && { ...ledger.run, state: 'ended' } });
+    if (deployment.sources().every((id) => this.nextFiring(id) === undefined)) this.started.clear();
+    await this.arrange();
+  }
+
+  /** A firing waits for the open run, whose files would otherwise get its records twice, unless that never ends. */
+  private async fireDueSources(): Promise<void> {
+    const { deployment, ledger } = this;
+    const now = Date.now();
+    const sources = deployment.sources();
+    const idle = sources.filter((id) => ledger.sources.get(id)?.done !== false);
+    const times = idle.map((id) => this.nextFiring(id) ?? Number.POSITIVE_INFINITY);
+    const due = idle.filter((_, index) => (times[index] as number) <= now);
+    clearTimeout(this.timer);
+    const wait = Math.min(LONGEST_TIMER_MS, ...times.filter((time) => time > now).map((time) => time - now));
+    if (this.started.size > 0) this.timer = setTimeout(() => this.advanceSoon(), wait);
+    if (due.length === 0) return;
+    if (!this.hasOpenRun) await this.beginRun(due);
+    else if (sources.some((id) => !idle.includes(id) && deployment.sourceIs(id, 'endless'))) {
+      await this.committer.commit({ sources: due.map((id) => this.fired(id, ledger.run?.number ?? 0)) });
+    } else return;
+    await this.arrange();
+  }
+}

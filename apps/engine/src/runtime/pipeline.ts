@@ -1,0 +1,168 @@
+import type { StreamSinkDefinition, StreamWriter } from '@millrace/processors';
+import type { FlowStorage } from '../storage/flow-storage.ts';
+import { atMost } from './bell.ts';
+import type { Commit, Committer, Lane } from './committer.ts';
+import type { Host } from './contexts.ts';
+import type { Deployment } from './deployment.ts';
+import type { Dispatcher, StageHandle } from './dispatcher.ts';
+import { DurableState } from './durable-state.ts';
+import type { Ledger } from './ledger.ts';
+import type { StagePlan } from './plan.ts';
+import { Program } from './program.ts';
+import { blame, StageFault } from './stage-fault.ts';
+import { newTaskId, type TaskInput, type TaskResult } from './task.ts';
+
+/** Batches that are written and wait for the disk hold little memory, so many may. */
+const MAX_UNCOMMITTED = 48;
+/** How long a stop waits for work under way, before and after aborting it. */
+const FINISH_MS = 2000;
+const ABORT_MS = 1000;
+
+/** What the stages of a running flow share. */
+export interface StageEnvironment {
+  readonly deployment: Deployment;
+  readonly storage: FlowStorage;
+  readonly ledger: Ledger;
+  readonly committer: Committer;
+  readonly dispatcher: Dispatcher;
+  readonly host: Host;
+}
+
+export interface Work extends Pick<Commit, 'taken' | 'sources'> {
+  input?: TaskInput;
+  /** A stream sink whose run ends. */
+  ending?: { processor: string; clean: boolean };
+  onCommitted?(): void;
+}
+
+/**
+ * Takes a stage's work through three phases: computed side by side, written in order, committed in order. After a
+ * fault nothing later commits, so a new pipeline can go on from the last commit, just as after a crash.
+ */
+export class Pipeline {
+  readonly program: Program;
+  fault: StageFault | undefined;
+  /** Work that was submitted and is neither committed nor given up. */
+  uncommitted = 0;
+  /** The most records that the latest batch added to one queue. */
+  lastOutput = Number.MAX_SAFE_INTEGER;
+  private computing = 0;
+  private readonly width: number;
+  private readonly stage: StageHandle;
+  private readonly states = new Map<string, DurableState>();
+  private readonly writers = new Map<string, Promise<StreamWriter>>();
+  private readonly unsynced = new Set<string>();
+  private readonly lane: Lane = { broken: undefined, sync: () => this.syncWriters() };
+  private written: Promise<unknown> = Promise.resolve();
+  private settled: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly plan: StagePlan,
+    private readonly environment: StageEnvironment,
+    private readonly onChange: () => void,
+  ) {
+    const { deployment, dispatcher, host } = environment;
+    const program = new Program(plan, deployment.registry, host, this.stateOf(plan.head.id));
+    const { definition } = program.head;
+    const isOwned = 'start' in definition && definition.form !== 'step';
+    this.program = program;
+    this.width = isOwned ? (definition.concurrency ?? 1) : dispatcher.width;
+    this.stage = isOwned ? { run: (task) => program.run(task), close: () => {} } : dispatcher.open(plan, host, program);
+  }
+
+  get hasRoom(): boolean {
+    return this.computing < this.width && this.uncommitted < MAX_UNCOMMITTED;
+  }
+
+  submit(work: Work): void {
+    const { input } = work;
+    this.computing++;
+    this.uncommitted++;
+    const computed = input && this.stage.run({ id: newTaskId(), version: this.environment.deployment.version, input });
+    // Its turn to be awaited comes later, or after an earlier fault never.
+    computed?.catch(() => {});
+    const written = this.written.then(async () => {
+      const result = await computed;
+      await this.write(work, result);
+      const committed = this.commit(work, result);
+      this.computing--;
+      this.onChange();
+      return { committed };
+    });
+    this.written = written;
+    const outcome = written
+      .then(({ committed }) => committed)
+      .catch((error) => this.fail(error))
+      .finally(() => {
+        this.uncommitted--;
+        this.onChange();
+      });
+    this.settled = this.settled.then(() => outcome);
+  }
+
+  fail(error: unknown): void {
+    this.fault ??= StageFault.from(error, this.plan.head.id);
+    this.onChange();
+  }
+
+  /** Lets the work under way commit if it does so soon, and abandons the rest. */
+  async close(): Promise<void> {
+    await atMost(FINISH_MS, this.settled);
+    const { fault } = this;
+    this.stage.close();
+    this.program.contexts.abort();
+    await atMost(ABORT_MS, this.settled);
+    this.lane.broken ??= new Error('The stage has stopped.');
+    // A commit that is already under way must have landed before anyone reads the queues again.
+    await this.environment.committer.between(async () => {});
+    const closing = Array.from(this.writers.values(), async (writer) => (await writer).close?.());
+    await atMost(ABORT_MS, Promise.allSettled([...closing, this.program.close()]));
+    this.fault = fault;
+  }
+
+  private async write({ ending }: Work, result: TaskResult | undefined): Promise<void> {
+    for (const { processor, payload } of result?.payloads ?? []) {
+      await this.useWriter(processor, (writer) => writer.write(payload));
+    }
+    if (ending) await this.useWriter(ending.processor, (writer) => writer.onRunEnd?.({ clean: ending.clean }));
+  }
+
+  private async commit({ taken, sources, onCommitted }: Work, result: TaskResult | undefined): Promise<void> {
+    const changes = Array.from(this.states.values(), (state) => state.take());
+    const writes = changes.flatMap((change) => change.writes);
+    if (result?.trace) this.lastOutput = Math.max(0, ...result.outputs.map(({ item }) => item.count));
+    // The payloads are written, and would only hold memory while the commit waits.
+    if (result) result.payloads = [];
+    if (taken || sources || result?.trace || writes.length > 0) {
+      await this.environment.committer.commit({ lane: this.lane, result, taken, sources, writes });
+    }
+    for (const change of changes) change.committed();
+    onCommitted?.();
+  }
+
+  private async useWriter(id: string, use: (writer: StreamWriter) => unknown): Promise<void> {
+    if (this.lane.broken) throw this.lane.broken;
+    if (!this.writers.has(id)) {
+      const { node, definition, config } = this.program.member(id);
+      const context = { ...this.program.contexts.of(id), state: this.stateOf(id), run: node.run };
+      this.writers.set(
+        id,
+        blame(id, () => (definition as StreamSinkDefinition<unknown>).open(config, context)),
+      );
+    }
+    await blame(id, async () => use(await (this.writers.get(id) as Promise<StreamWriter>)));
+    this.unsynced.add(id);
+  }
+
+  private async syncWriters(): Promise<void> {
+    const ids = [...this.unsynced];
+    this.unsynced.clear();
+    await Promise.all(ids.map((id) => blame(id, async () => (await this.writers.get(id))?.sync())));
+  }
+
+  private stateOf(id: string): DurableState {
+    const state = this.states.get(id) ?? new DurableState(this.environment.storage, id);
+    this.states.set(id, state);
+    return state;
+  }
+}

@@ -1,0 +1,80 @@
+import type { Flow } from '@millrace/flow';
+import type { JsonObject } from '@millrace/records';
+import type { Deployment } from './deployment.ts';
+import type { Link } from './graph.ts';
+
+export interface PlanEdge {
+  queue: string;
+  to: string;
+  relationships: string[];
+  /** The processor at its end, if that is in the same stage. Otherwise the records are queued. */
+  next?: PlanNode;
+}
+
+export interface PlanNode {
+  id: string;
+  type: string;
+  config: JsonObject;
+  discard: string[];
+  run: number;
+  edges: PlanEdge[];
+}
+
+/** Processors that a batch crosses in one thread and one commit. It is plain data, and all that a worker needs. */
+export interface StagePlan {
+  head: PlanNode;
+  services: Flow['services'];
+  folder: string;
+}
+
+export interface Situation {
+  /** The processors that should be working. */
+  active: ReadonlySet<string>;
+  /** Whether a processor must read from queues even where it could be fused: it has a backlog, or runs once. */
+  standsAlone(id: string): boolean;
+  /** Processors whose outputs must be queued. */
+  isCutAfter(id: string): boolean;
+  runOf(id: string): number;
+}
+
+export function nodesOf(node: PlanNode): PlanNode[] {
+  return [node, ...node.edges.flatMap(({ next }) => (next ? nodesOf(next) : []))];
+}
+
+/** Fuses processors into stages wherever repeating them after a crash does no harm. */
+export function planStages(deployment: Deployment, situation: Situation): StagePlan[] {
+  const { graph, flow, folder } = deployment;
+
+  const isRepeatable = (id: string): boolean => {
+    const definition = deployment.definition(id);
+    if (!definition || !situation.active.has(id)) return false;
+    if (definition.form === 'source') return deployment.sourceIs(id, 'rereadable');
+    return definition.form === 'step' ? definition.effects !== 'writes' : 'encode' in definition;
+  };
+
+  // A processor with several inputs heads a stage, so every loop that records can enter is cut somewhere.
+  const isFused = ({ from, to }: Link): boolean =>
+    graph.inputs(to).length === 1 &&
+    isRepeatable(from) &&
+    isRepeatable(to) &&
+    !situation.isCutAfter(from) &&
+    !situation.standsAlone(to);
+
+  const node = (id: string): PlanNode => {
+    const { type, config, discard = [] } = deployment.processor(id);
+    const edges = graph.outputs(id).map((link): PlanEdge => {
+      const { queue, to, relationships } = link;
+      return { queue, to, relationships, next: isFused(link) ? node(to) : undefined };
+    });
+    return { id, type, config, discard, run: situation.runOf(id), edges };
+  };
+
+  return graph.ids
+    .filter((id) => situation.active.has(id) && !graph.inputs(id).some(isFused))
+    .map((id) => {
+      const head = node(id);
+      const used = new Set(nodesOf(head).flatMap((member) => deployment.servicesOf(member.id)));
+      const services = Object.fromEntries(Object.entries(flow.services).filter(([service]) => used.has(service)));
+      return { head, services, folder };
+    });
+}

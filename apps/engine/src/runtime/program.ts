@@ -1,0 +1,177 @@
+import { heldQueue } from '@millrace/flow';
+import {
+  type Count,
+  decodeChunk,
+  Fault,
+  type OwnedStep,
+  type ProcessorDefinition,
+  type Registry,
+  type SourceDefinition,
+  type State,
+} from '@millrace/processors';
+import { Batch, type Edit, outputOf, StepBatch, unpackRows } from '@millrace/records/batch';
+import { type Destination, decodeBase, decodeEntry, restoreSnapshot, type Snapshot } from '../provenance/trace.ts';
+import { Contexts, type Host } from './contexts.ts';
+import { nodesOf, type PlanNode, type StagePlan } from './plan.ts';
+import { type Parcel, Recorder } from './recorder.ts';
+import { carried, routesOnly } from './routing.ts';
+import { blame } from './stage-fault.ts';
+import { addCount, type LoadedItem, type Task, type TaskResult } from './task.ts';
+
+export function openItem({ item, snapshot, base }: LoadedItem): Parcel {
+  const batch = restoreSnapshot(decodeEntry<Snapshot>(snapshot), decodeBase(base)).select(unpackRows(item.rows));
+  return { batch, base: item.base, attempts: item.attempts, unreadable: item.unreadable };
+}
+
+/** A processor of the stage, with its settings parsed. */
+export interface Member {
+  node: PlanNode;
+  definition: ProcessorDefinition;
+  config: unknown;
+  instance?: Promise<OwnedStep>;
+}
+
+/** A task under way. */
+interface Journey {
+  recorder: Recorder;
+  delivery: string;
+}
+
+type Work = (batch: StepBatch, count: Count) => unknown;
+
+/** A stage as one thread runs it: tasks in, results out, and nothing stored. */
+export class Program {
+  readonly contexts: Contexts;
+  readonly head: Member;
+  private readonly members = new Map<string, Member>();
+
+  /** `headState` is given in the one thread that runs a stateful step or a sink. */
+  constructor(
+    plan: StagePlan,
+    registry: Registry,
+    host: Host,
+    private readonly headState?: State,
+  ) {
+    this.contexts = new Contexts(plan, registry, host);
+    for (const node of nodesOf(plan.head)) {
+      const definition = registry.processors.get(node.type) as ProcessorDefinition;
+      this.members.set(node.id, { node, definition, config: definition.config.parse(node.config) });
+    }
+    this.head = this.member(plan.head.id);
+  }
+
+  member(id: string): Member {
+    return this.members.get(id) as Member;
+  }
+
+  /** Starts a step's or a queued sink's instance, once. */
+  instance(member: Member): Promise<OwnedStep> | undefined {
+    const { node, definition, config } = member;
+    if (!('start' in definition)) return undefined;
+    const context = () => ({ ...this.contexts.of(node.id), state: this.headState as State, run: node.run });
+    member.instance ??= blame(node.id, () => definition.start(config, context()));
+    return member.instance;
+  }
+
+  /** Starts all instances side by side, so that none waits for the first batch to reach it. */
+  async start(): Promise<void> {
+    await Promise.all(Array.from(this.members.values(), (member) => this.instance(member)));
+  }
+
+  async run({ id, version, input }: Task): Promise<TaskResult> {
+    const { head } = this;
+    const item = 'queued' in input ? input.queued.item : undefined;
+    const journey = { recorder: new Recorder(id, version, item?.snapshot), delivery: item?.id ?? id };
+    const { recorder } = journey;
+    if ('queued' in input) {
+      await this.visit(head, openItem(input.queued), journey);
+    } else if ('chunk' in input) {
+      const source = head.definition as SourceDefinition<unknown>;
+      const { records, unreadable } = await blame(head.node.id, () => decodeChunk(source, input.chunk, head.config));
+      if (records.size > 0) await this.visit(head, recorder.arrive(records), journey);
+      if (unreadable?.size) {
+        const parcel = { ...recorder.arrive(unreadable), unreadable: true };
+        recorder.tally(head.node.id).in += unreadable.size;
+        await this.route(head, parcel, routesOnly(new Map([['failure', unreadable.rows]])), 0, journey);
+      }
+    } else {
+      const step = await this.instance(head);
+      await this.apply(head, { batch: Batch.of([]), base: id, attempts: 0 }, journey, (batch, count) =>
+        input.hook === 'timer' ? step?.onTimer?.(batch, count) : step?.onRunEnd?.(batch, count, { clean: input.clean }),
+      );
+    }
+    return recorder.finish();
+  }
+
+  async close(): Promise<void> {
+    this.contexts.abort();
+    await Promise.allSettled(Array.from(this.members.values(), async ({ instance }) => (await instance)?.close?.()));
+    await this.contexts.close();
+  }
+
+  private async visit(member: Member, parcel: Parcel, journey: Journey): Promise<void> {
+    const { node, definition, config } = member;
+    const step = await this.instance(member);
+    await this.apply(member, parcel, journey, async (batch, count) => {
+      if (definition.form === 'source') definition.refine?.(batch, config);
+      else if ('encode' in definition) journey.recorder.send(node.id, await definition.encode(batch, config));
+      else await step?.onBatch(batch, count);
+    });
+  }
+
+  private async apply(member: Member, parcel: Parcel, journey: Journey, work: Work): Promise<void> {
+    const { recorder, delivery } = journey;
+    const tally = recorder.tally(member.node.id);
+    const batch = new StepBatch(parcel.batch, { base: parcel.base, delivery });
+    const started = performance.now();
+    await blame(member.node.id, () => work(batch, (name, amount) => addCount(tally.counters, name, amount)));
+    const ms = performance.now() - started;
+    tally.in += batch.size;
+    tally.ms += ms;
+    if (batch.size > 0) await this.route(member, parcel, batch.toEdit(), ms, journey);
+    if (batch.emitted.size > 0) {
+      const { batch: made, routes, parents } = batch.emitted.toArrival();
+      await this.route(member, recorder.arrive(made, parents), routesOnly(routes), ms, journey);
+    }
+  }
+
+  /** Records a step, and sends each relationship's records on. */
+  private async route(member: Member, input: Parcel, edit: Edit, ms: number, journey: Journey): Promise<void> {
+    const { node, definition } = member;
+    const { recorder } = journey;
+    const destinations = Array.from(edit.routes.keys(), (name): [string, Destination] => [
+      name,
+      destinationOf(member, name),
+    ]);
+    const kind = definition.form === 'stateful' ? 'step' : definition.form;
+    const from = recorder.step(input, edit, { processor: node.id, kind, ms, destinations });
+    for (const [name, rows] of edit.routes) addCount(recorder.tally(node.id).out, name, rows.length);
+
+    const leaving = (batch: Batch, failed: boolean): Parcel => ({
+      batch,
+      base: input.base,
+      from,
+      attempts: input.attempts + Number(failed),
+    });
+    if (destinations.some(([, destination]) => destination === 'held')) {
+      const held = { ...leaving(outputOf(input.batch, edit, 'failure'), true), unreadable: input.unreadable };
+      recorder.enqueue(heldQueue(node.id), held, node.run);
+    }
+    for (const { queue, relationships, next } of node.edges) {
+      for (const { batch, failed } of carried(input.batch, edit, relationships)) {
+        recorder.pass(queue, batch.size);
+        if (next) await this.visit(this.member(next.id), leaving(batch, failed), journey);
+        else recorder.enqueue(queue, leaving(batch, failed), node.run);
+      }
+    }
+  }
+}
+
+function destinationOf({ node, definition }: Member, relationship: string): Destination {
+  const targets = node.edges.filter((edge) => edge.relationships.includes(relationship)).map(({ to }) => to);
+  if (targets.length > 0) return targets;
+  if (relationship === 'success' && definition.form === 'sink') return 'delivered';
+  if (node.discard.includes(relationship)) return 'discarded';
+  if (relationship === 'failure') return 'held';
+  throw new Fault('unhandled_relationship', `"${node.id}" sent records to "${relationship}", which leads nowhere.`);
+}

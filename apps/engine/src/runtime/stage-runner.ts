@@ -1,0 +1,204 @@
+import { unpackRows } from '@millrace/records/batch';
+import { BackPressure } from './back-pressure.ts';
+import { atMost, Bell } from './bell.ts';
+import { Pipeline, type StageEnvironment, type Work } from './pipeline.ts';
+import { nodesOf, type StagePlan } from './plan.ts';
+import { entryAfter, loadItem, partOf } from './queue-items.ts';
+import { SourceReader } from './source-reader.ts';
+import { type FaultReport, StageFault } from './stage-fault.ts';
+
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 5000;
+/** A fault that needs a person is still tried again, since the fix may be outside the flow. */
+const LASTING_FAULT_RETRY_MS = 30_000;
+const SOURCE_STOP_MS = 200;
+
+export interface Trouble extends FaultReport {
+  /** When the stage began to fail without committing anything in between. */
+  since: number;
+  tries: number;
+}
+
+export interface StageListener {
+  /** The stage may have become idle, or have made room for another. */
+  onProgress(): void;
+  onTrouble(trouble: Trouble): void;
+}
+
+/** Keeps one stage working: feeds it while there is room, and starts it again after a fault. */
+export class StageRunner {
+  readonly members: Set<string>;
+  trouble: Trouble | undefined;
+  /** How many pieces of work it has committed. */
+  committed = 0;
+  private pressure: BackPressure;
+  private pipeline: Pipeline | undefined;
+  private runEnd: { processor: string; clean: boolean; onDone(): void; submittedTo?: Pipeline } | undefined;
+  private stopping = false;
+  private retryAt = 0;
+  private readonly bell = new Bell();
+  private readonly finished: Promise<void>;
+
+  /** With `once`, it takes one queued record or one chunk, and then waits to be stopped. */
+  constructor(
+    readonly plan: StagePlan,
+    private readonly environment: StageEnvironment,
+    private readonly listener: StageListener,
+    private readonly once: boolean,
+  ) {
+    this.members = new Set(nodesOf(plan.head).map(({ id }) => id));
+    this.pressure = new BackPressure(plan, environment.deployment, environment.ledger);
+    this.finished = this.keepWorking();
+  }
+
+  get isBusy(): boolean {
+    return this.runEnd !== undefined || (this.pipeline?.uncommitted ?? 0) > 0;
+  }
+
+  get heldBackBy(): string | undefined {
+    return this.pressure.fullExit();
+  }
+
+  /** It will do nothing more until another stage takes or brings records. */
+  get isAtRest(): boolean {
+    const isReading = this.environment.ledger.sources.get(this.plan.head.id)?.done === false;
+    const hasWork = isReading || this.pressure.openInputs().length > 0;
+    return !this.isBusy && (!hasWork || this.heldBackBy !== undefined);
+  }
+
+  wake(): void {
+    this.bell.ring();
+  }
+
+  /** After a change to the flow that leaves this stage as it is: limits may differ, and a fault may be mended. */
+  refresh(): void {
+    this.pressure = new BackPressure(this.plan, this.environment.deployment, this.environment.ledger);
+    this.retryAt = 0;
+    this.wake();
+  }
+
+  /** Fires a member's run-end hook, again after each fault until it has committed. */
+  endRun(processor: string, clean: boolean, onDone: () => void): void {
+    this.runEnd = { processor, clean, onDone };
+    this.wake();
+  }
+
+  stop(): Promise<void> {
+    this.stopping = true;
+    this.wake();
+    return this.finished;
+  }
+
+  private async keepWorking(): Promise<void> {
+    while (!this.stopping) {
+      const fault = await this.attempt().catch((error) => StageFault.from(error, this.plan.head.id));
+      this.pipeline = undefined;
+      if (!fault || this.stopping) return;
+      const { since = Date.now(), tries = 0 } = this.trouble ?? {};
+      this.trouble = { ...fault.report, since, tries: tries + 1 };
+      const delay = Math.min(FIRST_RETRY_MS * 2 ** tries, LONGEST_RETRY_MS);
+      this.retryAt = Date.now() + (fault.report.passing ? delay : LASTING_FAULT_RETRY_MS);
+      this.listener.onTrouble(this.trouble);
+      while (!this.stopping && Date.now() < this.retryAt) await this.bell.wait(this.retryAt - Date.now());
+    }
+  }
+
+  /** Works from the last commit until it is stopped or meets a fault. */
+  private async attempt(): Promise<StageFault | undefined> {
+    const onChange = (): void => {
+      this.wake();
+      if (pipeline.uncommitted === 0) this.listener.onProgress();
+    };
+    const pipeline: Pipeline = new Pipeline(this.plan, this.environment, onChange);
+    this.pipeline = pipeline;
+    const { program } = pipeline;
+    const onCommitted = (): void => {
+      this.committed++;
+      this.trouble = undefined;
+    };
+    const source =
+      program.head.definition.form === 'source'
+        ? new SourceReader(pipeline, this.environment.ledger, onChange, onCommitted)
+        : undefined;
+
+    let timer: NodeJS.Timeout | undefined;
+    let isTimerDue = false;
+    let isOver = false;
+    let hasStarted = false;
+    const startTimer = async (): Promise<void> => {
+      const timerMs = (await program.instance(program.head))?.timerMs;
+      hasStarted = true;
+      this.wake();
+      if (!timerMs || isOver) return;
+      timer = setInterval(() => {
+        isTimerDue = true;
+        this.wake();
+      }, timerMs);
+    };
+    program
+      .start()
+      .then(startTimer)
+      .catch((error) => pipeline.fail(error));
+
+    /** Per queue, the place of the last item taken. */
+    const taken = new Map<string, number>();
+    try {
+      while (!this.stopping && !pipeline.fault) {
+        let work = this.runEndWork(pipeline, onCommitted);
+        if (!work && this.mayTakeMore(pipeline)) {
+          if (isTimerDue) work = { input: { hook: 'timer' } };
+          else work = await this.queuedWork(taken, onCommitted);
+          isTimerDue &&= !work?.input || !('hook' in work.input);
+          if (!work) source?.request();
+          if (!work && hasStarted && !source?.pending && pipeline.uncommitted === 0) this.trouble = undefined;
+        }
+        if (work) pipeline.submit(work);
+        else await this.bell.wait();
+      }
+    } catch (error) {
+      pipeline.fail(error);
+    }
+    isOver = true;
+    clearInterval(timer);
+    source?.stop();
+    // A chunk that has been read may not be there to read again.
+    if (source?.pending) await atMost(SOURCE_STOP_MS, source.pending);
+    await pipeline.close();
+    return pipeline.fault;
+  }
+
+  private mayTakeMore(pipeline: Pipeline): boolean {
+    if (this.once) return this.committed + pipeline.uncommitted === 0;
+    return pipeline.hasRoom && !this.pressure.fullExit(pipeline.uncommitted * pipeline.lastOutput);
+  }
+
+  private runEndWork(pipeline: Pipeline, onCommitted: () => void): Work | undefined {
+    const { runEnd } = this;
+    if (!runEnd || runEnd.submittedTo === pipeline || !pipeline.hasRoom) return undefined;
+    runEnd.submittedTo = pipeline;
+    const { processor, clean } = runEnd;
+    const isStream = 'encode' in pipeline.program.member(processor).definition;
+    return {
+      ...(isStream ? { ending: { processor, clean } } : { input: { hook: 'runEnd', clean } }),
+      onCommitted: () => {
+        this.runEnd = undefined;
+        onCommitted();
+        runEnd.onDone();
+      },
+    };
+  }
+
+  /** The oldest item in the stage's queues that it has not taken yet. */
+  private async queuedWork(taken: Map<string, number>, onCommitted: () => void): Promise<Work | undefined> {
+    const { storage } = this.environment;
+    const fronts = await Promise.all(
+      this.pressure.openInputs().map((queue) => entryAfter(storage, queue, taken.get(queue) ?? 0)),
+    );
+    const [entry] = fronts.flatMap((front) => front ?? []).sort((a, b) => a.place - b.place);
+    if (!entry) return undefined;
+    taken.set(entry.queue, entry.place);
+    const rows = this.once ? unpackRows(entry.item.rows) : [];
+    const queued = await loadItem(storage, partOf(entry.item, rows.slice(0, 1)) ?? entry.item);
+    return { input: { queued }, taken: { ...entry, rest: partOf(entry.item, rows.slice(1)) }, onCommitted };
+  }
+}

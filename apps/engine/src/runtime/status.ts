@@ -1,0 +1,112 @@
+import { heldQueue, queueOwner } from '@millrace/flow';
+import type { FlowStatus, Notice, ProcessorStatus, QueueStatus } from '@millrace/flow/api';
+import { fillOf } from './back-pressure.ts';
+import type { Deployment } from './deployment.ts';
+import { type FlowRuntime, parametersOf } from './flow-runtime.ts';
+import type { Ledger } from './ledger.ts';
+import type { Meter } from './meter.ts';
+import type { Remarks } from './remarks.ts';
+import { emptyTally } from './task.ts';
+
+export interface Observation {
+  deployment: Deployment;
+  ledger: Ledger;
+  meter: Meter;
+  remarks: Remarks;
+  runtime: FlowRuntime | undefined;
+  isLockedElsewhere: boolean;
+}
+
+function stateOf(id: string, observation: Observation): Pick<ProcessorStatus, 'state' | 'reason'> {
+  const { deployment, runtime, ledger, meter } = observation;
+  const problem = deployment.problemOf(id);
+  if (deployment.processor(id).disabled) return { state: 'disabled' };
+  // An error that is about the whole flow is not each processor's own.
+  if (problem && (problem.path.length > 1 || runtime?.started.has(id)))
+    return { state: 'invalid', reason: problem.message };
+  if (observation.isLockedElsewhere) return { state: 'running' };
+  const runner = runtime?.stages.of(id);
+  if (!runner) return { state: 'stopped' };
+  const { trouble, heldBackBy } = runner;
+  if (trouble?.processor === id) return { state: 'retrying', reason: deployment.redact(trouble.message) };
+  if (trouble)
+    return { state: 'heldBack', reason: `It waits for ${deployment.label(trouble.processor)}, which is retrying.` };
+  const { head } = runner.plan;
+  const isReading = ledger.sources.get(head.id)?.done === false;
+  if (heldBackBy && (isReading || !deployment.isSource(head.id))) {
+    return { state: 'heldBack', reason: `The queue before ${deployment.label(queueOwner(heldBackBy))} is full.` };
+  }
+  return { state: runner.isBusy || isReading || meter.rate(id) > 0 ? 'running' : 'idle' };
+}
+
+function processorStatus(id: string, observation: Observation): ProcessorStatus {
+  const { deployment, ledger, meter, remarks, runtime } = observation;
+  const tally = ledger.tallies.get(id) ?? emptyTally();
+  const declared = (deployment.definition(id)?.counters ?? []).map((name) => [name, 0]);
+  const trouble = runtime?.stages.of(id)?.trouble;
+  const faults: Notice[] = [];
+  if (trouble?.processor === id) {
+    const { code, message, tries, since } = trouble;
+    faults.push({
+      severity: 'error',
+      code,
+      message: deployment.redact(message),
+      count: tries,
+      time: new Date(since).toISOString(),
+    });
+  }
+  const nextRun = runtime?.nextFiring(id);
+  return {
+    ...stateOf(id, observation),
+    in: tally.in,
+    out: { ...tally.out },
+    counters: { ...Object.fromEntries(declared), ...tally.counters },
+    recent: { ...meter.recent(id).out },
+    rate: meter.rate(id),
+    msPerRecord: tally.in > 0 ? tally.ms / tally.in : undefined,
+    held: ledger.total(heldQueue(id)).count,
+    notices: [...faults, ...remarks.of(id)],
+    nextRun: nextRun === undefined ? undefined : new Date(nextRun).toISOString(),
+  };
+}
+
+function whyStuck(name: string, { state, reason }: ProcessorStatus): string | undefined {
+  if (state === 'stopped' || state === 'disabled') return `${name} is ${state}.`;
+  if (state === 'invalid') return `${name} cannot run. ${reason}`;
+  if (state === 'retrying') return `${name} is waiting to retry. ${reason}`;
+  return state === 'heldBack' ? `${name} is held back. ${reason}` : undefined;
+}
+
+function flowState({ runtime, ledger, isLockedElsewhere }: Observation): FlowStatus['state'] {
+  if (isLockedElsewhere) return 'elsewhere';
+  if (!runtime?.started.size) return ledger.run?.state === 'ended' ? 'finished' : 'stopped';
+  const isScheduled = [...runtime.started].some((id) => runtime.nextFiring(id) !== undefined);
+  return isScheduled && !runtime.hasOpenRun ? 'scheduled' : 'running';
+}
+
+export function flowStatus(observation: Observation): FlowStatus {
+  const { deployment, ledger, meter } = observation;
+  const { graph } = deployment;
+  const processors = new Map(graph.ids.map((id) => [id, processorStatus(id, observation)]));
+  const queues = new Map<string, QueueStatus>();
+  for (const queue of new Set([...graph.links.keys(), ...ledger.waiting()])) {
+    const consumer = processors.get(queueOwner(queue));
+    if (!consumer) continue;
+    const { count, bytes } = ledger.total(queue);
+    const stuck = count > 0 ? whyStuck(deployment.label(queueOwner(queue)), consumer) : undefined;
+    queues.set(queue, { count, bytes, fill: fillOf(queue, deployment, ledger), rate: meter.rate(queue), stuck });
+  }
+  const sum = (amounts: number[]): number => amounts.reduce((total, amount) => total + amount, 0);
+  const state = flowState(observation);
+  const { run } = ledger;
+  return {
+    state,
+    resumable: state === 'stopped' && run !== undefined && run.parameters === parametersOf(deployment),
+    version: deployment.version,
+    rate: sum(deployment.sources().map((id) => meter.rate(id))),
+    queued: sum(Array.from(queues.values(), ({ count }) => count)),
+    held: sum(Array.from(processors.values(), ({ held }) => held)),
+    processors: Object.fromEntries(processors),
+    queues: Object.fromEntries(queues),
+  };
+}

@@ -1,0 +1,91 @@
+import { availableParallelism } from 'node:os';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Host } from './contexts.ts';
+import type { Dispatcher, StageHandle } from './dispatcher.ts';
+import type { StagePlan } from './plan.ts';
+import type { Program } from './program.ts';
+import type { Task } from './task.ts';
+import { WorkerThread } from './worker-thread.ts';
+
+/** Each worker costs tens of megabytes, and beyond this many the disk sets the pace. */
+const MAX_WORKERS = 3;
+/** Enough for a worker to stay busy while this thread runs a task of its own or waits for a commit. */
+const TASKS_PER_WORKER = 4;
+/** A smaller task is done here sooner than it is sent away. */
+const SMALL_TASK_BYTES = 32 * 1024;
+/** Starting a worker costs about as much as handling this many bytes. */
+const START_AFTER_BYTES = 3 * 1024 * 1024;
+const IDLE_MS = 30_000;
+
+export function defaultWorkerCount(): number {
+  return Math.min(MAX_WORKERS, availableParallelism() - 1);
+}
+
+function sizeOf({ input }: Task): number {
+  if ('chunk' in input) return input.chunk.bytes.length;
+  return 'queued' in input ? input.queued.item.bytes : 0;
+}
+
+/** Runs tasks in worker threads once a job proves large, and in this thread whenever they are all busy. */
+export class ThreadDispatcher implements Dispatcher {
+  readonly width: number;
+  private readonly workers = new Set<WorkerThread>();
+  private bytesSeen = 0;
+  private lastStage = 0;
+  private readonly idle = setTimeout(() => void this.stopIdleWorkers(), IDLE_MS).unref();
+
+  constructor(
+    private readonly script: URL | undefined,
+    private readonly workerCount: number,
+    private readonly writeCounts: Int32Array,
+  ) {
+    this.width = 3 + TASKS_PER_WORKER * workerCount;
+  }
+
+  open(plan: StagePlan, host: Host, local: Program): StageHandle {
+    const stage = ++this.lastStage;
+    return {
+      run: async (task) => {
+        const worker = this.chooseWorker(task, (candidate) => candidate.prepare(stage, plan, host));
+        if (worker) return worker.run(stage, task);
+        // Lets messages, requests and finished writes in between two batches.
+        await nextTurn();
+        return local.run(task);
+      },
+      close: () => {
+        for (const worker of this.workers) worker.release(stage);
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.idle);
+    await Promise.all(Array.from(this.workers, (worker) => worker.stop()));
+  }
+
+  private chooseWorker(task: Task, isReady: (worker: WorkerThread) => boolean): WorkerThread | undefined {
+    const size = sizeOf(task);
+    if (size < SMALL_TASK_BYTES) return undefined;
+    this.idle.refresh();
+    this.bytesSeen += size;
+    if (this.bytesSeen >= START_AFTER_BYTES) while (this.workers.size < this.workerCount) this.startWorker();
+    const free = [...this.workers].filter((worker) => isReady(worker) && worker.load < TASKS_PER_WORKER);
+    return free.sort((a, b) => a.load - b.load)[0];
+  }
+
+  private startWorker(): void {
+    const worker = new WorkerThread(this.script as URL, this.writeCounts, () => {
+      this.workers.delete(worker);
+      this.bytesSeen = 0;
+    });
+    this.workers.add(worker);
+  }
+
+  private async stopIdleWorkers(): Promise<void> {
+    this.bytesSeen = 0;
+    for (const worker of this.workers) {
+      if (worker.load > 0) this.idle.refresh();
+      else if (this.workers.delete(worker)) await worker.stop();
+    }
+  }
+}

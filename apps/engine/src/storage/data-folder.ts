@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { UserError } from '../user-error.ts';
+import { LmdbStore } from './lmdb-store.ts';
+import type { KeyValueStore, Log } from './ports.ts';
+import { SegmentLog } from './segment-log.ts';
+
+const FORMAT = 1;
+
+/** Everything that an engine keeps besides the flow files. */
+export class DataFolder {
+  readonly path: string;
+  readonly store: KeyValueStore;
+
+  constructor(folder: string) {
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      this.path = realpathSync(folder);
+      this.checkFormat();
+      this.store = new LmdbStore(path.join(this.path, 'state.mdb'));
+    } catch (error) {
+      if (error instanceof UserError) throw error;
+      const message = `Cannot use ${folder} as the data folder: ${(error as Error).message}. Choose another with --data.`;
+      throw new UserError('invalid', 'data_folder', message);
+    }
+  }
+
+  /** Relative, so that a project keeps its history when it is moved together with its data folder. */
+  nameOf(flowFile: string): string {
+    const absolute = path.resolve(flowFile);
+    const real = existsSync(absolute)
+      ? realpathSync(absolute)
+      : path.join(realpathSync(path.dirname(absolute)), path.basename(absolute));
+    return path.relative(this.path, real).replaceAll(path.sep, '/');
+  }
+
+  keyOf(flowFile: string): string {
+    return createHash('sha256').update(this.nameOf(flowFile)).digest('hex').slice(0, 16);
+  }
+
+  log(flowKey: string, segmentBytes: number): Log {
+    return new SegmentLog(path.join(this.path, 'log', flowKey), segmentBytes);
+  }
+
+  private checkFormat(): void {
+    const file = path.join(this.path, 'format');
+    // An empty file is a first start that was cut short.
+    const found = existsSync(file) ? readFileSync(file, 'utf8').trim() : '';
+    if (found === String(FORMAT)) return;
+    if (found !== '') {
+      const message = `${this.path} has format ${found}, and this release reads format ${FORMAT}. Upgrade Millrace.`;
+      throw new UserError('invalid', 'newer_data_folder', message);
+    }
+    // A folder with other things in it is not ours to close off or to hide from git.
+    if (readdirSync(this.path).length === 0) {
+      chmodSync(this.path, 0o700);
+      writeFileSync(path.join(this.path, '.gitignore'), '*\n');
+    }
+    writeFileSync(file, `${FORMAT}\n`, { flush: true });
+  }
+}

@@ -1,0 +1,31 @@
+import type { Key, LogRef } from './ports.ts';
+
+/** The flows that have run with this data folder: their file, relative to it, under each one's key. */
+export const FLOWS: Key = ['flows'];
+
+/** Where the runtime and provenance keep a flow's entries. Leaving out the last parts gives a prefix. */
+export function keysOf(flow: string) {
+  return {
+    all: [flow],
+    lock: [flow, 'lock'],
+    /** Changes with every commit, so that other processes know when to read again. */
+    revision: [flow, 'revision'],
+    run: [flow, 'run'],
+    /** The processors to start again after an engine restart. */
+    started: [flow, 'started'],
+    /** The time before which history has been deleted. */
+    expired: [flow, 'expired'],
+    source: (...id: [] | [string]): Key => [flow, 'source', ...id],
+    tally: (...id: [] | [string]): Key => [flow, 'tally', ...id],
+    queue: (...parts: [] | [queue: string] | [queue: string, place: number]): Key => [flow, 'queue', ...parts],
+    state: (processor: string, ...key: [] | [string]): Key => [flow, 'state', processor, ...key],
+    /** Where each base is in the log. */
+    base: (...id: [] | [string]): Key => [flow, 'base', ...id],
+    /** Where the traces are that concern a base's records, oldest first. */
+    trace: (base: string, ref?: LogRef): Key => [flow, 'trace', base, ...(ref?.slice(0, 2) ?? [])],
+    /** The keys to delete together with a segment. */
+    inSegment: (...at: [segment: number] | [segment: number, offset: number]): Key => [flow, 'segment', ...at],
+  };
+}
+
+export type FlowKeys = ReturnType<typeof keysOf>;
