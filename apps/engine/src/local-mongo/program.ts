@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
@@ -19,6 +20,10 @@ export interface Program {
   series: string;
 }
 
+function lastLine(text: string): string {
+  return text.trim().split('\n').at(-1) ?? '';
+}
+
 async function probe(file: string): Promise<Program | undefined> {
   const { stdout } = await run(file, ['--version']).catch(() => ({ stdout: '' }));
   const series = /db version v(\d+\.\d+)/.exec(stdout)?.[1];
@@ -32,10 +37,15 @@ async function fromCondaForge(folder: string, series: string): Promise<string> {
   return path.join(prefix, process.platform === 'win32' ? 'Library/bin/mongod.exe' : 'bin/mongod');
 }
 
+/** The downloader prints its progress on stdout, where a run's data may go, so it gets a process of its own. */
 async function fromMongoDb(folder: string, series: string): Promise<string> {
-  const { MongoBinary } = await import('mongodb-memory-server-core');
+  const script = `require(process.argv[1]).MongoBinary.getPath(JSON.parse(process.argv[2])).then(
+    (file) => console.log('\\n' + file),
+    (error) => { console.error(error.message.replaceAll('\\n', ' ')); process.exit(1); })`;
+  const downloader = createRequire(import.meta.url).resolve('mongodb-memory-server-core');
   const version = series === DEFAULT_SERIES ? DEFAULT_RELEASE : `${series}.0`;
-  return MongoBinary.getPath({ version, downloadDir: folder, checkMD5: true });
+  const options = JSON.stringify({ version, downloadDir: folder, checkMD5: true });
+  return lastLine((await run(process.execPath, ['-e', script, downloader, options])).stdout);
 }
 
 const SOURCES = [
@@ -75,7 +85,7 @@ class Installation {
         await rename(`${this.marker}.partial`, this.marker);
         return { file, series: this.series };
       } catch (error) {
-        reasons.push(`${source}: ${(error as Error).message.trim().split('\n').at(-1)}`);
+        reasons.push(`${source}: ${lastLine((error as Error).message)}`);
       }
     }
     throw new Fault(

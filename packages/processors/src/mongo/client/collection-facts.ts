@@ -1,6 +1,6 @@
 import { type CollectionInfo, type Db, type Document, MongoServerError } from 'mongodb';
+import { UNAUTHORIZED } from './faults.ts';
 
-const UNAUTHORIZED = 13;
 const NAMESPACE_NOT_FOUND = 26;
 
 interface Index {

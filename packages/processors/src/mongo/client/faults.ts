@@ -19,7 +19,7 @@ export interface Peer {
   reached: boolean;
 }
 
-const UNAUTHORIZED = 13;
+export const UNAUTHORIZED = 13;
 const SIGN_IN_REFUSED = new Set([11, 18, 8000]);
 /** Server errors that say "not now": elections, shutdowns, time-outs, lost cursors, conflicts and overload. */
 const PASSING_CODES = new Set([

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { MongoClient, type MongoClientOptions } from 'mongodb';
 import type { Context } from '../../context.ts';
 import { Fault } from '../../fault.ts';
@@ -7,12 +8,18 @@ import { tlsOptions, tlsRefusal } from './tls.ts';
 
 /** The driver's own would take 30 s to notice a server that is down. The URI may say otherwise. */
 const TIMEOUTS = { serverSelectionTimeoutMS: 2500, connectTimeoutMS: 5000, heartbeatFrequencyMS: 2000 };
+const PARTING_MS = 750;
 const URI_PARTS = /^mongodb(?:\+srv)?:\/\/(?:[^:@/]*(?::([^@/]*))?@)?[^@/?]+(?:\/([^@?]*))?(?:\?(.*))?$/;
 
 const clients = new Map<string, SharedClient>();
 
 function invalidUri(reason: string): Fault {
   return new Fault('mongo_uri_invalid', `The MongoDB connection settings are not valid: ${reason}`);
+}
+
+/** The server may be down, and a stop must not wait for it. */
+async function briefly(work: Promise<unknown>): Promise<void> {
+  await Promise.race([work.catch(() => {}), sleep(PARTING_MS, undefined, { ref: false })]);
 }
 
 /** A driver client, with its pool of sockets, that all users of the same settings in this thread share. */
@@ -24,6 +31,7 @@ export class SharedClient implements Peer {
   readonly database: string | undefined;
   reached = false;
   private users = 0;
+  private readonly requests = new Set<Promise<unknown>>();
   private connecting: Promise<unknown> | undefined;
 
   private constructor(
@@ -64,20 +72,25 @@ export class SharedClient implements Peer {
   }
 
   async use<Result>(work: (client: MongoClient) => Promise<Result>): Promise<Result> {
+    let request: Promise<Result> | undefined;
     try {
       if (!this.reached) await this.connect();
-      return await work(this.client);
+      request = work(this.client);
+      this.requests.add(request);
+      return await request;
     } catch (error) {
       throw toFault(error, this);
+    } finally {
+      if (request) this.requests.delete(request);
     }
   }
 
   async release(): Promise<void> {
+    // A write that a stop has left behind could otherwise land after those of the next start.
+    await briefly(Promise.allSettled(this.requests));
     if (--this.users > 0) return;
     clients.delete(this.identity);
-    // Closing talks to the server, which may be down, and a stop must not wait for that.
-    const closing = Promise.allSettled([this.connecting]).then(() => this.client.close());
-    await Promise.race([closing.catch(() => {}), new Promise((resolve) => setTimeout(resolve, 500).unref())]);
+    await briefly(Promise.allSettled([this.connecting]).then(() => this.client.close()));
   }
 
   private async connect(): Promise<void> {

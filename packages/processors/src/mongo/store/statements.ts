@@ -2,7 +2,7 @@ import { RecordError, stringify, toValue, type ValueObject } from '@millrace/rec
 import { BSON, type Db, type Document, MongoServerError } from 'mongodb';
 import { toDocument } from '../bson/index.ts';
 import type { Connection } from '../client/connection.ts';
-import { isPassingCode } from '../client/faults.ts';
+import { isPassingCode, UNAUTHORIZED } from '../client/faults.ts';
 import { isPlainName } from '../settings.ts';
 import type { Mode } from './change.ts';
 
@@ -15,7 +15,6 @@ const MEASURED_FROM = 100_000;
 /** No JSON grows more than this as BSON, even with its key repeated in a filter. Lists of digits come closest. */
 const GROWTH = 10;
 const DUPLICATE_KEY = 11000;
-const UNAUTHORIZED = 13;
 
 /** One write in an `insert` or `update` command. */
 export interface Statement {
