@@ -18,7 +18,7 @@ import { type FlowRuntime, parametersOf } from './flow-runtime.ts';
 import { FlowSession, lockFlow, type Started, unlockFlow } from './flow-session.ts';
 import { type Invocation, Ledger } from './ledger.ts';
 import { Meter } from './meter.ts';
-import { byKeys, readQueue } from './queue-reader.ts';
+import { byKeys, type QueueFilter, readQueue } from './queue-reader.ts';
 import { Remarks } from './remarks.ts';
 import type { Trouble } from './stage-runner.ts';
 import { flowStatus } from './status.ts';
@@ -231,7 +231,7 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
     return this.meter.lastHour(this.known(processor));
   }
 
-  records(queue: string, filter?: { where?: string; offset?: number }): AsyncIterable<QueuedRecord> {
+  records(queue: string, filter?: QueueFilter): AsyncIterable<QueuedRecord> {
     return readQueue(this.storage, queue, filter);
   }
 

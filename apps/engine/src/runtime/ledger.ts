@@ -7,6 +7,8 @@ import type { QueueItem, Tally } from './task.ts';
 /** How a run was asked for, so that its failures can be retried in the same way. */
 export interface Invocation {
   given: Record<string, string>;
+  /** Variables that give parameters, where this process's own environment does not. */
+  environment: Record<string, string>;
   workingDirectory: string;
 }
 

@@ -6,6 +6,13 @@ import { openItem } from './program.ts';
 import { type Choice, EVERY_ROW } from './queue-actions.ts';
 import { loadItem, queueEntries } from './queue-items.ts';
 
+export interface QueueFilter {
+  where?: string;
+  run?: number;
+  /** How many of the matching records to skip. */
+  offset?: number;
+}
+
 const keyOf = (place: number, row: number): string => `${place}:${row}`;
 
 /** Chooses the records with these keys, or with none all. */
@@ -19,7 +26,7 @@ export function byKeys(keys: readonly string[] | undefined): Choice {
 export async function* readQueue(
   storage: FlowStorage,
   queue: string,
-  { where, offset = 0 }: { where?: string; offset?: number } = {},
+  { where, run, offset = 0 }: QueueFilter = {},
 ): AsyncIterable<QueuedRecord> {
   const filter = where?.trim() ? new Where(where) : undefined;
   let skip = offset;
@@ -27,6 +34,7 @@ export async function* readQueue(
   for await (const { place, item } of queueEntries(storage, queue)) {
     const first = position + 1;
     position += item.count;
+    if (run !== undefined && item.run !== run) continue;
     if (!filter && skip >= item.count) {
       skip -= item.count;
       continue;

@@ -1,0 +1,117 @@
+import { parseDuration, parseSize } from '@millrace/flow';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { version } from '../../../../package.json' with { type: 'json' };
+import { DEFAULT_HISTORY_AGE, DEFAULT_HISTORY_SIZE } from '../provenance/retention.ts';
+
+function quantity(
+  flags: string,
+  description: string,
+  parse: (text: string) => number | undefined,
+  fallback: string,
+): Option {
+  return new Option(flags, description).default(parse(fallback), fallback).argParser((text) => {
+    const amount = parse(text);
+    if (amount === undefined) throw new InvalidArgumentError(`Write it like ${fallback}.`);
+    return amount;
+  });
+}
+
+function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+function parameters(): Option {
+  return new Option('-p, --param <name=value>', "a parameter's value; repeat it for others")
+    .default({}, 'none')
+    .argParser((text, earlier: Record<string, string>) => {
+      const equals = text.indexOf('=');
+      if (equals < 1) throw new InvalidArgumentError('Write it as name=value.');
+      return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
+    });
+}
+
+const giveUpAfter = (): Option =>
+  quantity('--give-up-after <duration>', 'how long to retry a server that is down', parseDuration, '10m');
+
+const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  millrace ${line}`).join('\n')}`;
+
+/** The commands load their code only when they run, so that each starts quickly. */
+export function commandLine(onStatus: (status: number) => void): Command {
+  const program = new Command('millrace')
+    .description('Visual dataflows with durable queues and provenance for every record.')
+    .version(version)
+    .option('--data <dir>', 'the data folder: queues, history and the local MongoDB', '.millrace')
+    .addOption(quantity('--history-size <size>', 'the most history to keep', parseSize, DEFAULT_HISTORY_SIZE))
+    .addOption(quantity('--history-age <duration>', 'how long to keep history', parseDuration, DEFAULT_HISTORY_AGE))
+    .configureHelp({ showGlobalOptions: true })
+    .exitOverride();
+
+  program
+    .command('run')
+    .description('Run a flow until its sources end and its queues are empty. An interrupted run resumes.')
+    .argument('<flow>', 'the flow file')
+    .addOption(parameters())
+    .option('--report <file>', 'write the counts as JSON')
+    .option('--fresh', 'start over instead of resuming')
+    .addOption(new Option('--drain', "finish an interrupted run's queued records, and read no more").conflicts('fresh'))
+    .addOption(giveUpAfter())
+    .addHelpText(
+      'after',
+      examples('run flows/enrich-orders.json', 'run flow.json -p input=orders.csv --report counts.json'),
+    )
+    .action(async (file, _, command) =>
+      onStatus(await (await import('./run.ts')).run(file, command.optsWithGlobals())),
+    );
+
+  program
+    .command('validate')
+    .description('Show every problem in flow files, with its place.')
+    .argument('<flow...>', 'the flow files')
+    .addOption(parameters())
+    .addHelpText('after', examples('validate flows/*.json'))
+    .action(async (files, _, command) => {
+      onStatus(await (await import('./validate.ts')).validate(files, command.optsWithGlobals()));
+    });
+
+  program
+    .command('failures')
+    .description("List, export, retry or drop a flow's held failures.")
+    .addArgument(new Argument('<action>').choices(['list', 'export', 'retry', 'drop']))
+    .argument('<flow>', 'the flow file')
+    .option('--processor <id>', 'only those that this processor holds')
+    .option('--where <path=value>', 'only those with this value in a field or an attribute')
+    .option('--json', 'list them as JSON Lines, with their attributes')
+    .addOption(parameters())
+    .addOption(giveUpAfter())
+    .addHelpText(
+      'after',
+      examples(
+        'failures list flow.json',
+        'failures export flow.json > failed.jsonl',
+        'failures retry flow.json --processor save',
+      ),
+    )
+    .action(async (action, file, _, command) => {
+      onStatus(await (await import('./failures.ts')).failures(action, file, command.optsWithGlobals()));
+    });
+
+  program
+    .command('provenance')
+    .description('Tell the story of each record that had a value at any step, oldest first.')
+    .requiredOption('--where <path=value>', 'a field or attribute and its value, or a value to find in any field')
+    .option('--flow <file>', 'only in this flow')
+    .option('--limit <number>', 'stop after this many records', wholeNumber(1, 1e9))
+    .option('--json', 'print a JSON line per record')
+    .addHelpText(
+      'after',
+      examples('provenance --where id=42', 'provenance --where customer.email=ada@example.org --json'),
+    )
+    .action(async (_, command) =>
+      onStatus(await (await import('./provenance.ts')).provenance(command.optsWithGlobals())),
+    );
+
+  return program;
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { UserError } from '../user-error.ts';
+import { commandLine } from './commands.ts';
+import { EXIT_FAILED, EXIT_INVALID } from './output.ts';
+
+function statusOf(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_INVALID;
+  if (!(error instanceof UserError)) {
+    console.error(error);
+    return EXIT_FAILED;
+  }
+  console.error(`${error.message} [${error.code}]`);
+  return error.refusal === 'invalid' || error.refusal === 'not_found' ? EXIT_INVALID : EXIT_FAILED;
+}
+
+const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+
+// A closed pipe shows in the writes that it fails.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+let status = 0;
+await commandLine((code) => {
+  status = code;
+})
+  .parseAsync()
+  .catch((error) => {
+    status = statusOf(error);
+  });
+await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+// An input that is still open, such as a terminal, would keep the process alive.
+process.exit(status);

@@ -1,0 +1,35 @@
+import { pipeline } from 'node:stream/promises';
+
+export const EXIT_FAILED = 1;
+export const EXIT_INVALID = 2;
+
+/** Prints data as fast as stdout takes it. A reader that has seen enough, such as `head`, is no error. */
+export async function printLines(lines: Iterable<string> | AsyncIterable<string>): Promise<void> {
+  async function* ended(): AsyncIterable<string> {
+    for await (const line of lines) yield `${line}\n`;
+  }
+  await pipeline(ended(), process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+/** Not `toLocaleString`, which takes longer to load than a small run takes. */
+export function formatCount(count: number): string {
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+export function counted(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Records are other people's text: on a terminal, control characters in them must not act. */
+export function harmless(text: string): string {
+  return text.replace(/\p{Cc}/gu, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function table(rows: string[][], rightAligned: number[] = []): string[] {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  const pad = (cell: string, column: number): string =>
+    rightAligned.includes(column) ? cell.padStart(widths[column] ?? 0) : cell.padEnd(widths[column] ?? 0);
+  return rows.map((row) => row.map(pad).join('  ').trimEnd());
+}

@@ -1,0 +1,94 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import type { Hit, StoryStep } from '@millrace/flow/api';
+import { type Change, decodeValue, diffValues, quote, stringify } from '@millrace/records';
+import type { Engine } from '../engine.ts';
+import { hitOf, search } from '../provenance/search.ts';
+import { stepsOf } from '../provenance/story.ts';
+import { type CommonOptions, say, withEngine } from './open-engine.ts';
+import { counted, harmless, printLines, table } from './output.ts';
+
+export interface ProvenanceOptions extends CommonOptions {
+  where: string;
+  flow?: string;
+  limit?: number;
+  json?: boolean;
+}
+
+function changesOf({ before, after }: StoryStep): Change[] {
+  return before === undefined || before === after ? [] : diffValues(decodeValue(before), decodeValue(after));
+}
+
+function errorOf({ event, attributes }: StoryStep): string | undefined {
+  return event === 'failed' ? attributes['error.message'] : undefined;
+}
+
+function asJson({ flow, id, outcome, record }: Hit, steps: StoryStep[]): string {
+  return stringify({
+    record: decodeValue(record),
+    steps: steps.map((step) => {
+      const { processor, event, time, relationship, discarded, version } = step;
+      return {
+        processor,
+        event,
+        time,
+        changes: changesOf(step),
+        relationship,
+        discarded,
+        error: errorOf(step),
+        version,
+      };
+    }),
+    outcome,
+    attributes: steps.at(-1)?.attributes,
+    flow,
+    id,
+  });
+}
+
+function changeText({ path: field, before, after }: Change): string {
+  if (before === undefined) return `+ ${field}: ${quote(after)}`;
+  return after === undefined ? `- ${field}: ${quote(before)}` : `~ ${field}: ${quote(before)} -> ${quote(after)}`;
+}
+
+function asText({ flow, id, outcome, record }: Hit, steps: StoryStep[]): string {
+  const rows = steps.flatMap((step) => {
+    const { processor, event, time, relationship, discarded, attributes } = step;
+    const file = step.before === undefined ? attributes['file.name'] : undefined;
+    const notes = [
+      ...(file ? [`from ${file}${attributes['file.line'] ? `, line ${attributes['file.line']}` : ''}`] : []),
+      ...changesOf(step).map(changeText),
+      ...[errorOf(step) ?? []].flat(),
+      ...(discarded ? [`${relationship} is discarded`] : event === 'routed' ? [`to ${relationship}`] : []),
+    ];
+    return [[time, processor, event, notes[0] ?? ''], ...notes.slice(1).map((note) => ['', '', '', note])];
+  });
+  const lines = [`Record ${id} in ${flow}: ${outcome}`, ...table(rows).map((line) => `  ${line}`), `  ${record}`, ''];
+  return lines.map(harmless).join('\n');
+}
+
+async function* stories(engine: Engine, options: ProvenanceOptions): AsyncIterable<string> {
+  const { where, flow, json, limit = Number.POSITIVE_INFINITY } = options;
+  const known = [...(await engine.knownFlows())].filter(([key]) => flow === undefined || key === engine.flowKey(flow));
+  const archives = new Map(known.map(([key, file]) => [path.relative('.', file), engine.archive(key)]));
+  let count = 0;
+  for await (const found of search(archives, { where }, false)) {
+    for (const row of found.rows) {
+      const hit = hitOf(found.flow, found.history, row) as Hit;
+      yield (json ? asJson : asText)(hit, stepsOf(found.history, row));
+      if (++count >= limit) return;
+    }
+  }
+  say(count === 0 ? `No record in the history has ${where}.` : `Found ${counted(count, 'record')}.`);
+  const expired = Math.max(
+    0,
+    ...(await Promise.all(Array.from(archives.values(), async (it) => (await it.expiredBefore()) ?? 0))),
+  );
+  if (expired > 0) say(`History before ${new Date(expired).toISOString()} has expired.`);
+}
+
+export async function provenance(options: ProvenanceOptions): Promise<number> {
+  if (existsSync(options.data)) await withEngine(options, (engine) => printLines(stories(engine, options)));
+  else say(`There is no history: no flow has run with the data folder ${options.data}. Name another with --data.`);
+  return 0;
+}

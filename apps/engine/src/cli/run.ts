@@ -1,0 +1,65 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { HeadlessStart } from '../runtime/flow-controller.ts';
+import { UserError } from '../user-error.ts';
+import { checkFlowFile, isRunnable, loadController, problemLines, withoutSecrets } from './flow-file.ts';
+import { type CommonOptions, say, withEngine } from './open-engine.ts';
+import { counted, EXIT_FAILED, EXIT_INVALID } from './output.ts';
+import { type Report, reportOf, sayCounts, sayFailures } from './summary.ts';
+import { watchRun } from './watch-run.ts';
+
+export interface RunOptions extends CommonOptions {
+  param: Record<string, string>;
+  report?: string;
+  fresh?: boolean;
+  drain?: boolean;
+  giveUpAfter: number;
+}
+
+function sayHowItStarts({ resumed, abandoned }: HeadlessStart, { fresh }: RunOptions): void {
+  if (resumed) say('Resuming the interrupted run. To start over instead, add --fresh.');
+  if (abandoned === undefined) return;
+  const fate =
+    abandoned === 0
+      ? ''
+      : ` The ${counted(abandoned, 'record')} in its queues are ${fresh ? 'dropped' : 'held as failures'}.`;
+  say(`Starting over: the interrupted run ${fresh ? 'is given up' : 'had other parameters or sources'}.${fate}`);
+}
+
+async function writeReport(file: string, report: Report): Promise<void> {
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, `${JSON.stringify(report, null, 2)}\n`);
+  } catch (error) {
+    throw new UserError('failed', 'report_unwritable', `Cannot write the report: ${(error as Error).message}.`);
+  }
+}
+
+export async function run(file: string, options: RunOptions): Promise<number> {
+  const invocation = { given: options.param, environment: {}, workingDirectory: process.cwd() };
+  const checked = await checkFlowFile(file, invocation, options);
+  for (const line of problemLines(checked)) say(line);
+  if (!isRunnable(checked)) {
+    say('Nothing was run.');
+    return EXIT_INVALID;
+  }
+  return withEngine(options, async (engine) => {
+    const controller = await loadController(engine, checked);
+    sayHowItStarts(
+      await controller.startHeadless({ ...options, invocation: withoutSecrets(invocation, checked.prepared) }),
+      options,
+    );
+    const reason = await watchRun(controller, options.giveUpAfter);
+    const report = await reportOf(controller);
+    sayCounts(report);
+    await sayFailures(controller, file, report);
+    if (reason !== undefined)
+      say(
+        `${reason}\nThe run is unfinished, and keeps its place: run it again to resume, or add --fresh to start over.`,
+      );
+    else if (report.failed === 0) say(`Finished in ${process.uptime().toFixed(1)} s.`);
+    if (options.report !== undefined) await writeReport(options.report, report);
+    await engine.trimHistory();
+    return reason !== undefined || report.failed > 0 ? EXIT_FAILED : 0;
+  });
+}

@@ -1,0 +1,61 @@
+import { heldQueue, isHeldQueue, queueOwner } from '@millrace/flow';
+import type { FlowController } from '../runtime/flow-controller.ts';
+import { say } from './open-engine.ts';
+import { counted, formatCount, harmless, table } from './output.ts';
+
+const SHOWN_FAILURES = 5;
+
+type Counts = Record<string, number>;
+
+export interface Report {
+  processors: Record<string, { in: number; out: Counts; counters: Counts }>;
+  /** The failures that the latest run left held. */
+  failed: number;
+}
+
+/** The latest run's totals, resumes included. */
+export async function reportOf(controller: FlowController): Promise<Report> {
+  const { processors } = await controller.status();
+  const ledger = await controller.ledger();
+  const counts = controller.deployment.graph.order().map((id) => {
+    const { in: taken = 0, out = {}, counters = {} } = processors[id] ?? {};
+    return [id, { in: taken, out, counters }];
+  });
+  return { processors: Object.fromEntries(counts), failed: ledger.heldIn(ledger.run?.number ?? 0) };
+}
+
+export function sayCounts({ processors }: Report): void {
+  const list = (counts: Counts): string =>
+    Object.entries(counts)
+      .map(([name, count]) => `${name} ${formatCount(count)}`)
+      .join(', ');
+  const rows = Object.entries(processors).map(([id, it]) => [id, formatCount(it.in), list(it.out), list(it.counters)]);
+  const hasCounters = rows.some((row) => row[3] !== '');
+  for (const line of table([['Processor', 'In', 'Out', hasCounters ? 'Counters' : ''], ...rows], [1])) say(line);
+}
+
+/** Where a failure happened and why, on one line. */
+export function failureLine(processor: string, attributes: Record<string, string>): string {
+  const { 'file.name': file, 'file.line': line, 'error.message': message = '', 'error.code': code } = attributes;
+  const origin = file === undefined || message.includes(file) ? '' : `${file}${line ? ` line ${line}` : ''}: `;
+  return harmless(`${processor}: ${origin}${message} [${code}]`);
+}
+
+export async function sayFailures(controller: FlowController, file: string, { failed }: Report): Promise<void> {
+  const ledger = await controller.ledger();
+  const held = [...ledger.queues].filter(([queue]) => isHeldQueue(queue));
+  const earlier = held.reduce((sum, [, { count }]) => sum + count, 0) - failed;
+  if (failed > 0) {
+    say(`${counted(failed, 'record')} failed and ${failed === 1 ? 'is' : 'are'} held:`);
+    let shown = 0;
+    for (const processor of held.map(([queue]) => queueOwner(queue))) {
+      for await (const { attributes } of controller.records(heldQueue(processor), { run: ledger.run?.number })) {
+        if (shown++ >= SHOWN_FAILURES) break;
+        say(`  ${failureLine(processor, attributes)}`);
+      }
+    }
+    if (failed > SHOWN_FAILURES) say(`  and ${formatCount(failed - SHOWN_FAILURES)} more.`);
+  }
+  if (earlier > 0) say(`${counted(earlier, 'failure')} from earlier runs ${earlier === 1 ? 'is' : 'are'} still held.`);
+  if (failed + earlier > 0) say(`See \`millrace failures list ${file}\`, then \`retry\` or \`drop\` them.`);
+}
