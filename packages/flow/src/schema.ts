@@ -14,8 +14,9 @@ const coordinate = lenient(z.number());
 /** `>` and `!` are left out because queue ids are made with them. */
 export const idSchema = z
   .string()
-  .regex(
-    /^[\p{L}\p{N}_][\p{L}\p{N}_ .-]{0,79}$/u,
+  // Not `.regex`, which would be published: many JSON Schema validators do not know \p.
+  .refine(
+    (id) => /^[\p{L}\p{N}_][\p{L}\p{N}_ .-]{0,79}$/u.test(id),
     'An id has up to 80 letters, digits, spaces, dots, dashes and underscores.',
   );
 

@@ -19,6 +19,8 @@ import { HttpError } from './http-error.ts';
 /** A flow file of the largest size still fits when it is sent as one escaped string. */
 const MAX_BODY_BYTES = 2 * MAX_FLOW_BYTES;
 const MAX_SIGN_IN_BYTES = 1024;
+/** Parts of a path become keys in the store, which has a limit of its own. */
+const MAX_PART_BYTES = 1024;
 
 export interface Download {
   fileName: string;
@@ -89,6 +91,9 @@ export function apiRouter(handlers: Handlers, access: Access): Router {
     const route: Route = routes[name];
     const method = route.method.toLowerCase() as Lowercase<Route['method']>;
     router[method](route.path, readText(MAX_BODY_BYTES), async (request, response) => {
+      if (Object.values(request.params).some((part) => Buffer.byteLength(String(part)) > MAX_PART_BYTES)) {
+        throw new HttpError(400, 'invalid_request', `A part of the path is longer than ${MAX_PART_BYTES} bytes.`);
+      }
       const waiting = new AbortController();
       response.on('close', () => waiting.abort());
       const query = route.query && checked(route.query, { ...request.query }, 'The query');

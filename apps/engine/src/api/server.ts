@@ -31,6 +31,12 @@ const UNFORESEEN = {
   body: { code: 'internal_error', message: 'The engine failed to answer. Its terminal shows the cause.' },
 };
 
+/** Whoever asked has left, and that is what stopped the work. */
+function isDeparture(error: unknown): boolean {
+  const { name, code } = error as NodeJS.ErrnoException;
+  return name === 'AbortError' || code === 'ERR_STREAM_PREMATURE_CLOSE';
+}
+
 export interface ApiServerParts {
   handlers: Handlers;
   access: Access;
@@ -54,10 +60,9 @@ export class ApiServer {
     });
     app.use(apiRouter(handlers, access), editorRouter(editorFolder));
     app.use((error: unknown, _request: Request, response: Response, _next: NextFunction) => {
-      // Whoever asked has left, and that is what stopped the work.
-      if (response.destroyed) return;
       const known = answerTo(error);
-      if (!known) report(error);
+      if (!known && !isDeparture(error)) report(error);
+      if (response.destroyed) return;
       const { status, body } = known ?? UNFORESEEN;
       if (status === 401) response.set('WWW-Authenticate', 'Bearer');
       response.status(status).json(body);

@@ -13,6 +13,7 @@ import {
 } from '@millrace/flow';
 import type { Version } from '@millrace/flow/api';
 import type { Registry } from '@millrace/processors';
+import { Serial } from '../runtime/serial.ts';
 import type { KeyValueStore } from '../storage/ports.ts';
 import { UserError } from '../user-error.ts';
 import { type JsonFile, jsonFiles, mentionsFlowKey, readFlowFile, replaceFile } from './flow-files.ts';
@@ -65,7 +66,7 @@ export class FlowFolder {
   private entries = new Map<string, FlowEntry>();
   /** The stamps of the files that are not flows, so that each is looked at once. */
   private others = new Map<string, string>();
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Serial();
 
   constructor(
     readonly path: string,
@@ -116,10 +117,9 @@ export class FlowFolder {
       const { saved, file } = this.find(id);
       // The file's own value would win over the stored one.
       if (saved && own(saved.written, name) !== undefined) await this.write(id, saved.flow, signature);
-      const { secrets, flowKey } = this.context;
-      await (value === undefined
-        ? secrets.delete(flowKey(file.path), name)
-        : secrets.set(flowKey(file.path), name, value));
+      const { secrets } = this.context;
+      const key = this.context.flowKey(file.path);
+      await (value === undefined ? secrets.delete(key, name) : secrets.set(key, name, value));
       const changed = { ...this.find(id) };
       this.entries.set(id, changed);
       return changed;
@@ -134,9 +134,7 @@ export class FlowFolder {
 
   /** One thing at a time, and each on what is on disk now: a save must not pass over an edit that it has not seen. */
   private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.last.then(() => this.scan()).then(work);
-    this.last = result.catch(() => {});
-    return result;
+    return this.turns.run(() => this.scan().then(work));
   }
 
   private find(id: string): FlowEntry {
@@ -151,8 +149,10 @@ export class FlowFolder {
 
   /** A new flow must not inherit the queues and secrets of one whose file was removed by hand. */
   private async isTaken(id: string): Promise<boolean> {
-    const { store, flowKey } = this.context;
-    return existsSync(this.fileOf(id)) || (await latestVersion(store, flowKey(this.fileOf(id)))) !== undefined;
+    const { store } = this.context;
+    return (
+      existsSync(this.fileOf(id)) || (await latestVersion(store, this.context.flowKey(this.fileOf(id)))) !== undefined
+    );
   }
 
   private async scan(): Promise<void> {
@@ -168,8 +168,8 @@ export class FlowFolder {
 
   /** Undefined if the file is not a flow. */
   private async load(file: JsonFile): Promise<FlowEntry | undefined> {
-    const { store, registry, flowKey } = this.context;
-    const identity = { id: file.id, file: file.path, key: flowKey(file.path) };
+    const { store, registry } = this.context;
+    const identity = { id: file.id, file: file.path, key: this.context.flowKey(file.path) };
     const latest = await latestVersion(store, identity.key);
     if (!latest && !(await mentionsFlowKey(file).catch(() => false))) return undefined;
     const { flow: asWritten, problems } = await readFlowFile(file).catch(
@@ -193,7 +193,7 @@ export class FlowFolder {
   }
 
   private async write(id: string, given: Flow, signature: Signature): Promise<FlowEntry> {
-    const { store, secrets, registry, flowKey } = this.context;
+    const { store, secrets, registry } = this.context;
     const { flow, values } = extractSecrets(given, registry.catalogue());
     const text = formatFlow(flow);
     const { problems } = readFlow(text);
@@ -206,7 +206,7 @@ export class FlowFolder {
     );
     try {
       for (const [name, value] of [...leavingFile, ...Object.entries(values)]) {
-        await secrets.set(flowKey(file), name, value);
+        await secrets.set(this.context.flowKey(file), name, value);
       }
       if (damage.length > 0) await this.keepDamaged(file);
       // Without an edit, a file that was laid out by hand keeps its bytes.
@@ -215,7 +215,7 @@ export class FlowFolder {
     } catch (error) {
       throw new UserError('failed', 'save_failed', `${file} was not saved: ${(error as Error).message}`);
     }
-    await recordVersion(store, flowKey(file), text, signature);
+    await recordVersion(store, this.context.flowKey(file), text, signature);
     this.entries.delete(id);
     await this.scan();
     return this.find(id);

@@ -173,6 +173,11 @@ describe('validation', () => {
     expect(prepare(flow).problems.at(-2)?.relationship).toBe('unmatched');
   });
 
+  test('an unfinished processor that is disabled blocks nothing', () => {
+    const flow = flowOf({}, { processors: { write: { type: 'Writer', disabled: true, config: { size: 0 } } } });
+    expect(prepare(flow).problems).toMatchObject([{ code: 'invalid_setting', severity: 'warning' }]);
+  });
+
   test('a flow needs a source', () => {
     expect(summary(readFlow('{"millrace": 1}').flow)).toEqual(['no_source processors']);
   });

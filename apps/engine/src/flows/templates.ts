@@ -32,7 +32,7 @@ export class Templates {
 
   async list(): Promise<Template[]> {
     const templates: Template[] = [];
-    for (const file of await jsonFiles(this.folder)) {
+    for (const file of existsSync(this.folder) ? await jsonFiles(this.folder) : []) {
       const { flow, problems = [] } = (await mentionsFlowKey(file)) ? await readFlowFile(file) : {};
       if (!flow || problems.length > 0) continue;
       // The examples' folder may be the served one, where people write their own passwords.

@@ -4,7 +4,7 @@ import type { Catalogue } from '../catalogue.ts';
 import { errorAt, isError, isWithin, type Problem } from '../problem.ts';
 import type { Flow } from '../schema.ts';
 import { conceal } from '../secrets.ts';
-import { type Part, partsOf } from '../setting-schema.ts';
+import { own, type Part, partsOf } from '../setting-schema.ts';
 import { closest, didYouMean } from '../suggest.ts';
 import { graphProblems } from './connections.ts';
 import { checkShape } from './issues.ts';
@@ -70,5 +70,9 @@ export function validateFlow(flow: Flow, validation: Validation): { bound: Flow;
   // What a setting will be is not known while its parameter has no value.
   const unfilled = ofParameters.filter(isError);
   const isSettled = ({ path }: Problem): boolean => !unfilled.some((problem) => isWithin(path, problem.path));
-  return { bound, problems: [...ofParameters, ...others.filter(isSettled)] };
+  // A processor that is never started keeps nothing else from running.
+  const isDormant = ({ path: [section, id] }: Problem): boolean =>
+    section === 'processors' && own(flow.processors, String(id))?.disabled === true;
+  const problems = [...ofParameters, ...others.filter(isSettled)];
+  return { bound, problems: problems.map((it) => (isDormant(it) ? { ...it, severity: 'warning' } : it)) };
 }

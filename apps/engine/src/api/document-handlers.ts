@@ -1,0 +1,142 @@
+import { userInfo } from 'node:os';
+import {
+  extractSecrets,
+  type Flow,
+  flowFileSchema,
+  formatFlow,
+  idSchema,
+  isError,
+  isWithin,
+  locateProblems,
+  own,
+  parameterUses,
+  readFlow,
+  serviceUses,
+} from '@millrace/flow';
+import type { FlowDocument, FlowSummary, Inspection, ServiceSummary } from '@millrace/flow/api';
+import { describeDamage, type FlowEntry, type SavedFlow } from '../flows/flow-folder.ts';
+import { prepareFlow } from '../flows/prepare.ts';
+import { readable, type ServedFlows } from '../flows/served-flows.ts';
+import type { Templates } from '../flows/templates.ts';
+import { getVersion, listVersions } from '../flows/versions.ts';
+import { millracePackage } from '../package-folder.ts';
+import { UserError } from '../user-error.ts';
+import { openApiDocument } from './openapi.ts';
+import type { Handlers } from './router.ts';
+
+/** There is one sign-in, so a change is put down to whoever runs the engine. */
+function signed(message: string): { author: string; message: string } {
+  try {
+    return { author: userInfo().username, message };
+  } catch {
+    // A container may run as a user that has no name.
+    return { author: 'editor', message };
+  }
+}
+
+/** The routes about flow files, their versions and their secrets. */
+export function documentHandlers(flows: ServedFlows, templates: Templates) {
+  const { folder, engine } = flows;
+  const { registry, store, environment } = engine;
+
+  async function documentOf(entry: FlowEntry): Promise<FlowDocument> {
+    const saved = readable(entry);
+    const { id, version, flow } = saved;
+    const warning = `${describeDamage(entry)} This is its last good version. Saving keeps the damaged file beside it.`;
+    const secretsSet = Object.keys(await folder.secretValues(saved));
+    return { id, version, flow, secretsSet, warning: entry.damage.length > 0 ? warning : undefined };
+  }
+
+  async function applied(change: Promise<FlowEntry>): Promise<FlowDocument> {
+    const entry = await change;
+    await flows.apply(entry.file.id);
+    return documentOf(entry);
+  }
+
+  async function summaryOf({ file, saved, damage }: FlowEntry): Promise<FlowSummary> {
+    const problems = saved ? (await flows.prepare(saved)).problems : [];
+    return {
+      id: file.id,
+      name: saved?.flow.name ?? file.id,
+      description: saved?.flow.description,
+      editedAt: file.editedAt.toISOString(),
+      problems: [...damage, ...problems].filter(isError).length,
+    };
+  }
+
+  function inspect(text: string): Inspection {
+    const { flow: asWritten, problems: ofFile } = readFlow(text);
+    if (!asWritten) return { problems: ofFile, secretsNeeded: [] };
+    const { flow } = extractSecrets(asWritten, registry.catalogue());
+    const { problems } = prepareFlow({ file: folder.path, flow, registry, environment });
+    const unfilled = problems.filter(({ code }) => code === 'parameter_without_value');
+    const needed = parameterUses(flow).filter(
+      ({ name, path }) => own(flow.parameters, name)?.secret && unfilled.some((it) => isWithin(it.path, path)),
+    );
+    return {
+      // What reading had to pass over would be lost by importing it.
+      flow: ofFile.length === 0 ? flow : undefined,
+      problems: locateProblems(text, [...ofFile, ...problems]),
+      secretsNeeded: [...new Set(needed.map(({ name }) => name))],
+    };
+  }
+
+  function servicesOf({ id: flowId, flow }: SavedFlow): ServiceSummary[] {
+    const uses = serviceUses(flow, registry.catalogue());
+    return Object.entries(flow.services).map(([id, { name = id, type }]) => {
+      const users = new Set(uses.filter(({ service }) => service === id).map(({ by }) => by));
+      const usedBy = Array.from(users, (user) => ({ id: user.id, name: user.item.name ?? user.id }));
+      return { flow: flowId, flowName: flow.name, id, name, type, usedBy };
+    });
+  }
+
+  async function setSecret(flow: string, name: string, value: string | undefined): Promise<Record<string, never>> {
+    const [issue] = idSchema.safeParse(name).error?.issues ?? [];
+    if (issue) throw new UserError('invalid', 'invalid_name', `A secret is named like a parameter. ${issue.message}`);
+    await folder.setSecret(flow, name, value, signed('Moved secrets out of the file'));
+    await flows.apply(flow);
+    return {};
+  }
+
+  return {
+    catalogue: () => registry.catalogue(),
+    openApi: () => openApiDocument(millracePackage().version),
+    flowFileSchema: () => flowFileSchema(registry.catalogue()),
+    templates: () => templates.list(),
+    listFlows: async () => Promise.all((await folder.list()).map(summaryOf)),
+    listServices: async () => (await folder.list()).flatMap(({ saved }) => (saved ? servicesOf(saved) : [])),
+    inspectFlow: ({ body }) => inspect(body.text),
+    getFlow: async ({ flow }) => documentOf(await folder.entry(flow)),
+
+    async createFlow({ body }) {
+      if ('flow' in body) return applied(folder.create(body.flow, signed('Created')));
+      const flow = await templates.unpack(body.template, folder.path);
+      return applied(folder.create(flow, signed('Created from a template')));
+    },
+
+    saveFlow: ({ flow, body }) => applied(folder.save(flow, body.flow, body.baseVersion, signed(body.message ?? ''))),
+
+    async deleteFlow({ flow }) {
+      await flows.delete(flow);
+      return {};
+    },
+
+    async exportFlow({ flow }) {
+      return { fileName: `${flow}.json`, content: [formatFlow((await flows.saved(flow)).flow)] };
+    },
+
+    validateFlow: async ({ flow, body }) => (await flows.prepare(await flows.saved(flow), body.flow)).problems,
+    listVersions: async ({ flow }) => listVersions(store, (await flows.saved(flow)).key),
+
+    async getVersion({ flow, version }) {
+      const { key } = await flows.saved(flow);
+      const found = /^\d{1,15}$/.test(version) ? await getVersion(store, key, Number(version)) : undefined;
+      if (!found) throw new UserError('not_found', 'unknown_version', `"${flow}" has no version ${version}.`);
+      const { text, ...about } = found;
+      return { ...about, flow: readFlow(text).flow as Flow };
+    },
+
+    setSecret: ({ flow, name, body }) => setSecret(flow, name, body.value),
+    deleteSecret: ({ flow, name }) => setSecret(flow, name, undefined),
+  } satisfies Partial<Handlers>;
+}

@@ -1,0 +1,62 @@
+import type { FlowStatus, QueuedRecord } from '@millrace/flow/api';
+import type { ServedFlows } from '../flows/served-flows.ts';
+import type { FlowController } from '../runtime/flow-controller.ts';
+import type { Handlers } from './router.ts';
+
+const DOWNLOAD_CHUNK = 64 * 1024;
+
+async function* jsonLines(records: AsyncIterable<QueuedRecord>): AsyncIterable<string> {
+  let text = '';
+  for await (const { record } of records) {
+    text += `${record}\n`;
+    if (text.length < DOWNLOAD_CHUNK) continue;
+    yield text;
+    text = '';
+  }
+  yield text;
+}
+
+/** The routes that run flows and look at their records. */
+export function runningHandlers(flows: ServedFlows) {
+  const { engine, folder } = flows;
+
+  async function statusAfter(flow: string, act: (controller: FlowController) => Promise<void>): Promise<FlowStatus> {
+    await act(await flows.controller(flow));
+    return flows.status(flow);
+  }
+
+  async function filesOf(flow: string | undefined): Promise<Map<string, string>> {
+    const entries = flow === undefined ? await folder.list() : [await folder.entry(flow)];
+    return new Map(entries.map(({ file }) => [file.id, file.path]));
+  }
+
+  return {
+    flowStatus: ({ flow }) => flows.status(flow),
+    start: ({ flow, body }) => statusAfter(flow, (controller) => controller.start(body)),
+    stop: ({ flow, body }) => statusAfter(flow, (controller) => controller.stop(body.processors)),
+    runOnce: ({ flow, processor }) => statusAfter(flow, (controller) => controller.runOnce(processor)),
+    processorStats: async ({ flow, processor }) => (await flows.controller(flow)).stats(processor),
+
+    async preview({ flow, body, signal }) {
+      return engine.preview(await flows.prepare(await flows.saved(flow), body.flow), body, signal);
+    },
+    async testService({ flow, service, body }) {
+      return engine.checkService(await flows.prepare(await flows.saved(flow), body.flow), service);
+    },
+
+    listQueue: async ({ flow, queue, query }) => (await flows.controller(flow)).page(queue, query),
+    retryRecords: async ({ flow, queue, body }) => (await flows.controller(flow)).retry([queue], body.keys),
+    dropRecords: async ({ flow, queue, body }) => (await flows.controller(flow)).drop([queue], body.keys),
+    async downloadQueue({ flow, queue, query }) {
+      const records = (await flows.controller(flow)).records(queue, query);
+      const name = `${flow} ${queue.replace(/!$/, ' failures').replace('>', ' to ')}`.replace(/ +/g, '-');
+      return { fileName: `${name}.jsonl`, content: jsonLines(records) };
+    },
+
+    async searchProvenance({ query: { flow, limit, ...criteria } }) {
+      return engine.search(await filesOf(flow), criteria, limit);
+    },
+    getStory: async ({ flow, record }) => engine.story(flow, (await folder.entry(flow)).file.path, record),
+    replay: async ({ flow, body }) => (await flows.controller(flow)).replay(body.processor, body.records, body.dryRun),
+  } satisfies Partial<Handlers>;
+}

@@ -1,0 +1,173 @@
+import { type Flow, isError } from '@millrace/flow';
+import type { FlowStatus } from '@millrace/flow/api';
+import type { Engine } from '../engine.ts';
+import type { FlowController } from '../runtime/flow-controller.ts';
+import { Serial } from '../runtime/serial.ts';
+import { UserError } from '../user-error.ts';
+import { describeDamage, type FlowEntry, FlowFolder, type SavedFlow } from './flow-folder.ts';
+import { prepareFlow } from './prepare.ts';
+import type { PreparedFlow } from './prepared-flow.ts';
+import { usesDefaultMongo } from './templates.ts';
+
+const POLL_MS = 1000;
+/** Git and some editors remove a file for a moment when they replace it. */
+const GONE_AFTER_MS = 1500;
+
+export function readable(entry: FlowEntry): SavedFlow {
+  if (entry.saved) return entry.saved;
+  throw new UserError('invalid', 'unreadable_flow', describeDamage(entry), entry.damage);
+}
+
+/** What is known of a flow whose file is, or just was, in the folder. */
+interface Followed {
+  controller: FlowController;
+  turns: Serial;
+  /** The entry that was last looked at, and whether the controller has it. */
+  latest?: { entry: FlowEntry; prepared: PreparedFlow; isLoaded: boolean };
+  /** Settles once the running flow has switched to what was last loaded. */
+  switched?: Promise<void>;
+  missingSince?: number;
+}
+
+/** Keeps each flow's controller in step with its file. */
+export class ServedFlows {
+  readonly folder: FlowFolder;
+  private readonly followed = new Map<string, Followed>();
+  private timer: NodeJS.Timeout | undefined;
+  private polling: Promise<void> | undefined;
+  private lastTrouble: string | undefined;
+  /** The local MongoDB is started ahead of need, once, so that the first Start or preview does not wait for it. */
+  private mongoWarmUp: Promise<unknown> | undefined;
+  private isClosed = false;
+
+  constructor(
+    path: string,
+    readonly engine: Engine,
+    private readonly print: (line: string) => void,
+  ) {
+    this.folder = new FlowFolder(path, engine);
+  }
+
+  /** Starts again what was running, and from then on notices outside edits. */
+  async open(): Promise<void> {
+    for (const entry of await this.folder.list()) {
+      if (!entry.saved) continue;
+      const { controller } = await this.follow(entry);
+      await controller
+        .restore()
+        .catch((error: Error) => this.print(`${entry.file.id} did not restart: ${error.message}`));
+    }
+    this.pollLater();
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    clearTimeout(this.timer);
+    await this.polling;
+  }
+
+  async saved(id: string): Promise<SavedFlow> {
+    return readable(await this.folder.entry(id));
+  }
+
+  /** The saved flow or a draft of it, with the flow's secrets filled in. */
+  async prepare(saved: SavedFlow, flow: Flow = saved.flow): Promise<PreparedFlow> {
+    const { registry, environment } = this.engine;
+    const storedSecrets = await this.folder.secretValues(saved);
+    return prepareFlow({ file: saved.file, flow, registry, environment, storedSecrets });
+  }
+
+  async controller(id: string): Promise<FlowController> {
+    return (await this.follow(await this.folder.entry(id))).controller;
+  }
+
+  /** After a change made through the API, which a running flow takes even if a processor then has to wait. */
+  async apply(id: string): Promise<void> {
+    await (await this.follow(await this.folder.entry(id), true)).switched;
+  }
+
+  async status(id: string): Promise<FlowStatus> {
+    return this.statusOf(await this.folder.entry(id));
+  }
+
+  async statuses(): Promise<Record<string, FlowStatus>> {
+    const entries = (await this.folder.list()).filter(({ saved }) => saved);
+    return Object.fromEntries(await Promise.all(entries.map(async (it) => [it.file.id, await this.statusOf(it)])));
+  }
+
+  async delete(id: string): Promise<void> {
+    const { file, saved } = await this.folder.entry(id);
+    const controller = this.engine.controller(file.path);
+    if (controller.isRunning || (saved && (await this.status(id)).state === 'elsewhere')) {
+      throw new UserError('conflict', 'flow_running', 'Stop the flow before deleting it.');
+    }
+    // The file goes first: if it cannot be removed, nothing is lost.
+    await this.folder.delete(id);
+    this.followed.delete(id);
+    await controller.erase();
+  }
+
+  private async statusOf(entry: FlowEntry): Promise<FlowStatus> {
+    const { controller } = await this.follow(entry);
+    return { ...(await controller.status()), version: readable(entry).version };
+  }
+
+  private follow(entry: FlowEntry, evenIfInvalid = false): Promise<Followed> {
+    const saved = readable(entry);
+    const followed = this.followed.get(saved.id) ?? {
+      controller: this.engine.controller(saved.file),
+      turns: new Serial(),
+    };
+    this.followed.set(saved.id, followed);
+    return followed.turns.run(async () => {
+      const { controller } = followed;
+      if (followed.latest?.entry !== entry) {
+        followed.latest = { entry, prepared: await this.prepare(saved), isLoaded: false };
+        this.notice(entry, followed.latest.prepared);
+      }
+      const { latest } = followed;
+      const keepsOldVersion = controller.isRunning && !evenIfInvalid && latest.prepared.problems.some(isError);
+      if (latest.isLoaded || keepsOldVersion) return followed;
+      latest.isLoaded = true;
+      // Not awaited: switching waits for the flow's work in hand, and its status must not.
+      followed.switched = controller.load(latest.prepared, saved.version);
+      followed.switched.catch((error: Error) => this.print(`${saved.id} was not updated: ${error.message}`));
+      return followed;
+    });
+  }
+
+  private notice(entry: FlowEntry, { bound }: PreparedFlow): void {
+    if (entry.damage.length > 0) this.print(`${describeDamage(entry)} Its last good version is used.`);
+    if (!usesDefaultMongo(bound, this.engine.registry.catalogue()) || this.mongoWarmUp) return;
+    this.mongoWarmUp = this.engine.defaultMongoUri(this.folder.path).catch((error: Error) => {
+      if (!this.isClosed) this.print(error.message);
+    });
+  }
+
+  /** Polling works on every file system, and sees through links. */
+  private pollLater(): void {
+    if (this.isClosed) return;
+    this.timer = setTimeout(() => {
+      this.polling = this.poll()
+        .catch(({ message }: Error) => {
+          if (message !== this.lastTrouble) this.print(`Cannot follow the flows in ${this.folder.path}: ${message}`);
+          this.lastTrouble = message;
+        })
+        .finally(() => this.pollLater());
+    }, POLL_MS);
+  }
+
+  private async poll(): Promise<void> {
+    const entries = (await this.folder.list()).filter(({ saved }) => saved);
+    await Promise.all(entries.map((entry) => this.follow(entry)));
+    const present = new Set(entries.map(({ file }) => file.id));
+    for (const [id, followed] of this.followed) {
+      followed.missingSince = present.has(id) ? undefined : (followed.missingSince ?? Date.now());
+      if (followed.missingSince === undefined || Date.now() - followed.missingSince < GONE_AFTER_MS) continue;
+      this.followed.delete(id);
+      if (!followed.controller.isRunning) continue;
+      this.print(`${id}.json is gone, so its flow stops.`);
+      await followed.controller.stop();
+    }
+  }
+}
