@@ -124,6 +124,24 @@ test('an unknown host is named, and is not retried', async () => {
   });
 });
 
+test('a host that was found before is waited for', async () => {
+  const plain = await TestMongod.start();
+  onTestFinished(() => plain.stop());
+  const lookup = vi.spyOn(dns, 'lookup');
+  onTestFinished(() => lookup.mockRestore());
+  const answer = (...reply) => lookup.mockImplementation((...args) => process.nextTick(args.at(-1), ...reply));
+  const open = {
+    uri: hurried(`mongodb://moved.invalid:${plain.port}`),
+    user: undefined,
+    password: undefined,
+    tls: undefined,
+  };
+  answer(null, [{ address: '127.0.0.1', family: 4 }]);
+  await store(open);
+  answer(Object.assign(new Error('getaddrinfo EAI_AGAIN'), { code: 'EAI_AGAIN' }));
+  expect(await faultOf(open)).toMatchObject({ code: 'mongo_unknown_host', passing: true });
+});
+
 test('the check stops at the sign-in', async () => {
   const config = mongoDbLookupService.config.parse(settings({ password: 'wrong' }));
   const stages = await mongoDbLookupService.check(config, new TestContext({ folder }));

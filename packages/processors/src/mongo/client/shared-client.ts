@@ -12,6 +12,8 @@ const PARTING_MS = 750;
 const URI_PARTS = /^mongodb(?:\+srv)?:\/\/(?:[^:@/]*(?::([^@/]*))?@)?[^@/?]+(?:\/([^@?]*))?(?:\?(.*))?$/;
 
 const clients = new Map<string, SharedClient>();
+/** The settings that have worked. They outlast their client, since a retry starts with a new one. */
+const proven = new Set<string>();
 
 function invalidUri(reason: string): Fault {
   return new Fault('mongo_uri_invalid', `The MongoDB connection settings are not valid: ${reason}`);
@@ -29,7 +31,7 @@ export class SharedClient implements Peer {
   readonly secrets: string[];
   /** The one that the URI names. */
   readonly database: string | undefined;
-  reached = false;
+  private connected = false;
   private users = 0;
   private readonly requests = new Set<Promise<unknown>>();
   private connecting: Promise<unknown> | undefined;
@@ -71,10 +73,14 @@ export class SharedClient implements Peer {
     return shared;
   }
 
+  get reached(): boolean {
+    return proven.has(this.identity);
+  }
+
   async use<Result>(work: (client: MongoClient) => Promise<Result>): Promise<Result> {
     let request: Promise<Result> | undefined;
     try {
-      if (!this.reached) await this.connect();
+      if (!this.connected) await this.connect();
       request = work(this.client);
       this.requests.add(request);
       return await request;
@@ -100,8 +106,9 @@ export class SharedClient implements Peer {
     try {
       await this.connecting;
     } catch (error) {
-      throw (isHangUp(error) && (await tlsRefusal(this.client.options, this.hosts))) || error;
+      throw (!this.reached && isHangUp(error) && (await tlsRefusal(this.client.options, this.hosts))) || error;
     }
-    this.reached = true;
+    this.connected = true;
+    proven.add(this.identity);
   }
 }
