@@ -14,7 +14,7 @@ import { documentHandlers } from './document-handlers.ts';
 import { runningHandlers } from './running-handlers.ts';
 import { ApiServer } from './server.ts';
 
-export const DEFAULT_PORT = 8484;
+const DEFAULT_PORT = 8484;
 const SERVE_LOCK = ['serve'];
 
 export interface ServingOptions {
@@ -66,7 +66,9 @@ async function listen(server: ApiServer, port: number | undefined, host: string)
 
 /** Puts the editor and the API over an engine and a folder of flows. */
 export async function startServing(engine: Engine, options: ServingOptions): Promise<Serving> {
-  const { host = '127.0.0.1', print } = options;
+  const { print } = options;
+  // To Node, an empty host means every address.
+  const host = options.host || '127.0.0.1';
   const folder = folderToServe(options.folder);
   const holder = await takeLock(engine.store, SERVE_LOCK);
   if (holder) {

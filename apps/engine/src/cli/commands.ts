@@ -50,6 +50,17 @@ export function commandLine(onStatus: (status: number) => void): Command {
     .exitOverride();
 
   program
+    .command('serve')
+    .description('Serve the editor and the API over a folder of flows, and print the link that signs in.')
+    .argument('[dir]', 'the folder of flow files (default: ./flows if it exists, else .)')
+    .option('--port <number>', 'the port (default: 8484, or a free one if that is taken)', wholeNumber(0, 65_535))
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1, this machine only)')
+    .addHelpText('after', examples('serve', 'serve my-flows --port 9000'))
+    .action(async (folder, _, command) => {
+      onStatus(await (await import('./serve.ts')).serve({ ...command.optsWithGlobals(), folder }));
+    });
+
+  program
     .command('run')
     .description('Run a flow until its sources end and its queues are empty. An interrupted run resumes.')
     .argument('<flow>', 'the flow file')
