@@ -9,6 +9,8 @@ export interface SettingHints {
   widget?: 'fieldPath' | 'filePath' | 'secret' | 'uri' | 'service' | 'duration' | 'size' | 'json' | 'types' | 'code';
   /** For the `service` widget: the kind of service that fits. */
   needs?: string;
+  /** For the `fieldPath` widget: the field is written, so the input need not have it. */
+  creates?: boolean;
   /** For a map: what its keys are called. */
   keyTitle?: string;
   /** What an unset value means, where that is not the `default`. */

@@ -8,6 +8,7 @@ import { isJsonObject } from './setting-schema.ts';
 const EDITOR_HINTS: Record<Exclude<keyof SettingHints, 'title'>, true> = {
   widget: true,
   needs: true,
+  creates: true,
   keyTitle: true,
   placeholder: true,
   labels: true,

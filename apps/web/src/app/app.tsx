@@ -6,6 +6,7 @@ import { lazy, type ReactElement, Suspense } from 'react';
 import { Redirect, Route, Switch, useLocation } from 'wouter';
 import { useSignedOut } from '../api/client.ts';
 import { queryClient } from '../api/queries.ts';
+import { CommandHost } from '../commands/command-host.tsx';
 import { FlowListScreen } from '../flow-list/flow-list-screen.tsx';
 import { ImportDialog } from '../import-export/import-dialog.tsx';
 import { useOnline } from '../live/live-store.ts';
@@ -46,6 +47,7 @@ function Shell(): ReactElement {
         </ErrorBoundary>
       </main>
       {dialog === 'import' && <ImportDialog onClose={closeDialog} />}
+      <CommandHost />
       <ConfirmHost />
       <ToastHost />
     </div>

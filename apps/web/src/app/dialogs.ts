@@ -1,6 +1,6 @@
 import { create } from 'zustand';
 
-export type DialogName = 'commands' | 'find' | 'keys' | 'import' | 'versions' | 'start' | 'connect';
+export type DialogName = 'commands' | 'find' | 'keys' | 'import' | 'versions' | 'start' | 'conflict';
 
 /** The dialog that a command has opened. */
 export const useOpenDialog = create<DialogName | undefined>(() => undefined);

@@ -1,4 +1,4 @@
-import type { Flow } from '@millrace/flow';
+import { type Flow, placeProcessors } from '@millrace/flow';
 
 export interface Point {
   x: number;
@@ -56,4 +56,16 @@ export function positionsOf(flow: Flow): Map<string, Point> {
     given.set(id, { x: column * COLUMN, y: top + row * ROW });
   }
   return given;
+}
+
+/** The flow itself if every processor has a position. */
+export function withPositions(flow: Flow): Flow {
+  const given = flow.layout?.positions ?? {};
+  return Object.keys(flow.processors).every((id) => Object.hasOwn(given, id))
+    ? flow
+    : placeProcessors(flow, positionsOf(flow));
+}
+
+export function snapToGrid({ x, y }: Point): Point {
+  return { x: Math.round(x / GRID) * GRID, y: Math.round(y / GRID) * GRID };
 }

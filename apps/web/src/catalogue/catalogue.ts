@@ -1,8 +1,8 @@
 import {
   type Catalogue,
-  carriedBy,
   type Flow,
   type FlowProcessor,
+  freeName,
   type ProcessorType,
   relationshipsOf,
   type ServiceType,
@@ -42,17 +42,41 @@ export function processorName(flow: Flow | undefined, id: string): string {
   return flow?.processors[id]?.name ?? id;
 }
 
-export function relationshipNames({ type, config }: FlowProcessor): string[] {
-  const known = processorType(type);
-  return known ? relationshipsOf(known, config).map(({ name }) => name) : [];
+const relationships = new WeakMap<FlowProcessor, string[]>();
+
+/** Remembered, because the canvas asks for every processor's at each frame of a drag. */
+export function relationshipNames(processor: FlowProcessor): string[] {
+  let names = relationships.get(processor);
+  if (!names) {
+    const type = processorType(processor.type);
+    names = type ? relationshipsOf(type, processor.config).map(({ name }) => name) : [];
+    relationships.set(processor, names);
+  }
+  return names;
 }
 
-/** Each processor's ports: its relationships, and any others that its connections still name. */
-export function portsOf(flow: Flow): Map<string, string[]> {
-  const ports = new Map(Object.entries(flow.processors).map(([id, processor]) => [id, relationshipNames(processor)]));
-  for (const connection of flow.connections) {
-    const names = ports.get(connection.from);
-    for (const name of carriedBy(connection)) if (names && !names.includes(name)) names.push(name);
-  }
-  return ports;
+export function serviceName(flow: Flow, id: string): string {
+  return flow.services[id]?.name ?? id;
+}
+
+/** `LookupRecord` as "Lookup record", `MongoDBLookupService` as "MongoDB lookup service", `cacheFor` as "Cache for". */
+export function inWords(name: string): string {
+  const words = name.replace(
+    /([A-Za-z\d])([A-Z])(?=[a-z])/g,
+    (_, end: string, start: string) => `${end} ${start.toLowerCase()}`,
+  );
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/** An id for a new processor or service of this type. */
+export function idFor(type: string, taken: object): string {
+  return freeName(inWords(type).toLowerCase().replaceAll(' ', '-'), Object.keys(taken));
+}
+
+export function nameFor(type: string, siblings: Record<string, { name?: string }>): string {
+  return freeName(
+    inWords(type),
+    Object.values(siblings).map(({ name }) => name ?? ''),
+    ' ',
+  );
 }

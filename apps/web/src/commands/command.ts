@@ -12,6 +12,8 @@ export interface Command {
   keys?: string;
   /** Where its keys work: on the focused canvas (the default), outside text fields, or even in them. */
   scope?: 'canvas' | 'page' | 'always';
+  /** The browser turns its keys into an event of its own, such as `paste`. */
+  native?: boolean;
   danger?: boolean;
   enabled?: () => boolean;
   run: () => unknown;
@@ -28,7 +30,7 @@ export function useOfferCommands(offered: Command[]): void {
   }, [offered]);
 }
 
-export function isEnabled(command: Command): boolean {
+export function isEnabled(command: Pick<Command, 'enabled'>): boolean {
   return command.enabled?.() ?? true;
 }
 

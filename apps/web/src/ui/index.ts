@@ -1,4 +1,5 @@
 export * from './button.tsx';
+export * from './choice-card.tsx';
 export * from './choices.tsx';
 export * from './confirm.tsx';
 export * from './dialog.tsx';
@@ -6,6 +7,7 @@ export * from './feedback.tsx';
 export * from './format.ts';
 export * from './inputs.tsx';
 export * from './keys.tsx';
+export * from './markdown.tsx';
 export * from './menu.tsx';
 export * from './screen.tsx';
 export * from './tabs.tsx';

@@ -59,12 +59,20 @@ interface FieldProps {
   warning?: string;
   /** Shown at the label's right. */
   aside?: ReactNode;
+  /** The control goes beside the label, as a switch does. */
+  inline?: boolean;
   children: (control: ControlProps) => ReactNode;
 }
 
 /** A label above a control, with help and any error below. */
-export function Field({ label, help, error, warning, aside, children }: FieldProps): ReactElement {
+export function Field({ label, help, error, warning, aside, inline, children }: FieldProps): ReactElement {
   const id = useId();
+  const control = children({
+    id,
+    'aria-labelledby': `${id}label`,
+    'aria-describedby': `${id}help`,
+    'aria-invalid': error !== undefined,
+  });
   return (
     <div className="field">
       <div className="row">
@@ -72,13 +80,9 @@ export function Field({ label, help, error, warning, aside, children }: FieldPro
           {label}
         </label>
         {aside}
+        {inline && control}
       </div>
-      {children({
-        id,
-        'aria-labelledby': `${id}label`,
-        'aria-describedby': `${id}help`,
-        'aria-invalid': error !== undefined,
-      })}
+      {!inline && control}
       <div id={`${id}help`} className="field">
         {error && <FieldMessage tone="danger">{error}</FieldMessage>}
         {warning && <FieldMessage tone="warn">{warning}</FieldMessage>}

@@ -1,21 +1,107 @@
-import type { Flow } from '@millrace/flow';
-import { api } from '../api/client.ts';
-import { useWorkspace } from './store.ts';
+import { changedParts, connectionQueue, extractSecrets, type Flow, patched, sameData } from '@millrace/flow';
+import { withPositions } from '../canvas/placement.ts';
+import { catalogue } from '../catalogue/catalogue.ts';
+import { storeSecrets } from './secrets.ts';
+import { type Selection, selectionSize, useWorkspace, type WorkspaceState } from './store.ts';
 
-/** The one way to change the draft. `label` names the step for undo. */
-export function edit(label: string, change: (flow: Flow) => Flow): void {
-  useWorkspace.setState(({ draft, past }) => ({
-    draft: change(draft),
-    past: [...past, { label, flow: draft }],
-    future: [],
-  }));
+const HISTORY_STEPS = 200;
+/** A pause this long starts a new undo step. */
+const GESTURE_MS = 1500;
+
+export interface EditOptions {
+  /** Edits with the same gesture that follow each other closely are one undo step. */
+  gesture?: string;
+  /** The text is still being typed. If it is a secret, the edit waits for the whole of it. */
+  typing?: boolean;
 }
 
-/** Saves the draft as a version and updates the running flow. Tells the user, and answers false, if it cannot. */
-export async function apply(): Promise<boolean> {
-  const { flowId, draft, saved } = useWorkspace.getState();
-  useWorkspace.setState({
-    saved: await api('saveFlow', { flow: flowId, body: { flow: draft, baseVersion: saved.version } }),
+let last: { gesture: string | undefined; flow: Flow; time: number } | undefined;
+
+function stillThere(selection: Selection, flow: Flow): Selection {
+  const queues = new Set(flow.connections.map(connectionQueue));
+  const kept = {
+    processors: selection.processors.filter((id) => Object.hasOwn(flow.processors, id)),
+    connections: selection.connections.filter((id) => queues.has(id)),
+    notes: selection.notes.filter((id) => Object.hasOwn(flow.layout?.notes ?? {}, id)),
+    groups: selection.groups.filter((id) => Object.hasOwn(flow.layout?.groups ?? {}, id)),
+  };
+  return selectionSize(kept) === selectionSize(selection) ? selection : kept;
+}
+
+/** Replaces the draft and its history, and unselects what is gone. */
+export function showDraft(state: Pick<WorkspaceState, 'draft' | 'past' | 'future'> & Partial<WorkspaceState>): void {
+  useWorkspace.setState(({ selection }) => ({ ...state, selection: stillThere(selection, state.draft) }));
+}
+
+/** Positions that were only worked out for display are written to the flow once its graph or layout is edited. */
+function changed(draft: Flow, change: (flow: Flow) => Flow): Flow {
+  const placed = withPositions(draft);
+  const next = change(placed);
+  const settingsOnly = next.layout === placed.layout && next.connections === placed.connections;
+  return settingsOnly ? patched(next, { layout: draft.layout }) : next;
+}
+
+/** The one way to change the draft. `label` names the step for undo. No secret gets past it into the draft. */
+export function edit(label: string, change: (flow: Flow) => Flow, { gesture, typing }: EditOptions = {}): void {
+  const { draft, past } = useWorkspace.getState();
+  const next = changed(draft, change);
+  if (changedParts(draft, next).length === 0) return;
+  const { flow, values } = extractSecrets(next, catalogue());
+  if (typing && Object.keys(values).length > 0) return;
+  storeSecrets(values);
+  const continues =
+    gesture !== undefined &&
+    last?.gesture === gesture &&
+    last.flow === draft &&
+    (!typing || Date.now() - last.time < GESTURE_MS);
+  last = { gesture, flow, time: Date.now() };
+  showDraft({
+    draft: flow,
+    past: continues ? past : [...past.slice(1 - HISTORY_STEPS), { label, flow: draft }],
+    future: [],
   });
-  return true;
+}
+
+export function undo(): void {
+  const { draft, past, future } = useWorkspace.getState();
+  const step = past.at(-1);
+  if (step) showDraft({ draft: step.flow, past: past.slice(0, -1), future: [...future, { ...step, flow: draft }] });
+}
+
+export function redo(): void {
+  const { draft, past, future } = useWorkspace.getState();
+  const step = future.at(-1);
+  if (step) showDraft({ draft: step.flow, past: [...past, { ...step, flow: draft }], future: future.slice(0, -1) });
+}
+
+let counted: { saved: Flow; draft: Flow; count: number } | undefined;
+
+/** How many things Apply would change: `useWorkspace(unappliedChanges)`. */
+export function unappliedChanges({ saved: { flow: saved }, draft }: WorkspaceState): number {
+  if (counted?.saved !== saved || counted.draft !== draft) {
+    const parts = changedParts(saved, draft);
+    // A processor that is added or removed is one change, though its position comes or goes with it.
+    const graphChanged = !sameData(Object.keys(saved.processors).sort(), Object.keys(draft.processors).sort());
+    counted = {
+      saved,
+      draft,
+      count: parts.filter(([section, part]) => !(graphChanged && section === 'layout' && part === 'positions')).length,
+    };
+  }
+  return counted.count;
+}
+
+export function discardChanges(): void {
+  const { saved, newer, draft, past } = useWorkspace.getState();
+  // Undoing onto someone else's version would take their changes back unseen, so that history ends here.
+  if (newer) showDraft({ saved: newer, newer: undefined, draft: newer.flow, past: [], future: [] });
+  else showDraft({ draft: saved.flow, past: [...past, { label: 'Discard changes', flow: draft }], future: [] });
+}
+
+/** Makes one undo step of the edits that `run` makes, under the first one's label. */
+export function asOneStep(run: () => void): void {
+  const before = useWorkspace.getState().past;
+  run();
+  const { past } = useWorkspace.getState();
+  useWorkspace.setState({ past: past.slice(0, past.findIndex((step) => !before.includes(step)) + 1 || undefined) });
 }

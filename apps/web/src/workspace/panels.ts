@@ -23,3 +23,8 @@ export function setPanel(name: PanelName, change: Partial<Panels[PanelName]>): v
 export function togglePanel(name: PanelName): void {
   setPanel(name, { open: !usePanels.getState()[name].open });
 }
+
+/** Waits for a closing dialog to let go of the focus. */
+export function focusCanvas(): void {
+  setTimeout(() => document.querySelector<HTMLElement>('[data-panel=canvas]')?.focus({ preventScroll: true }));
+}

@@ -1,13 +1,114 @@
-import { type ReactElement, useEffect } from 'react';
-import { api } from '../api/client.ts';
+import './workspace.css';
+import { FileQuestion } from 'lucide-react';
+import { type ReactElement, useEffect, useState } from 'react';
+import { Link } from 'wouter';
+import { ApiError } from '../api/client.ts';
+import { closeDialog, useOpenDialog } from '../app/dialogs.ts';
+import { paths } from '../app/paths.ts';
+import { Canvas } from '../canvas/canvas.tsx';
+import { canvasCommands } from '../canvas/canvas-commands.ts';
+import { useOfferCommands } from '../commands/command.ts';
+import { ConflictBanner, ConflictDialog } from '../conflict/conflict-dialog.tsx';
 import { DataPanel } from '../data-panel/data-panel.tsx';
+import { exportCommands } from '../import-export/export-commands.ts';
+import { Inspector } from '../inspector/inspector.tsx';
+import { useOnline } from '../live/live-store.ts';
+import { Palette } from '../palette/palette.tsx';
+import { StartDialog } from '../run/start-dialog.tsx';
+import { ServiceSheet } from '../services/service-sheet.tsx';
+import { Banner, EmptyState, Skeleton } from '../ui/index.ts';
+import { VersionsDialog } from '../versions/versions-dialog.tsx';
+import { flowCommands } from './flow-commands.ts';
+import { Header } from './header.tsx';
+import { SidePanel } from './side-panel.tsx';
 import { closedWorkspace, useWorkspace } from './store.ts';
+import { openFlow } from './sync.ts';
+import { WorkspaceEffects } from './workspace-effects.ts';
+
+const COMMANDS = [...Object.values(flowCommands), ...exportCommands, ...Object.values(canvasCommands)];
+
+function Dialogs(): ReactElement {
+  const dialog = useOpenDialog();
+  const service = useWorkspace((state) => state.service);
+  return (
+    <>
+      {dialog === 'versions' && <VersionsDialog onClose={closeDialog} />}
+      {dialog === 'start' && <StartDialog />}
+      {dialog === 'conflict' && <ConflictDialog />}
+      {service !== undefined && <ServiceSheet key={service} id={service} />}
+    </>
+  );
+}
+
+function Workspace({ flowId }: { flowId: string }): ReactElement {
+  const warning = useWorkspace(({ saved }) => saved.warning);
+  useOfferCommands(COMMANDS);
+  return (
+    <div className="screen">
+      <WorkspaceEffects flow={flowId} />
+      <Header />
+      {warning && <Banner tone="warn">{warning}</Banner>}
+      <ConflictBanner />
+      <div className="workspace">
+        <SidePanel name="palette">
+          <Palette />
+        </SidePanel>
+        <div className="workspace-centre">
+          <Canvas />
+          <SidePanel name="data">
+            <DataPanel />
+          </SidePanel>
+        </div>
+        <SidePanel name="inspector">
+          <Inspector />
+        </SidePanel>
+      </div>
+      <Dialogs />
+    </div>
+  );
+}
 
 export default function WorkspaceScreen({ flowId }: { flowId: string }): ReactElement {
+  const [outcome, setOutcome] = useState<'open' | Error>();
+  const online = useOnline();
+  const waiting = outcome === undefined || (outcome instanceof ApiError && outcome.status === 0);
   useEffect(() => {
-    void api('getFlow', { flow: flowId }).then((saved) =>
-      useWorkspace.setState({ ...closedWorkspace(), flowId, saved, draft: saved.flow }),
+    if (!(waiting && online)) return;
+    const leaving = new AbortController();
+    openFlow(flowId, leaving.signal).then(
+      () => setOutcome('open'),
+      (error: Error) => leaving.signal.aborted || setOutcome(error),
     );
-  }, [flowId]);
-  return <DataPanel />;
+    return () => leaving.abort();
+  }, [flowId, waiting, online]);
+  useEffect(
+    () => () => {
+      // After the workspace's own clean-up, which writes the draft away.
+      queueMicrotask(() => useWorkspace.setState(closedWorkspace()));
+      closeDialog();
+    },
+    [],
+  );
+
+  if (outcome === 'open') return <Workspace flowId={flowId} />;
+  if (outcome) {
+    return (
+      <EmptyState
+        icon={FileQuestion}
+        title="This flow cannot be opened"
+        action={
+          <Link className="button" href={paths.flows}>
+            Show all flows
+          </Link>
+        }
+      >
+        {outcome.message}
+      </EmptyState>
+    );
+  }
+  return (
+    <div className="screen-header">
+      <Skeleton width={200} />
+    </div>
+  );
 }

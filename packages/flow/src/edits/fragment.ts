@@ -1,9 +1,10 @@
 import type { Catalogue } from '../catalogue.ts';
+import { parameterUses } from '../parameters.ts';
 import type { Flow } from '../schema.ts';
+import { serviceUses } from '../validate/services.ts';
 import { filtered, freeName, patched, sameData } from './entries.ts';
 import { withLayout } from './layout.ts';
 import { keepProcessors } from './processors.ts';
-import { usersOfService, usesParameter } from './references.ts';
 import { avoidIds } from './rename.ts';
 
 /** A flow of its own: these processors and notes, with their inner connections, whole groups, services and parameters. */
@@ -23,8 +24,10 @@ export function copyFragment(
       notes: filtered(flow.layout?.notes, (id) => notes.includes(id)),
     },
   );
-  const served = { ...kept, services: filtered(flow.services, (id) => usersOfService(kept, id, catalogue).length > 0) };
-  return { ...served, parameters: filtered(flow.parameters, (name) => usesParameter(served, name)) };
+  const services = new Set(serviceUses(kept, catalogue).map(({ service }) => service));
+  const served = { ...kept, services: filtered(flow.services, (id) => services.has(id)) };
+  const parameters = new Set(parameterUses(served).map(({ name }) => name));
+  return { ...served, parameters: filtered(flow.parameters, (name) => parameters.has(name)) };
 }
 
 /** Adds a fragment under ids and names that are free. A service that is the same in both is shared. */

@@ -5,4 +5,3 @@ export * from './fragment.ts';
 export * from './layout.ts';
 export * from './merge.ts';
 export * from './processors.ts';
-export * from './references.ts';

@@ -1,8 +1,9 @@
+import type { JsonObject } from '@millrace/records';
 import type { Catalogue } from '../catalogue.ts';
 import type { Flow } from '../schema.ts';
-import { freeName, patched } from './entries.ts';
+import { mapLeaves, mapParts, settingsOf } from '../setting-schema.ts';
+import { freeName } from './entries.ts';
 import { withLayout } from './layout.ts';
-import { serviceSettings } from './references.ts';
 
 export type Section = 'processors' | 'services' | 'groups' | 'notes';
 
@@ -35,14 +36,16 @@ export function avoidIds(
     Object.fromEntries(Object.entries(items ?? {}).map(([id, item]) => [rename(id), change(item)]));
   const processorId = renamer('processors');
   const serviceId = renamer('services');
+  const { services, processors } = mapParts(flow, catalogue, (part) => {
+    const config = mapLeaves(settingsOf(part), ({ value, schema }) =>
+      typeof value === 'string' && schema.hint('widget') === 'service' ? serviceId(value) : value,
+    );
+    return { ...part.item, config: config as JsonObject };
+  });
   const renamed = {
     ...flow,
-    services: rekeyed(flow.services, serviceId),
-    processors: rekeyed(flow.processors, processorId, (processor) => {
-      const uses = serviceSettings(processor, catalogue).map((name) => [name, processor.config[name]] as const);
-      const changes = uses.map(([name, id]) => [name, typeof id === 'string' ? serviceId(id) : id]);
-      return { ...processor, config: patched(processor.config, Object.fromEntries(changes)) };
-    }),
+    services: rekeyed(services, serviceId),
+    processors: rekeyed(processors, processorId),
     connections: flow.connections.map((connection) => ({
       ...connection,
       from: processorId(connection.from),

@@ -44,7 +44,7 @@ const config = z
       fieldPath().optional(),
       'Result path',
       'Where the result goes in the record, such as /city. A value that is already there is replaced.',
-      { widget: 'fieldPath', placeholder: 'Add nothing, only route' },
+      { widget: 'fieldPath', creates: true, placeholder: 'Add nothing, only route' },
     ),
     routing: setting(
       z.enum(['success', 'matched']).default('success'),

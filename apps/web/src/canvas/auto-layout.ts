@@ -1,0 +1,64 @@
+import type { Flow } from '@millrace/flow';
+import ELK, { type ElkNode } from 'elkjs/lib/elk-api.js';
+import workerUrl from 'elkjs/lib/elk-worker.min.js?url';
+import { boundsOf, portOffset } from './geometry.ts';
+import { COLUMN, NODE_WIDTH, type Point } from './placement.ts';
+import { groupKey, type Shape, sceneOf } from './scene.ts';
+
+const OPTIONS = {
+  'elk.algorithm': 'layered',
+  'elk.direction': 'RIGHT',
+  'elk.hierarchyHandling': 'INCLUDE_CHILDREN',
+  'elk.layered.cycleBreaking.strategy': 'DEPTH_FIRST',
+  'elk.layered.nodePlacement.bk.fixedAlignment': 'LEFTUP',
+  'elk.layered.spacing.nodeNodeBetweenLayers': String(COLUMN - NODE_WIDTH),
+  'elk.spacing.nodeNode': '56',
+  'elk.spacing.componentComponent': '64',
+  'elk.padding': '[top=56,left=24,bottom=24,right=24]',
+};
+
+function elkNode(key: string, { width, height, ports }: Shape): ElkNode {
+  return {
+    id: key,
+    width,
+    height,
+    layoutOptions: { 'elk.portConstraints': 'FIXED_POS' },
+    ports: [
+      { id: `>${key}`, x: 0, y: portOffset(0), layoutOptions: { 'elk.port.side': 'WEST' } },
+      ...ports.map(({ name }, index) => ({
+        id: `${key}>${name}`,
+        x: width,
+        y: portOffset(index),
+        layoutOptions: { 'elk.port.side': 'EAST' },
+      })),
+    ],
+  };
+}
+
+/** Works out, in a worker, where these processors and folded groups should go. They keep their top left corner. */
+export async function layOut(flow: Flow, keys: string[]): Promise<Map<string, Point>> {
+  const { shapes, wires } = sceneOf(flow);
+  const chosen = new Map([...shapes].filter(([key]) => keys.includes(key)));
+  const loose = new Map(Array.from(chosen, ([key, shape]) => [key, elkNode(key, shape)]));
+  const frames = Object.entries(flow.layout?.groups ?? {}).flatMap(([id, { processors }]) => {
+    const children = processors.flatMap((member) => loose.get(member) ?? []);
+    for (const child of children) loose.delete(child.id);
+    return children.length > 0 ? { id: groupKey(id), children, layoutOptions: OPTIONS } : [];
+  });
+  const edges = wires
+    .filter(({ source, target }) => source !== target && chosen.has(source) && chosen.has(target))
+    .map(({ id, source, port, target }) => ({ id, sources: [`${source}>${port}`], targets: [`>${target}`] }));
+
+  const elk = new ELK({ workerUrl });
+  const graph = await elk
+    .layout({ id: ':root', layoutOptions: OPTIONS, children: [...loose.values(), ...frames], edges })
+    .finally(() => elk.terminateWorker());
+  const places = (graph.children as ElkNode[]).flatMap(({ id, x = 0, y = 0, children }) =>
+    children?.length
+      ? children.map((child) => ({ id: child.id, x: x + (child.x ?? 0), y: y + (child.y ?? 0) }))
+      : { id, x, y },
+  );
+  const before = boundsOf([...chosen.values()]);
+  const after = boundsOf(places.map((place) => ({ ...place, width: 0, height: 0 })));
+  return new Map(places.map(({ id, x, y }) => [id, { x: x - after.x + before.x, y: y - after.y + before.y }]));
+}

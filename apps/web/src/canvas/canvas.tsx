@@ -1,0 +1,196 @@
+import '@xyflow/react/dist/base.css';
+import './canvas.css';
+import './nodes.css';
+import {
+  Background,
+  ConnectionLineType,
+  type Node,
+  ReactFlow,
+  type ReactFlowInstance,
+  type ReactFlowProps,
+  ReactFlowProvider,
+  SelectionMode,
+  type Viewport,
+} from '@xyflow/react';
+import { type MouseEvent, type ReactElement, useEffect, useLayoutEffect, useRef, useState } from 'react';
+import { ContextMenu } from '../ui/index.ts';
+import { setPanel, usePanels } from '../workspace/panels.ts';
+import { select, selectionSize, useWorkspace } from '../workspace/store.ts';
+import { cornerFor } from './adding.ts';
+import { toggleFolded } from './arranging.ts';
+import { selectionMenu, spotMenu } from './canvas-commands.ts';
+import { currentScene, selectedKeys, selectionOf, useCanvas } from './canvas-store.ts';
+import { pasteText } from './clipboard.ts';
+import { elementMaker, type ShapeNode, type WireEdge } from './elements.ts';
+import { onConnect, onConnectEnd, onDragOver, onDrop, onNodesChange } from './gestures.ts';
+import { FoldedNode, FrameNode } from './group-nodes.tsx';
+import { onArrowKey } from './keyboard.ts';
+import { NoteNode } from './note-node.tsx';
+import { EmptyCanvas, Guides, Overview, SelectionAnnouncer, Toolbars } from './overlays.tsx';
+import { GRID } from './placement.ts';
+import { ProcessorNode } from './processor-node.tsx';
+import { QuickAdd } from './quick-add.tsx';
+import { sceneOf } from './scene.ts';
+import { bringIntoView, openingView, pointOnCanvas, ZOOM } from './viewport.ts';
+import { inspectQueue, WireLine } from './wire-edge.tsx';
+
+function selectForMenu(_: unknown, { id, selected }: Node): void {
+  const shape = currentScene().shapes.get(id);
+  if (shape && !selected) select(selectionOf([shape]));
+}
+
+const BEHAVIOUR = {
+  nodeTypes: { processor: ProcessorNode, frame: FrameNode, folded: FoldedNode, note: NoteNode },
+  edgeTypes: { wire: WireLine },
+  onlyRenderVisibleElements: true,
+  minZoom: ZOOM.min,
+  maxZoom: ZOOM.max,
+  panOnScroll: true,
+  panOnDrag: [1],
+  selectionOnDrag: true,
+  selectionMode: SelectionMode.Full,
+  selectionKeyCode: null,
+  multiSelectionKeyCode: ['Shift', 'Meta', 'Control'],
+  zoomOnDoubleClick: false,
+  nodeDragThreshold: 3,
+  nodeClickDistance: 3,
+  elevateNodesOnSelect: false,
+  connectionLineType: ConnectionLineType.SmoothStep,
+  connectionRadius: 32,
+  // The canvas as a whole takes the focus and the keys, since most nodes of a large flow are not drawn.
+  nodesFocusable: false,
+  edgesFocusable: false,
+  disableKeyboardA11y: true,
+  deleteKeyCode: null,
+  proOptions: { hideAttribution: true },
+  onNodesChange,
+  onConnect,
+  onConnectEnd,
+  onInit: (view) => {
+    const pillLayer = useCanvas.getState().element?.querySelector('.react-flow__edgelabel-renderer') ?? undefined;
+    useCanvas.setState({ view: view as unknown as ReactFlowInstance, pillLayer });
+  },
+  onMove: (_, { zoom }) => {
+    if (useCanvas.getState().compact !== zoom < ZOOM.compact) useCanvas.setState({ compact: zoom < ZOOM.compact });
+  },
+  onPaneClick: () => select({}),
+  onNodeClick: (event, { id, type }) => {
+    if (
+      type !== 'processor' ||
+      usePanels.getState().inspector.open ||
+      (event.target as Element).closest('button, [role=menu], .react-flow__handle')
+    )
+      return;
+    setPanel('inspector', { open: true });
+    bringIntoView(id);
+  },
+  onNodeDoubleClick: (_, { type, data }) => {
+    if (type === 'note') useCanvas.setState({ writing: data.id });
+    if (type === 'folded') toggleFolded(data.id);
+  },
+  onNodeContextMenu: selectForMenu,
+  onEdgeClick: (_, { data }) => data && inspectQueue(data.wire.queue),
+  onEdgeContextMenu: (_, { data }) => data && select({ connections: [data.wire.queue] }),
+} satisfies ReactFlowProps<ShapeNode, WireEdge>;
+
+/** Made once, so that a drag redraws none of it. */
+const DECORATIONS = (
+  <>
+    <Background gap={GRID} size={1.25} />
+    <Guides />
+    <Overview />
+  </>
+);
+
+function Graph({ viewport }: { viewport: Viewport }): ReactElement {
+  const draft = useWorkspace((state) => state.draft);
+  const selection = useWorkspace((state) => state.selection);
+  const dragged = useCanvas((state) => state.dragged);
+  const [makeElements] = useState(elementMaker);
+  const { nodes, edges } = makeElements(sceneOf(dragged ?? draft), selectedKeys(selection));
+  return (
+    <>
+      <ReactFlow<ShapeNode, WireEdge> {...BEHAVIOUR} nodes={nodes} edges={edges} defaultViewport={viewport}>
+        {DECORATIONS}
+      </ReactFlow>
+      {nodes.length === 0 && <EmptyCanvas />}
+    </>
+  );
+}
+
+const isOnPane = ({ target }: MouseEvent): boolean => (target as Element).matches('.react-flow__pane');
+
+export function Canvas(): ReactElement {
+  const element = useRef<HTMLDivElement>(null);
+  const spot = useRef({ x: 0, y: 0 });
+  const [viewport, setViewport] = useState<Viewport>();
+  const revealed = useWorkspace((state) => state.revealed);
+  const compact = useCanvas((state) => state.compact);
+  const ready = useCanvas(({ view }) => view !== undefined);
+
+  useLayoutEffect(() => {
+    const canvas = element.current as HTMLElement;
+    useCanvas.setState({ ...useCanvas.getInitialState(), element: canvas });
+    setViewport(openingView(canvas.getBoundingClientRect()));
+    canvas.focus({ preventScroll: true });
+    // With no text field focused, the browser sends this to wherever text was last selected.
+    const paste = ({ clipboardData }: ClipboardEvent): void => {
+      if (document.activeElement === canvas) pasteText(clipboardData?.getData('text/plain') ?? '');
+    };
+    document.addEventListener('paste', paste);
+    return () => document.removeEventListener('paste', paste);
+  }, []);
+  useEffect(() => {
+    if (revealed && ready) bringIntoView(revealed.processor, true);
+  }, [revealed, ready]);
+
+  return (
+    <ReactFlowProvider>
+      <div className="canvas-area">
+        <ContextMenu
+          items={() =>
+            selectionSize(useWorkspace.getState().selection) > 0 ? selectionMenu() : spotMenu(spot.current)
+          }
+        >
+          <div
+            ref={element}
+            className="canvas"
+            role="application"
+            aria-label="Canvas. Arrow keys follow connections, and the question mark lists all keys."
+            // biome-ignore lint/a11y/noNoninteractiveTabindex: the canvas is worked with keys.
+            tabIndex={0}
+            data-panel="canvas"
+            data-home-focus
+            data-compact={compact}
+            onKeyDown={onArrowKey}
+            onFocus={({ target, currentTarget }) => {
+              // A click on a pill or a node's button leaves the keys with the canvas.
+              if (target.matches('button') && currentTarget.contains(target))
+                currentTarget.focus({ preventScroll: true });
+            }}
+            onPointerDownCapture={({ target, currentTarget }) => {
+              // Before the selection changes, so that a setting being typed is left while its form is still there.
+              if (!currentTarget.contains(document.activeElement) && currentTarget.contains(target as Element))
+                currentTarget.focus({ preventScroll: true });
+            }}
+            onDragOver={onDragOver}
+            onDragLeave={() => useCanvas.setState({ dropWire: undefined })}
+            onDrop={onDrop}
+            onDoubleClick={(event) =>
+              isOnPane(event) && useCanvas.setState({ quickAdd: { at: cornerFor(pointOnCanvas(event)) } })
+            }
+            onContextMenuCapture={(event) => {
+              spot.current = pointOnCanvas(event);
+              if (isOnPane(event)) select({});
+            }}
+          >
+            {viewport && <Graph viewport={viewport} />}
+          </div>
+        </ContextMenu>
+        <Toolbars />
+        <QuickAdd />
+        <SelectionAnnouncer />
+      </div>
+    </ReactFlowProvider>
+  );
+}

@@ -1,0 +1,65 @@
+import type { Point } from './placement.ts';
+
+export interface Box extends Point {
+  width: number;
+  height: number;
+}
+
+export const PORT_ROW = 24;
+const ABOVE_PORTS = 80;
+
+export function nodeHeight(ports: number): number {
+  return ABOVE_PORTS + Math.max(1, ports) * PORT_ROW + 4;
+}
+
+/** The input is level with the first relationship, so that a row of processors is joined by straight lines. */
+export function portOffset(index: number): number {
+  return ABOVE_PORTS + (index + 0.5) * PORT_ROW;
+}
+
+export function boundsOf(boxes: Box[]): Box {
+  const x = Math.min(...boxes.map((box) => box.x));
+  const y = Math.min(...boxes.map((box) => box.y));
+  return {
+    x,
+    y,
+    width: Math.max(...boxes.map((box) => box.x + box.width)) - x,
+    height: Math.max(...boxes.map((box) => box.y + box.height)) - y,
+  };
+}
+
+export function overlap(a: Box, b: Box): boolean {
+  return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+}
+
+export function centreOf({ x, y, width, height }: Box): Point {
+  return { x: x + width / 2, y: y + height / 2 };
+}
+
+export interface Snapped extends Point {
+  /** From the box to the one that it lines up with. */
+  guides: [Point, Point][];
+}
+
+/** Lines a box up with the left or top edge of the nearest other box within `reach`. Otherwise it goes to `fallback`. */
+export function snapToOthers(box: Box, others: Box[], reach: number, fallback: Point): Snapped {
+  const distance = (other: Box): number => Math.hypot(other.x - box.x, other.y - box.y);
+  const nearest = (axis: 'x' | 'y'): Box | undefined =>
+    others.filter((other) => Math.abs(other[axis] - box[axis]) <= reach).sort((a, b) => distance(a) - distance(b))[0];
+  const [column, row] = [nearest('x'), nearest('y')];
+  const { x } = column ?? fallback;
+  const { y } = row ?? fallback;
+  const span = (other: Box): Box => boundsOf([{ ...box, x, y }, other]);
+  const guides: [Point, Point][] = [];
+  if (column)
+    guides.push([
+      { x, y: span(column).y },
+      { x, y: span(column).y + span(column).height },
+    ]);
+  if (row)
+    guides.push([
+      { x: span(row).x, y },
+      { x: span(row).x + span(row).width, y },
+    ]);
+  return { x, y, guides };
+}

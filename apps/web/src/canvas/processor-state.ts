@@ -1,0 +1,32 @@
+import type { Problem } from '@millrace/flow';
+import type { ProcessorStatus } from '@millrace/flow/api';
+import { isStarted } from '../run/run.ts';
+import type { WorkspaceState } from '../workspace/store.ts';
+
+const indexes = new WeakMap<Problem[], Map<unknown, Problem[]>>();
+const NONE: Problem[] = [];
+
+/** A processor's problems. The same problems give the same array, so it can be a store's selector. */
+export function problemsOf({ problems }: WorkspaceState, id: string): Problem[] {
+  let index = indexes.get(problems);
+  if (!index) {
+    index = new Map();
+    for (const problem of problems) {
+      const [section, owner] = problem.path;
+      if (section === 'processors') index.set(owner, [...(index.get(owner) ?? []), problem]);
+    }
+    indexes.set(problems, index);
+  }
+  return index.get(id) ?? NONE;
+}
+
+/** A started processor shows what the engine says; any other, what the draft would do. */
+export function shownState(
+  status: ProcessorStatus | undefined,
+  disabled: boolean | undefined,
+  problems: Problem[],
+): ProcessorStatus['state'] {
+  if (status && isStarted(status)) return status.state;
+  if (disabled) return 'disabled';
+  return problems.some(({ severity }) => severity === 'error') ? 'invalid' : 'stopped';
+}

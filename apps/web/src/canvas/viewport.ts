@@ -1,0 +1,73 @@
+import type { Viewport } from '@xyflow/react';
+import { currentScene, useCanvas } from './canvas-store.ts';
+import { type Box, boundsOf, centreOf } from './geometry.ts';
+import type { Point } from './placement.ts';
+
+export const ZOOM = { min: 0.05, compact: 0.5, readable: 0.75, max: 2 };
+const MARGIN = 40;
+
+type Size = Pick<Box, 'width' | 'height'>;
+
+function centredOn({ x, y }: Point, zoom: number, { width, height }: Size): Viewport {
+  return { x: Math.round(width / 2 - x * zoom), y: Math.round(height / 2 - y * zoom), zoom };
+}
+
+function fitting(size: Size): Viewport & { bounds: Box } {
+  const shapes = [...currentScene().shapes.values()];
+  const bounds = shapes.length > 0 ? boundsOf(shapes) : { x: 0, y: 0, width: 1, height: 1 };
+  const zoom = Math.min(1, (size.width - 2 * MARGIN) / bounds.width, (size.height - 2 * MARGIN) / bounds.height);
+  return { ...centredOn(centreOf(bounds), Math.max(ZOOM.min, zoom), size), bounds };
+}
+
+/** The whole flow if it can be read at that size; otherwise its beginning. */
+export function openingView(size: Size): Viewport {
+  const { bounds, ...whole } = fitting(size);
+  if (whole.zoom >= ZOOM.compact) return whole;
+  const zoom = ZOOM.readable;
+  const y = Math.max(MARGIN, (size.height - bounds.height * zoom) / 2);
+  return { x: MARGIN - bounds.x * zoom, y: y - bounds.y * zoom, zoom };
+}
+
+function moveView(to: (size: Size, now: Viewport) => Viewport): void {
+  // By the next frame, a panel that was opened has taken its room.
+  requestAnimationFrame(() => {
+    const { view, element } = useCanvas.getState();
+    if (!view || !element) return;
+    const now = view.getViewport();
+    const { x, y, zoom } = to(element.getBoundingClientRect(), now);
+    if (x === now.x && y === now.y && zoom === now.zoom) return;
+    const near = zoom === now.zoom && Math.hypot(x - now.x, y - now.y) < 1000;
+    const duration = near && !matchMedia('(prefers-reduced-motion: reduce)').matches ? 120 : 0;
+    void view.setViewport({ x, y, zoom }, { duration, interpolate: 'linear' });
+  });
+}
+
+export function fitView(): void {
+  moveView(fitting);
+}
+
+/** Pans no further than is needed to show a shape. If `readable`, it also zooms in from far out. */
+export function bringIntoView(key: string, readable = false): void {
+  moveView((size, now) => {
+    const { shapes, hiddenIn } = currentScene();
+    const box = shapes.get(hiddenIn.get(key) ?? key);
+    if (!box) return now;
+    if (readable && now.zoom < ZOOM.compact) return centredOn(centreOf(box), ZOOM.readable, size);
+    const shift = (start: number, length: number, room: number): number =>
+      start >= 0 && start + length <= room ? 0 : Math.max(MARGIN - start, Math.min(0, room - MARGIN - start - length));
+    const x = shift(box.x * now.zoom + now.x, box.width * now.zoom, size.width);
+    const y = shift(box.y * now.zoom + now.y, box.height * now.zoom, size.height);
+    const far = Math.abs(x) > size.width / 2 || Math.abs(y) > size.height / 2;
+    return far ? centredOn(centreOf(box), now.zoom, size) : { ...now, x: now.x + x, y: now.y + y };
+  });
+}
+
+export function pointOnCanvas({ clientX, clientY }: { clientX: number; clientY: number }): Point {
+  return useCanvas.getState().view?.screenToFlowPosition({ x: clientX, y: clientY }) ?? { x: 0, y: 0 };
+}
+
+export function centreOfView(): Point {
+  const box = useCanvas.getState().element?.getBoundingClientRect();
+  const { x, y } = box ? centreOf(box) : { x: 0, y: 0 };
+  return pointOnCanvas({ clientX: x, clientY: y });
+}

@@ -1,0 +1,59 @@
+import { Command as CommandIcon, Keyboard, Upload } from 'lucide-react';
+import { type ReactElement, useEffect } from 'react';
+import { navigate } from 'wouter/use-browser-location';
+import { openDialog, useOpenDialog } from '../app/dialogs.ts';
+import { SCREENS, THEMES } from '../app/rail.tsx';
+import { useTheme } from '../app/theme.ts';
+import { type Command, useOfferCommands } from './command.ts';
+import { CommandPalette, FindProcessor } from './command-palette.tsx';
+import { KeyHelp } from './key-help.tsx';
+import { runShortcut } from './shortcuts.ts';
+
+const APP_COMMANDS: Command[] = [
+  {
+    label: 'Show all commands',
+    group: 'General',
+    icon: CommandIcon,
+    keys: 'Mod+K',
+    scope: 'always',
+    run: () => openDialog('commands'),
+  },
+  {
+    label: 'Keyboard shortcuts',
+    group: 'General',
+    icon: Keyboard,
+    keys: '?',
+    scope: 'page',
+    run: () => openDialog('keys'),
+  },
+  { label: 'Import a flow', group: 'General', icon: Upload, run: () => openDialog('import') },
+  ...SCREENS.map(
+    ({ label, icon, path }): Command => ({
+      label: `Go to ${label}`,
+      group: 'General',
+      icon,
+      run: () => navigate(path),
+    }),
+  ),
+  ...THEMES.map(
+    ({ label, icon, theme }): Command => ({
+      label: `${label} theme`,
+      group: 'View',
+      icon,
+      run: () => useTheme.setState({ theme }),
+    }),
+  ),
+];
+
+/** Listens for shortcuts, and shows the dialogs that list commands. */
+export function CommandHost(): ReactElement | null {
+  const dialog = useOpenDialog();
+  useOfferCommands(APP_COMMANDS);
+  useEffect(() => {
+    addEventListener('keydown', runShortcut);
+    return () => removeEventListener('keydown', runShortcut);
+  }, []);
+  if (dialog === 'commands') return <CommandPalette />;
+  if (dialog === 'find') return <FindProcessor />;
+  return dialog === 'keys' ? <KeyHelp /> : null;
+}

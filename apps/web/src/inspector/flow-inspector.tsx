@@ -1,0 +1,99 @@
+import { patched } from '@millrace/flow';
+import { Plus, Workflow } from 'lucide-react';
+import type { ReactElement } from 'react';
+import { catalogue, inWords, serviceType } from '../catalogue/catalogue.ts';
+import { keySettings } from '../catalogue/key-settings.ts';
+import { iconOf, TypeIcon } from '../catalogue/type-icon.tsx';
+import { ProblemBanners } from '../forms/setting-field.tsx';
+import { addService, ServiceLabel } from '../services/service-widget.tsx';
+import { Button, Field, Menu, plural, TextArea } from '../ui/index.ts';
+import { edit } from '../workspace/draft.ts';
+import { openService, useWorkspace } from '../workspace/store.ts';
+import { Parameters } from './parameters.tsx';
+import { InspectorHead, NameBox, PlainIcon, Section } from './parts.tsx';
+
+export function FlowInspector(): ReactElement {
+  const { flowId, draft, problems } = useWorkspace();
+  const services = Object.entries(draft.services);
+  const general = problems.filter(({ path: [section, id] }) =>
+    id === undefined ? section !== 'processors' : section === 'parameters',
+  );
+  return (
+    <>
+      <InspectorHead
+        icon={<PlainIcon icon={Workflow} />}
+        title={
+          <NameBox
+            value={draft.name}
+            placeholder="Untitled flow"
+            onChange={(name, typing) =>
+              edit('Rename flow', (flow) => ({ ...flow, name: name || 'Untitled flow' }), {
+                gesture: 'flow name',
+                typing,
+              })
+            }
+          />
+        }
+        subtitle={
+          <span className="truncate">
+            {flowId}.json · {plural(Object.keys(draft.processors).length, 'processor')}
+          </span>
+        }
+      />
+      <div className="inspector-body scrolls stack">
+        <ProblemBanners problems={general} />
+        <Field label="Description">
+          {(control) => (
+            <TextArea
+              {...control}
+              placeholder="What this flow is for"
+              value={draft.description ?? ''}
+              onChange={({ target }) =>
+                edit('Describe flow', (flow) => patched(flow, { description: target.value || undefined }), {
+                  gesture: 'description',
+                })
+              }
+            />
+          )}
+        </Field>
+        <Parameters />
+        <Section
+          title="Services"
+          aside={
+            <Menu
+              items={catalogue().services.map((type) => ({
+                label: inWords(type.type),
+                icon: iconOf(type),
+                onSelect: () => addService(type),
+              }))}
+            >
+              <Button small icon={Plus}>
+                New service
+              </Button>
+            </Menu>
+          }
+        >
+          {services.length === 0 ? (
+            <p className="caption">A service holds what processors share, such as a table to look values up in.</p>
+          ) : (
+            <ul className="boxed-list">
+              {services.map(([id, service]) => (
+                <li key={id}>
+                  <button type="button" className="row service-row" onClick={() => openService(id)}>
+                    <TypeIcon type={serviceType(service.type)} />
+                    <span className="grow">
+                      <ServiceLabel id={id} />
+                      <span className="caption truncate">
+                        {keySettings(draft, service, serviceType(service.type)) || service.type}
+                      </span>
+                    </span>
+                  </button>
+                </li>
+              ))}
+            </ul>
+          )}
+        </Section>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,186 @@
+import { type FlowProcessor, heldQueue, updateProcessor } from '@millrace/flow';
+import { Braces, Play, Square } from 'lucide-react';
+import { type ReactElement, useMemo, useState } from 'react';
+import { problemsOf, shownState } from '../canvas/processor-state.ts';
+import { processorType } from '../catalogue/catalogue.ts';
+import { TypeIcon } from '../catalogue/type-icon.tsx';
+import { ConfigEditor } from '../forms/config-editor.tsx';
+import { problemsUnder } from '../forms/form-context.ts';
+import { fieldsOf } from '../forms/sample-fields.ts';
+import { ProblemBanners } from '../forms/setting-field.tsx';
+import { useProcessorStatus } from '../live/live-store.ts';
+import { StateBadge } from '../live/state-badge.tsx';
+import { isStarted, startProcessors, stop } from '../run/run.ts';
+import { Banner, Button, IconButton, plural, Tabs, toast } from '../ui/index.ts';
+import { edit, undo } from '../workspace/draft.ts';
+import { openDataTab, openQueue, useWorkspace } from '../workspace/store.ts';
+import { DocsTab } from './docs-tab.tsx';
+import { InspectorHead, NameBox } from './parts.tsx';
+import { Relationships } from './relationships.tsx';
+import { SchedulingTab } from './scheduling-tab.tsx';
+import { StatsTab } from './stats-tab.tsx';
+
+type TabName = 'settings' | 'scheduling' | 'stats' | 'docs';
+
+interface Props {
+  id: string;
+  processor: FlowProcessor;
+}
+
+function Head({ id, processor }: Props): ReactElement {
+  const flowId = useWorkspace((state) => state.flowId);
+  const status = useProcessorStatus(flowId, id);
+  const problems = useWorkspace((state) => problemsOf(state, id));
+  const rename = (name: string, typing: boolean): void =>
+    edit('Rename', (flow) => updateProcessor(flow, id, { name: name || undefined }), { gesture: `name ${id}`, typing });
+  return (
+    <InspectorHead
+      menu
+      icon={<TypeIcon type={processorType(processor.type)} size={32} />}
+      title={<NameBox value={processor.name ?? ''} placeholder={id} onChange={rename} />}
+      subtitle={
+        <>
+          <span className="truncate">{processor.type}</span>
+          <StateBadge state={shownState(status, processor.disabled, problems)} />
+        </>
+      }
+      actions={
+        isStarted(status) ? (
+          <IconButton icon={Square} label="Stop this processor" onClick={() => stop([id])} />
+        ) : (
+          <IconButton
+            icon={Play}
+            label="Start this processor"
+            disabled={processor.disabled}
+            onClick={() => startProcessors([id])}
+          />
+        )
+      }
+    />
+  );
+}
+
+/** What the running processor has to say. */
+function Troubles({ id }: { id: string }): ReactElement {
+  const flowId = useWorkspace((state) => state.flowId);
+  const status = useProcessorStatus(flowId, id);
+  return (
+    <>
+      {isStarted(status) && status?.reason && (
+        <Banner inset tone="warn">
+          {status.reason}
+        </Banner>
+      )}
+      {status && status.held > 0 && (
+        <Banner
+          inset
+          tone="danger"
+          actions={
+            <Button small onClick={() => openQueue(heldQueue(id))}>
+              Show
+            </Button>
+          }
+        >
+          <span aria-live="off">It holds {plural(status.held, 'failed record')}.</span>
+        </Banner>
+      )}
+    </>
+  );
+}
+
+const focusedSetting = (): string | undefined =>
+  document.activeElement?.closest<HTMLElement>('[data-place]')?.dataset.place;
+
+export function ProcessorInspector({ id, processor }: Props): ReactElement {
+  const type = processorType(processor.type);
+  const problems = problemsUnder(
+    useWorkspace((state) => problemsOf(state, id)),
+    ['processors', id],
+  );
+  const samples = useWorkspace((state) => (state.samples?.processor === id ? state.samples.input : undefined));
+  const fields = useMemo(() => samples && fieldsOf(samples), [samples]);
+  const request = useWorkspace(({ revealed }) => (revealed?.processor === id ? revealed : undefined));
+  const revealed = useMemo(() => request?.path && { section: request.path[0], path: request.path.slice(1) }, [request]);
+  const [tab, setTab] = useState<TabName>('settings');
+  const [asJson, setAsJson] = useState(false);
+  const [answered, setAnswered] = useState<typeof revealed>();
+  if (revealed && revealed !== answered) {
+    setAnswered(revealed);
+    setTab(revealed.section === 'schedule' ? 'scheduling' : 'settings');
+    setAsJson(false);
+  }
+
+  const general = problems.filter(
+    ({ path: [section], code }) => section !== 'config' && section !== 'schedule' && code !== 'unhandled_relationship',
+  );
+  const settings = (
+    <div className="inspector-body stack">
+      <Troubles id={id} />
+      <ProblemBanners problems={general} />
+      <ConfigEditor
+        schema={asJson ? undefined : type?.config}
+        value={processor.config}
+        problems={problemsUnder(problems, ['config'])}
+        revealed={revealed}
+        fields={fields}
+        onChange={(config = {}, typing) =>
+          edit('Change settings', (flow) => updateProcessor(flow, id, { config }), {
+            gesture: typing ? `${id} ${focusedSetting()}` : undefined,
+            typing,
+          })
+        }
+      />
+      <Relationships id={id} processor={processor} />
+    </div>
+  );
+  const docs = type && (
+    <DocsTab
+      type={type}
+      onTry={({ config }) => {
+        edit('Try an example', (flow) => updateProcessor(flow, id, { config }));
+        setTab('settings');
+        openDataTab('preview');
+        toast("The example's settings are in the draft", { label: 'Undo', run: undo });
+      }}
+    />
+  );
+  return (
+    <>
+      <Head id={id} processor={processor} />
+      <Tabs<TabName>
+        label="About this processor"
+        value={tab}
+        onChange={setTab}
+        actions={
+          tab === 'settings' &&
+          type && (
+            <IconButton
+              small
+              icon={Braces}
+              label="Edit as JSON"
+              aria-pressed={asJson}
+              className="toggle"
+              onClick={() => setAsJson(!asJson)}
+            />
+          )
+        }
+        tabs={[
+          { value: 'settings', label: 'Settings', content: settings },
+          {
+            value: 'scheduling',
+            label: 'Scheduling',
+            content: (
+              <SchedulingTab
+                id={id}
+                processor={processor}
+                form={{ problems: problemsUnder(problems, ['schedule']), revealed }}
+              />
+            ),
+          },
+          { value: 'stats', label: 'Stats', content: <StatsTab id={id} /> },
+          ...(docs ? [{ value: 'docs' as const, label: 'Docs', content: docs }] : []),
+        ]}
+      />
+    </>
+  );
+}

@@ -1,0 +1,45 @@
+import { Play, Square } from 'lucide-react';
+import { type ReactElement, useState } from 'react';
+import { useLive, useOnline } from '../live/live-store.ts';
+import { Button } from '../ui/index.ts';
+import { useWorkspace } from '../workspace/store.ts';
+import { askToStart, isActive, stop } from './run.ts';
+
+export function RunButtons(): ReactElement {
+  const flowId = useWorkspace((state) => state.flowId);
+  const empty = useWorkspace(({ draft }) => Object.keys(draft.processors).length === 0);
+  const active = useLive(({ flows }) => isActive(flows[flowId]));
+  const elsewhere = useLive(({ flows }) => flows[flowId]?.state === 'elsewhere');
+  const someStopped = useLive(({ flows }) =>
+    Object.values(flows[flowId]?.processors ?? {}).some(({ state }) => state === 'stopped'),
+  );
+  const online = useOnline();
+  const [stopping, setStopping] = useState(false);
+  if (!active) {
+    return (
+      <Button variant="primary" icon={Play} disabled={!online || empty || elsewhere} onClick={askToStart}>
+        Start
+      </Button>
+    );
+  }
+  return (
+    <>
+      {someStopped && (
+        <Button icon={Play} disabled={!online} onClick={askToStart}>
+          Start the rest
+        </Button>
+      )}
+      <Button
+        icon={Square}
+        disabled={!online}
+        busy={stopping}
+        onClick={() => {
+          setStopping(true);
+          void stop().then(() => setStopping(false));
+        }}
+      >
+        Stop
+      </Button>
+    </>
+  );
+}

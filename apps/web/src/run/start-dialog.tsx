@@ -1,0 +1,151 @@
+import type { Flow, Problem } from '@millrace/flow';
+import { useMutation } from '@tanstack/react-query';
+import { CircleAlert, Play } from 'lucide-react';
+import { type ReactElement, useState } from 'react';
+import type { ApiError } from '../api/client.ts';
+import { useApi } from '../api/queries.ts';
+import { closeDialog } from '../app/dialogs.ts';
+import { processorName, processorType, serviceName } from '../catalogue/catalogue.ts';
+import { keySettings } from '../catalogue/key-settings.ts';
+import { TypeIcon } from '../catalogue/type-icon.tsx';
+import { useFlowStatus } from '../live/live-store.ts';
+import { Badge, Banner, Button, ChoiceCard, Dialog, plural } from '../ui/index.ts';
+import { unappliedChanges } from '../workspace/draft.ts';
+import { revealProblem, useWorkspace } from '../workspace/store.ts';
+import { isActive, isStarted, start } from './run.ts';
+
+function placeOf(flow: Flow, { path: [section, id] }: Problem): string {
+  if (section === 'processors' && id !== undefined) return processorName(flow, String(id));
+  if (section === 'services' && id !== undefined) return serviceName(flow, String(id));
+  return section === 'connections' ? 'Connection' : 'Flow';
+}
+
+function Blockers({ flow, problems }: { flow: Flow; problems: Problem[] }): ReactElement {
+  return (
+    <Dialog
+      title="This flow cannot start yet"
+      description={`Mend ${plural(problems.length, 'problem')} first. Choose one to go to it.`}
+      onClose={closeDialog}
+      footer={<Button onClick={closeDialog}>Close</Button>}
+    >
+      <ul className="start-list" style={{ maxHeight: 'none' }}>
+        {problems.map((problem) => (
+          <li key={`${problem.path} ${problem.message}`}>
+            <button
+              type="button"
+              className="blocker"
+              onClick={() => {
+                closeDialog();
+                revealProblem(problem);
+              }}
+            >
+              <CircleAlert size={16} />
+              <span>
+                <strong>{placeOf(flow, problem)}</strong>
+                <br />
+                {problem.message}
+              </span>
+            </button>
+          </li>
+        ))}
+      </ul>
+    </Dialog>
+  );
+}
+
+/** Says what will start and where it writes, or what blocks it. */
+export function StartDialog(): ReactElement {
+  const { flowId, draft, problems } = useWorkspace();
+  const changes = useWorkspace(unappliedChanges);
+  const status = useFlowStatus(flowId);
+  const [fresh, setFresh] = useState(false);
+  // The workspace's problems trail the last keystroke.
+  const checked = useApi('validateFlow', { flow: flowId, body: { flow: draft } }, { gcTime: 0 });
+  const starting = useMutation<boolean, ApiError>({
+    mutationFn: () => start({ fresh }),
+    onSuccess: (started) => started && closeDialog(),
+  });
+
+  const blockers = [...(checked.data ?? problems), ...(starting.error?.problems ?? [])].filter(
+    ({ severity }) => severity === 'error',
+  );
+  if (blockers.length > 0) return <Blockers flow={draft} problems={blockers} />;
+
+  const waiting = Object.entries(draft.processors).filter(([id]) => !isStarted(status?.processors[id]));
+  const disabled = waiting.filter(([, processor]) => processor.disabled).length;
+  // What reads or writes outside the flow, and what stays off, is worth a look before starting.
+  const notable = waiting.filter(
+    ([, { type, disabled }]) =>
+      disabled || processorType(type)?.form === 'source' || processorType(type)?.effects === 'writes',
+  );
+  const resumable = status?.resumable && !isActive(status);
+  const verb = resumable && !fresh ? 'Resume' : 'Start';
+  return (
+    <Dialog
+      title={`Start ${draft.name}?`}
+      description={[
+        `${plural(waiting.length - disabled, 'processor')} will start.`,
+        disabled > 0 && `${disabled} disabled ${disabled === 1 ? 'stays' : 'stay'} off.`,
+        changes > 0 && `${plural(changes, 'change')} will be applied first.`,
+      ]
+        .filter(Boolean)
+        .join(' ')}
+      onClose={closeDialog}
+      footer={
+        <>
+          <Button onClick={closeDialog}>Cancel</Button>
+          <Button
+            data-autofocus
+            variant="primary"
+            icon={Play}
+            busy={starting.isPending}
+            onClick={() => starting.mutate()}
+          >
+            {changes > 0 ? `Apply and ${verb.toLowerCase()}` : verb}
+          </Button>
+        </>
+      }
+    >
+      <div className="stack">
+        {notable.length > 0 && (
+          <ul className="start-list" tabIndex={notable.length > 4 ? 0 : undefined}>
+            {notable.map(([id, processor]) => {
+              const type = processorType(processor.type);
+              const writes = type?.effects === 'writes';
+              return (
+                <li key={id} className="row">
+                  <TypeIcon type={type} />
+                  <div className="grow">
+                    <div className="truncate">{processorName(draft, id)}</div>
+                    <div className="caption truncate">{keySettings(draft, processor, type) || processor.type}</div>
+                  </div>
+                  {processor.disabled ? (
+                    <Badge>Stays off</Badge>
+                  ) : (
+                    <Badge tone={writes ? 'warn' : 'accent'}>{writes ? 'Writes' : 'Reads'}</Badge>
+                  )}
+                </li>
+              );
+            })}
+          </ul>
+        )}
+        {resumable && (
+          <fieldset className="choice-cards" aria-label="The last run was interrupted">
+            <ChoiceCard name="resume" title="Resume" checked={!fresh} onChoose={() => setFresh(false)}>
+              Carries on where the last run stopped
+              {status.queued > 0 && `, with its ${plural(status.queued, 'queued record')}`}.
+            </ChoiceCard>
+            <ChoiceCard name="resume" title="Start over" checked={fresh} onChoose={() => setFresh(true)}>
+              Empties the queues and reads the sources from the beginning.
+            </ChoiceCard>
+          </fieldset>
+        )}
+        {starting.error && (
+          <Banner inset tone="danger">
+            {starting.error.message}
+          </Banner>
+        )}
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,125 @@
+import { type FlowService, own, patched, serviceUses, setService } from '@millrace/flow';
+import { CircleCheck, CircleX, PlugZap, Trash2 } from 'lucide-react';
+import { type ReactElement, useState } from 'react';
+import { catalogue, inWords, processorName, serviceType } from '../catalogue/catalogue.ts';
+import { ConfigEditor } from '../forms/config-editor.tsx';
+import { problemsUnder } from '../forms/form-context.ts';
+import { TextBox } from '../forms/text-box.tsx';
+import { Banner, Button, Dialog, Field } from '../ui/index.ts';
+import { edit } from '../workspace/draft.ts';
+import { sendSecrets } from '../workspace/secrets.ts';
+import { openService, useWorkspace } from '../workspace/store.ts';
+import { commitTyping } from '../workspace/sync.ts';
+import { type ServiceHealth, useServiceHealth } from './service-health.tsx';
+
+function TestResult({ health: { data, error } }: { health: ServiceHealth }): ReactElement | null {
+  if (error)
+    return (
+      <Banner inset tone="danger">
+        {error.message}
+      </Banner>
+    );
+  if (!data) return null;
+  return (
+    <ol className="test-stages">
+      {data.stages.map(({ name, ok, message }) => (
+        <li key={name} data-tone={ok ? 'ok' : 'danger'}>
+          {ok ? (
+            <CircleCheck size={16} className="toned" role="img" aria-label="Passed" />
+          ) : (
+            <CircleX size={16} className="toned" role="img" aria-label="Failed" />
+          )}
+          <strong>{name}</strong>
+          <span className="muted">{message}</span>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+/** A service's settings. They edit the draft, like any others. */
+export function ServiceSheet({ id }: { id: string }): ReactElement | null {
+  const { flowId, draft, problems } = useWorkspace();
+  const health = useServiceHealth(flowId, id, draft, false);
+  const [tested, setTested] = useState(false);
+  const service = own(draft.services, id);
+  if (!service) return null;
+  const type = serviceType(service.type);
+  const users = [
+    ...new Set(
+      serviceUses(draft, catalogue()).flatMap((use) => (use.service === id ? processorName(draft, use.by.id) : [])),
+    ),
+  ];
+  const update = (changes: Partial<FlowService>, typing?: boolean): void =>
+    edit('Change service', (flow) => setService(flow, id, patched(service, changes)), {
+      gesture: `service ${id}`,
+      typing,
+    });
+  const close = (): void => {
+    commitTyping();
+    openService(undefined);
+  };
+  const test = async (): Promise<void> => {
+    setTested(true);
+    // If this fails, so does the test, which says why.
+    await sendSecrets().catch(() => {});
+    await health.refetch();
+  };
+  return (
+    <Dialog
+      size="sheet"
+      title={inWords(service.type)}
+      description={
+        type?.summary ?? 'This engine does not know this type of service. Its settings are kept as they are.'
+      }
+      onClose={close}
+      footer={
+        <div className="stack tight grow">
+          <div role="status" aria-label="Test result">
+            {tested && !health.isFetching && <TestResult health={health} />}
+          </div>
+          <div className="row">
+            <Button icon={PlugZap} busy={health.isFetching} onClick={test}>
+              Test connection
+            </Button>
+            <span className="grow" />
+            {users.length === 0 && (
+              <Button
+                variant="ghost"
+                icon={Trash2}
+                onClick={() => {
+                  close();
+                  edit('Delete service', (flow) => setService(flow, id, undefined));
+                }}
+              >
+                Delete
+              </Button>
+            )}
+            <Button variant="primary" onClick={close}>
+              Done
+            </Button>
+          </div>
+        </div>
+      }
+    >
+      <div className="stack">
+        <Field label="Name" help={users.length > 0 ? `Used by ${users.join(', ')}.` : 'No processor uses it.'}>
+          {(control) => (
+            <TextBox
+              {...control}
+              placeholder={id}
+              value={service.name ?? ''}
+              onChange={(name, typing) => update({ name: name || undefined }, typing)}
+            />
+          )}
+        </Field>
+        <ConfigEditor
+          schema={type?.config}
+          value={service.config}
+          problems={problemsUnder(problems, ['services', id, 'config'])}
+          onChange={(config = {}, typing) => update({ config }, typing)}
+        />
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,115 @@
+import {
+  Check,
+  CircleAlert,
+  Columns3,
+  History,
+  PanelBottom,
+  PanelLeft,
+  PanelRight,
+  Play,
+  Redo2,
+  RotateCcw,
+  Search,
+  Settings2,
+  Square,
+  Undo2,
+} from 'lucide-react';
+import { openDialog } from '../app/dialogs.ts';
+import type { Command } from '../commands/command.ts';
+import { askToStart, currentStatus, isActive, stop } from '../run/run.ts';
+import { confirm, plural } from '../ui/index.ts';
+import { discardChanges, redo, unappliedChanges, undo } from './draft.ts';
+import { setPanel, togglePanel } from './panels.ts';
+import { openDataTab, select, useWorkspace } from './store.ts';
+import { apply } from './sync.ts';
+
+const changes = (): number => unappliedChanges(useWorkspace.getState());
+
+function focusNextPanel(): void {
+  const panels = [...document.querySelectorAll<HTMLElement>('[data-panel]')];
+  const current = panels.findIndex((panel) => panel.contains(document.activeElement));
+  panels[(current + 1) % panels.length]?.focus();
+}
+
+export async function askToDiscard(): Promise<void> {
+  const question = {
+    title: `Discard ${plural(changes(), 'unapplied change')}?`,
+    message: 'The draft goes back to the latest saved version.',
+    action: 'Discard',
+    danger: true,
+  };
+  if (await confirm(question)) discardChanges();
+}
+
+export const flowCommands = {
+  apply: { label: 'Apply changes', group: 'Flow', icon: Check, keys: 'Mod+S', scope: 'always', run: apply },
+  start: { label: 'Start flow', group: 'Flow', icon: Play, run: askToStart },
+  stop: {
+    label: 'Stop flow',
+    group: 'Flow',
+    icon: Square,
+    enabled: () => isActive(currentStatus()),
+    run: () => stop(),
+  },
+  versions: { label: 'Compare versions', group: 'Flow', icon: History, run: () => openDialog('versions') },
+  settings: {
+    label: 'Flow settings',
+    group: 'Flow',
+    icon: Settings2,
+    run: () => {
+      select({});
+      setPanel('inspector', { open: true });
+    },
+  },
+  problems: { label: 'Show problems', group: 'Flow', icon: CircleAlert, run: () => openDataTab('problems') },
+  discard: {
+    label: 'Discard unapplied changes',
+    group: 'Flow',
+    icon: RotateCcw,
+    danger: true,
+    enabled: () => changes() > 0,
+    run: askToDiscard,
+  },
+  find: {
+    label: 'Find a processor',
+    group: 'General',
+    icon: Search,
+    keys: 'Mod+F',
+    scope: 'always',
+    run: () => openDialog('find'),
+  },
+  undo: {
+    label: 'Undo',
+    group: 'Edit',
+    icon: Undo2,
+    keys: 'Mod+Z',
+    scope: 'page',
+    enabled: () => useWorkspace.getState().past.length > 0,
+    run: undo,
+  },
+  redo: {
+    label: 'Redo',
+    group: 'Edit',
+    icon: Redo2,
+    keys: 'Mod+Shift+Z',
+    scope: 'page',
+    enabled: () => useWorkspace.getState().future.length > 0,
+    run: redo,
+  },
+  palette: { label: 'Show or hide the palette', group: 'View', icon: PanelLeft, run: () => togglePanel('palette') },
+  data: { label: 'Show or hide the data panel', group: 'View', icon: PanelBottom, run: () => togglePanel('data') },
+  inspector: {
+    label: 'Show or hide the inspector',
+    group: 'View',
+    icon: PanelRight,
+    run: () => togglePanel('inspector'),
+  },
+  nextPanel: {
+    label: 'Go to the next panel',
+    group: 'View',
+    icon: Columns3,
+    keys: 'F6',
+    scope: 'always',
+    run: focusNextPanel,
+  },
+} satisfies Record<string, Command>;

@@ -1,0 +1,152 @@
+import {
+  ChevronRight,
+  CircleAlert,
+  Ellipsis,
+  History,
+  PanelBottom,
+  PanelLeft,
+  PanelRight,
+  Redo2,
+  Undo2,
+} from 'lucide-react';
+import type { ReactElement } from 'react';
+import { Link } from 'wouter';
+import { paths } from '../app/paths.ts';
+import { menuItem } from '../commands/command.ts';
+import { exportCommands } from '../import-export/export-commands.ts';
+import { useLive } from '../live/live-store.ts';
+import { StateBadge } from '../live/state-badge.tsx';
+import { isActive } from '../run/run.ts';
+import { RunButtons } from '../run/run-buttons.tsx';
+import { Badge, Button, IconButton, Menu, plural, Tooltip, usePageTitle } from '../ui/index.ts';
+import { unappliedChanges } from './draft.ts';
+import { flowCommands as commands } from './flow-commands.ts';
+import { usePanels } from './panels.ts';
+import { useWorkspace } from './store.ts';
+import { useApplying } from './sync.ts';
+
+function Title(): ReactElement {
+  const flowId = useWorkspace((state) => state.flowId);
+  const name = useWorkspace(({ draft }) => draft.name) || 'Untitled flow';
+  const errors = useWorkspace(({ problems }) => problems.filter(({ severity }) => severity === 'error').length);
+  const state = useLive(({ flows }) => flows[flowId]?.state);
+  usePageTitle(name);
+  return (
+    <div className="row grow">
+      <Link href={paths.flows} className="crumb">
+        Flows
+      </Link>
+      <ChevronRight size={14} className="muted" />
+      <h1 className="workspace-title-row">
+        <Tooltip content={commands.settings.label}>
+          <button type="button" className="workspace-title truncate" onClick={commands.settings.run}>
+            {name}
+          </button>
+        </Tooltip>
+      </h1>
+      {state && (
+        <span className="row" role="status" aria-label="Flow state" style={{ flex: 'none' }}>
+          <StateBadge state={state} />
+        </span>
+      )}
+      {errors > 0 && (
+        <button type="button" className="row" style={{ flex: 'none', height: 24 }} onClick={commands.problems.run}>
+          <Badge tone="danger" icon={CircleAlert}>
+            {plural(errors, 'problem')}
+          </Badge>
+        </button>
+      )}
+    </div>
+  );
+}
+
+function HistoryButtons(): ReactElement {
+  const undoes = useWorkspace(({ past }) => past.at(-1)?.label);
+  const redoes = useWorkspace(({ future }) => future.at(-1)?.label);
+  const { undo, redo, versions } = commands;
+  return (
+    <div className="row" style={{ gap: 0, flex: 'none' }}>
+      <IconButton
+        icon={Undo2}
+        label={undoes ? `Undo: ${undoes}` : 'Undo'}
+        keys={undo.keys}
+        disabled={!undoes}
+        onClick={undo.run}
+      />
+      <IconButton
+        icon={Redo2}
+        label={redoes ? `Redo: ${redoes}` : 'Redo'}
+        keys={redo.keys}
+        disabled={!redoes}
+        onClick={redo.run}
+      />
+      <IconButton icon={History} label="Versions" onClick={versions.run} />
+    </div>
+  );
+}
+
+function PanelButtons(): ReactElement {
+  const { palette, data, inspector } = usePanels();
+  return (
+    <div className="row" style={{ gap: 0, flex: 'none' }}>
+      <IconButton icon={PanelLeft} label="Palette" aria-pressed={palette.open} onClick={commands.palette.run} />
+      <IconButton icon={PanelBottom} label="Data panel" aria-pressed={data.open} onClick={commands.data.run} />
+      <IconButton icon={PanelRight} label="Inspector" aria-pressed={inspector.open} onClick={commands.inspector.run} />
+      <Menu
+        items={() => [
+          menuItem(commands.settings),
+          menuItem(commands.versions),
+          ...exportCommands.map(menuItem),
+          'separator',
+          menuItem(commands.discard),
+        ]}
+      >
+        <IconButton icon={Ellipsis} label="Flow menu" />
+      </Menu>
+    </div>
+  );
+}
+
+function ApplyButton(): ReactElement {
+  const flowId = useWorkspace((state) => state.flowId);
+  const changes = useWorkspace(unappliedChanges);
+  const active = useLive(({ flows }) => isActive(flows[flowId]));
+  const applying = useApplying();
+  return (
+    <Tooltip content="Save a version and update the running flow" keys={commands.apply.keys}>
+      <Button
+        variant={active && changes > 0 ? 'primary' : 'outline'}
+        disabled={changes === 0}
+        busy={applying}
+        onClick={commands.apply.run}
+      >
+        Apply
+      </Button>
+    </Tooltip>
+  );
+}
+
+function Unapplied(): ReactElement {
+  const changes = useWorkspace(unappliedChanges);
+  const version = useWorkspace(({ saved }) => saved.version);
+  return (
+    <span className="unapplied">
+      {changes > 0 && <span className="edit-dot" />}
+      {changes > 0 ? plural(changes, 'unapplied change') : `Version ${version}`}
+    </span>
+  );
+}
+
+export function Header(): ReactElement {
+  return (
+    <header className="screen-header">
+      <Title />
+      <Unapplied />
+      <HistoryButtons />
+      <span className="divider" />
+      <PanelButtons />
+      <ApplyButton />
+      <RunButtons />
+    </header>
+  );
+}

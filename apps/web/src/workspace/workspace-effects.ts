@@ -1,0 +1,81 @@
+import { keepPreviousData } from '@tanstack/react-query';
+import { useEffect } from 'react';
+import { useSearch } from 'wouter';
+import { useApi } from '../api/queries.ts';
+import { paths } from '../app/paths.ts';
+import { useLive, useOnline } from '../live/live-store.ts';
+import { toastError, useDebounced } from '../ui/index.ts';
+import { keepDraft } from './kept-draft.ts';
+import { setPanel } from './panels.ts';
+import { storeSecrets } from './secrets.ts';
+import { openService, reveal, select, selectedProcessor, selectionSize, useWorkspace } from './store.ts';
+import { fetchLatest, useApplying } from './sync.ts';
+
+const VALIDATE_AFTER_MS = 250;
+
+function useValidation(flow: string): void {
+  const draft = useDebounced(
+    useWorkspace((state) => state.draft),
+    VALIDATE_AFTER_MS,
+  );
+  // Layout has no bearing on problems, so moving things asks nothing.
+  const { data } = useApi(
+    'validateFlow',
+    { flow, body: { flow: { ...draft, layout: undefined } } },
+    { placeholderData: keepPreviousData, gcTime: 0 },
+  );
+  useEffect(() => {
+    if (data) useWorkspace.setState({ problems: data });
+  }, [data]);
+}
+
+function useOthersEdits(flow: string): void {
+  const latest = useLive(({ flows }) => flows[flow]?.version ?? 0);
+  const known = useWorkspace(({ saved, newer }) => (newer ?? saved).version);
+  const applying = useApplying();
+  useEffect(() => {
+    if (latest > known && !applying) fetchLatest().catch(toastError);
+  }, [latest, known, applying]);
+}
+
+/** The address names the selection, so that it can be shared and survives a reload. */
+function useSelectionAddress(flow: string): void {
+  const search = useSearch();
+  useEffect(() => {
+    const { processor, connection, service } = Object.fromEntries(new URLSearchParams(search));
+    const state = useWorkspace.getState();
+    if (processor && Object.hasOwn(state.draft.processors, processor) && processor !== selectedProcessor(state))
+      reveal(processor);
+    if (connection && !state.selection.connections.includes(connection)) {
+      select({ connections: [connection] });
+      setPanel('inspector', { open: true });
+    }
+    if (service) openService(service);
+  }, [search]);
+  useEffect(
+    () =>
+      useWorkspace.subscribe(({ selection, flowId }, before) => {
+        if (selection === before.selection || flowId !== flow || location.pathname !== paths.flow(flow)) return;
+        const single = selectionSize(selection) === 1;
+        history.replaceState(
+          null,
+          '',
+          paths.flow(flow, single ? { processor: selection.processors[0], connection: selection.connections[0] } : {}),
+        );
+      }),
+    [flow],
+  );
+}
+
+/** All that goes on in the background of an open flow. A component of its own, so that it redraws nothing else. */
+export function WorkspaceEffects({ flow }: { flow: string }): null {
+  const online = useOnline();
+  useEffect(keepDraft, []);
+  useEffect(() => {
+    if (online) storeSecrets({});
+  }, [online]);
+  useValidation(flow);
+  useOthersEdits(flow);
+  useSelectionAddress(flow);
+  return null;
+}
