@@ -15,6 +15,7 @@ export function fillText(text: string, valueFor: (name: string, offset: number) 
 
 /** The parameters that a text refers to. */
 export function parametersIn(text: string): string[] {
+  if (!text.includes('#{')) return [];
   return [...text.matchAll(MENTION)].filter(([, hashes = '']) => hashes.length % 2).map(([, , name = '']) => name);
 }
 
@@ -37,21 +38,23 @@ export interface ParameterUse {
   path: Place;
 }
 
-function usesIn(value: unknown, path: Place): ParameterUse[] {
-  if (typeof value === 'string') return [...new Set(parametersIn(value))].map((name) => ({ name, path }));
-  if (Array.isArray(value)) return value.flatMap((item, index) => usesIn(item, [...path, index]));
-  if (!isJsonObject(value)) return [];
-  return Object.entries(value).flatMap(([key, item]) => [key, item].flatMap((text) => usesIn(text, [...path, key])));
-}
-
 /** Every reference in the flow's settings and schedules. */
 export function parameterUses({ services, processors }: Flow): ParameterUse[] {
-  return [
-    ...Object.entries(services).flatMap(([id, { config }]) => usesIn({ config }, ['services', id])),
-    ...Object.entries(processors).flatMap(([id, { config, schedule }]) =>
-      usesIn({ config, schedule }, ['processors', id]),
-    ),
-  ];
+  const uses: ParameterUse[] = [];
+  const visit = (value: unknown, path: Place): void => {
+    if (typeof value === 'string') for (const name of new Set(parametersIn(value))) uses.push({ name, path });
+    else if (Array.isArray(value)) for (const [index, item] of value.entries()) visit(item, [...path, index]);
+    else if (isJsonObject(value)) {
+      for (const [key, item] of Object.entries(value)) {
+        const inner = [...path, key];
+        visit(key, inner);
+        visit(item, inner);
+      }
+    }
+  };
+  for (const [id, { config }] of Object.entries(services)) visit({ config }, ['services', id]);
+  for (const [id, { config, schedule }] of Object.entries(processors)) visit({ config, schedule }, ['processors', id]);
+  return uses;
 }
 
 /** The environment variables that give a parameter its value. `mongoUri` is read as `MONGO_URI` or `MONGOURI`. */

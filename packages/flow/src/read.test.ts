@@ -46,6 +46,8 @@ test.each([
 
 test('refuses what is too large or too deep', () => {
   expect(readFlow(' '.repeat(MAX_FLOW_BYTES + 1)).problems).toMatchObject([{ code: 'too_large' }]);
+  const processors = Object.fromEntries(Array.from({ length: 5001 }, (_, index) => [index, { type: 'Log' }]));
+  expect(readFlow(JSON.stringify({ millrace: 1, processors })).problems[0]?.message).toMatch(/at most 5000/);
   expect(readFlow('['.repeat(1_000_000)).problems).toMatchObject([{ code: 'too_deep', column: 101 }]);
 });
 

@@ -66,6 +66,7 @@ function mend(json: JsonObject, { path }: Problem): void {
 function readShape(json: JsonObject): FlowReading {
   const { data, problems } = checkShape(flowSchema, json, FILE);
   const unknown = problems.filter(({ code }) => code === 'unknown_key');
+  if (unknown.length >= MAX_PROBLEMS) return { problems };
   if (unknown.length === 0) return { flow: data, problems };
   for (const problem of unknown) mend(json, problem);
   const rest = readShape(json);

@@ -4,6 +4,8 @@ import { z } from 'zod';
 export const FLOW_FORMAT = 1;
 export const DEFAULT_QUEUE_LIMIT = 10_000;
 export const DEFAULT_QUEUE_BYTES = '1GB';
+const MAX_PARTS = 5000;
+const MAX_CONNECTIONS = 10_000;
 
 /** Flows are read without rounding numbers, so `100.0` arrives as an ExactNumber. */
 const lenient = (schema: z.ZodNumber) =>
@@ -31,6 +33,11 @@ const record = <Item extends z.ZodType>(key: z.ZodString, item: Item) =>
     },
     z.record(key, item),
   );
+
+const byId = <Item extends z.ZodType>(item: Item) =>
+  record(idSchema, item)
+    .refine((items) => Object.keys(items).length <= MAX_PARTS, `A flow has at most ${MAX_PARTS}. Split it up.`)
+    .default({});
 
 const configSchema = record(z.string(), z.unknown()).default({}) as unknown as z.ZodType<JsonObject>;
 
@@ -91,10 +98,10 @@ export const flowSchema = z.strictObject({
   millrace: z.literal(FLOW_FORMAT),
   name: z.string().default('Untitled flow'),
   description: z.string().optional(),
-  parameters: record(idSchema, parameterSchema).default({}),
-  services: record(idSchema, serviceSchema).default({}),
-  processors: record(idSchema, processorSchema).default({}),
-  connections: z.array(connectionSchema).default([]),
+  parameters: byId(parameterSchema),
+  services: byId(serviceSchema),
+  processors: byId(processorSchema),
+  connections: z.array(connectionSchema).max(MAX_CONNECTIONS).default([]),
   layout: layoutSchema.optional(),
 });
 

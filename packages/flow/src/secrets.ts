@@ -10,8 +10,8 @@ const SECRET_NAME = /(password|passwd|passphrase|secret|token|api.?key|private.?
 /** Where no schema speaks for a setting (an unknown type, a misspelt key) and among headers, its name decides. */
 function isSecretSetting({ path, schema }: Leaf, part: Part): boolean {
   if (schema.hint('widget') === 'secret') return true;
-  const undescribed = !part.schema?.keys.includes(String(path[0]));
-  return (undescribed || path.at(-2) === 'headers') && SECRET_NAME.test(String(path.at(-1)));
+  if (!SECRET_NAME.test(String(path.at(-1)))) return false;
+  return path.at(-2) === 'headers' || !part.schema?.keys.includes(String(path[0]));
 }
 
 /** The parameters that hold a secret: those declared so, and those that stand where a password goes. */

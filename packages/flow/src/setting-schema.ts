@@ -28,6 +28,7 @@ export class SettingSchema {
   }
 
   at(...path: Place): SettingSchema {
+    if (this.options.length === 0) return this;
     const descend = (options: JsonObject[], step: string | number): JsonObject[] =>
       options.flatMap(({ items, properties, additionalProperties }) => {
         if (typeof step === 'number') return alternatives(items);
@@ -121,6 +122,12 @@ export function settingsOf({ item, schema = SettingSchema.of(undefined) }: Part)
 
 export function leavesOf(part: Part): Leaf[] {
   const leaves: Leaf[] = [];
-  mapLeaves(settingsOf(part), (leaf) => leaves.push(leaf));
+  const visit = (leaf: Leaf): void => {
+    const { value, path, schema } = leaf;
+    const children = Array.isArray(value) ? value.entries() : isJsonObject(value) && Object.entries(value);
+    if (!children) return void leaves.push(leaf);
+    for (const [step, child] of children) visit({ value: child, path: [...path, step], schema: schema.at(step) });
+  };
+  visit(settingsOf(part));
   return leaves;
 }

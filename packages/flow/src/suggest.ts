@@ -1,13 +1,15 @@
 import { distance } from 'fastest-levenshtein';
 
 const LONGEST_NAME = 100;
+/** Comparing many wrong names with many known ones would take time that grows with their product. */
+const MOST_CANDIDATES = 1000;
 
 const plain = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 const letters = (name: string): string => [...name].sort().join('');
 
 /** The known name that `name` is most likely a slip for. */
-export function closest(name: string, known: Iterable<string>): string | undefined {
-  if (name.length > LONGEST_NAME) return undefined;
+export function closest(name: string, known: readonly string[]): string | undefined {
+  if (name.length > LONGEST_NAME || known.length > MOST_CANDIDATES) return undefined;
   const typed = plain(name);
   let best: string | undefined;
   let least = Math.max(1, Math.floor(typed.length / 3)) + 1;

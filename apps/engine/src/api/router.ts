@@ -51,7 +51,7 @@ function checked<Data>(schema: z.ZodType<Data>, input: unknown, label: string): 
     place: [],
     schema: () => SettingSchema.of(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as JsonObject),
   });
-  return data ?? refuse(problems.slice(0, 100));
+  return data ?? refuse(problems);
 }
 
 /** Not `express.json`, which would round numbers. */

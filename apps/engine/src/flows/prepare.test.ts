@@ -118,13 +118,14 @@ describe('parameters', () => {
 
 describe('validation', () => {
   test.each([
-    [{ size: 'many' }, '"write", setting "size": it must be a number, but is "many".'],
-    [{ size: 0 }, '"write", setting "size": it must be at least 1.'],
-    [{ size: 1.5 }, '"write", setting "size": it must be a whole number, but is 1.5.'],
-    [{ path: '' }, '"write", setting "path": it must not be empty.'],
-    [{ types: { n: 'int' } }, '"write", setting "types.n": it must be "integer" or "date", but is "int".'],
-    [{ types: 3 }, '"write", setting "types": it must be "infer" or an object, such as {"name": ...}, but is 3.'],
+    [{ size: 'many' }, 'The setting "size" of "write" must be a number, but is "many".'],
+    [{ size: 0 }, 'The setting "size" of "write" must be at least 1.'],
+    [{ size: 1.5 }, 'The setting "size" of "write" must be a whole number, but is 1.5.'],
+    [{ path: '' }, 'The setting "path" of "write" must not be empty.'],
+    [{ types: { n: 'int' } }, 'The setting "types.n" of "write" must be "integer" or "date", but is "int".'],
+    [{ types: 3 }, 'The setting "types" of "write" must be "infer" or an object in braces, but is 3.'],
     [{ wait: '5' }, '"write", setting "wait": "5" is not a duration. Write it like 500ms, 10s or 5m.'],
+    [{ wait: 5 }, 'The setting "wait" of "write" must be a duration with its unit, such as "10s", but is 5.'],
     [{ lable: 'a' }, '"write" has an unknown setting "lable". Did you mean "label"?'],
   ])('of the settings %j', (config, message) => {
     expect(messages(flowOf(config))).toEqual([message]);

@@ -10,15 +10,22 @@ type Issue = z.core.$ZodIssue;
 /** Stands in for the messages that a schema's author did not write. */
 const UNWORDED = '\0';
 
+const MAX_ISSUES = 200;
+
 const KINDS: Record<string, string> = {
   string: 'text in quotes',
   number: 'a number',
   int: 'a whole number',
   boolean: 'true or false',
-  array: 'a list, such as ["a", "b"]',
+  array: 'a list in square brackets',
   tuple: 'a list',
-  object: 'an object, such as {"name": ...}',
-  record: 'an object, such as {"name": ...}',
+  object: 'an object in braces',
+  record: 'an object in braces',
+};
+
+const QUANTITIES: Record<string, string> = {
+  duration: 'a duration with its unit, such as "10s"',
+  size: 'a size with its unit, such as "100MB"',
 };
 
 export interface Subject {
@@ -60,13 +67,14 @@ function expectations(issue: Issue): string[] {
   return [...new Set([...choices.map((value) => JSON.stringify(value)), ...ofBranches.flatMap(expectations)])];
 }
 
-function complaint(issue: Issue, subject: Subject): string {
+function complaint(issue: Issue, schema: SettingSchema, subject: Subject): string {
   if (issue.code === 'too_small' || issue.code === 'too_big') return bound(issue);
   if (issue.code === 'not_multiple_of') return `must be a multiple of ${issue.divisor}`;
   if (issue.code === 'invalid_format') {
     return issue.format === 'regex' ? `must match ${issue.pattern}` : `must be a valid ${issue.format}`;
   }
-  const expected = expectations(issue);
+  const quantity = QUANTITIES[schema.hint('widget') ?? ''];
+  const expected = quantity ? [quantity] : expectations(issue);
   if (expected.length === 0) return 'is not valid';
   return `must be ${listOf(expected, 'or')}, but is ${shown(issue.input, subject)}`;
 }
@@ -87,27 +95,28 @@ function describe(issue: Issue, outer: Place, subject: Subject): Problem[] {
   if (issue.code === 'unrecognized_keys') {
     const within = path.length > 0 ? ` in ${name}` : '';
     const known = subject.schema().at(...path).keys;
-    return issue.keys.map((key) =>
-      problem(
-        'unknown',
-        `${label} has an unknown ${noun} "${key}"${within}. ${didYouMean(key, known, 'Remove it.')}`,
-        key,
-      ),
-    );
+    return issue.keys
+      .slice(0, MAX_ISSUES)
+      .map((key) =>
+        problem(
+          'unknown',
+          `${label} has an unknown ${noun} "${key}"${within}. ${didYouMean(key, known, 'Remove it.')}`,
+          key,
+        ),
+      );
   }
   const inner = issue.code === 'invalid_key' ? issue.issues : issue.code === 'invalid_union' && intendedBranch(issue);
   if (inner && issue.message === UNWORDED) return inner.flatMap((nested) => describe(nested, path, subject));
 
-  const where = path.length > 0 ? `${label}, ${noun} ${name}` : label;
-  if (issue.message !== UNWORDED) return [problem('invalid', `${where}: ${conceal(issue.message)}`)];
-  if (issue.input === undefined && path.length > 0) {
-    const help = subject
-      .schema()
-      .at(...path)
-      .hint('description');
-    return [problem('missing', `${label} needs the ${noun} ${name}. ${help ?? ''}`)];
+  if (issue.message !== UNWORDED) {
+    return [problem('invalid', `${path.length > 0 ? `${label}, ${noun} ${name}` : label}: ${conceal(issue.message)}`)];
   }
-  return [problem('invalid', `${where}${path.length > 0 ? ': it' : ''} ${complaint(issue, subject)}.`)];
+  const schema = subject.schema().at(...path);
+  if (issue.input === undefined && path.length > 0) {
+    return [problem('missing', `${label} needs the ${noun} ${name}. ${schema.hint('description') ?? ''}`)];
+  }
+  const what = path.length === 0 ? label : `The ${noun} ${name}${noun === 'setting' ? ` of ${label}` : ''}`;
+  return [problem('invalid', `${what} ${complaint(issue, schema, subject)}.`)];
 }
 
 /** Parses data, and tells what is wrong with it in prose. */
@@ -118,5 +127,8 @@ export function checkShape<Data>(
 ): { data?: Data; problems: Problem[] } {
   // Compiling a parser takes longer than the one parse that it would speed up.
   const { data, error } = schema.safeParse(input, { error: () => UNWORDED, reportInput: true, jitless: true });
-  return { data, problems: error?.issues.flatMap((issue) => describe(issue, [], subject)) ?? [] };
+  if (!error) return { data, problems: [] };
+  const described = subject.schema();
+  const issues = error.issues.slice(0, MAX_ISSUES);
+  return { problems: issues.flatMap((issue) => describe(issue, [], { ...subject, schema: () => described })) };
 }
