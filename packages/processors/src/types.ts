@@ -11,9 +11,11 @@ import {
   RecordError,
   zoneOffset,
 } from '@millrace/records';
-import type { StepBatch } from '@millrace/records/batch';
+import type { Batch, StepBatch } from '@millrace/records/batch';
 import { z } from 'zod';
+import type { Context } from './context.ts';
 import { setting } from './settings.ts';
+import { lookalike } from './spelling.ts';
 
 export interface TypedField {
   /** As it was written in the setting. */
@@ -100,27 +102,49 @@ export function conversionSettings() {
 
 const DECIMAL_COMMA = /\d,(\d\d?|\d{4,})$/;
 
+/** A column's name may have dots in it. */
+function pathIn(names: string[], { name, path }: Pick<TypedField, 'name' | 'path'>): FieldPath {
+  return names.includes(name) ? [name] : path;
+}
+
 /** Converts the fields that `types` names. A value that does not fit fails its record; an absent field stays absent. */
-export function applyTypes(batch: StepBatch, types: Types | undefined, options: ConvertOptions = {}): void {
+export function applyTypes(
+  batch: StepBatch,
+  types: Types | undefined,
+  { decimalMark, dateOrder, timeZone, doubtsPoint }: ConvertOptions = {},
+  placeOf?: (index: number) => string | undefined,
+): void {
   if (types === undefined) return;
   const names = batch.fieldNames();
   const fields =
     types === 'infer' ? names.map((name) => ({ name, path: [name] as const, type: 'infer' as const })) : types;
-  for (const { name, path: parsed, type } of fields) {
-    const path: FieldPath = names.includes(name) ? [name] : parsed;
+  for (const field of fields) {
+    const path = pathIn(names, field);
     const values = batch.column(path);
-    const doubtsPoint = options.doubtsPoint || values.some((it) => typeof it === 'string' && DECIMAL_COMMA.test(it));
-    const { decimalMark, dateOrder, timeZone } = options;
-    const columnOptions = { decimalMark, dateOrder, timeZone, doubtsPoint };
+    const hasCommas = values.some((it) => typeof it === 'string' && DECIMAL_COMMA.test(it));
+    const options = { decimalMark, dateOrder, timeZone, doubtsPoint: doubtsPoint || hasCommas };
     batch.each((index) => {
       const value = values[index];
       if (value === undefined) return;
       try {
-        const converted = convert(value, type, columnOptions);
+        const converted = convert(value, field.type, options);
         if (converted !== value) batch.set(index, path, converted);
       } catch (error) {
-        throw error instanceof RecordError ? new RecordError(error.code, `${name}: ${error.message}`) : error;
+        if (!(error instanceof RecordError)) throw error;
+        const place = placeOf?.(index);
+        batch.fail(index, error.code, `${place ? `${place}, field ` : ''}${field.name}: ${error.message}`);
       }
     });
+  }
+}
+
+/** Says which of the typed fields none of an input's first records has. */
+export function warnOfAbsentFields(first: Batch, types: TypedField[], input: string, context: Context): void {
+  const names = first.fieldNames();
+  for (const field of first.size > 0 ? types : []) {
+    if (first.column(pathIn(names, field)).some((value) => value !== undefined)) continue;
+    const meant = lookalike(field.name, names);
+    const absent = `Types names "${field.name}", but the first records of ${input} have no such field.`;
+    context.warn('field_not_found', meant ? `${absent} Did you mean "${meant}"?` : absent);
   }
 }

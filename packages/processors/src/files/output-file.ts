@@ -1,0 +1,89 @@
+import { type FileHandle, mkdir, open } from 'node:fs/promises';
+import path from 'node:path';
+import { errorCode } from './file-fault.ts';
+
+const TAIL_BYTES = 48;
+
+/** How long a file is and how it ends: enough to tell later that it is still the same one. */
+export type Extent = { length: number; tail: string };
+
+export const EMPTY: Extent = { length: 0, tail: '' };
+
+/** Makes a folder's entries durable. */
+export async function syncFolder(folder: string): Promise<void> {
+  // Windows cannot open a folder, and needs no such step.
+  if (process.platform === 'win32') return;
+  const handle = await open(folder);
+  try {
+    await handle.sync();
+  } catch (error) {
+    if (errorCode(error) !== 'EINVAL' && errorCode(error) !== 'ENOTSUP') throw error;
+  } finally {
+    await handle.close();
+  }
+}
+
+export async function makeFolder(folder: string): Promise<void> {
+  const topmost = await mkdir(folder, { recursive: true });
+  if (topmost === undefined) return;
+  for (let made = folder; made.length >= topmost.length; made = path.dirname(made))
+    await syncFolder(path.dirname(made));
+}
+
+/** An open file that only ever grows at its end, or is cut back. */
+export class OutputFile {
+  private constructor(
+    readonly path: string,
+    readonly handle: FileHandle,
+    /** Tells this file from any other that exists at the same time, whatever it is renamed to. */
+    readonly id: string,
+    private length: number,
+    private tail: Buffer,
+  ) {}
+
+  static async open(file: string, mode?: number): Promise<OutputFile> {
+    const handle = await open(file, 'a+', mode);
+    const { ino, size } = await handle.stat({ bigint: true });
+    const length = Number(size);
+    return new OutputFile(file, handle, `${ino}`, length, await tailOf(handle, length));
+  }
+
+  get extent(): Extent {
+    return { length: this.length, tail: this.tail.toString('base64') };
+  }
+
+  get endsWithLineEnd(): boolean {
+    return this.tail.at(-1) === 0x0a;
+  }
+
+  /** Whether the file starts with the content that the extent was taken of. */
+  async holds({ length, tail }: Extent): Promise<boolean> {
+    return this.length >= length && (await tailOf(this.handle, length)).toString('base64') === tail;
+  }
+
+  async cutBack({ length, tail }: Extent): Promise<void> {
+    await this.handle.truncate(length);
+    this.length = length;
+    this.tail = Buffer.from(tail, 'base64');
+  }
+
+  async add(bytes: Uint8Array): Promise<void> {
+    for (let done = 0; done < bytes.length; ) done += (await this.handle.write(bytes, done)).bytesWritten;
+    this.length += bytes.length;
+    this.tail = Buffer.concat([this.tail, bytes.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
+  }
+
+  /** Takes in what other programs have added. */
+  async refresh(): Promise<void> {
+    const { size } = await this.handle.stat();
+    if (size === this.length) return;
+    this.length = size;
+    this.tail = await tailOf(this.handle, size);
+  }
+}
+
+async function tailOf(handle: FileHandle, length: number): Promise<Buffer> {
+  const tail = Buffer.alloc(Math.min(TAIL_BYTES, length));
+  await handle.read(tail, 0, tail.length, length - tail.length);
+  return tail;
+}

@@ -1,0 +1,128 @@
+import { createReadStream, createWriteStream } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import type { Writable } from 'node:stream';
+import type { Json } from '@millrace/records';
+import type { OwnerContext } from '../context.ts';
+import type { Payload, StreamWriter } from '../define.ts';
+import { errorCode } from './file-fault.ts';
+import { type Output, PROGRESS } from './file-writer.ts';
+import { ReplacingWriter } from './replacing-writer.ts';
+
+const ignore = (): void => {};
+
+/** Standard output, a named pipe or a device. What is sent cannot be taken back. */
+class Outlet {
+  private readonly stream: Writable;
+  private readonly isOwn: boolean;
+  private isUnread = false;
+
+  constructor(file: string) {
+    const shared =
+      file === '/dev/stderr' ? process.stderr : /^(-|\/dev\/stdout)$/.test(file) ? process.stdout : undefined;
+    this.isOwn = !shared;
+    this.stream = shared ?? createWriteStream(file, { flags: 'a' });
+    // Errors are handled where the write is awaited.
+    this.stream.off('error', ignore).on('error', ignore);
+  }
+
+  /** Returns once the reader has room. A reader that has had enough, as `head` does, is no error. */
+  async send(bytes: Uint8Array): Promise<void> {
+    if (this.isUnread || bytes.length === 0) return;
+    const failure = await new Promise((resolve) => this.stream.write(bytes, resolve));
+    if (!failure) return;
+    const error = this.stream.errored ?? failure;
+    if (errorCode(error) !== 'EPIPE') throw error;
+    this.isUnread = true;
+  }
+
+  close(): void {
+    if (this.isOwn) this.stream.end();
+  }
+}
+
+/** Sends records as they come. */
+class DirectWriter implements StreamWriter {
+  private layout: Json | undefined;
+  private hasEnded = false;
+
+  constructor(
+    private readonly output: Output,
+    private readonly outlet: Outlet,
+  ) {}
+
+  async write(payload: Payload): Promise<void> {
+    if (payload.bytes.length === 0) return;
+    const { parts, layout } = this.output.format.add(payload, this.layout, this.output.options);
+    this.layout = layout;
+    this.hasEnded = false;
+    for (const part of parts) await this.outlet.send(part);
+  }
+
+  async sync(): Promise<void> {}
+
+  async onRunEnd(): Promise<void> {
+    if (!this.hasEnded) await this.outlet.send(Buffer.from(this.output.format.end?.(this.layout) ?? ''));
+    this.layout = undefined;
+    this.hasEnded = true;
+  }
+
+  close(): void {
+    this.outlet.close();
+  }
+}
+
+const SPOOL = 'spool';
+
+/** A header that has been sent cannot gain a column, so the records wait in a temporary file until the run ends. */
+class SpoolingWriter implements StreamWriter {
+  private spool: { folder: string; writer: ReplacingWriter } | undefined;
+
+  constructor(
+    private readonly output: Output,
+    private readonly outlet: Outlet,
+    private readonly context: OwnerContext,
+  ) {}
+
+  async write(payload: Payload): Promise<void> {
+    await (await this.openSpool()).writer.write(payload);
+  }
+
+  async sync(): Promise<void> {
+    await this.spool?.writer.sync();
+  }
+
+  async onRunEnd(): Promise<void> {
+    const { folder, writer } = await this.openSpool();
+    await writer.onRunEnd({ clean: true });
+    for await (const bytes of createReadStream(path.join(folder, SPOOL))) await this.outlet.send(bytes);
+    this.spool = undefined;
+    this.context.state.delete(SPOOL);
+    this.context.state.delete(PROGRESS);
+    await rm(folder, { recursive: true });
+  }
+
+  async close(): Promise<void> {
+    this.outlet.close();
+    await this.spool?.writer.close();
+  }
+
+  private async openSpool(): Promise<{ folder: string; writer: ReplacingWriter }> {
+    if (this.spool) return this.spool;
+    const { state, run } = this.context;
+    const saved = (await state.get(SPOOL)) as { run: number; folder: string } | undefined;
+    if (saved && saved.run !== run) await rm(saved.folder, { recursive: true, force: true });
+    const folder = saved?.run === run ? saved.folder : await mkdtemp(path.join(tmpdir(), 'millrace-'));
+    state.set(SPOOL, { run, folder });
+    const writer = new ReplacingWriter({ ...this.output, path: path.join(folder, SPOOL) }, this.context);
+    this.spool = { folder, writer };
+    await writer.recover();
+    return this.spool;
+  }
+}
+
+export function openStreamWriter(output: Output, context: OwnerContext): StreamWriter {
+  const outlet = new Outlet(output.path);
+  return output.format.rewriting ? new SpoolingWriter(output, outlet, context) : new DirectWriter(output, outlet);
+}

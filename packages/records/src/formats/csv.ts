@@ -1,0 +1,26 @@
+import { cutRows, decodeRows, rowsPerPiece } from './csv/read.ts';
+import { cutTop, type Table } from './csv/table.ts';
+import { type CsvLayout, CsvWriter } from './csv/write.ts';
+import { cutPieces } from './cut.ts';
+import type { Encoded, Format, Piece } from './format.ts';
+
+function delimited(usual: string): Format<CsvLayout> {
+  return {
+    read: (source, from, options) =>
+      cutPieces<Table>(source, from, (window) =>
+        window.state ? cutRows(window, window.state, rowsPerPiece(window.state)) : cutTop(window, options, usual),
+      ),
+    decode: (piece, options) => decodeRows(piece as Piece<Table>, options),
+    encode: (batch, options) => new CsvWriter(options, usual).encode(batch),
+    add: (encoded, layout, options) => new CsvWriter(options, usual).add(encoded as Encoded<string[]>, layout),
+    adopt: (head, options) => new CsvWriter(options, usual).adopt(head),
+    rewriting: {
+      isNeeded: ({ columns, inHeader }) => columns.length > inHeader,
+      rewrite: (source, layout, options) => new CsvWriter(options, usual).widened(source, layout),
+      layoutAfter: ({ columns }) => ({ columns, inHeader: columns.length }),
+    },
+  };
+}
+
+export const csv = delimited(',');
+export const tsv = delimited('\t');

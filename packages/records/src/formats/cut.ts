@@ -1,0 +1,144 @@
+import type { Json } from '../value.ts';
+import { type ByteSource, type Cursor, FormatError, type ReadPiece } from './format.ts';
+
+export const PIECE_BYTES = 2 ** 20;
+export const PIECE_RECORDS = 4096;
+export const MAX_RECORD_BYTES = 64 * 2 ** 20;
+export const BOM = Buffer.from('\ufeff');
+
+/** What has been read and not yet cut. It starts between two records. */
+export interface Window<State> {
+  bytes: Buffer;
+  line: number;
+  state: State | undefined;
+  /** No bytes follow, so all of these must be cut. */
+  isLast: boolean;
+  /** No more bytes fit: if the first record does not end here, it is too large. */
+  isFull: boolean;
+  isIdle: boolean;
+}
+
+export interface Cut<State> {
+  length: number;
+  /** The line ends among those bytes. */
+  lines: number;
+  state: State;
+  /** Absent if the bytes hold nothing to decode, as with a header. */
+  detail?: unknown;
+  warning?: string;
+}
+
+/** Takes whole records from the start of the window, or asks for more bytes by giving undefined. */
+export type Cutter<State> = (window: Window<State>) => Cut<State> | undefined;
+
+/** Reads straight into buffers that can be handed to another thread. */
+class ReadBuffer {
+  isLast = false;
+  private buffer = Buffer.allocUnsafeSlow(PIECE_BYTES);
+  private start = 0;
+  private end = 0;
+  private reading: Promise<number> | undefined;
+
+  constructor(private readonly source: ByteSource) {}
+
+  get bytes(): Buffer {
+    return this.buffer.subarray(this.start, this.end);
+  }
+
+  skip(length: number): void {
+    this.start += length;
+  }
+
+  take(length: number): Buffer {
+    const taken = this.buffer.subarray(this.start, this.start + length);
+    this.start += length;
+    if (length > 0.75 * this.buffer.length && !this.reading) {
+      this.moveToNewBuffer();
+      this.readAhead();
+      return taken;
+    }
+    const copy = Buffer.allocUnsafeSlow(length);
+    taken.copy(copy);
+    return copy;
+  }
+
+  async fill(): Promise<void> {
+    this.readAhead();
+    const count = (await this.reading) ?? 0;
+    this.reading = undefined;
+    this.end += count;
+    this.isLast = count === 0;
+  }
+
+  private readAhead(): void {
+    if (this.reading || this.isLast) return;
+    if (this.end === this.buffer.length) this.moveToNewBuffer();
+    this.reading = this.source.read(this.buffer.subarray(this.end));
+    // `fill` reports the error, unless the reader has stopped by then.
+    this.reading.catch(() => {});
+  }
+
+  private moveToNewBuffer(): void {
+    const rest = this.bytes;
+    const room = Math.max(PIECE_BYTES, rest.length + 1, Math.min(2 * rest.length, MAX_RECORD_BYTES + 1));
+    this.buffer = Buffer.allocUnsafeSlow(room);
+    this.start = 0;
+    this.end = rest.copy(this.buffer);
+  }
+}
+
+/** The reading half of every text format. `source` starts at `from`. */
+export async function* cutPieces<State extends Json>(
+  source: ByteSource,
+  from: Cursor,
+  cutter: Cutter<State>,
+): AsyncIterable<ReadPiece> {
+  const input = new ReadBuffer(source);
+  let { offset, line } = from;
+  let state = from.state as State | undefined;
+  let warning: string | undefined;
+
+  while (offset === 0 && input.bytes.length < BOM.length && !input.isLast) await input.fill();
+  if (offset === 0 && BOM.equals(input.bytes.subarray(0, BOM.length))) {
+    input.skip(BOM.length);
+    offset = BOM.length;
+  }
+
+  for (;;) {
+    const { bytes, isLast } = input;
+    const isFull = bytes.length > MAX_RECORD_BYTES;
+    const cut = cutter({ bytes, line, state, isLast, isFull, isIdle: source.isIdle ?? false });
+    if (!cut) {
+      if (isLast) return;
+      if (isFull) {
+        const limit = `${MAX_RECORD_BYTES / 2 ** 20} MB`;
+        throw new FormatError(
+          'record_too_large',
+          `The record on line ${line} is over the limit of ${limit}. Split it.`,
+        );
+      }
+      await input.fill().catch((error) => {
+        throw error instanceof FormatError ? atLine(error, line + countLines(bytes)) : error;
+      });
+      continue;
+    }
+    const next = { offset: offset + cut.length, line: line + cut.lines, state: cut.state };
+    warning ??= cut.warning;
+    if (cut.detail === undefined) input.skip(cut.length);
+    else {
+      yield { bytes: input.take(cut.length), line, detail: cut.detail, next, warning };
+      warning = undefined;
+    }
+    ({ offset, line, state } = next);
+  }
+}
+
+export function countLines(bytes: Buffer): number {
+  let count = 0;
+  for (let at = bytes.indexOf(0x0a); at >= 0; at = bytes.indexOf(0x0a, at + 1)) count++;
+  return count;
+}
+
+function atLine(error: FormatError, line: number): FormatError {
+  return new FormatError(error.code, `On line ${line}, ${error.message}`);
+}
