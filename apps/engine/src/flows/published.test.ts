@@ -1,0 +1,19 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { flowFileSchema, readFlow } from '@millrace/flow';
+import { builtIn } from '@millrace/processors';
+import { parseJson } from '@millrace/records';
+import { expect, test } from 'vitest';
+import { millracePackage } from '../package-folder.ts';
+import { prepareFlow } from './prepare.ts';
+
+const doc = (name) => readFileSync(join(millracePackage().folder, 'docs', name), 'utf8');
+
+test('the published schema is current', () => {
+  expect(parseJson(doc('flow.schema.json')), 'Run "npm run schema".').toEqual(flowFileSchema(builtIn.catalogue()));
+});
+
+test("the manual's flow is valid", () => {
+  const { flow, problems } = readFlow(/```json\n([^`]+)/.exec(doc('flow-file.md'))![1]);
+  expect([...problems, ...prepareFlow({ file: 'a.json', flow, registry: builtIn }).problems]).toEqual([]);
+});
