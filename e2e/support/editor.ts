@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { AxeBuilder } from '@axe-core/playwright';
 import { expect, type Locator, type Page } from '@playwright/test';
+import { nodeOf } from './canvas.ts';
 import type { Engine } from './engine.ts';
 
 const SCREENSHOTS = process.env.MILLRACE_SCREENSHOTS ?? join(import.meta.dirname, '../../test-results/screenshots');
@@ -37,7 +38,7 @@ export class Editor {
 
   /** A processor on the canvas, by its id. */
   node(id: string): Locator {
-    return this.page.locator(`.react-flow__node[data-id="${id}"]`);
+    return nodeOf(this.page, id);
   }
 
   /** The pill of the queue between two processors. */
@@ -47,6 +48,12 @@ export class Editor {
 
   get inspector(): Locator {
     return this.page.getByRole('complementary', { name: 'Inspector' });
+  }
+
+  /** Clicks Apply and waits until the draft is saved. */
+  async apply(): Promise<void> {
+    await this.page.getByRole('button', { name: 'Apply', exact: true }).click();
+    await expect(this.page.getByText(/\d unapplied change/)).toBeHidden();
   }
 
   /** Starts the open flow and confirms: two clicks. */

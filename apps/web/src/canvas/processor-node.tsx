@@ -1,7 +1,8 @@
 import { type FlowProcessor, heldQueue, type Problem, sameData, setDiscarded } from '@millrace/flow';
-import type { NodeProps } from '@xyflow/react';
+import type { ProcessorStatus } from '@millrace/flow/api';
+import { type NodeProps, useStore } from '@xyflow/react';
 import { Ban, Cable, ChevronDown, CircleAlert, Eye, Play, Square, StepForward, TriangleAlert } from 'lucide-react';
-import { memo, type ReactElement, useState } from 'react';
+import { memo, type ReactElement, type ReactNode, useState } from 'react';
 import { processorType } from '../catalogue/catalogue.ts';
 import { keySettings } from '../catalogue/key-settings.ts';
 import { TypeIcon } from '../catalogue/type-icon.tsx';
@@ -75,9 +76,23 @@ function PortLabel({
   );
 }
 
-function HoverActions({ id, started, disabled }: { id: string; started: boolean; disabled?: boolean }): ReactElement {
+/** The rate while records flow, and otherwise how many came in the latest run. */
+function Intake({ status, input }: { status: ProcessorStatus | undefined; input: boolean }): ReactNode {
+  const figure = status?.rate ? formatRate(status.rate) : input && status?.in ? formatCompact(status.in) : undefined;
   return (
-    <div className="node-actions nodrag">
+    figure && (
+      <>
+        {input && 'in '}
+        <b>{figure}</b>
+      </>
+    )
+  );
+}
+
+function HoverActions({ id, started, disabled }: { id: string; started: boolean; disabled?: boolean }): ReactElement {
+  const zoom = useStore(({ transform }) => transform[2]);
+  return (
+    <div className="node-actions nodrag" style={{ scale: 1 / zoom }}>
       <div className="floating">
         {started ? (
           <IconButton small icon={Square} label="Stop this processor" onClick={() => stop([id])} />
@@ -183,10 +198,7 @@ function FullBody({
       <div className="node-ports">
         {ports.map((port, index) => (
           <div key={port.name} className="port-row">
-            <span className="port-rate live">
-              {index === 0 && (input ? 'in ' : '')}
-              {index === 0 && status && status.rate > 0 && <b>{formatRate(status.rate)}</b>}
-            </span>
+            <span className="port-rate live">{index === 0 && <Intake status={status} input={input} />}</span>
             <PortLabel id={id} port={port} count={status?.recent[port.name]} />
           </div>
         ))}

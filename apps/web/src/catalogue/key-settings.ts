@@ -9,11 +9,12 @@ import {
   soleParameter,
 } from '@millrace/flow';
 import { isNumber, type Json } from '@millrace/records';
-import { plural } from '../ui/format.ts';
+import { formatCount, plural } from '../ui/format.ts';
 import { serviceName } from './catalogue.ts';
 
 function brief(value: Json | undefined): string {
   if (value === undefined || value === null) return '';
+  if (Number.isSafeInteger(value)) return formatCount(value as number);
   if (typeof value !== 'object' || isNumber(value)) return String(value);
   if (!Array.isArray(value)) return Object.keys(value).join(', ');
   return value.some((item) => typeof item === 'object' && !isNumber(item))

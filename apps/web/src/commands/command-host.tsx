@@ -7,7 +7,7 @@ import { useTheme } from '../app/theme.ts';
 import { type Command, useOfferCommands } from './command.ts';
 import { CommandPalette, FindProcessor } from './command-palette.tsx';
 import { KeyHelp } from './key-help.tsx';
-import { runShortcut } from './shortcuts.ts';
+import { noteTabbing, runShortcut } from './shortcuts.ts';
 
 const APP_COMMANDS: Command[] = [
   {
@@ -50,8 +50,11 @@ export function CommandHost(): ReactElement | null {
   const dialog = useOpenDialog();
   useOfferCommands(APP_COMMANDS);
   useEffect(() => {
-    addEventListener('keydown', runShortcut);
-    return () => removeEventListener('keydown', runShortcut);
+    const listening = new AbortController();
+    addEventListener('keydown', runShortcut, listening);
+    for (const type of ['keydown', 'pointerdown'])
+      addEventListener(type, noteTabbing, { capture: true, signal: listening.signal });
+    return () => listening.abort();
   }, []);
   if (dialog === 'commands') return <CommandPalette />;
   if (dialog === 'find') return <FindProcessor />;

@@ -24,3 +24,9 @@ export function runShortcut(event: KeyboardEvent): void {
   event.preventDefault();
   if (isEnabled(command)) command.run();
 }
+
+/** The canvas shows its focus ring to those who tab, and not after each shortcut of someone with a mouse. */
+export function noteTabbing(event: Event): void {
+  const tabbing = event instanceof KeyboardEvent;
+  if (!tabbing || event.key === 'Tab' || event.key === 'F6') document.documentElement.dataset.tabbing = String(tabbing);
+}

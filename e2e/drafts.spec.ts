@@ -1,0 +1,143 @@
+import { canvasOf, paletteItem, titleOf } from './support/canvas.ts';
+import { Editor, expect, test } from './support/index.ts';
+import { sampleFlow } from './support/sample-flow.ts';
+
+test.beforeEach(({ engine }) => engine.write('parcels.json', sampleFlow()));
+
+test('undo brings back a deleted processor with its settings and both connections', async ({
+  page,
+  editor,
+  engine,
+}) => {
+  await editor.open('/flows/parcels');
+  await titleOf(editor.node('tag')).click();
+  await page.keyboard.press('Delete');
+  await expect(editor.node('tag')).toBeHidden();
+  await expect(editor.queue('make', 'tag')).toBeHidden();
+  await editor.apply();
+  expect(JSON.parse(engine.read('parcels.json')).connections).toEqual([{ from: 'trim', to: 'log' }]);
+
+  await page.getByRole('button', { name: 'Undo: Delete' }).click();
+  await expect(editor.queue('tag', 'trim')).toBeVisible();
+  await page.keyboard.press('ControlOrMeta+Shift+Z');
+  await expect(editor.node('tag')).toBeHidden();
+  await page.keyboard.press('ControlOrMeta+Z');
+  await editor.apply();
+  expect(JSON.parse(engine.read('parcels.json'))).toMatchObject(sampleFlow());
+});
+
+test('typing is one undo step, and a changed setting changes one line of the file', async ({
+  page,
+  editor,
+  engine,
+}) => {
+  await editor.open('/flows/parcels?processor=log');
+  const message = editor.inspector.getByLabel('Message');
+  await message.fill('First');
+  await editor.apply();
+  const before = engine.read('parcels.json').split('\n');
+  await message.press('End');
+  await message.pressSequentially(' and second');
+  await page.keyboard.press('ControlOrMeta+S');
+  await expect(page.getByText('Version 3', { exact: true })).toBeVisible();
+  const after = engine.read('parcels.json').split('\n');
+  expect(after.filter((line, index) => line !== before[index])).toEqual([expect.stringContaining('First and second')]);
+  await page.getByRole('button', { name: /^Undo/ }).click();
+  await expect(message).toHaveValue('First');
+});
+
+test('a draft survives a reload and the Back button, with its numbers as typed', async ({ page, editor, engine }) => {
+  await editor.open('/flows/parcels');
+  for (const type of ['Pick', 'Omit', 'Merge']) await paletteItem(page, type).click();
+  await editor.inspector.getByRole('textbox', { name: 'Fields' }).fill('{"serial": 9007199254740993, "price": 1.50}');
+  await page.reload();
+  await expect(editor.inspector.getByRole('textbox', { name: 'Fields' })).toContainText('9007199254740993');
+  await page.getByRole('link', { name: 'Services' }).click();
+  await page.goBack();
+  await expect(page.getByText('5 unapplied changes')).toBeVisible();
+  await editor.apply();
+  expect(Object.keys(JSON.parse(engine.read('parcels.json')).processors)).toEqual(
+    expect.arrayContaining(['pick', 'omit', 'merge']),
+  );
+  expect(engine.read('parcels.json')).toMatch(/9007199254740993[\s\S]*1\.50/);
+});
+
+test('of two editors, the second to save gets a conflict and both keep their work', async ({
+  page,
+  editor,
+  engine,
+  browser,
+}) => {
+  await editor.open('/flows/parcels?processor=log');
+  const context = await browser.newContext();
+  const second = await Editor.watch(await context.newPage(), engine);
+  await second.open('/flows/parcels?processor=log');
+  await second.inspector.getByLabel('Message').fill('Second');
+  await second.inspector.getByLabel('Limit').fill('7');
+
+  await editor.inspector.getByLabel('Message').fill('First');
+  await editor.inspector.getByLabel('Name', { exact: true }).fill('Show parcels');
+  await editor.apply();
+  await expect(second.page.getByText('Version 2 was saved elsewhere')).toBeVisible();
+  await second.page.reload();
+  await second.page.getByRole('button', { name: 'Apply', exact: true }).click();
+  const conflict = second.page.getByRole('dialog', { name: 'This flow was changed elsewhere' });
+  await expect(conflict.getByRole('button', { name: 'Merge' })).toBeDisabled();
+  expect(JSON.parse(engine.read('parcels.json')).processors.log.config).toEqual({ message: 'First' });
+  await conflict.getByRole('radio', { name: 'Keep theirs First' }).check();
+  await second.checkScreen('conflict');
+  await conflict.getByRole('button', { name: 'Merge' }).click();
+  await second.apply();
+
+  expect(JSON.parse(engine.read('parcels.json')).processors.log).toMatchObject({
+    name: 'Show parcels',
+    config: { message: 'First', limit: 7 },
+  });
+  await expect(editor.inspector.getByLabel('Limit')).toHaveValue('7');
+  await expect(page.getByText('saved elsewhere')).toBeHidden();
+  second.expectCleanConsole();
+  await context.close();
+});
+
+test('an edit to the file shows up by itself', async ({ page, editor, engine }) => {
+  await editor.open('/flows/parcels');
+  await expect(canvasOf(page)).toBeVisible();
+  engine.write('parcels.json', { ...sampleFlow(), name: 'Letters' });
+  await expect(page.getByRole('heading', { name: 'Letters' })).toBeVisible();
+});
+
+test('a processor of an unknown type is marked, and saved as it was', async ({ page, editor, engine }) => {
+  const flow = sampleFlow();
+  flow.processors.tag = { type: 'Teleport', config: { to: { planet: 'Mars' } } };
+  engine.write('parcels.json', flow);
+  await editor.open('/flows/parcels?processor=tag');
+  await expect(editor.node('tag')).toContainText('Unknown type Teleport');
+  await expect(editor.node('tag')).toContainText('Invalid');
+  await expect(editor.inspector.getByRole('textbox', { name: 'Settings as JSON' })).toContainText('Mars');
+  await editor.checkScreen('unknown-type');
+  await titleOf(editor.node('trim')).click();
+  await page.keyboard.press('F2');
+  await expect(editor.inspector.getByLabel('Name', { exact: true })).toBeFocused();
+  await page.keyboard.type('Tidy');
+  await editor.apply();
+  flow.processors.trim!.name = 'Tidy';
+  expect(JSON.parse(engine.read('parcels.json'))).toMatchObject(flow);
+});
+
+test('markup in names, settings and notes is shown as text', async ({ page, editor, engine }) => {
+  const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
+  const flow = sampleFlow();
+  flow.processors.log = { ...flow.processors.log, name: markup, config: { message: markup } };
+  const text = `**Careful** ${markup} [link](javascript:void(0)) ![picture](/logo.svg)`;
+  const layout = {
+    notes: { hint: { text, x: 0, y: 240, width: 480, height: 120 } },
+    groups: { all: { name: markup, processors: ['log'] } },
+  };
+  engine.write('parcels.json', { ...flow, name: markup, layout });
+  await editor.open('/flows/parcels');
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText(markup);
+  await expect(editor.node('log')).toContainText(markup);
+  await expect(editor.node('group:all')).toContainText(markup);
+  await expect(editor.node('note:hint')).toContainText(`Careful ${markup} link picture`);
+  await expect(page.getByRole('main').locator('img, b:text("bold"), [href^=javascript]')).toHaveCount(0);
+});
