@@ -87,10 +87,10 @@ export async function measureEditor(): Promise<EditorFigures> {
     await post('/api/flows/large/start', {});
 
     await page.goto('/flows/large', { waitUntil: 'commit' });
-    const opened = await page.waitForFunction(
-      `document.querySelector('.port-count[data-some=true]') && performance.now()`,
-    );
-    const openMs = Number(await opened.jsonValue());
+    const openMs: number = await page.evaluate(`new Promise(function watch(resolve) {
+      if (document.querySelector('.port-count[data-some=true]')) resolve(performance.now());
+      else requestAnimationFrame(() => watch(resolve));
+    })`);
     const selections: number[] = [];
     for (let turn = 0; turn < SELECTIONS; turn++)
       selections.push(await selectNode(page, largeFlowId(1 + (turn % 2), 2 + (turn % 3))));

@@ -1,4 +1,4 @@
-import { type Connection, emptyFlow, type Flow } from '@millrace/flow';
+import { emptyFlow, type Flow } from '@millrace/flow';
 
 const LINES = 25;
 const LENGTH = 20;
