@@ -43,6 +43,11 @@ export interface OwnerContext extends ProcessorContext {
   run: number;
 }
 
+export interface StreamContext extends OwnerContext {
+  /** Commits the state as it is now, for what must be known after a crash that comes before the next commit. */
+  commitState(): Promise<void>;
+}
+
 export interface SourceContext extends ProcessorContext {
   /** The `position` of the last committed chunk, when a run resumes. */
   position: Json | undefined;

@@ -3,7 +3,7 @@ import type { ServiceCheck } from '@millrace/flow/api';
 import type { Json, JsonObject } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import type { z } from 'zod';
-import type { Context, OwnerContext, ProcessorContext, SourceContext } from './context.ts';
+import type { Context, OwnerContext, ProcessorContext, SourceContext, StreamContext } from './context.ts';
 
 type Awaitable<T> = T | Promise<T>;
 
@@ -104,7 +104,7 @@ export interface StreamWriter {
 export interface SourceDefinition<Config> extends Declaration<Config> {
   form: 'source';
   /** Whether reading again from a position gives the same records. Standard input does not. Default true. */
-  rereadable?(config: Config): boolean;
+  rereadable?(config: Config, context: Pick<Context, 'resolvePath'>): boolean;
   /** Whether it goes on until it is stopped. Default false. */
   endless?(config: Config): boolean;
   /** Throws a Fault that names the input if it cannot resume from `context.position`. */
@@ -139,7 +139,7 @@ export interface StreamSinkDefinition<Config> extends Declaration<Config>, Previ
   form: 'sink';
   /** May fail records, which it must then leave out. */
   encode(batch: StepBatch, config: Config): Awaitable<Payload>;
-  open(config: Config, context: OwnerContext): Awaitable<StreamWriter>;
+  open(config: Config, context: StreamContext): Awaitable<StreamWriter>;
 }
 
 export type ProcessorDefinition<Config = unknown> =

@@ -70,7 +70,10 @@ export class Deployment {
   /** What a valid source declares about itself under its settings. */
   sourceIs(id: string, trait: 'rereadable' | 'endless'): boolean {
     const source = this.definition(id) as SourceDefinition<unknown>;
-    const declared = this.problemOf(id) ? undefined : source[trait]?.(source.config.parse(this.processor(id).config));
+    const context = { resolvePath: (relative: string) => path.resolve(this.folder, relative) };
+    const declared = this.problemOf(id)
+      ? undefined
+      : source[trait]?.(source.config.parse(this.processor(id).config), context);
     return declared ?? trait === 'rereadable';
   }
 

@@ -144,7 +144,13 @@ export class Pipeline {
     if (this.lane.broken) throw this.lane.broken;
     if (!this.writers.has(id)) {
       const { node, definition, config } = this.program.member(id);
-      const context = { ...this.program.contexts.of(id), state: this.stateOf(id), run: node.run };
+      const state = this.stateOf(id);
+      const commitState = async (): Promise<void> => {
+        const { writes, committed } = state.take();
+        await this.environment.committer.commit({ lane: this.lane, writes });
+        committed();
+      };
+      const context = { ...this.program.contexts.of(id), state, run: node.run, commitState };
       this.writers.set(
         id,
         blame(id, () => (definition as StreamSinkDefinition<unknown>).open(config, context)),

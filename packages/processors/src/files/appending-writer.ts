@@ -53,7 +53,9 @@ export class AppendingWriter extends FileWriter {
     const layout = head.toString().trim() === '' ? undefined : format.adopt?.(head, options);
     if (layout !== undefined && !file.endsWithLineEnd) await file.add(Buffer.from('\n'));
     this.progress = this.blank();
+    await file.handle.datasync();
     this.save({ extent: file.extent, layout });
+    await this.context.commitState();
     return file;
   }
 }

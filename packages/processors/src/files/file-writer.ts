@@ -2,7 +2,7 @@ import { rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { Json } from '@millrace/records';
 import type { Format, WriteOptions } from '@millrace/records/formats';
-import type { OwnerContext } from '../context.ts';
+import type { StreamContext } from '../context.ts';
 import type { Payload, RunEnd, StreamWriter } from '../define.ts';
 import { Fault } from '../fault.ts';
 import { ifAbsent } from './file-fault.ts';
@@ -48,7 +48,7 @@ export abstract class FileWriter implements StreamWriter {
 
   constructor(
     protected readonly output: Output,
-    protected readonly context: OwnerContext,
+    protected readonly context: StreamContext,
   ) {
     this.progress = this.blank();
   }

@@ -5,7 +5,7 @@ import type { Context } from '../context.ts';
 import { Fault } from '../fault.ts';
 import { ifAbsent } from './file-fault.ts';
 import { formatFor, unknownFormat } from './format-settings.ts';
-import { isStreamPath, PARTIAL } from './paths.ts';
+import { isStreamPath, PARTIAL, targetOf } from './paths.ts';
 
 export interface Input {
   /** Absolute, or `-`. */
@@ -45,7 +45,7 @@ async function filesMatching(pattern: string): Promise<string[]> {
 
 /** What a path setting stands for, in the order of reading. */
 export async function listInputs(given: string, format: FormatName | undefined, context: Context): Promise<Input[]> {
-  const target = given === '-' ? given : context.resolvePath(given);
+  const target = targetOf(given, context);
   if (isStreamPath(target)) return [{ path: target, format: formatFor(target, format, true), isStream: true }];
   const stats = await statOf(target);
   let files = [target];

@@ -1,6 +1,12 @@
 import { statSync } from 'node:fs';
+import type { Context } from '../context.ts';
 
 export const PARTIAL = '.partial';
+
+/** A path setting as an absolute path, or `-`. */
+export function targetOf(given: string, context: Pick<Context, 'resolvePath'>): string {
+  return given === '-' ? given : context.resolvePath(given);
+}
 
 /** These may lead to a regular file, but one that the shell has opened, and that is not ours to seek in or replace. */
 const DESCRIPTOR = /^\/dev\/(std(in|out|err)|fd\/\d+)$|^\/proc\/[^/]+\/fd\/\d+$/;

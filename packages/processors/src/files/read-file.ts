@@ -20,7 +20,7 @@ import { fileFault } from './file-fault.ts';
 import { delimiterSetting, FOR_TABLES, formatSetting } from './format-settings.ts';
 import { type Input, listInputs } from './inputs.ts';
 import { openInput } from './open-input.ts';
-import { isStreamPath } from './paths.ts';
+import { isStreamPath, targetOf } from './paths.ts';
 import { cannotResume, digestWith, displayName, type ReadPosition, resumeIndex } from './read-position.ts';
 
 const config = z.strictObject({
@@ -172,7 +172,7 @@ export const readFile = defineProcessor<Config>({
       output: { success: [{ id: 1 }, { id: 3 }], failure: [{ text: '{"id":' }] },
     },
   ],
-  rereadable: ({ path }) => !isStreamPath(path),
+  rereadable: (config, context) => !isStreamPath(targetOf(config.path, context)),
   read,
   decode,
   refine(batch, { types, decimalMark, dateOrder, timeZone }) {

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Writable } from 'node:stream';
 import type { Json } from '@millrace/records';
-import type { OwnerContext } from '../context.ts';
+import type { StreamContext } from '../context.ts';
 import type { Payload, StreamWriter } from '../define.ts';
 import { errorCode } from './file-fault.ts';
 import { type Output, PROGRESS } from './file-writer.ts';
@@ -82,7 +82,7 @@ class SpoolingWriter implements StreamWriter {
   constructor(
     private readonly output: Output,
     private readonly outlet: Outlet,
-    private readonly context: OwnerContext,
+    private readonly context: StreamContext,
   ) {}
 
   async write(payload: Payload): Promise<void> {
@@ -122,7 +122,7 @@ class SpoolingWriter implements StreamWriter {
   }
 }
 
-export function openStreamWriter(output: Output, context: OwnerContext): StreamWriter {
+export function openStreamWriter(output: Output, context: StreamContext): StreamWriter {
   const outlet = new Outlet(output.path);
   return output.format.rewriting ? new SpoolingWriter(output, outlet, context) : new DirectWriter(output, outlet);
 }

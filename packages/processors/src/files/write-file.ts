@@ -3,7 +3,7 @@ import path from 'node:path';
 import { DECIMAL_MARKS } from '@millrace/records';
 import { type Format, type FormatName, formatOfFile, loadFormat } from '@millrace/records/formats';
 import { z } from 'zod';
-import type { OwnerContext } from '../context.ts';
+import type { StreamContext } from '../context.ts';
 import { defineProcessor, type StreamWriter } from '../define.ts';
 import { Fault } from '../fault.ts';
 import { filePath, setting } from '../settings.ts';
@@ -11,7 +11,7 @@ import { AppendingWriter } from './appending-writer.ts';
 import { fileFault, ifAbsent } from './file-fault.ts';
 import { delimiterSetting, FOR_TABLES, formatFor, formatSetting, unknownFormat } from './format-settings.ts';
 import { makeFolder } from './output-file.ts';
-import { isStreamPath } from './paths.ts';
+import { isStreamPath, targetOf } from './paths.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
 import { openStreamWriter } from './stream-writer.ts';
 
@@ -60,7 +60,7 @@ type Config = z.infer<typeof config>;
 /** Whether the path is a stream is for `open` to find out. */
 const formatOf = (config: Config): Promise<Format> => loadFormat(formatFor(config.path, config.format, true));
 
-async function openWriter(target: string, config: Config, context: OwnerContext): Promise<StreamWriter> {
+async function openWriter(target: string, config: Config, context: StreamContext): Promise<StreamWriter> {
   const { mode, delimiter, decimalMark } = config;
   const stats = target === '-' ? undefined : await stat(target).catch(ifAbsent);
   if (stats?.isDirectory() || /[\\/]$/.test(config.path)) {
@@ -118,7 +118,7 @@ export const writeFile = defineProcessor<Config>({
   ],
   encode: (batch, config) => naming(config.path, async () => (await formatOf(config)).encode(batch, config)),
   async open(config, context) {
-    const target = config.path === '-' ? config.path : context.resolvePath(config.path);
+    const target = targetOf(config.path, context);
     const writer = await naming(target, () => openWriter(target, config, context));
     return {
       write: (payload) => naming(target, () => writer.write(payload)),

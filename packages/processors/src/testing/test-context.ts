@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Json, JsonObject } from '@millrace/records';
 import { builtIn } from '../built-in.ts';
-import type { OwnerContext, SourceContext } from '../context.ts';
+import type { SourceContext, StreamContext } from '../context.ts';
 import type { ServiceInstance } from '../define.ts';
 import { MemoryState } from '../memory-state.ts';
 
@@ -18,7 +18,7 @@ export interface TestSetting {
 }
 
 /** Stands in for the engine, and notes what it is told. */
-export class TestContext implements OwnerContext, SourceContext {
+export class TestContext implements StreamContext, SourceContext {
   readonly warnings: { code: string; message: string }[] = [];
   readonly lines: string[] = [];
   readonly state: MemoryState;
@@ -46,6 +46,8 @@ export class TestContext implements OwnerContext, SourceContext {
     if (!this.setting.mongoUri) throw new Error('This test gives no mongoUri.');
     return this.setting.mongoUri;
   }
+
+  async commitState(): Promise<void> {}
 
   inform(message: string): void {
     this.lines.push(message);
