@@ -1,0 +1,43 @@
+import { describe, expect, test } from 'vitest';
+import { scratchFolder } from '../../../test-support/scratch-folder.ts';
+import { useTestDatabase } from '../../../test-support/test-database.ts';
+import { builtIn } from './built-in.ts';
+import { runProcessor } from './testing/index.ts';
+
+const mongo = useTestDatabase();
+const { processors, services } = builtIn.catalogue();
+
+/** Every setting by its path, also those inside a group. */
+function settingsOf(schema, prefix = '') {
+  return Object.entries<{ title?: string; description?: string }>(schema.properties ?? {}).flatMap(
+    ([name, setting]) => [{ name: prefix + name, ...setting }, ...settingsOf(setting, `${prefix}${name}.`)],
+  );
+}
+
+test.each([...processors, ...services])('$type describes itself and each setting', (type) => {
+  expect(type.summary).toMatch(/^[A-Z].*\.$/);
+  expect(type.description.length).toBeGreaterThan(type.summary.length);
+  expect(type.config.additionalProperties).toBe(false);
+  const settings = settingsOf(type.config);
+  expect(settings.filter(({ title, description }) => !title || !description).map(({ name }) => name)).toEqual([]);
+  const mentioned = [...type.keySettings, ...settings.flatMap(({ showWhen }) => Object.keys(showWhen ?? {}))];
+  expect(settings.map(({ name }) => name.split('.').at(-1))).toEqual(expect.arrayContaining(mentioned));
+});
+
+describe.each([...builtIn.processors.values()])('$type', (definition) => {
+  test('has keywords and examples', () => {
+    expect(definition.keywords).not.toEqual([]);
+    expect(definition.examples).not.toEqual([]);
+  });
+
+  // runProcessor itself fails if a record is used up without a child, or leaves by an undeclared relationship.
+  test.each(definition.examples)('$title', async ({ config, input, output, services, files, collections }) => {
+    const folder = await scratchFolder(files);
+    for (const [name, documents] of Object.entries(collections ?? {})) {
+      await mongo.db.collection(name).insertMany(structuredClone(documents));
+    }
+    const run = await runProcessor(definition, { config, input, services, folder, mongoUri: mongo.uri });
+    expect(run.output).toEqual(output);
+    expect(Object.values(run.output).flat().length).toBeGreaterThanOrEqual(input.length);
+  });
+});
