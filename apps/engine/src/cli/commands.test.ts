@@ -1,0 +1,170 @@
+import { existsSync } from 'node:fs';
+import { describe, expect, test, vi } from 'vitest';
+import { jsonLines, parseLines, Terminal } from '../../../../test-support/cli.ts';
+
+const read = (path, more) => ({ type: 'ReadFile', config: { path, ...more } });
+const write = (path) => ({ type: 'WriteFile', config: { path } });
+const tag = { type: 'Merge', config: { fields: { tag: 'x' } } };
+
+describe('run', () => {
+  test('prints only data on stdout, changes no other value, and reports the counts', async () => {
+    const terminal = new Terminal();
+    terminal.chain({ read: read('-'), tag, out: write('-') });
+    const stdin = '{"id":9007199254740993,"price":1.50,"2":"b","1":"a"}\n';
+    const { status, stdout, stderr } = await terminal.run('run flow.json --report report.json', { stdin });
+    expect([status, stdout]).toEqual([0, '{"id":9007199254740993,"price":1.50,"2":"b","1":"a","tag":"x"}\n']);
+    expect(stderr).toMatch(/tag +1 +success 1/);
+    const counts = { in: 1, out: { success: 1 }, counters: {} };
+    expect(JSON.parse(terminal.read('report.json'))).toEqual({ processors: { read: counts, tag: counts, out: counts }, failed: 0 });
+  });
+
+  test("starts a flow's own paths at its folder, and those given with -p at the working directory", async () => {
+    const terminal = new Terminal();
+    terminal.write('in.jsonl', '{"from":"here"}\n');
+    terminal.write('sub/in.jsonl', '{"from":"sub"}\n');
+    terminal.chain({ read: read('#{input}'), out: write('-') }, { parameters: { input: { default: 'in.jsonl' } } }, 'sub/flow.json');
+    expect((await terminal.run('run sub/flow.json')).stdout).toBe('{"from":"sub"}\n');
+    expect((await terminal.run('run sub/flow.json -p input=in.jsonl')).stdout).toBe('{"from":"here"}\n');
+  });
+
+  test.each([
+    ['a misspelt setting', { read: { type: 'ReadFile', config: { pth: 'a' } }, out: write('out.jsonl') }, /flow\.json:8:\d+: error: .*"path"/],
+    ['a loose end', { tag }, /\[unhandled_relationship\]/],
+  ])('of a flow with %s runs nothing and exits 2', async (_, processors, message) => {
+    const terminal = new Terminal();
+    terminal.chain(processors);
+    for (const command of ['run', 'validate']) {
+      const { status, stderr } = await terminal.run(`${command} flow.json`);
+      expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
+    }
+    expect(existsSync(terminal.path('.millrace'))).toBe(false);
+  });
+
+  test.each(['run', 'run nothing.json', 'run flow.json -p oops', 'rum flow.json', 'run flow.json --history-size big'])(
+    'exits 2 for `%s`',
+    async (command) => {
+      const terminal = new Terminal();
+      terminal.chain({ read: read('-'), out: write('-') });
+      expect((await terminal.run(command)).status).toBe(2);
+    },
+  );
+
+  test('ends, and says so, when records wait for a disabled processor', async () => {
+    const terminal = new Terminal();
+    terminal.chain({ make: { type: 'GenerateRecords' }, out: { ...write('out.jsonl'), disabled: true } });
+    const { status, stderr } = await terminal.run('run flow.json');
+    expect([status, stderr]).toEqual([1, expect.stringContaining('"out" is disabled, with 1 record waiting')]);
+  });
+});
+
+describe('an interrupted run', () => {
+  async function interrupted(terminal) {
+    terminal.chain({ read: read('-'), tag, out: write('out.jsonl') });
+    const running = terminal.start('run flow.json');
+    running.child.stdin.write('{"n":1}\n');
+    await vi.waitUntil(async () => (await terminal.run('provenance --where tag=x')).stdout, { timeout: 20_000 });
+    return running;
+  }
+
+  test('is not run twice at once, and stops cleanly on a signal', async () => {
+    const terminal = new Terminal();
+    const running = await interrupted(terminal);
+    expect(await terminal.run('run flow.json')).toMatchObject({ status: 1, stderr: expect.stringContaining('already running') });
+    running.child.kill('SIGINT');
+    expect(await running.ended).toMatchObject({ status: 1, stderr: expect.stringContaining('Interrupted') });
+    expect(terminal.read('out.jsonl')).toBeUndefined();
+  });
+
+  test('that read stdin is not resumed, but can be drained or started over', async () => {
+    const terminal = new Terminal();
+    const running = await interrupted(terminal);
+    running.child.kill('SIGKILL');
+    await running.ended;
+    const refused = await terminal.run('run flow.json', { stdin: '{"n":2}\n' });
+    expect([refused.status, refused.stderr]).toEqual([1, expect.stringMatching(/stdin|standard input/i)]);
+    expect((await terminal.run('run flow.json --drain')).status).toBe(0);
+    expect(terminal.read('out.jsonl')).toBe('{"n":1,"tag":"x"}\n');
+    expect((await terminal.run('run flow.json --fresh', { stdin: '{"n":2}\n' })).status).toBe(0);
+    expect(terminal.read('out.jsonl')).toBe('{"n":2,"tag":"x"}\n');
+  });
+
+  async function stalled(terminal) {
+    terminal.write('in.jsonl', '{"n":1}\n');
+    terminal.write('other.jsonl', '{"n":2}\n');
+    const more = { parameters: { input: { default: 'in.jsonl' } } };
+    terminal.chain({ read: read('#{input}'), out: { ...write('out.jsonl'), disabled: true } }, more);
+    await terminal.run('run flow.json');
+    return (id = 'out') => terminal.chain({ read: read('#{input}'), [id]: write('out.jsonl') }, more);
+  }
+
+  test('stops and says which when its input has changed', async () => {
+    const terminal = new Terminal();
+    (await stalled(terminal))();
+    terminal.write('in.jsonl', '{"n":10}\n');
+    expect(await terminal.run('run flow.json')).toMatchObject({ status: 1, stderr: expect.stringContaining('in.jsonl') });
+    expect(terminal.read('out.jsonl')).toBeUndefined();
+    expect((await terminal.run('run flow.json --fresh')).status).toBe(0);
+    expect(terminal.read('out.jsonl')).toBe('{"n":10}\n');
+  });
+
+  test('stops and says which when a processor with queued records is gone', async () => {
+    const terminal = new Terminal();
+    (await stalled(terminal))('renamed');
+    expect(await terminal.run('run flow.json')).toMatchObject({ status: 1, stderr: expect.stringContaining('wait for "out"') });
+  });
+
+  test('leaves its queued records held when the flow runs with other parameters', async () => {
+    const terminal = new Terminal();
+    (await stalled(terminal))();
+    expect((await terminal.run('run flow.json -p input=other.jsonl')).status).toBe(0);
+    expect(terminal.read('out.jsonl')).toBe('{"n":2}\n');
+    expect((await terminal.run('failures export flow.json')).stdout).toBe('{"n":1}\n');
+  });
+});
+
+describe('failures', () => {
+  test('of a malformed line keep its text and place, and hold the file back until they are dropped', async () => {
+    const terminal = new Terminal();
+    terminal.write('in.jsonl', '{"n":1}\n\n{"n":2,}\n{"n":3}\n');
+    terminal.chain({ read: read('in.jsonl'), out: write('out.jsonl') });
+    const { status, stderr } = await terminal.run('run flow.json --report report.json');
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/in\.jsonl.*line 3.*column 8/)]);
+    expect(JSON.parse(terminal.read('report.json')).failed).toBe(1);
+    expect(terminal.read('out.jsonl')).toBeUndefined();
+    const [listed] = parseLines((await terminal.run('failures list flow.json --json')).stdout);
+    expect(listed).toMatchObject({ processor: 'read', record: { text: '{"n":2,}' }, attributes: { 'file.line': '3' } });
+    expect(await terminal.run('failures retry flow.json')).toMatchObject({ status: 1, stderr: expect.stringContaining('cannot be retried') });
+    expect((await terminal.run('failures drop flow.json')).status).toBe(0);
+    expect(terminal.read('out.jsonl')).toBe('{"n":1}\n{"n":3}\n');
+  });
+
+  test("are retried under the mended flow and the run's own parameters", async () => {
+    const terminal = new Terminal();
+    terminal.write('in.csv', 'n,code\n1,7\n2,A1\n');
+    const more = { parameters: { input: {}, output: { default: 'wrong.jsonl' } } };
+    const flowWith = (types) => terminal.chain({ read: read('#{input}', { types }), out: write('#{output}') }, more);
+    flowWith({ n: 'integer', code: 'integer' });
+    expect((await terminal.run('run flow.json -p input=in.csv', { env: { MILLRACE_PARAM_OUTPUT: 'out.jsonl' } })).status).toBe(1);
+    flowWith({ n: 'integer' });
+    expect((await terminal.run('failures retry flow.json')).status).toBe(0);
+    expect(terminal.read('out.jsonl')).toBe('{"n":1,"code":7}\n{"n":2,"code":"A1"}\n');
+    expect((await terminal.run('failures list flow.json')).stdout).toBe('');
+  });
+});
+
+test('provenance tells the story of each record that had a value', async () => {
+  const terminal = new Terminal();
+  terminal.write('in.jsonl', jsonLines([1, 2, 1].map((shop, id) => ({ id, shop, who: { mail: `${id}@example.org`, age: 3 } }))));
+  terminal.chain({ read: read('in.jsonl'), tag, trim: { type: 'Omit', config: { fields: ['who.mail'] } }, out: write('out.jsonl') });
+  await terminal.run('run flow.json');
+  expect(parseLines((await terminal.run('provenance --where shop=1 --json')).stdout).map(({ record }) => record.id)).toEqual([0, 2]);
+  const [story] = parseLines((await terminal.run('provenance --where who.mail=1@example.org --json')).stdout);
+  expect(story.record).toEqual({ id: 1, shop: 2, who: { age: 3 }, tag: 'x' });
+  expect(story.steps.map(({ processor, event, changes }) => [processor, event, changes])).toEqual([
+    ['read', 'received', []],
+    ['tag', 'modified', [{ path: 'tag', after: 'x' }]],
+    ['trim', 'modified', [{ path: 'who.mail', before: '1@example.org' }]],
+    ['out', 'sent', []],
+  ]);
+  expect((await terminal.run('provenance --where id=1')).stdout).toMatch(/from in\.jsonl, line 2[\s\S]*\+ tag: "x"/);
+});

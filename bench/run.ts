@@ -1,0 +1,28 @@
+// npm run bench -- [transform] [enrich] [store] [--records N] [--repeat N]
+import { mkdtempSync, rmSync } from 'node:fs';
+import { availableParallelism, cpus, tmpdir } from 'node:os';
+import path from 'node:path';
+import { parseArgs } from 'node:util';
+import { throughput } from './throughput.ts';
+import { WORKLOADS, writeInput } from './workloads.ts';
+
+const PARTS: readonly string[] = [...WORKLOADS];
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { records: { type: 'string', default: '1000000' }, repeat: { type: 'string', default: '3' } },
+});
+const unknown = positionals.find((name) => !PARTS.includes(name));
+if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from ${PARTS.join(', ')}.`);
+const isChosen = (name: string): boolean => positionals.length === 0 || positionals.includes(name);
+
+const folder = mkdtempSync(path.join(tmpdir(), 'millrace-bench-'));
+try {
+  const count = Number(values.records);
+  const input = path.join(folder, 'orders.jsonl');
+  const job = { folder, input, count, expected: writeInput(input, count), repeat: Number(values.repeat) };
+  console.log(`${count} orders, median of ${job.repeat}. Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}.\n`);
+  if (WORKLOADS.some(isChosen)) console.log(`${await throughput(WORKLOADS.filter(isChosen), job)}\n`);
+} finally {
+  rmSync(folder, { recursive: true });
+}

@@ -1,0 +1,225 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { flowSchema } from '@millrace/flow';
+import { builtIn, defineProcessor, Fault, jsonObject, Registry } from '@millrace/processors';
+import { onTestFinished, vi } from 'vitest';
+import { z } from 'zod';
+import { Engine } from '../apps/engine/src/engine.ts';
+import { prepareFlow } from '../apps/engine/src/flows/prepare.ts';
+
+const about = { summary: '', description: '', icon: '', keywords: [], keySettings: [], examples: [], effects: 'none' };
+const success = { success: '' };
+
+/** An engine in this process, with small processors whose every move a test can see and steer. */
+export class Rig {
+  folder = mkdtempSync(path.join(tmpdir(), 'millrace-rig-'));
+  file = path.join(this.folder, 'flow.json');
+  /** What each Keep sink has written, and what it was told at each run's end. */
+  kept = {};
+  ends = [];
+  printed = [];
+  /** Called by each Gate with its name and batch. */
+  gate = () => {};
+  version = 0;
+
+  constructor(history = { bytes: 2 ** 31, ms: 86_400_000 }) {
+    this.history = history;
+    this.open();
+    onTestFinished(async () => {
+      await this.engine.close();
+      rmSync(this.folder, { recursive: true });
+    });
+  }
+
+  open() {
+    const registry = new Registry(
+      [...builtIn.processors.values(), ...processorsOf(this)],
+      [...builtIn.services.values()],
+    );
+    const print = (line) => this.printed.push(line);
+    this.engine = new Engine({
+      data: path.join(this.folder, 'data'),
+      history: this.history,
+      print,
+      registry,
+      isLasting: true,
+    });
+    this.flow = this.engine.controller(this.file);
+  }
+
+  /** Connections are written `from>to`, `from:relationship,other>to` or `from>to@limit`. */
+  prepare(processors, connections, more = {}) {
+    const flow = flowSchema.parse({
+      millrace: 1,
+      processors,
+      connections: connections.map((text) => {
+        const [, from, relationships, to, limit] = /^(\w+)(?::([\w,]+))?>(\w+)(?:@(\d+))?$/.exec(text);
+        return { from, to, relationships: relationships?.split(','), limit: limit && Number(limit) };
+      }),
+      ...more,
+    });
+    return prepareFlow({ file: this.file, flow, registry: this.engine.registry });
+  }
+
+  async load(...flow) {
+    this.prepared = this.prepare(...flow);
+    await this.flow.load(this.prepared, ++this.version);
+  }
+
+  async restart() {
+    await this.engine.close();
+    this.open();
+    await this.flow.load(this.prepared, this.version);
+    await this.flow.restore();
+  }
+
+  until(test) {
+    return vi.waitUntil(
+      async () => {
+        const status = await this.flow.status();
+        return test(status) && status;
+      },
+      { timeout: 30_000, interval: 5 },
+    );
+  }
+
+  finished() {
+    return this.until(({ state }) => state === 'finished');
+  }
+
+  async run(...flow) {
+    await this.load(...flow);
+    await this.flow.start();
+    return this.finished();
+  }
+
+  numbers(sink = 'keep') {
+    return (this.kept[sink] ?? []).map(({ n }) => n);
+  }
+
+  async search(criteria, limit = 100) {
+    return (await this.engine.search(new Map([['flow', this.file]]), criteria, limit)).hits;
+  }
+
+  async story(where) {
+    const [hit] = await this.search({ where });
+    return this.engine.story('flow', this.file, hit.id);
+  }
+}
+
+export const upTo = (count) => Array.from({ length: count }, (_, n) => n);
+export const numbers = (count, batch = 10, more = {}) => ({ type: 'Numbers', config: { count, batch, ...more } });
+export const gate = (name = '') => ({ type: 'Gate', config: { name } });
+export const keep = (name = 'keep') => ({ type: 'Keep', config: { name } });
+export const merge = (fields) => ({ type: 'Merge', config: { fields } });
+export const passingFault = () => new Fault('down', 'The server is down.', { passing: true });
+
+function processorsOf(rig) {
+  return [
+    defineProcessor({
+      ...about,
+      type: 'Numbers',
+      category: 'source',
+      form: 'source',
+      relationships: success,
+      config: z.strictObject({ count: z.number(), batch: z.number(), fields: jsonObject().optional() }),
+      async *read({ count, batch, fields }, { position = 0 }) {
+        for (let from = position; from < count; from += batch) {
+          const lines = upTo(Math.min(batch, count - from)).map(
+            (n) => `${JSON.stringify({ n: from + n, ...fields })}\n`,
+          );
+          yield { bytes: Buffer.from(lines.join('')), position: from + lines.length };
+        }
+      },
+    }),
+    defineProcessor({
+      ...about,
+      type: 'Gate',
+      category: 'route',
+      form: 'step',
+      relationships: success,
+      config: z.strictObject({ name: z.string() }),
+      start: ({ name }, { signal }) => ({ onBatch: (batch) => rig.gate(batch, name, signal) }),
+    }),
+    defineProcessor({
+      ...about,
+      type: 'Parity',
+      category: 'route',
+      form: 'step',
+      relationships: { even: '', odd: '' },
+      config: z.strictObject({}),
+      start: () => ({
+        onBatch: (batch) => batch.each((at) => batch.route(at, batch.get(at, ['n']) % 2 ? 'odd' : 'even')),
+      }),
+    }),
+    defineProcessor({
+      ...about,
+      type: 'Halves',
+      category: 'transform',
+      form: 'step',
+      relationships: success,
+      config: z.strictObject({}),
+      start: () => ({
+        onBatch: (batch) =>
+          batch.each((at) => {
+            for (const half of ['a', 'b'])
+              batch.emitted.add({ n: batch.get(at, ['n']), half }, { parents: [batch.id(at)] });
+            batch.useUp(at);
+          }),
+      }),
+    }),
+    defineProcessor({
+      ...about,
+      type: 'Sum',
+      category: 'transform',
+      form: 'stateful',
+      relationships: success,
+      config: z.strictObject({}),
+      start: (_, { state }) => ({
+        async onBatch(batch) {
+          const { sum, parents } = (await state.get('total')) ?? { sum: 0, parents: [] };
+          const added = batch.column(['n']).reduce((total, n) => total + n, 0);
+          state.set('total', {
+            sum: sum + added,
+            parents: [...parents, ...upTo(batch.size).map((at) => batch.id(at))],
+          });
+          batch.each((at) => batch.useUp(at));
+        },
+        async onRunEnd(batch) {
+          const total = await state.get('total');
+          if (total) batch.emitted.add({ sum: total.sum }, { parents: total.parents });
+          state.delete('total');
+        },
+      }),
+    }),
+    defineProcessor({
+      ...about,
+      type: 'Keep',
+      category: 'store',
+      form: 'sink',
+      effects: 'writes',
+      relationships: success,
+      config: z.strictObject({ name: z.string() }),
+      encode: (batch) => ({ bytes: batch.toLines() }),
+      async open({ name }, { state, run }) {
+        const records = (rig.kept[name] ?? []).slice(0, (await state.get('length')) ?? 0);
+        rig.kept[name] = records;
+        return {
+          write({ bytes }) {
+            records.push(
+              ...Buffer.from(bytes)
+                .toString()
+                .split('\n')
+                .filter(Boolean)
+                .map((line) => JSON.parse(line)),
+            );
+            state.set('length', records.length);
+          },
+          async sync() {},
+          onRunEnd: ({ clean }) => void rig.ends.push({ name, run, clean }),
+        };
+      },
+    }),
+  ];
+}
