@@ -16,8 +16,15 @@ export interface Usage {
 /** Runs a Node program from its start to its exit. */
 export async function measure(args: string[], cwd: string): Promise<Usage> {
   const started = performance.now();
-  const child = spawn(process.execPath, ['--require', REPORT_USAGE, ...args], { cwd, stdio: ['ignore', 'ignore', 'pipe', 'pipe'] });
-  const [[status], messages, report] = await Promise.all([once(child, 'exit'), text(child.stdio[2] as Readable), text(child.stdio[3] as Readable)]);
+  const child = spawn(process.execPath, ['--require', REPORT_USAGE, ...args], {
+    cwd,
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+  });
+  const [[status], messages, report] = await Promise.all([
+    once(child, 'exit'),
+    text(child.stdio[2] as Readable),
+    text(child.stdio[3] as Readable),
+  ]);
   const seconds = (performance.now() - started) / 1000;
   if (status !== 0) throw new Error(`${args.join(' ')} ended with status ${status}:\n${messages}`);
   const usage: NodeJS.ResourceUsage = JSON.parse(report);

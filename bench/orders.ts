@@ -40,12 +40,20 @@ export function* orders(count: number): Iterable<Plain> {
   const oneOf = (list: string[]): string => list[roll(list.length)] as string;
   for (let id = 1; id <= count; id++) {
     const family = oneOf(FAMILY);
-    const lines = Array.from({ length: 1 + roll(3) }, () => ({ sku: 10_000 + roll(90_000), qty: 1 + roll(5), cents: 100 + roll(9900) }));
+    const lines = Array.from({ length: 1 + roll(3) }, () => ({
+      sku: 10_000 + roll(90_000),
+      qty: 1 + roll(5),
+      cents: 100 + roll(9900),
+    }));
     yield {
       id,
       id_store: 1 + roll(HIGHEST_STORE),
       ts: new Date(Date.UTC(2026, 0, 1) + id * 1000 + roll(1000)).toISOString(),
-      customer: { name: `${oneOf(GIVEN)} ${family}`, email: `${family.toLowerCase()}${roll(1000)}@example.org`, country: oneOf(COUNTRIES) },
+      customer: {
+        name: `${oneOf(GIVEN)} ${family}`,
+        email: `${family.toLowerCase()}${roll(1000)}@example.org`,
+        country: oneOf(COUNTRIES),
+      },
       items: lines.map(({ sku, qty, cents }) => ({ sku: `P${sku}`, qty, price: cents / 100 })),
       total: lines.reduce((sum, { qty, cents }) => sum + qty * cents, 0) / 100,
       note: oneOf(NOTES),

@@ -21,7 +21,9 @@ try {
   const count = Number(values.records);
   const input = path.join(folder, 'orders.jsonl');
   const job = { folder, input, count, expected: writeInput(input, count), repeat: Number(values.repeat) };
-  console.log(`${count} orders, median of ${job.repeat}. Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}.\n`);
+  console.log(
+    `${count} orders, median of ${job.repeat}. Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}.\n`,
+  );
   if (WORKLOADS.some(isChosen)) console.log(`${await throughput(WORKLOADS.filter(isChosen), job)}\n`);
 } finally {
   rmSync(folder, { recursive: true });

@@ -28,7 +28,9 @@ async function fingerprintOf(workload: Workload, output: string, database: Db): 
 }
 
 function megabytesIn(folder: string): number {
-  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) => statSync(path.join(folder, name)));
+  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) =>
+    statSync(path.join(folder, name)),
+  );
   return files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0) / 2 ** 20;
 }
 
@@ -45,7 +47,8 @@ async function compare(workload: Workload, job: Job, uri: string, database: Db):
     await database.admin().command({ fsync: 1 });
     const usage = await measure(args, folder);
     const found = await fingerprintOf(workload, output, database);
-    if (found !== job.expected[workload]) throw new Error(`${name} got ${workload} wrong: ${found}, not ${job.expected[workload]}.`);
+    if (found !== job.expected[workload])
+      throw new Error(`${name} got ${workload} wrong: ${found}, not ${job.expected[workload]}.`);
     console.error(`${workload}, ${name}: ${usage.seconds.toFixed(2)} s`);
     return usage;
   };
@@ -54,7 +57,10 @@ async function compare(workload: Workload, job: Job, uri: string, database: Db):
     runs.script.push(await attempt('script', [SCRIPT, workload, job.input, output, uri]));
     runs.millrace.push(await attempt('Millrace', [MILLRACE, 'run', 'flow.json']));
   }
-  const [script, millrace] = [runs.script, runs.millrace].map((usages) => median(usages, ({ seconds }) => seconds)) as [Usage, Usage];
+  const [script, millrace] = [runs.script, runs.millrace].map((usages) => median(usages, ({ seconds }) => seconds)) as [
+    Usage,
+    Usage,
+  ];
   return [
     workload,
     `${script.seconds.toFixed(2)} s`,
@@ -76,7 +82,15 @@ export async function throughput(workloads: readonly Workload[], job: Job): Prom
     await client.db().collection('stores').createIndex({ id_store: 1 }, { unique: true });
     const rows: string[][] = [];
     for (const workload of workloads) rows.push(await compare(workload, job, uri, client.db()));
-    const header = ['Workload', 'Script', 'Millrace', 'Speed', 'CPU (script / Millrace)', 'Peak memory (script / Millrace)', 'History'];
+    const header = [
+      'Workload',
+      'Script',
+      'Millrace',
+      'Speed',
+      'CPU (script / Millrace)',
+      'Peak memory (script / Millrace)',
+      'History',
+    ];
     return markdownTable(header, rows);
   } finally {
     await client.close();

@@ -34,7 +34,10 @@ export function flowFor(workload: Workload, input: string, output: string, uri: 
     read: { type: 'ReadFile', config: { path: input } },
     tag: { type: 'Merge', config: { fields: { source: 'bench', ...(looksUp && { city: null }) } } },
     ...(looksUp && {
-      city: { type: 'LookupRecord', config: { service: 'stores', keys: { id_store: '/id_store' }, resultPath: '/city' } },
+      city: {
+        type: 'LookupRecord',
+        config: { service: 'stores', keys: { id_store: '/id_store' }, resultPath: '/city' },
+      },
     }),
     trim: { type: 'Omit', config: { fields: ['note', 'internal_ref'] } },
     save:
@@ -42,7 +45,10 @@ export function flowFor(workload: Workload, input: string, output: string, uri: 
         ? { type: 'MongoStore', config: { uri, collection: 'orders', key: ['id'] } }
         : { type: 'WriteFile', config: { path: output } },
   };
-  const service = { type: 'MongoDBLookupService', config: { uri, collection: 'stores', lookupValueField: 'address_city' } };
+  const service = {
+    type: 'MongoDBLookupService',
+    config: { uri, collection: 'stores', lookupValueField: 'address_city' },
+  };
   const ids = Object.keys(processors);
   const connections = ids.slice(1).map((to, index) => ({ from: ids[index], to }));
   return { millrace: 1, name: workload, services: looksUp ? { stores: service } : {}, processors, connections };

@@ -65,4 +65,8 @@ export class Terminal {
 }
 
 export const jsonLines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join('');
-export const parseLines = (lines) => lines.split('\n').filter(Boolean).map((line) => JSON.parse(line));
+export const parseLines = (lines) =>
+  lines
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));

@@ -33,7 +33,9 @@ async function handle(text) {
   }
   if (client) await addCities(records);
   if (file === undefined) {
-    const upserts = records.map((record) => ({ replaceOne: { filter: { id: record.id }, replacement: record, upsert: true } }));
+    const upserts = records.map((record) => ({
+      replaceOne: { filter: { id: record.id }, replacement: record, upsert: true },
+    }));
     await client.db().collection('orders').bulkWrite(upserts, { ordered: false });
   } else {
     let lines = '';

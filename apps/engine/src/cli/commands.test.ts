@@ -15,20 +15,31 @@ describe('run', () => {
     expect([status, stdout]).toEqual([0, '{"id":9007199254740993,"price":1.50,"2":"b","1":"a","tag":"x"}\n']);
     expect(stderr).toMatch(/tag +1 +success 1/);
     const counts = { in: 1, out: { success: 1 }, counters: {} };
-    expect(JSON.parse(terminal.read('report.json'))).toEqual({ processors: { read: counts, tag: counts, out: counts }, failed: 0 });
+    expect(JSON.parse(terminal.read('report.json'))).toEqual({
+      processors: { read: counts, tag: counts, out: counts },
+      failed: 0,
+    });
   });
 
   test("starts a flow's own paths at its folder, and those given with -p at the working directory", async () => {
     const terminal = new Terminal();
     terminal.write('in.jsonl', '{"from":"here"}\n');
     terminal.write('sub/in.jsonl', '{"from":"sub"}\n');
-    terminal.chain({ read: read('#{input}'), out: write('-') }, { parameters: { input: { default: 'in.jsonl' } } }, 'sub/flow.json');
+    terminal.chain(
+      { read: read('#{input}'), out: write('-') },
+      { parameters: { input: { default: 'in.jsonl' } } },
+      'sub/flow.json',
+    );
     expect((await terminal.run('run sub/flow.json')).stdout).toBe('{"from":"sub"}\n');
     expect((await terminal.run('run sub/flow.json -p input=in.jsonl')).stdout).toBe('{"from":"here"}\n');
   });
 
   test.each([
-    ['a misspelt setting', { read: { type: 'ReadFile', config: { pth: 'a' } }, out: write('out.jsonl') }, /flow\.json:8:\d+: error: .*"path"/],
+    [
+      'a misspelt setting',
+      { read: { type: 'ReadFile', config: { pth: 'a' } }, out: write('out.jsonl') },
+      /flow\.json:8:\d+: error: .*"path"/,
+    ],
     ['a loose end', { tag }, /\[unhandled_relationship\]/],
   ])('of a flow with %s runs nothing and exits 2', async (_, processors, message) => {
     const terminal = new Terminal();
@@ -69,7 +80,10 @@ describe('an interrupted run', () => {
   test('is not run twice at once, and stops cleanly on a signal', async () => {
     const terminal = new Terminal();
     const running = await interrupted(terminal);
-    expect(await terminal.run('run flow.json')).toMatchObject({ status: 1, stderr: expect.stringContaining('already running') });
+    expect(await terminal.run('run flow.json')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('already running'),
+    });
     running.child.kill('SIGINT');
     expect(await running.ended).toMatchObject({ status: 1, stderr: expect.stringContaining('Interrupted') });
     expect(terminal.read('out.jsonl')).toBeUndefined();
@@ -101,7 +115,10 @@ describe('an interrupted run', () => {
     const terminal = new Terminal();
     (await stalled(terminal))();
     terminal.write('in.jsonl', '{"n":10}\n');
-    expect(await terminal.run('run flow.json')).toMatchObject({ status: 1, stderr: expect.stringContaining('in.jsonl') });
+    expect(await terminal.run('run flow.json')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('in.jsonl'),
+    });
     expect(terminal.read('out.jsonl')).toBeUndefined();
     expect((await terminal.run('run flow.json --fresh')).status).toBe(0);
     expect(terminal.read('out.jsonl')).toBe('{"n":10}\n');
@@ -110,7 +127,10 @@ describe('an interrupted run', () => {
   test('stops and says which when a processor with queued records is gone', async () => {
     const terminal = new Terminal();
     (await stalled(terminal))('renamed');
-    expect(await terminal.run('run flow.json')).toMatchObject({ status: 1, stderr: expect.stringContaining('wait for "out"') });
+    expect(await terminal.run('run flow.json')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('wait for "out"'),
+    });
   });
 
   test('leaves its queued records held when the flow runs with other parameters', async () => {
@@ -128,12 +148,15 @@ describe('failures', () => {
     terminal.write('in.jsonl', '{"n":1}\n\n{"n":2,}\n{"n":3}\n');
     terminal.chain({ read: read('in.jsonl'), out: write('out.jsonl') });
     const { status, stderr } = await terminal.run('run flow.json --report report.json');
-    expect([status, stderr]).toEqual([1, expect.stringMatching(/in\.jsonl.*line 3.*column 8/)]);
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/Line 3 of .*in\.jsonl.*column 8/)]);
     expect(JSON.parse(terminal.read('report.json')).failed).toBe(1);
     expect(terminal.read('out.jsonl')).toBeUndefined();
     const [listed] = parseLines((await terminal.run('failures list flow.json --json')).stdout);
     expect(listed).toMatchObject({ processor: 'read', record: { text: '{"n":2,}' }, attributes: { 'file.line': '3' } });
-    expect(await terminal.run('failures retry flow.json')).toMatchObject({ status: 1, stderr: expect.stringContaining('cannot be retried') });
+    expect(await terminal.run('failures retry flow.json')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('cannot be retried'),
+    });
     expect((await terminal.run('failures drop flow.json')).status).toBe(0);
     expect(terminal.read('out.jsonl')).toBe('{"n":1}\n{"n":3}\n');
   });
@@ -144,7 +167,9 @@ describe('failures', () => {
     const more = { parameters: { input: {}, output: { default: 'wrong.jsonl' } } };
     const flowWith = (types) => terminal.chain({ read: read('#{input}', { types }), out: write('#{output}') }, more);
     flowWith({ n: 'integer', code: 'integer' });
-    expect((await terminal.run('run flow.json -p input=in.csv', { env: { MILLRACE_PARAM_OUTPUT: 'out.jsonl' } })).status).toBe(1);
+    expect(
+      (await terminal.run('run flow.json -p input=in.csv', { env: { MILLRACE_PARAM_OUTPUT: 'out.jsonl' } })).status,
+    ).toBe(1);
     flowWith({ n: 'integer' });
     expect((await terminal.run('failures retry flow.json')).status).toBe(0);
     expect(terminal.read('out.jsonl')).toBe('{"n":1,"code":7}\n{"n":2,"code":"A1"}\n');
@@ -154,10 +179,20 @@ describe('failures', () => {
 
 test('provenance tells the story of each record that had a value', async () => {
   const terminal = new Terminal();
-  terminal.write('in.jsonl', jsonLines([1, 2, 1].map((shop, id) => ({ id, shop, who: { mail: `${id}@example.org`, age: 3 } }))));
-  terminal.chain({ read: read('in.jsonl'), tag, trim: { type: 'Omit', config: { fields: ['who.mail'] } }, out: write('out.jsonl') });
+  terminal.write(
+    'in.jsonl',
+    jsonLines([1, 2, 1].map((shop, id) => ({ id, shop, who: { mail: `${id}@example.org`, age: 3 } }))),
+  );
+  terminal.chain({
+    read: read('in.jsonl'),
+    tag,
+    trim: { type: 'Omit', config: { fields: ['who.mail'] } },
+    out: write('out.jsonl'),
+  });
   await terminal.run('run flow.json');
-  expect(parseLines((await terminal.run('provenance --where shop=1 --json')).stdout).map(({ record }) => record.id)).toEqual([0, 2]);
+  expect(
+    parseLines((await terminal.run('provenance --where shop=1 --json')).stdout).map(({ record }) => record.id),
+  ).toEqual([0, 2]);
   const [story] = parseLines((await terminal.run('provenance --where who.mail=1@example.org --json')).stdout);
   expect(story.record).toEqual({ id: 1, shop: 2, who: { age: 3 }, tag: 'x' });
   expect(story.steps.map(({ processor, event, changes }) => [processor, event, changes])).toEqual([

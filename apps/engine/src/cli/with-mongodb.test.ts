@@ -22,7 +22,9 @@ async function shop(name) {
   const uri = `${server.uri}/${name}`;
   return {
     database,
-    services: { stores: { type: 'MongoDBLookupService', config: { uri, collection: 'stores', lookupValueField: 'town' } } },
+    services: {
+      stores: { type: 'MongoDBLookupService', config: { uri, collection: 'stores', lookupValueField: 'town' } },
+    },
     town: { type: 'LookupRecord', config: { service: 'stores', keys: { id: 'store' }, resultPath: 'town' } },
     store: (collection, more) => ({ type: 'MongoStore', config: { uri, collection, ...more } }),
   };
@@ -30,7 +32,9 @@ async function shop(name) {
 
 const order = (n) => ({ n, store: n % 50, padding: `${n}`.repeat(30) });
 
-test('killed again and again, a run still ends with exactly the right file and collections', { timeout: 180_000 }, async () => {
+test('killed again and again, a run still ends with exactly the right file and collections', {
+  timeout: 180_000,
+}, async () => {
   const COUNT = 150_000;
   const { database, services, town, store } = await shop('killed');
   const terminal = new Terminal();
@@ -68,17 +72,25 @@ test('killed again and again, a run still ends with exactly the right file and c
   const expected = orders.map((it) => ({ ...it, town: `Town ${it.store}` }));
   expect(terminal.read('out.jsonl') === jsonLines(expected)).toBe(true);
   for (const name of ['keyed', 'keyless']) {
-    const documents = await database.collection(name).find({}, { projection: { _id: 0 } }).toArray();
+    const documents = await database
+      .collection(name)
+      .find({}, { projection: { _id: 0 } })
+      .toArray();
     expect(jsonLines(documents.sort((a, b) => a.n - b.n)) === jsonLines(expected)).toBe(true);
   }
-  expect(Object.values(JSON.parse(terminal.read('report.json')).processors).map((it) => it.in)).toEqual(Array(5).fill(COUNT));
+  expect(Object.values(JSON.parse(terminal.read('report.json')).processors).map((it) => it.in)).toEqual(
+    Array(5).fill(COUNT),
+  );
   expect(parseLines((await terminal.run('provenance --where n=75000 --json')).stdout)).toHaveLength(1);
 });
 
 test('a change to the reference data shows in records a second later', async () => {
   const { database, services, town } = await shop('fresh');
   const terminal = new Terminal();
-  terminal.chain({ read: { type: 'ReadFile', config: { path: '-' } }, town, out: { type: 'WriteFile', config: { path: '-' } } }, { services });
+  terminal.chain(
+    { read: { type: 'ReadFile', config: { path: '-' } }, town, out: { type: 'WriteFile', config: { path: '-' } } },
+    { services },
+  );
   const { child, output, ended } = terminal.start('run flow.json');
   child.stdin.write('{"store":4}\n');
   await vi.waitUntil(() => output.stdout, { timeout: 20_000 });
@@ -92,7 +104,10 @@ test('while the server is down records wait; a run gives up in the end, and resu
   const { database, services, town, store } = await shop('outage');
   const terminal = new Terminal();
   terminal.write('in.jsonl', jsonLines([1, 2, 3].map(order)));
-  terminal.chain({ read: { type: 'ReadFile', config: { path: 'in.jsonl' } }, town, save: store('orders', { key: ['n'] }) }, { services });
+  terminal.chain(
+    { read: { type: 'ReadFile', config: { path: 'in.jsonl' } }, town, save: store('orders', { key: ['n'] }) },
+    { services },
+  );
   await server.halt();
   const gaveUp = await terminal.run('run flow.json --give-up-after 0');
   expect([gaveUp.status, gaveUp.stderr]).toEqual([1, expect.stringMatching(new RegExp(`Gave up.*${server.port}`))]);
@@ -109,7 +124,10 @@ test('a wrong password is named and not shown, and the run resumes with the righ
   await database.command({ createUser: 'clerk', pwd: 'right-one', roles: ['readWrite'] });
   const terminal = new Terminal();
   const save = { type: 'MongoStore', config: { uri: '#{mongo}', collection: 'orders' } };
-  terminal.chain({ make: { type: 'GenerateRecords', config: { count: 3 } }, save }, { parameters: { mongo: { secret: true } } });
+  terminal.chain(
+    { make: { type: 'GenerateRecords', config: { count: 3 } }, save },
+    { parameters: { mongo: { secret: true } } },
+  );
   const uriWith = (password) => `${server.uri.replace('//', `//clerk:${password}@`)}/guarded`;
   const refused = await terminal.run(`run flow.json -p mongo=${uriWith('wrong-one')}`);
   expect([refused.status, refused.stderr]).toEqual([1, expect.stringMatching(/password/i)]);

@@ -83,7 +83,7 @@ describe('a search', () => {
     ['price', []],
   ])('for %s finds what had that value at any step', async (where, expected) => {
     const rig = new Rig();
-    writeFileSync(path.join(rig.folder, 'in.jsonl'), lines.join('\n'));
+    writeFileSync(path.join(rig.folder, 'in.jsonl'), `${lines.join('\n')}\n`);
     const read = { type: 'ReadFile', config: { path: 'in.jsonl' } };
     const omit = { type: 'Omit', config: { fields: ['gone', 'added'] } };
     await rig.run({ read, add: merge({ added: 'later' }), omit, keep: keep() }, ['read>add', 'add>omit', 'omit>keep']);
