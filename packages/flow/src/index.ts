@@ -1,5 +1,6 @@
 export * from './bind.ts';
 export * from './catalogue.ts';
+export * from './diff.ts';
 export * from './edits/index.ts';
 export { flowFileSchema } from './file-schema.ts';
 export * from './format.ts';

@@ -1,0 +1,71 @@
+import { type Change, diffValues, toValue } from '@millrace/records';
+import { connectionQueue } from './queue-id.ts';
+import { carriedBy, type Flow, type FlowProcessor } from './schema.ts';
+
+/** One part of a flow that differs between two versions. */
+export interface FlowChange {
+  section: 'flow' | 'processors' | 'connections' | 'services' | 'parameters' | 'groups' | 'notes';
+  /** For a connection, its queue's id. */
+  id: string;
+  kind: 'added' | 'removed' | 'changed';
+  /** For a part that is added or removed, all that it has. */
+  settings: Change[];
+}
+
+/** A part's settings, spelled so that equal meaning gives equal data. */
+type Parts = Map<string, object>;
+
+function sorted(names: string[] = []): string[] | undefined {
+  return names.length > 0 ? [...new Set(names)].sort() : undefined;
+}
+
+function partsBy<Item>(items: Record<string, Item> = {}, spell: (item: Item) => object): Parts {
+  return new Map(Object.entries(items).map(([id, item]) => [id, spell(item)]));
+}
+
+function spellProcessor({ type, name, disabled, schedule, discard, config }: FlowProcessor): object {
+  return { type, name, disabled: disabled || undefined, schedule, discard: sorted(discard), config };
+}
+
+/** All connections between two processors share a queue, so they are one part. */
+function queuesOf({ connections }: Flow): Parts {
+  const queues = new Map<string, { relationships?: string[]; limit?: number; limitBytes?: string }>();
+  for (const connection of connections) {
+    const earlier = queues.get(connectionQueue(connection));
+    queues.set(connectionQueue(connection), {
+      relationships: sorted([...(earlier?.relationships ?? []), ...carriedBy(connection)]),
+      limit: earlier?.limit ?? connection.limit,
+      limitBytes: earlier?.limitBytes ?? connection.limitBytes,
+    });
+  }
+  return queues;
+}
+
+const SECTIONS: Record<FlowChange['section'], (flow: Flow) => Parts> = {
+  flow: ({ name, description }) => new Map([['', { name, description: description || undefined }]]),
+  processors: ({ processors }) => partsBy(processors, spellProcessor),
+  connections: queuesOf,
+  services: ({ services }) => partsBy(services, spellProcessor),
+  parameters: ({ parameters }) => partsBy(parameters, (item) => ({ ...item, secret: item.secret || undefined })),
+  groups: ({ layout }) => partsBy(layout?.groups, ({ name, processors }) => ({ name, processors: sorted(processors) })),
+  notes: ({ layout }) => partsBy(layout?.notes, ({ text }) => ({ text })),
+};
+
+function settingChanges(before: object | undefined, after: object | undefined): Change[] {
+  // An empty `config` on the missing side lists each setting by itself.
+  const asValue = (part: object = {}): ReturnType<typeof toValue> =>
+    toValue(Object.fromEntries(Object.entries({ config: {}, ...part }).filter(([, item]) => item !== undefined)));
+  return diffValues(asValue(before), asValue(after));
+}
+
+/** What differs in meaning or in words. Positions, sizes, folding and order are not changes. */
+export function diffFlows(before: Flow, after: Flow): FlowChange[] {
+  return (Object.keys(SECTIONS) as FlowChange['section'][]).flatMap((section) => {
+    const [was, is] = [SECTIONS[section](before), SECTIONS[section](after)];
+    return [...new Set([...is.keys(), ...was.keys()])].flatMap((id) => {
+      const settings = settingChanges(was.get(id), is.get(id));
+      const kind: FlowChange['kind'] = !was.has(id) ? 'added' : !is.has(id) ? 'removed' : 'changed';
+      return kind === 'changed' && settings.length === 0 ? [] : [{ section, id, kind, settings }];
+    });
+  });
+}
