@@ -1,6 +1,77 @@
-import type { ReactElement } from 'react';
+import { ChevronDown, ChevronUp } from 'lucide-react';
+import { type ReactElement, type ReactNode, useEffect, useState } from 'react';
+import { useLive } from '../live/live-store.ts';
+import { PreviewStatus, PreviewTab } from '../preview/preview-tab.tsx';
+import { usePreview } from '../preview/use-preview.ts';
+import { ProblemCount, ProblemsTab } from '../problems/problems-tab.tsx';
+import { openAwaitedStory } from '../provenance/panel-state.ts';
+import { ProvenanceTab } from '../provenance/provenance-tab.tsx';
+import { QueueTab } from '../queue/queue-tab.tsx';
+import { type View, ViewSwitch } from '../records/record-viewer.tsx';
+import { Badge, formatCompact, IconButton, type Tab, Tabs } from '../ui/index.ts';
+import { togglePanel, usePanels } from '../workspace/panels.ts';
+import { type DataTab, openDataTab, useWorkspace } from '../workspace/store.ts';
 
-/** Always mounted. While `usePanels().data.open` is false it has the height of a tab bar. */
+function QueuedCount({ flow }: { flow: string }): ReactNode {
+  const count = useLive(({ flows }) => (flows[flow]?.queued ?? 0) + (flows[flow]?.held ?? 0));
+  return count > 0 && <Badge className="live">{formatCompact(count)}</Badge>;
+}
+
+/** Always mounted, since its preview also feeds field completion. Folded, it has the height of its tab bar. */
 export function DataPanel(): ReactElement {
-  return <div className="tab-bar" />;
+  const flow = useWorkspace((state) => state.flowId);
+  const tab = useWorkspace((state) => state.dataTab);
+  const isOpen = usePanels(({ data }) => data.open);
+  const [view, setView] = useState<View>('table');
+  const preview = usePreview();
+  useEffect(() => openAwaitedStory(flow), [flow]);
+
+  const tabs: Tab<DataTab>[] = [
+    { value: 'preview', label: 'Preview', content: <PreviewTab live={preview} view={view} /> },
+    {
+      value: 'queue',
+      label: (
+        <>
+          Queue <QueuedCount flow={flow} />
+        </>
+      ),
+      content: <QueueTab />,
+    },
+    { value: 'provenance', label: 'Provenance', content: <ProvenanceTab flow={flow} /> },
+    {
+      value: 'problems',
+      label: (
+        <>
+          Problems <ProblemCount />
+        </>
+      ),
+      content: <ProblemsTab />,
+    },
+  ];
+  const actions = (
+    <>
+      {isOpen && tab === 'preview' && preview.processor !== undefined && (
+        <>
+          <PreviewStatus live={preview} />
+          <ViewSwitch view={view} onChange={setView} />
+        </>
+      )}
+      <IconButton
+        small
+        icon={isOpen ? ChevronDown : ChevronUp}
+        label={isOpen ? 'Fold the data panel' : 'Open the data panel'}
+        onClick={() => togglePanel('data')}
+      />
+    </>
+  );
+  return (
+    <Tabs
+      label="Data"
+      value={tab}
+      onChange={openDataTab}
+      tabs={isOpen ? tabs : tabs.map((shown) => ({ ...shown, content: null }))}
+      actions={actions}
+      folded={!isOpen}
+    />
+  );
 }

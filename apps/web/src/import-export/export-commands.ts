@@ -1,4 +1,39 @@
+import { copyFragment, type Flow, formatFlow } from '@millrace/flow';
+import { Download } from 'lucide-react';
+import { catalogue } from '../catalogue/catalogue.ts';
 import type { Command } from '../commands/command.ts';
+import { downloadJson } from '../records/download.ts';
+import { useWorkspace } from '../workspace/store.ts';
 
-/** Shown in the open flow's menu and in the command palette. */
-export const exportCommands: Command[] = [];
+export function exportFlow(flow: Flow, name: string): void {
+  downloadJson(formatFlow(flow), `${name}.json`);
+}
+
+function selectedParts(): { processors: string[]; notes: string[] } {
+  const { draft, selection } = useWorkspace.getState();
+  const grouped = selection.groups.flatMap((id) => draft.layout?.groups?.[id]?.processors ?? []);
+  return { processors: [...selection.processors, ...grouped], notes: selection.notes };
+}
+
+/** Shown in the open flow's menu and in the command palette. They export what is on screen, applied or not. */
+export const exportCommands: Command[] = [
+  {
+    label: 'Export flow',
+    group: 'Flow',
+    icon: Download,
+    run: () => {
+      const { draft, flowId } = useWorkspace.getState();
+      exportFlow(draft, flowId);
+    },
+  },
+  {
+    label: 'Export selection',
+    group: 'Flow',
+    icon: Download,
+    enabled: () => selectedParts().processors.length > 0,
+    run: () => {
+      const { draft, flowId } = useWorkspace.getState();
+      exportFlow(copyFragment(draft, selectedParts(), catalogue()), `${flowId}-selection`);
+    },
+  },
+];

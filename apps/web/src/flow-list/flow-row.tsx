@@ -1,0 +1,90 @@
+import type { FlowSummary } from '@millrace/flow/api';
+import { CircleAlert, Copy, Download, Ellipsis, Route, Trash2 } from 'lucide-react';
+import type { ReactElement } from 'react';
+import { Link } from 'wouter';
+import { navigate } from 'wouter/use-browser-location';
+import { apiUrl } from '../api/client.ts';
+import { paths } from '../app/paths.ts';
+import { useFlowStatus, useRateHistory } from '../live/live-store.ts';
+import { StateBadge } from '../live/state-badge.tsx';
+import { problemLines } from '../problems/problem-list.ts';
+import { downloadUrl } from '../records/download.ts';
+import {
+  Badge,
+  formatCompact,
+  formatCount,
+  formatRate,
+  IconButton,
+  Menu,
+  type MenuItem,
+  Sparkline,
+  TimeAgo,
+  toastError,
+} from '../ui/index.ts';
+import { deleteFlow, duplicateFlow } from './flow-actions.ts';
+
+export function FlowRow({ flow }: { flow: FlowSummary }): ReactElement {
+  const { id, name, description, editedAt } = flow;
+  const status = useFlowStatus(id);
+  const rates = useRateHistory(id);
+  const { state = 'stopped', rate = 0, queued = 0, held = 0 } = status ?? {};
+  const faults = problemLines([], status).filter(({ kind, severity }) => kind === 'notice' && severity === 'error');
+  const problems = flow.problems + faults.length;
+  const isActive = state !== 'stopped' && state !== 'finished';
+  const items: MenuItem[] = [
+    { label: 'Search its records', icon: Route, onSelect: () => navigate(paths.provenance({ flow: id })) },
+    { label: 'Duplicate', icon: Copy, onSelect: () => duplicateFlow(flow).catch(toastError) },
+    { label: 'Export', icon: Download, onSelect: () => downloadUrl(apiUrl('exportFlow', { flow: id })) },
+    'separator',
+    {
+      label: isActive ? 'Delete (stop it first)' : 'Delete…',
+      icon: Trash2,
+      danger: true,
+      disabled: isActive,
+      onSelect: () => deleteFlow(flow).catch(toastError),
+    },
+  ];
+  return (
+    <tr className="flow-row">
+      <td>
+        <Link className="list-name truncate" href={paths.flow(id)}>
+          {name}
+        </Link>
+        {description && <div className="caption truncate">{description}</div>}
+      </td>
+      <td>
+        <StateBadge state={state} />
+      </td>
+      <td>
+        <div className="row">
+          <Sparkline values={rates} width={72} height={20} />
+          <span className={`live ${rate > 0 ? '' : 'muted'}`}>{formatRate(rate)}</span>
+        </div>
+      </td>
+      <td className={`amount live ${queued > 0 ? '' : 'muted'}`}>{formatCount(queued)}</td>
+      <td>
+        <div className="row flow-problems">
+          {problems > 0 && (
+            <Badge tone="danger" icon={CircleAlert}>
+              {formatCount(problems)} to fix
+            </Badge>
+          )}
+          {held > 0 && (
+            <Badge tone="danger" className="live">
+              {formatCompact(held)} failed
+            </Badge>
+          )}
+          {problems + held === 0 && <span className="muted">None</span>}
+        </div>
+      </td>
+      <td className="muted truncate">
+        <TimeAgo time={editedAt} />
+      </td>
+      <td>
+        <Menu items={items}>
+          <IconButton icon={Ellipsis} label={`Actions for ${name}`} />
+        </Menu>
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,50 @@
+import { useMutation } from '@tanstack/react-query';
+import { WifiOff } from 'lucide-react';
+import type { ReactElement } from 'react';
+import { useApi } from '../api/queries.ts';
+import { FlowPicture } from '../picture/flow-picture.tsx';
+import { Badge, Banner, Skeleton, toastError } from '../ui/index.ts';
+import { createFlow } from './flow-actions.ts';
+
+/** One click copies a template, with its sample data, and opens the copy. */
+export function TemplateCards(): ReactElement {
+  const { data: templates, error } = useApi('templates', {});
+  const creating = useMutation({ mutationFn: (template: string) => createFlow({ template }), onError: toastError });
+  if (error) {
+    return (
+      <Banner inset tone="danger">
+        {error.message}
+      </Banner>
+    );
+  }
+  if (!templates) return <Skeleton height={228} />;
+  return (
+    <ul className="template-cards" aria-label="Templates">
+      {templates
+        .toSorted((a, b) => Number(b.offline) - Number(a.offline))
+        .map(({ id, flow, offline }) => (
+          <li key={id}>
+            <button
+              type="button"
+              className="template-card"
+              aria-busy={creating.isPending}
+              onClick={() => creating.isPending || creating.mutate(id)}
+            >
+              <span className="picture-frame" aria-hidden="true">
+                <FlowPicture flow={flow} />
+              </span>
+              <span className="row">
+                <strong className="truncate grow">{flow.name}</strong>
+                {offline && (
+                  <Badge tone="ok" icon={WifiOff}>
+                    Runs offline
+                  </Badge>
+                )}
+              </span>
+              <span className="muted template-description">{flow.description}</span>
+            </button>
+          </li>
+        ))}
+    </ul>
+  );
+}

@@ -1,0 +1,128 @@
+import './preview.css';
+import { own } from '@millrace/flow';
+import { ClipboardPaste, Download, FlaskConical, LoaderCircle, MousePointerClick } from 'lucide-react';
+import { type ReactElement, useState } from 'react';
+import { Pending } from '../api/pending.tsx';
+import { processorName, processorType } from '../catalogue/catalogue.ts';
+import { RecordViewer, type View } from '../records/record-viewer.tsx';
+import { Badge, Button, EmptyState } from '../ui/index.ts';
+import { reveal, useWorkspace } from '../workspace/store.ts';
+import { PasteDialog } from './paste-dialog.tsx';
+import { PreviewOutput } from './preview-output.tsx';
+import type { PreviewRun } from './run-preview.ts';
+import { SampleMenu } from './sample-menu.tsx';
+import { useChosenSamples } from './samples.ts';
+import type { LivePreview } from './use-preview.ts';
+
+interface ResultProps {
+  processor: string;
+  preview: PreviewRun;
+  live: LivePreview;
+  view: View;
+}
+
+function Result({ processor, preview, live, view }: ResultProps): ReactElement {
+  const draft = useWorkspace((state) => state.draft);
+  const chosen = useChosenSamples(processor);
+  const [isPasting, setPasting] = useState(false);
+  const { input, error, unfetched, sources, fromHistory } = preview;
+  const isSource = processorType(own(draft.processors, processor)?.type)?.form === 'source';
+  const isFed = draft.connections.some(({ to }) => to === processor);
+  const hasResult = input.length > 0 || Object.values(preview.output).some((records) => records.length > 0);
+  const mayFetch = !chosen && (unfetched.length > 0 || Object.keys(sources).length > 0 || error !== undefined);
+
+  const fetchButton = mayFetch && (
+    <Button small icon={Download} onClick={() => live.fetchSample()}>
+      Fetch sample
+    </Button>
+  );
+  const remedy = error && error.processor !== processor && (
+    <Button small onClick={() => reveal(error.processor)}>
+      Open its settings
+    </Button>
+  );
+  const output = <PreviewOutput flow={draft} processor={processor} preview={preview} view={view} remedy={remedy} />;
+  const whyNone = (): string => {
+    if (unfetched.length > 0) {
+      const names = unfetched.map((id) => processorName(draft, id)).join(' and ');
+      return `Fetch a few records from ${names}. Nothing is written, and a run still starts where it would have.`;
+    }
+    if (isSource) return 'It reads no records with these settings.';
+    return isFed ? 'No sample reaches this processor. Paste some to try it.' : 'Connect an input, or paste samples.';
+  };
+  const none = (
+    <EmptyState icon={FlaskConical} title="No samples yet" action={unfetched.length > 0 && fetchButton}>
+      {whyNone()}
+    </EmptyState>
+  );
+
+  if (isSource && !chosen) {
+    return (
+      <div className="pane preview-source">
+        {hasResult || error ? output : none}
+        {(hasResult || error) && (
+          <div className="row preview-source-actions">
+            {fromHistory && <span className="caption">From the last run</span>}
+            {fetchButton}
+          </div>
+        )}
+      </div>
+    );
+  }
+  return (
+    <div className="panes">
+      <div className="pane">
+        <div className="pane-bar">
+          <strong>Input</strong>
+          <Badge>{input.length}</Badge>
+          <SampleMenu
+            processor={processor}
+            origin={chosen?.origin ?? (fromHistory ? 'From the last run' : 'From upstream')}
+          />
+          <span className="grow" />
+          {(hasResult || error) && fetchButton}
+          <Button small icon={ClipboardPaste} aria-label="Paste samples" onClick={() => setPasting(true)}>
+            Paste
+          </Button>
+        </div>
+        {input.length > 0 ? <RecordViewer label="Input" records={input} view={view} /> : none}
+      </div>
+      {(hasResult || error) && output}
+      {isPasting && (
+        <PasteDialog
+          processor={processor}
+          samples={chosen?.origin === 'Pasted' ? chosen.samples : []}
+          onClose={() => setPasting(false)}
+        />
+      )}
+    </div>
+  );
+}
+
+/** Whose preview this is, and whether it is being run again. */
+export function PreviewStatus({ live: { processor, isBusy } }: { live: LivePreview }): ReactElement {
+  const name = useWorkspace(({ draft }) => processorName(draft, processor ?? ''));
+  return (
+    <span className="row caption">
+      {isBusy && <LoaderCircle size={14} className="spinner" />}
+      <span className="truncate">{name}</span>
+    </span>
+  );
+}
+
+export function PreviewTab({ live, view }: { live: LivePreview; view: View }): ReactElement {
+  const { processor, query } = live;
+  if (processor === undefined) {
+    return (
+      <EmptyState icon={MousePointerClick} title="Select a processor to preview it">
+        See sample records before and after it, as you change its settings. Nothing is written.
+      </EmptyState>
+    );
+  }
+  if (!query.data) return <Pending query={query} />;
+  return (
+    <div className="pane" aria-busy={live.isBusy}>
+      <Result key={processor} processor={processor} preview={query.data} live={live} view={view} />
+    </div>
+  );
+}

@@ -1,0 +1,42 @@
+import type { Sample } from '@millrace/flow/api';
+import { create } from 'zustand';
+import { api } from '../api/client.ts';
+import { openDataTab, select, useWorkspace } from '../workspace/store.ts';
+
+export const MOST_SAMPLES = 20;
+
+export interface ChosenSamples {
+  origin: 'Pasted' | 'From a queue' | 'From history';
+  samples: Sample[];
+}
+
+/** By flow and processor. A processor that has none here gets its samples from upstream. */
+const useChosen = create<{ chosen: ReadonlyMap<string, ChosenSamples | undefined> }>(() => ({ chosen: new Map() }));
+
+const keyOf = (processor: string): string => `${useWorkspace.getState().flowId}/${processor}`;
+
+export function useChosenSamples(processor: string): ChosenSamples | undefined {
+  return useChosen(({ chosen }) => chosen.get(keyOf(processor)));
+}
+
+/** Previews a processor of the open flow on these samples or, with none, on what comes from upstream. */
+export function previewOn(processor: string, given: ChosenSamples | undefined): void {
+  const samples = given?.samples.slice(0, MOST_SAMPLES).map(({ record, attributes }) => ({ record, attributes })) ?? [];
+  useChosen.setState(({ chosen }) => ({
+    chosen: new Map(chosen).set(keyOf(processor), given && { ...given, samples }),
+  }));
+  select({ processors: [processor] });
+  openDataTab('preview');
+}
+
+/** The latest records that reached a saved processor, as they did then. */
+export async function samplesFromHistory(flow: string, processor: string, signal?: AbortSignal): Promise<Sample[]> {
+  const { hits } = await api('searchProvenance', { query: { flow, processor, limit: MOST_SAMPLES }, signal });
+  if (hits.length === 0) return [];
+  const body = { processor, records: hits.map(({ id }) => id), dryRun: true };
+  return (await api('replay', { flow, body, signal })).samples;
+}
+
+export async function samplesFromQueue(flow: string, queue: string): Promise<Sample[]> {
+  return (await api('listQueue', { flow, queue, query: { limit: MOST_SAMPLES } })).records;
+}

@@ -1,0 +1,62 @@
+import { stringify } from '@millrace/records';
+import { type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
+import { useEffect, useMemo } from 'react';
+import { useShallow } from 'zustand/shallow';
+import { queryClient } from '../api/queries.ts';
+import { toastError, useDebounced } from '../ui/index.ts';
+import { selectedProcessor, setSamples, useWorkspace } from '../workspace/store.ts';
+import { type PreviewRun, runPreview } from './run-preview.ts';
+import { useChosenSamples } from './samples.ts';
+
+const TYPING_PAUSE_MS = 300;
+
+export interface LivePreview {
+  processor: string | undefined;
+  query: UseQueryResult<PreviewRun>;
+  /** What is shown is about to be replaced. */
+  isBusy: boolean;
+  fetchSample: () => void;
+}
+
+/** Keeps the selected processor's preview in step with the draft, and lends its input to field completion. */
+export function usePreview(): LivePreview {
+  const flowId = useWorkspace((state) => state.flowId);
+  const processor = useWorkspace(selectedProcessor);
+  // Moving a node changes nothing that runs.
+  const draft = useWorkspace(
+    useShallow(({ draft: { millrace, name, parameters, services, processors, connections } }) => ({
+      millrace,
+      name,
+      parameters,
+      services,
+      processors,
+      connections,
+    })),
+  );
+  const flow = useDebounced(draft, TYPING_PAUSE_MS);
+  const flowText = useMemo(() => stringify(flow), [flow]);
+  const request = { flow, processor: processor ?? '', samples: useChosenSamples(processor ?? '')?.samples };
+  const queryKey = ['preview', flowId, processor, flowText, request.samples];
+  const query = useQuery<PreviewRun>({
+    queryKey,
+    queryFn: ({ signal }) => runPreview(flowId, request, signal),
+    enabled: processor !== undefined && Object.hasOwn(flow.processors, processor),
+    placeholderData: (earlier, itsQuery) => (itsQuery?.queryKey[2] === processor ? earlier : undefined),
+    gcTime: 0,
+  });
+  const fetching = useMutation({
+    mutationFn: async () => queryClient.setQueryData(queryKey, await runPreview(flowId, { ...request, fetch: true })),
+    onError: toastError,
+  });
+
+  const { data } = query;
+  useEffect(() => {
+    if (processor === undefined || !data) return;
+    // A source has no input, so its fields are those that it reads.
+    setSamples({ processor, input: data.input.length > 0 ? data.input : (data.output.success ?? []) });
+    return () => setSamples(undefined);
+  }, [processor, data]);
+
+  const isBusy = query.isFetching || fetching.isPending || flow !== draft;
+  return { processor, query, isBusy, fetchSample: fetching.mutate };
+}

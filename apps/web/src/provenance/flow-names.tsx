@@ -1,0 +1,48 @@
+import { type Flow, type FlowProcessor, own } from '@millrace/flow';
+import type { ReactElement, ReactNode } from 'react';
+import { useApi } from '../api/queries.ts';
+import { processorType } from '../catalogue/catalogue.ts';
+import { TypeIcon } from '../catalogue/type-icon.tsx';
+import { useLive } from '../live/live-store.ts';
+import { Skeleton } from '../ui/index.ts';
+
+function useVersion(flow: string, version: number | undefined): Flow | undefined {
+  const options = { enabled: Boolean(version), staleTime: Number.POSITIVE_INFINITY };
+  return useApi('getVersion', { flow, version: String(version) }, options).data?.flow;
+}
+
+/** The flow as it is applied now. */
+export function useAppliedFlow(flow: string | undefined = ''): Flow | undefined {
+  const version = useLive(({ flows }) => own(flows, flow)?.version);
+  return useVersion(flow, version);
+}
+
+interface ProcessorProps {
+  flow: string;
+  id: string;
+  /** Where to look for one that has since been deleted. */
+  version?: number;
+}
+
+/** Undefined while it loads, and null if no version in reach has it. */
+function useProcessor({ flow, id, version }: ProcessorProps): FlowProcessor | null | undefined {
+  const applied = useAppliedFlow(flow);
+  const current = applied && own(applied.processors, id);
+  const then = useVersion(flow, applied && !current ? version : undefined);
+  return applied && (current ?? (then && own(then.processors, id)) ?? null);
+}
+
+export function ProcessorName(props: ProcessorProps): ReactNode {
+  const processor = useProcessor(props);
+  return processor === undefined ? <Skeleton width={72} /> : (processor?.name ?? props.id);
+}
+
+export function ProcessorIcon({ size, ...props }: ProcessorProps & { size: number }): ReactElement {
+  const processor = useProcessor(props);
+  if (processor === undefined) return <Skeleton width={size} height={size} />;
+  return <TypeIcon type={processorType(processor?.type)} size={size} />;
+}
+
+export function FlowName({ flow }: { flow: string }): string | undefined {
+  return useAppliedFlow(flow)?.name;
+}

@@ -1,0 +1,58 @@
+import type { Hit, SearchResult } from '@millrace/flow/api';
+import { Hourglass, Route, SearchX } from 'lucide-react';
+import type { ReactElement } from 'react';
+import { type AboutColumn, RecordTable } from '../records/record-table.tsx';
+import { Banner, Button, EmptyState, formatTime, TimeAgo } from '../ui/index.ts';
+import { FlowName, ProcessorName } from './flow-names.tsx';
+import type { ProvenanceQuery } from './query.ts';
+import { OutcomeBadge } from './wording.tsx';
+
+const ABOUT: AboutColumn<Hit>[] = [
+  { title: 'Outcome', width: 128, cell: ({ outcome }) => <OutcomeBadge outcome={outcome} /> },
+  { title: 'Last step', width: 152, cell: ({ flow, processor }) => <ProcessorName flow={flow} id={processor} /> },
+  { title: 'When', width: 116, cell: ({ time }) => <TimeAgo time={time} /> },
+];
+const WITH_FLOW: AboutColumn<Hit>[] = ABOUT.toSpliced(1, 0, {
+  title: 'Flow',
+  width: 168,
+  cell: ({ flow }) => <FlowName flow={flow} />,
+});
+
+interface HitListProps {
+  result: SearchResult;
+  query: ProvenanceQuery;
+  onOpen: (hit: Hit) => void;
+  onClear: () => void;
+}
+
+function NoHits({ query: { where, processor, outcome, period }, onClear }: HitListProps): ReactElement {
+  if (!(where || processor || outcome || period)) {
+    return (
+      <EmptyState icon={Route} title="No history yet">
+        Once a flow has run, find any record here by any of its values, and see what each step did to it.
+      </EmptyState>
+    );
+  }
+  return (
+    <EmptyState icon={SearchX} title="No record matches" action={<Button onClick={onClear}>Clear the search</Button>}>
+      {where && 'A search matches whole values, with their letter case, at any step.'}
+    </EmptyState>
+  );
+}
+
+export function HitList(props: HitListProps): ReactElement {
+  const { result, query, onOpen } = props;
+  const { hits, expiredBefore, more } = result;
+  return (
+    <>
+      {expiredBefore && !more && (
+        <Banner icon={Hourglass}>History from before {formatTime(expiredBefore)} has expired.</Banner>
+      )}
+      {hits.length > 0 ? (
+        <RecordTable label="Records found" records={hits} about={query.flow ? ABOUT : WITH_FLOW} onOpen={onOpen} />
+      ) : (
+        <NoHits {...props} />
+      )}
+    </>
+  );
+}

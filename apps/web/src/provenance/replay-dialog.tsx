@@ -1,0 +1,138 @@
+import type { Flow } from '@millrace/flow';
+import type { ReplayResult, RouteBody } from '@millrace/flow/api';
+import { useMutation } from '@tanstack/react-query';
+import { CircleSlash } from 'lucide-react';
+import { type ReactElement, useState } from 'react';
+import { api } from '../api/client.ts';
+import { Pending } from '../api/pending.tsx';
+import { invalidate, useApi } from '../api/queries.ts';
+import { processorName, processorType } from '../catalogue/catalogue.ts';
+import { iconOf } from '../catalogue/type-icon.tsx';
+import { PreviewOutput } from '../preview/preview-output.tsx';
+import { Banner, Button, Dialog, EmptyState, Field, plural, Select, toast, toastError } from '../ui/index.ts';
+import { unappliedChanges } from '../workspace/draft.ts';
+import { useWorkspace } from '../workspace/store.ts';
+import { useAppliedFlow } from './flow-names.tsx';
+
+const list = new Intl.ListFormat('en');
+
+export interface ReplayRequest {
+  flow: string;
+  records: RouteBody<'replay'>['records'];
+  /** The step that is offered first. */
+  processor: string;
+  /** Default: all of the flow's. */
+  steps?: string[];
+}
+
+interface PlanProps {
+  flow: string;
+  applied: Flow;
+  processor: string;
+  plan: ReplayResult;
+}
+
+function Plan({ flow, applied, processor, plan: { replayed, skipped, samples, writers } }: PlanProps): ReactElement {
+  const preview = useApi('preview', { flow, body: { flow: applied, processor, samples } }, { gcTime: 0 });
+  const name = processorName(applied, processor);
+  return (
+    <>
+      {writers.length > 0 ? (
+        <Banner inset tone="warn">
+          <strong>{list.format(writers.map((id) => processorName(applied, id)))}</strong> will write again whatever
+          reaches {writers.length > 1 ? 'them' : 'it'}.
+        </Banner>
+      ) : (
+        <Banner inset>No processor from here on writes anywhere.</Banner>
+      )}
+      <div className="field">
+        <span className="field-label">
+          What {name} now makes of{' '}
+          {replayed > samples.length ? `the first ${samples.length}` : replayed > 1 ? 'them' : 'it'}
+        </span>
+        <div className="replay-preview">
+          {preview.data ? (
+            <PreviewOutput
+              flow={applied}
+              processor={processor}
+              preview={preview.data}
+              view={replayed > 1 ? 'table' : 'tree'}
+            />
+          ) : (
+            <Pending query={preview} />
+          )}
+        </div>
+        {skipped > 0 && (
+          <span className="caption">
+            Left out: {plural(skipped, 'record')} that never reached {name}, or whose history has expired.
+          </span>
+        )}
+      </div>
+    </>
+  );
+}
+
+export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onClose: () => void }): ReactElement {
+  const { flow, records } = request;
+  const applied = useAppliedFlow(flow);
+  const hasDraft = useWorkspace((state) => state.flowId === flow && unappliedChanges(state) > 0);
+  const [chosen, setChosen] = useState(request.processor);
+  const steps = (request.steps ?? Object.keys(applied?.processors ?? {})).filter((id) => applied?.processors[id]);
+  const processor = steps.includes(chosen) ? chosen : (steps[0] ?? '');
+  const body = { processor, records };
+  const plan = useApi('replay', { flow, body: { ...body, dryRun: true } }, { enabled: processor !== '', gcTime: 0 });
+  const replay = useMutation({
+    mutationFn: () => api('replay', { flow, body }),
+    onError: toastError,
+    onSuccess: ({ replayed }) => {
+      toast(`Replaying ${plural(replayed, 'record')}`);
+      invalidate('getStory', 'searchProvenance', 'listQueue');
+      onClose();
+    },
+  });
+  const count = plan.data?.replayed ?? 0;
+  const isEmpty = plan.data?.replayed === 0 || (applied !== undefined && steps.length === 0);
+  return (
+    <Dialog
+      title="Replay"
+      description="Records enter a step again as they once reached it, and go on through the flow as it is applied now."
+      size="medium"
+      onClose={onClose}
+      footer={
+        <>
+          {hasDraft && <span className="caption grow">Your unapplied changes are not used. Apply them first.</span>}
+          <Button onClick={onClose}>Cancel</Button>
+          <Button variant="primary" disabled={count === 0} busy={replay.isPending} onClick={() => replay.mutate()}>
+            Replay {count > 0 && plural(count, 'record')}
+          </Button>
+        </>
+      }
+    >
+      <div className="stack replay-body">
+        <Field label="From step">
+          {(control) => (
+            <Select
+              {...control}
+              value={processor}
+              onChange={setChosen}
+              options={steps.map((id) => ({
+                value: id,
+                label: processorName(applied, id),
+                icon: iconOf(processorType(applied?.processors[id]?.type)),
+              }))}
+            />
+          )}
+        </Field>
+        {isEmpty ? (
+          <EmptyState icon={CircleSlash} title="Nothing to replay from here">
+            No record reached this step, or its history has expired.
+          </EmptyState>
+        ) : applied && plan.data ? (
+          <Plan flow={flow} applied={applied} processor={processor} plan={plan.data} />
+        ) : (
+          <Pending query={plan} />
+        )}
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,52 @@
+import { isHeldQueue, queueOwner } from '@millrace/flow';
+import type { QueuedRecord } from '@millrace/flow/api';
+import { Copy, Download, Ellipsis, FlaskConical, RotateCw, Route, Trash2, X } from 'lucide-react';
+import type { ReactElement } from 'react';
+import { previewOn } from '../preview/samples.ts';
+import { showInPanel } from '../provenance/panel-state.ts';
+import { downloadJson } from '../records/download.ts';
+import { copyText } from '../records/field-menu.ts';
+import { RecordDetail } from '../records/record-detail.tsx';
+import { Banner, IconButton, Menu } from '../ui/index.ts';
+import { remove, retry } from './queue-actions.ts';
+
+interface QueuedRecordProps {
+  flow: string;
+  queue: string;
+  queued: QueuedRecord;
+  onClose: () => void;
+}
+
+export function QueuedRecordPane({ flow, queue, queued, onClose }: QueuedRecordProps): ReactElement {
+  const { key, id, record, attributes, position } = queued;
+  const error = attributes['error.message'];
+  const actions = (
+    <span className="row queue-record-actions">
+      {isHeldQueue(queue) && <IconButton small icon={RotateCw} label="Retry" onClick={() => retry(queue, [key])} />}
+      <IconButton
+        small
+        icon={FlaskConical}
+        label="Use as sample"
+        onClick={() => previewOn(queueOwner(queue), { origin: 'From a queue', samples: [queued] })}
+      />
+      <IconButton small icon={Route} label="Show its story" onClick={() => showInPanel(flow, { record: id })} />
+      <Menu
+        items={[
+          { label: 'Copy', icon: Copy, onSelect: () => copyText(record, 'the record') },
+          { label: 'Download', icon: Download, onSelect: () => downloadJson(record, `record-${position}.json`) },
+          'separator',
+          { label: 'Remove', icon: Trash2, danger: true, onSelect: () => remove(queue, [key]) },
+        ]}
+      >
+        <IconButton small icon={Ellipsis} label="More for this record" />
+      </Menu>
+      <IconButton small icon={X} label="Close the record" onClick={onClose} />
+    </span>
+  );
+  return (
+    <section className="pane queue-record" aria-label={`Record ${position}`}>
+      {error && <Banner tone="danger">{error}</Banner>}
+      <RecordDetail record={record} attributes={attributes} actions={actions} />
+    </section>
+  );
+}

@@ -1,0 +1,10 @@
+/** Has the browser save what is at this address. */
+export function downloadUrl(url: string, fileName = ''): void {
+  Object.assign(document.createElement('a'), { href: url, download: fileName }).click();
+}
+
+export function downloadJson(text: string, fileName: string): void {
+  const url = URL.createObjectURL(new Blob([text], { type: 'application/json' }));
+  downloadUrl(url, fileName);
+  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+}

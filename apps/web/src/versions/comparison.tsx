@@ -1,0 +1,123 @@
+import { diffFlows, type Flow, type FlowChange, keepProcessors, own, queueOwner, SettingSchema } from '@millrace/flow';
+import { Equal } from 'lucide-react';
+import { type ReactElement, useMemo } from 'react';
+import { processorName, processorType, serviceType } from '../catalogue/catalogue.ts';
+import { FlowPicture } from '../picture/flow-picture.tsx';
+import { queueName } from '../queue/queue-name.ts';
+import { MarkSign } from '../records/field-line.tsx';
+import { markOf } from '../records/fields.ts';
+import { ValueChange } from '../records/value-text.tsx';
+import { Badge, EmptyState, type Tone } from '../ui/index.ts';
+
+/** A larger flow is drawn only around what changed. */
+const LEGIBLE_PROCESSORS = 16;
+
+const KINDS: Record<FlowChange['kind'], { label: string; tone: Tone }> = {
+  added: { label: 'Added', tone: 'ok' },
+  removed: { label: 'Removed', tone: 'danger' },
+  changed: { label: 'Changed', tone: 'warn' },
+};
+
+const TITLES: Record<string, string> = { limit: 'Record limit', limitBytes: 'Size limit', discard: 'Discards' };
+
+/** Both versions as one flow, so that what was removed can still be drawn and named. */
+function union(before: Flow, after: Flow, changes: FlowChange[]): Flow {
+  const gone = new Set(changes.filter(({ kind }) => kind === 'removed').map(({ id }) => id));
+  const removedLinks = before.connections.filter(({ from, to }) => gone.has(`${from}>${to}`));
+  const hasRemoved = Object.keys(before.processors).some((id) => !own(after.processors, id));
+  return {
+    ...after,
+    processors: { ...before.processors, ...after.processors },
+    services: { ...before.services, ...after.services },
+    connections: [...after.connections, ...removedLinks],
+    layout: {
+      // A removed processor's place may have been taken by another.
+      positions: hasRemoved ? undefined : after.layout?.positions,
+      groups: { ...before.layout?.groups, ...after.layout?.groups },
+    },
+  };
+}
+
+function nearChanges(flow: Flow, changes: FlowChange[]): Flow {
+  if (Object.keys(flow.processors).length <= LEGIBLE_PROCESSORS) return flow;
+  const changed = new Set(changes.map(({ section, id }) => (section === 'connections' ? queueOwner(id) : id)));
+  const links = flow.connections.filter(({ from, to }) => changed.has(from) || changed.has(to));
+  const near = new Set([...changed, ...links.flatMap(({ from, to }) => [from, to])]);
+  return { ...keepProcessors(flow, (id) => near.has(id)), layout: undefined };
+}
+
+function describe(flow: Flow, { section, id }: FlowChange): { name: string; what: string; schema?: SettingSchema } {
+  if (section === 'processors' || section === 'services') {
+    const { name = id, type = '' } = own(flow[section], id) ?? {};
+    const schema = SettingSchema.of((section === 'services' ? serviceType : processorType)(type)?.config);
+    return { name: section === 'services' ? name : processorName(flow, id), what: type, schema };
+  }
+  if (section === 'connections') return { name: queueName(flow, id), what: 'Connection' };
+  if (section === 'groups') return { name: flow.layout?.groups?.[id]?.name ?? id, what: 'Group' };
+  if (section === 'parameters') return { name: id, what: 'Parameter' };
+  return { name: section === 'notes' ? 'Note' : 'Flow', what: '' };
+}
+
+/** `config.keys.id` reads as "Keys › id". */
+function settingTitle(path: string, schema: SettingSchema | undefined): string {
+  const [, isConfig, key = path, rest] = /^\/?(config[./])?([^./]+)[./]?(.*)$/s.exec(path) ?? [];
+  const known = isConfig ? schema?.at(key).hint('title') : own(TITLES, key);
+  return [known ?? key.charAt(0).toUpperCase() + key.slice(1), rest].filter(Boolean).join(' › ');
+}
+
+function ChangedPart({ flow, change }: { flow: Flow; change: FlowChange }): ReactElement {
+  const { name, what, schema } = describe(flow, change);
+  const { label, tone } = KINDS[change.kind];
+  // The heading says these already.
+  const settings = change.settings.filter(({ path }) => change.kind === 'changed' || !['type', 'name'].includes(path));
+  return (
+    <li className="version-part">
+      <div className="row">
+        <strong className="truncate">{name}</strong>
+        <span className="muted truncate grow">{what}</span>
+        <Badge tone={tone}>{label}</Badge>
+      </div>
+      <dl>
+        {settings.map((setting) => (
+          <div key={setting.path} data-mark={markOf(setting)}>
+            <dt className="row">
+              <MarkSign mark={markOf(setting)} />
+              <span className="truncate">{settingTitle(setting.path, schema)}</span>
+            </dt>
+            <dd className="mono">
+              <ValueChange before={setting.before} after={setting.after} whole />
+            </dd>
+          </div>
+        ))}
+      </dl>
+    </li>
+  );
+}
+
+export function Comparison({ before, after }: { before: Flow; after: Flow }): ReactElement {
+  const changes = useMemo(() => diffFlows(before, after), [before, after]);
+  const both = union(before, after, changes);
+  const drawn = changes.filter(({ section }) => section === 'processors' || section === 'connections');
+  const picture = nearChanges(both, drawn);
+  return (
+    <>
+      {Object.keys(picture.processors).length > 0 && (
+        <div className="picture-frame version-picture">
+          <FlowPicture flow={picture} tints={new Map(drawn.map(({ id, kind }) => [id, KINDS[kind].tone]))} />
+        </div>
+      )}
+      {changes.length === 0 ? (
+        <EmptyState icon={Equal} title="No setting differs">
+          Moving things on the canvas does not count as a change.
+        </EmptyState>
+      ) : (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it.
+        <ul className="version-parts" aria-label="Changes" tabIndex={0}>
+          {changes.map((change) => (
+            <ChangedPart key={`${change.section} ${change.id}`} flow={both} change={change} />
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}
