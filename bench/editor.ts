@@ -37,14 +37,16 @@ function framesPerSecond(page: Page, sendEvent: string): Promise<number> {
   })()`);
 }
 
-/** Out and back again. */
-function pan(page: Page, pixels: number): Promise<number> {
-  return framesPerSecond(
+async function pan(page: Page, pixels: number): Promise<number> {
+  const viewport = (): Promise<string | null> => page.locator('.react-flow__viewport').getAttribute('style');
+  const before = await viewport();
+  const fps = await framesPerSecond(
     page,
-    `const step = frame < ${GESTURE_FRAMES / 2} ? ${pixels} : -${pixels};
-    document.querySelector('.react-flow__pane').dispatchEvent(
-      new WheelEvent('wheel', { deltaX: step * 2, deltaY: step, bubbles: true, cancelable: true }))`,
+    `document.querySelector('.react-flow__pane').dispatchEvent(
+      new WheelEvent('wheel', { deltaX: ${pixels * 2}, deltaY: ${pixels}, bubbles: true, cancelable: true }))`,
   );
+  if ((await viewport()) === before) throw new Error('The canvas did not pan.');
+  return fps;
 }
 
 async function dragNode(page: Page, id: string): Promise<number> {
@@ -105,7 +107,7 @@ export async function measureEditor(): Promise<EditorFigures> {
       openMs,
       panFps,
       dragFps,
-      overviewPanFps: await pan(page, 3),
+      overviewPanFps: await pan(page, 1),
       selectMs: selections.sort((a, b) => a - b)[SELECTIONS >> 1] ?? Number.NaN,
     };
   } finally {

@@ -3,7 +3,7 @@ import { emptyFlow, type Flow } from '@millrace/flow';
 const LINES = 25;
 const LENGTH = 20;
 
-export const largeFlowId = (line: number, step: number): string => `line-${line}-step-${step}`;
+export const largeFlowId = (line: number, step: number): string => `line-${String(line).padStart(2, '0')}-step-${step}`;
 
 /** 500 processors and 700 connections: 25 lines, each fed every second, in which some failures skip a step. */
 export function largeFlow(): Flow {

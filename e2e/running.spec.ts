@@ -53,7 +53,7 @@ test('Start lists what blocks it, and a click leads to the setting', async ({ pa
   await editor.checkScreen('blocked');
   await page
     .getByRole('dialog')
-    .getByRole('button', { name: /^Drop note/ })
+    .getByRole('button', { name: /Drop note/ })
     .click();
   await expect(editor.inspector.getByLabel('Fields 1')).toBeFocused();
   await page.keyboard.type('note');

@@ -73,6 +73,8 @@ const BEHAVIOUR = {
   onMove: (_, { zoom }) => {
     if (useCanvas.getState().compact !== zoom < ZOOM.compact) useCanvas.setState({ compact: zoom < ZOOM.compact });
   },
+  onMoveStart: () => useCanvas.getState().element?.toggleAttribute('data-moving', true),
+  onMoveEnd: () => useCanvas.getState().element?.toggleAttribute('data-moving', false),
   onPaneClick: () => select({}),
   onNodeClick: (event, { id, type }) => {
     if (

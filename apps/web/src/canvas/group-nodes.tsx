@@ -120,8 +120,12 @@ export function FoldedNode({ data }: NodeProps<ShapeNode>): ReactElement {
           </div>
           <div className="node-ports">
             <div className="port-row live">
-              <span className="port-rate">in {rateIn > 0 && <b>{formatRate(rateIn)}</b>}</span>
-              <span className="port-rate">out {rateOut > 0 && <b>{formatRate(rateOut)}</b>}</span>
+              <span className="port-rate">
+                in <b>{formatRate(rateIn)}</b>
+              </span>
+              <span className="port-rate">
+                out <b>{formatRate(rateOut)}</b>
+              </span>
             </div>
           </div>
         </>

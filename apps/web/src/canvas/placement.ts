@@ -1,4 +1,4 @@
-import { type Flow, placeProcessors } from '@millrace/flow';
+import { type Connection, carriedBy, type Flow, placeProcessors } from '@millrace/flow';
 
 export interface Point {
   x: number;
@@ -15,7 +15,10 @@ export const ROW = 192;
 function columnsOf(flow: Flow): Map<string, number> {
   const targets = new Map(Object.keys(flow.processors).map((id) => [id, [] as string[]]));
   const fed = new Set<string>();
-  for (const { from, to } of flow.connections) {
+  // The main line is followed first, so that it is the one that stays on its row.
+  const detour = (connection: Connection): number =>
+    Math.min(...carriedBy(connection).map((name) => ['unmatched', 'failure'].indexOf(name)));
+  for (const { from, to } of flow.connections.toSorted((a, b) => detour(a) - detour(b))) {
     if (!targets.has(to) || from === to) continue;
     targets.get(from)?.push(to);
     fed.add(to);

@@ -2,25 +2,25 @@ import {
   type Flow,
   type FlowProcessor,
   type FlowService,
+  isJsonObject,
   own,
   type ProcessorType,
   type ServiceType,
   type SettingHints,
   soleParameter,
 } from '@millrace/flow';
-import { isNumber, type Json } from '@millrace/records';
-import { formatCount, plural } from '../ui/format.ts';
-import { serviceName } from './catalogue.ts';
+import type { Json } from '@millrace/records';
+import { formatCount } from '../ui/format.ts';
+import { inWords, serviceName } from './catalogue.ts';
 
-function brief(value: Json | undefined): string {
-  if (value === undefined || value === null) return '';
-  if (Number.isSafeInteger(value)) return formatCount(value as number);
-  if (typeof value !== 'object' || isNumber(value)) return String(value);
-  if (!Array.isArray(value)) return Object.keys(value).join(', ');
-  return value.some((item) => typeof item === 'object' && !isNumber(item))
-    ? plural(value.length, 'item')
-    : value.join(', ');
+/** A list as its items, and an object as the names of its fields. */
+function words(value: Json | undefined): string[] {
+  if (value === undefined || value === null) return [];
+  if (Array.isArray(value)) return value.slice(0, 10).flatMap(words);
+  return isJsonObject(value) ? Object.keys(value) : [String(value)];
 }
+
+const brief = (value: Json | undefined): string => [...new Set(words(value))].join(', ');
 
 /** One line with the settings that say most about a processor or service. */
 export function keySettings(
@@ -31,6 +31,7 @@ export function keySettings(
   const hints = (type?.config.properties ?? {}) as Record<string, SettingHints | undefined>;
   const shown = (name: string): string => {
     const value = config[name];
+    if (typeof value === 'number') return `${inWords(name).toLowerCase()} ${formatCount(value)}`;
     if (typeof value !== 'string') return brief(value);
     if (hints[name]?.widget === 'service') return serviceName(flow, value);
     return brief(own(flow.parameters, soleParameter(value) ?? '')?.default ?? value);

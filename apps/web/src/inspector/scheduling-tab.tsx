@@ -6,7 +6,7 @@ import { TextWidget } from '../forms/scalar-widgets.tsx';
 import { ProblemBanners, SettingField } from '../forms/setting-field.tsx';
 import { type Suggestion, TextBox } from '../forms/text-box.tsx';
 import { useLive } from '../live/live-store.ts';
-import { Banner, Field, formatTime, Segments, Switch, TimeAgo } from '../ui/index.ts';
+import { Banner, Field, formatTime, Segments, Switch } from '../ui/index.ts';
 import { edit } from '../workspace/draft.ts';
 import { useWorkspace } from '../workspace/store.ts';
 
@@ -103,11 +103,7 @@ function ScheduleFields({
           </SettingField>
         </>
       )}
-      {nextRun && (
-        <p className="muted">
-          Next read <TimeAgo time={nextRun} everyMs={1000} />, on {formatTime(nextRun)}.
-        </p>
-      )}
+      {nextRun && <p className="muted">Next read: {formatTime(nextRun)}</p>}
     </>
   );
 }

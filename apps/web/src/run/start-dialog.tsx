@@ -1,11 +1,11 @@
-import type { Flow, Problem } from '@millrace/flow';
+import type { Problem } from '@millrace/flow';
 import { useMutation } from '@tanstack/react-query';
-import { CircleAlert, Play } from 'lucide-react';
+import { ChevronRight, CircleAlert, Play } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import type { ApiError } from '../api/client.ts';
 import { useApi } from '../api/queries.ts';
 import { closeDialog } from '../app/dialogs.ts';
-import { processorName, processorType, serviceName } from '../catalogue/catalogue.ts';
+import { processorName, processorType } from '../catalogue/catalogue.ts';
 import { keySettings } from '../catalogue/key-settings.ts';
 import { TypeIcon } from '../catalogue/type-icon.tsx';
 import { useFlowStatus } from '../live/live-store.ts';
@@ -14,17 +14,11 @@ import { unappliedChanges } from '../workspace/draft.ts';
 import { revealProblem, useWorkspace } from '../workspace/store.ts';
 import { isActive, isStarted, start } from './run.ts';
 
-function placeOf(flow: Flow, { path: [section, id] }: Problem): string {
-  if (section === 'processors' && id !== undefined) return processorName(flow, String(id));
-  if (section === 'services' && id !== undefined) return serviceName(flow, String(id));
-  return section === 'connections' ? 'Connection' : 'Flow';
-}
-
-function Blockers({ flow, problems }: { flow: Flow; problems: Problem[] }): ReactElement {
+function Blockers({ problems }: { problems: Problem[] }): ReactElement {
   return (
     <Dialog
       title="This flow cannot start yet"
-      description={`Mend ${plural(problems.length, 'problem')} first. Choose one to go to it.`}
+      description={`Fix ${plural(problems.length, 'problem')} first. Choose one to go to it.`}
       onClose={closeDialog}
       footer={<Button onClick={closeDialog}>Close</Button>}
     >
@@ -39,12 +33,9 @@ function Blockers({ flow, problems }: { flow: Flow; problems: Problem[] }): Reac
                 revealProblem(problem);
               }}
             >
-              <CircleAlert size={16} />
-              <span>
-                <strong>{placeOf(flow, problem)}</strong>
-                <br />
-                {problem.message}
-              </span>
+              <CircleAlert size={16} className="toned" data-tone="danger" />
+              <span className="grow">{problem.message}</span>
+              <ChevronRight size={16} />
             </button>
           </li>
         ))}
@@ -69,7 +60,7 @@ export function StartDialog(): ReactElement {
   const blockers = [...(checked.data ?? problems), ...(starting.error?.problems ?? [])].filter(
     ({ severity }) => severity === 'error',
   );
-  if (blockers.length > 0) return <Blockers flow={draft} problems={blockers} />;
+  if (blockers.length > 0) return <Blockers problems={blockers} />;
 
   const waiting = Object.entries(draft.processors).filter(([id]) => !isStarted(status?.processors[id]));
   const disabled = waiting.filter(([, processor]) => processor.disabled).length;

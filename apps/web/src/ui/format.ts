@@ -46,7 +46,7 @@ export function formatDuration(ms: number): string {
 /** just now, 5 minutes ago, in 2 hours */
 export function formatAgo(time: string | number, now = Date.now()): string {
   const ahead = new Date(time).getTime() - now;
-  if (ahead <= 0 && ahead > -5000) return 'just now';
+  if (ahead > -5000 && ahead < 1000) return 'just now';
   const [size, , unit] = DURATIONS.find(([size]) => Math.abs(ahead) >= size) ?? DURATIONS[3];
   return relative.format(Math.trunc(ahead / size), unit);
 }

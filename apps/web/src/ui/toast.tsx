@@ -17,7 +17,10 @@ function dismiss(gone: Toast): void {
 
 function show(added: Toast): void {
   useToasts.setState(({ toasts }) => ({
-    toasts: [...toasts.filter(({ message }) => message !== added.message).slice(-2), added],
+    toasts: [
+      ...toasts.filter(({ message, failed, action }) => (failed || action) && message !== added.message).slice(-2),
+      added,
+    ],
   }));
   setTimeout(() => dismiss(added), added.failed || added.action ? 10_000 : 3000);
 }

@@ -1,0 +1,53 @@
+import { ExactNumber } from '@millrace/records';
+import { expect, test } from 'vitest';
+import { fieldsOf, isUnseen, suggestTypes } from './sample-fields.ts';
+import { isRelevant, kindOf } from './schema.ts';
+
+const samples = fieldsOf(
+  [
+    { zip: '02134', units: '4', price: '2', day: '2031-05-06', buyer: { 'a.b': null }, id: { $oid: 'a'.repeat(24) } },
+    { zip: '90210', units: '', price: '2.50', items: [{ sku: 'x' }] },
+  ].map((record) => ({ record: JSON.stringify(record) })),
+);
+
+test('samples give each field with its type and presence', () => {
+  expect(samples.fields.map(({ path, type, values }) => `${path} ${type} ${values.length}`)).toEqual([
+    'zip text 2',
+    'units text 2',
+    'price text 2',
+    'day text 1',
+    'buyer object 1',
+    "/buyer/'a.b' null 1",
+    'id objectId 1',
+    'items array 1',
+    'items.0 object 1',
+    'items.0.sku text 1',
+  ]);
+  expect(
+    ['/items[0]/sku', "/buyer/'a.b'", 'zipp', '#{field}', 'a..b'].filter((path) => isUnseen(samples, path)),
+  ).toEqual(['zipp']);
+});
+
+test('types are suggested only where every sample keeps its meaning', () => {
+  expect(suggestTypes(samples)).toEqual({ units: 'integer', price: 'number', day: 'date' });
+});
+
+test.each([
+  [{ type: 'boolean' }, undefined, 'boolean'],
+  [{ type: 'boolean' }, '#{verbose}', 'text'],
+  [{ type: 'integer' }, new ExactNumber('1e3'), 'number'],
+  [{ type: 'array', items: { type: 'string' } }, { not: 'a list' }, 'json'],
+  [{ type: 'string' }, 7, 'json'],
+  [{ anyOf: [{ type: 'string' }, { type: 'array' }] }, ['a'], 'union'],
+  [{ type: 'object', additionalProperties: { type: 'string' } }, {}, 'map'],
+])('a setting of %j with the value %j is shown as %s', (schema, value, kind) => {
+  expect(kindOf(schema, value)).toBe(kind);
+});
+
+test('a setting that does not apply is hidden, unless it has a value', () => {
+  const settings = { format: {}, separator: { showWhen: { format: ['csv'] } } };
+  const shown = [{}, { format: 'csv' }, { format: 'json' }, { format: 'json', separator: ';' }].map((values) =>
+    isRelevant('separator', settings, values),
+  );
+  expect(shown).toEqual([true, true, false, true]);
+});
