@@ -29,25 +29,22 @@ function byteClass(test: (byte: number) => boolean): Uint8Array {
 }
 const anyOf = (characters: string): Uint8Array => byteClass((byte) => characters.includes(String.fromCharCode(byte)));
 
-const PLAIN = byteClass((byte) => byte >= 0x20 && byte !== 0x22 && byte !== 0x5c);
 const ESCAPE = anyOf('"\\/bfnrt');
 const HEX = anyOf('0123456789abcdefABCDEF');
-const DIGIT = anyOf('0123456789');
-const SPACE = anyOf(' \t\r');
 
 // Each `skip` function returns the offset after what it read, or the bitwise NOT of the offset of a mistake.
 // None checks for the end of the bytes: they end with a newline, which no rule accepts.
 
 function skipSpace(bytes: Uint8Array, from: number): number {
   let at = from;
-  while (bytes[at]! <= 0x20 && SPACE[bytes[at]!] === 1) at++;
+  for (let byte = bytes[at]!; byte <= 0x20 && (byte === 0x20 || byte === 0x09 || byte === 0x0d); ) byte = bytes[++at]!;
   return at;
 }
 
 function skipString(bytes: Uint8Array, from: number): number {
   for (let at = from + 1; ; ) {
     let byte = bytes[at]!;
-    while (PLAIN[byte] === 1) byte = bytes[++at]!;
+    while (byte > 0x22 ? byte !== 0x5c : byte === 0x20 || byte === 0x21) byte = bytes[++at]!;
     if (byte === 0x22) return at + 1;
     if (byte !== 0x5c) return ~at;
     if (bytes[++at] === 0x75) {
@@ -59,7 +56,7 @@ function skipString(bytes: Uint8Array, from: number): number {
 
 function skipDigits(bytes: Uint8Array, from: number): number {
   let at = from;
-  while (DIGIT[bytes[at]!] === 1) at++;
+  while ((bytes[at]! ^ 0x30) < 10) at++;
   return at === from ? ~at : at;
 }
 

@@ -2,13 +2,24 @@ import type { Base } from './base.ts';
 import { type Column, type Columns, cellAt, REMOVED } from './column.ts';
 import { MEMBER } from './scanner.ts';
 
-/** Most pieces are a few dozen bytes, for which a loop beats a call into native code. */
-const NATIVE_COPY_FROM = 256;
+/** Most pieces are a few hundred bytes at most, for which a loop beats a call into native code. */
+const NATIVE_COPY_FROM = 1024;
+const WORD = 8;
+
+/** Bytes that can be read a word at a time. */
+interface Words {
+  bytes: Buffer;
+  view: DataView;
+}
+
+function wordsOf(bytes: Buffer): Words {
+  return { bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) };
+}
 
 interface Field {
-  /** The name as JSON, with its colon. */
-  label: string;
   column: Column;
+  /** The name and its colon and, if all rows share a value, that too. A spare word follows. */
+  lead: Words;
   /** The last row that this field was written for. */
   doneFor: number;
 }
@@ -17,24 +28,10 @@ class Writer {
   bytes: Buffer;
   length = 0;
   private view: DataView;
-  private readonly sourceView: DataView;
 
-  constructor(
-    private readonly source: Buffer,
-    capacity: number,
-  ) {
-    this.sourceView = new DataView(source.buffer, source.byteOffset, source.length);
+  constructor(capacity: number) {
     this.bytes = Buffer.allocUnsafeSlow(capacity);
     this.view = new DataView(this.bytes.buffer);
-  }
-
-  /** Every write reserves a few bytes more than it needs, which is the room for punctuation. */
-  private reserve(count: number): void {
-    if (this.length + count + 8 <= this.bytes.length) return;
-    const larger = Buffer.allocUnsafeSlow(2 * (this.length + count + 8));
-    this.bytes.copy(larger, 0, 0, this.length);
-    this.bytes = larger;
-    this.view = new DataView(larger.buffer);
   }
 
   open(): void {
@@ -48,29 +45,35 @@ class Writer {
     this.bytes[this.length++] = 0x0a;
   }
 
-  /** Copies neighbouring members from the source, and adds a comma. */
-  copy(start: number, end: number): void {
-    this.reserve(end - start);
-    const { bytes, view, source, sourceView } = this;
-    let to = this.length;
-    if (end - start >= NATIVE_COPY_FROM) to += source.copy(bytes, to, start, end);
-    else {
-      let from = start;
-      for (; from + 4 <= end; from += 4, to += 4) view.setInt32(to, sourceView.getInt32(from, true), true);
-      while (from < end) bytes[to++] = source[from++]!;
-    }
-    bytes[to] = 0x2c;
-    this.length = to + 1;
-  }
-
-  member(label: string, cell: string): void {
-    this.reserve(3 * (label.length + cell.length));
-    this.text(label);
-    this.text(cell);
+  /** Copies neighbouring members. */
+  members(source: Words, start: number, end: number): void {
+    this.copy(source, start, end);
     this.bytes[this.length++] = 0x2c;
   }
 
+  field({ lead, column }: Field, cell: string): void {
+    this.copy(lead, 0, lead.bytes.length - WORD);
+    if (typeof column !== 'string') this.text(cell);
+    this.bytes[this.length++] = 0x2c;
+  }
+
+  private copy(source: Words, start: number, end: number): void {
+    const count = end - start;
+    this.reserve(count);
+    const { view, length } = this;
+    if (count >= NATIVE_COPY_FROM || end + WORD > source.bytes.length)
+      source.bytes.copy(this.bytes, length, start, end);
+    else {
+      // A float carries eight bytes unchanged unless they spell NaN, which valid UTF-8 never does.
+      // What the last word takes along is overwritten or cut off later.
+      const from = source.view;
+      for (let at = 0; at < count; at += WORD) view.setFloat64(length + at, from.getFloat64(start + at, true), true);
+    }
+    this.length = length + count;
+  }
+
   private text(text: string): void {
+    this.reserve(3 * text.length);
     const { bytes, length } = this;
     let at = 0;
     if (text.length < 64) {
@@ -82,19 +85,37 @@ class Writer {
     }
     this.length += at === text.length ? at : bytes.write(text, length);
   }
+
+  /** Always leaves a word to spare, which is also the room for punctuation. */
+  private reserve(count: number): void {
+    if (this.length + count + WORD > this.bytes.length) this.grow(2 * (this.length + count + WORD));
+  }
+
+  private grow(capacity: number): void {
+    const larger = Buffer.allocUnsafeSlow(capacity);
+    this.bytes.copy(larger, 0, 0, this.length);
+    this.bytes = larger;
+    this.view = new DataView(larger.buffer);
+  }
+}
+
+function fieldOf(name: string, column: Column): Field {
+  const lead = `${JSON.stringify(name)}:${typeof column === 'string' ? column : ''}${' '.repeat(WORD)}`;
+  return { column, lead: wordsOf(Buffer.from(lead)), doneFor: -1 };
 }
 
 /** Writes rows as JSON Lines: untouched bytes are copied, changed fields stay in place and new ones go last. */
 export function splice(base: Base, rows: readonly number[], overlay: Columns): Buffer {
   const { members, firstMember, lineStart, names } = base.index;
-  const fields = new Map<string, Field>();
-  for (const [name, column] of overlay) fields.set(name, { label: `${JSON.stringify(name)}:`, column, doneFor: -1 });
+  const source = wordsOf(base.bytes);
+  const fields = new Map(Array.from(overlay, ([name, column]) => [name, fieldOf(name, column)]));
   const fieldOfName = names.map((name) => fields.get(name));
   const addable = [...fields.values()].filter((field) => field.column !== REMOVED);
 
   let size = 0;
-  for (const row of rows) size += lineStart[row + 1]! - lineStart[row]! + 32 * addable.length;
-  const writer = new Writer(base.bytes, size + 1024);
+  for (const row of rows) size += lineStart[row + 1]! - lineStart[row]!;
+  for (const { lead } of addable) size += rows.length * (lead.bytes.length + WORD);
+  const writer = new Writer(size + 64);
 
   for (const row of rows) {
     writer.open();
@@ -107,15 +128,15 @@ export function splice(base: Base, rows: readonly number[], overlay: Columns): B
         if (runStart < 0) runStart = members[at + 1]!;
         continue;
       }
-      if (runStart >= 0) writer.copy(runStart, members[at - 1]!);
+      if (runStart >= 0) writer.members(source, runStart, members[at - 1]!);
       runStart = -1;
-      if (cell !== REMOVED && field.doneFor !== row) writer.member(field.label, cell);
+      if (cell !== REMOVED && field.doneFor !== row) writer.field(field, cell);
       field.doneFor = row;
     }
-    if (runStart >= 0) writer.copy(runStart, members[end - 1]!);
+    if (runStart >= 0) writer.members(source, runStart, members[end - 1]!);
     for (const field of addable) {
       const cell = cellAt(field.column, row);
-      if (cell !== undefined && cell !== REMOVED && field.doneFor !== row) writer.member(field.label, cell);
+      if (cell !== undefined && cell !== REMOVED && field.doneFor !== row) writer.field(field, cell);
     }
     writer.close();
   }
