@@ -21,7 +21,7 @@ import { delimiterSetting, FOR_TABLES, formatSetting } from './format-settings.t
 import { type Input, listInputs } from './inputs.ts';
 import { openInput } from './open-input.ts';
 import { isStreamPath, targetOf } from './paths.ts';
-import { cannotResume, digestWith, displayName, type ReadPosition, resumeIndex } from './read-position.ts';
+import { checkResumable, displayName, type Mark, markOf, type ReadPosition } from './read-position.ts';
 
 const config = z.strictObject({
   path: setting(filePath(), 'Path', 'A file, a folder, a pattern such as data/*.csv, or - for standard input.'),
@@ -94,26 +94,23 @@ async function* readInput(input: Input, from: Cursor, config: Config, context: S
 
 async function* read(config: Config, context: SourceContext): AsyncIterable<Chunk> {
   const resumed = context.position as ReadPosition | undefined;
-  if (resumed?.isStream)
-    throw cannotResume('input_not_rereadable', `${displayName(resumed.path)} cannot be read again`);
-  const since = resumed?.since ?? Date.now();
   let current = config.path;
   try {
     const inputs = await listInputs(config.path, config.format, context);
-    let digest = '';
-    for (const input of inputs.slice(resumed ? await resumeIndex(inputs, resumed) : 0)) {
-      const { isStream } = input;
+    if (resumed) await checkResumable(inputs, resumed);
+    let mark: Mark | undefined;
+    for (const input of inputs.slice(resumed?.index)) {
       current = displayName(input.path);
-      if (isStream && context.sampling) {
+      if (input.isStream && context.sampling) {
         throw new Fault(
           'no_sample',
           `A sample of ${current} would be missing from the run. Paste some records instead.`,
         );
       }
-      const from = input.path === resumed?.path ? resumed : undefined;
-      digest = from?.digest ?? (await digestWith(digest, input));
+      const from = mark ? undefined : resumed;
+      mark = from ?? (await markOf(input, mark));
       for await (const { cursor, ...chunk } of readInput(input, from?.cursor ?? START, config, context)) {
-        yield { ...chunk, position: { path: input.path, isStream, digest, since, cursor } satisfies ReadPosition };
+        yield { ...chunk, position: { ...mark, cursor } satisfies ReadPosition };
       }
     }
   } catch (error) {

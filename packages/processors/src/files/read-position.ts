@@ -4,42 +4,49 @@ import type { Cursor } from '@millrace/records/formats';
 import { Fault } from '../fault.ts';
 import type { Input } from './inputs.ts';
 
-export type ReadPosition = {
+/** An input as it was when it was opened. It stays small however many files came before. */
+export type Mark = {
   path: string;
   isStream: boolean;
-  /** A digest of this file and of all before it, as they were when they were opened. */
-  digest: string;
-  /** When the reading began. */
-  since: number;
-  cursor: Cursor;
+  index: number;
+  stamp: string;
+  /** A digest of the marks of all earlier files. */
+  before: string;
 };
+
+export type ReadPosition = Mark & { cursor: Cursor };
 
 export const displayName = (path: string): string => (path === '-' ? 'standard input' : path);
 
-/** Positions stay small however many files there are, since each digest takes in the one before. */
-export async function digestWith(before: string, { path, format, isStream }: Input): Promise<string> {
-  if (isStream) return before;
-  const { size, mtimeMs } = await stat(path);
-  return createHash('sha256').update([before, path, format, size, mtimeMs].join('\n')).digest('base64url');
+export async function markOf({ path, format, isStream }: Input, previous: Mark | undefined): Promise<Mark> {
+  const stats = isStream ? undefined : await stat(path);
+  const stamp = [format, stats?.size, stats?.mtimeMs].join(' ');
+  if (!previous) return { path, isStream, index: 0, stamp, before: '' };
+  const before = createHash('sha256').update([previous.before, previous.path, previous.stamp].join('\n'));
+  return { path, isStream, index: previous.index + 1, stamp, before: before.digest('base64url') };
 }
 
-export function cannotResume(code: string, why: string): Fault {
+function cannotResume(code: string, why: string): Fault {
   return new Fault(
     code,
     `The run cannot go on where it stopped: ${why}. Start over, with --fresh on the command line.`,
   );
 }
 
-/** The index of the input to go on with. Throws unless all that has been read is still as it was. */
-export async function resumeIndex(inputs: Input[], { path, digest, since }: ReadPosition): Promise<number> {
-  const index = inputs.findIndex((input) => input.path === path);
-  if (index < 0) throw cannotResume('input_changed', `${path} is no longer among the files to read`);
-  const read = inputs.slice(0, index + 1);
-  let now = '';
-  for (const input of read) now = await digestWith(now, input);
-  if (now === digest) return index;
-  for (const input of read) {
-    if ((await stat(input.path)).ctimeMs >= since) throw cannotResume('input_changed', `${input.path} has changed`);
+/** Throws unless all that has been read is still as it was. */
+export async function checkResumable(inputs: Input[], { path, isStream, index, stamp, before }: Mark): Promise<void> {
+  if (isStream) throw cannotResume('input_not_rereadable', `${displayName(path)} cannot be read again`);
+  const changed = (why: string): Fault => cannotResume('input_changed', why);
+  if (!inputs.some((input) => input.path === path)) throw changed(`${path} is no longer among the files to read`);
+  if (inputs[index]?.path !== path) throw changed(`files that come before ${path} were added or removed`);
+  let now: Mark | undefined;
+  for (const input of inputs.slice(0, index + 1)) now = await markOf(input, now);
+  if (now?.stamp !== stamp) throw changed(`${path}, or the format that it is read as, has changed`);
+  if (now.before === before) return;
+  let latest = { path, time: 0 };
+  for (const input of inputs.slice(0, index)) {
+    const time = (await stat(input.path)).ctimeMs;
+    if (time > latest.time) latest = { path: input.path, time };
   }
-  throw cannotResume('input_changed', `${path}, its format or the files before it have changed`);
+  throw changed(`a file that was read has changed, most likely ${latest.path}`);
 }

@@ -111,16 +111,22 @@ function skipValue(bytes: Uint8Array, at: number, depth: number): number {
   return byte === 0x6e ? skipWord(bytes, at, 'null') : ~at;
 }
 
+function depthAt(bytes: Uint8Array, start: number, end: number): number {
+  let depth = 0;
+  for (let at = start; at >= 0 && at < end; at = bytes[at] === 0x22 ? skipString(bytes, at) : at + 1) {
+    if (bytes[at] === 0x7b || bytes[at] === 0x5b) depth++;
+    else if (bytes[at] === 0x7d || bytes[at] === 0x5d) depth--;
+  }
+  return depth;
+}
+
 function explain(bytes: Buffer, start: number, at: number): string {
   const first = skipSpace(bytes, start);
   if (at === first && bytes[at] !== 0x7b) return 'a record must be a JSON object, which starts with "{"';
   if (bytes[skipSpace(bytes, at)] === NEWLINE) return 'the line ends in the middle of the record';
-  const before = bytes.toString('utf8', start, at);
-  const brackets = before.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[^[\]{}"]+/g, '');
-  const depth = 2 * brackets.replace(/[\]}]/g, '').length - brackets.length;
-  if (depth >= MAX_DEPTH) return `it nests deeper than the limit of ${MAX_DEPTH} levels`;
+  if (depthAt(bytes, start, at) >= MAX_DEPTH) return `it nests deeper than the limit of ${MAX_DEPTH} levels`;
   const [found] = bytes.toString('utf8', at, at + 4);
-  return `unexpected ${JSON.stringify(found)} at column ${before.length + 1}`;
+  return `unexpected ${JSON.stringify(found)} at column ${bytes.toString('utf8', start, at).length + 1}`;
 }
 
 class Scanner {

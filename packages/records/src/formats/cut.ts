@@ -87,6 +87,19 @@ class ReadBuffer {
   }
 }
 
+/** How files start that are not UTF-8 text at all, and would otherwise fail line by line. */
+const SIGNATURES: [hex: string, code: string, message: string][] = [
+  ['fffe', 'invalid_encoding', 'Line 1 is not UTF-8 but UTF-16. Set encoding to utf-16le.'],
+  ['feff', 'invalid_encoding', 'Line 1 is not UTF-8 but UTF-16. Set encoding to utf-16be.'],
+  ['1f8b', 'not_text', 'It is compressed with gzip. Unpack it first.'],
+  ['504b03', 'not_text', 'It is a zip archive or a workbook. Unpack it, or save it as CSV.'],
+];
+
+function refuseOtherContent(head: Buffer): void {
+  const [, code, message] = SIGNATURES.find(([hex]) => head.toString('hex', 0, 3).startsWith(hex)) ?? [];
+  if (code && message) throw new FormatError(code, message);
+}
+
 /** The reading half of every text format. `source` starts at `from`. */
 export async function* cutPieces<State extends Json>(
   source: ByteSource,
@@ -99,6 +112,7 @@ export async function* cutPieces<State extends Json>(
   let warning: string | undefined;
 
   while (offset === 0 && input.bytes.length < BOM.length && !input.isLast) await input.fill();
+  if (offset === 0) refuseOtherContent(input.bytes);
   if (offset === 0 && BOM.equals(input.bytes.subarray(0, BOM.length))) {
     input.skip(BOM.length);
     offset = BOM.length;

@@ -20,13 +20,12 @@ export function cutJson({ bytes, state = 'outside', isLast, isFull }: Window<Jso
   let lines = 0;
   // The white space before an item stays with it, since its indentation shows where a broken item ends.
   let cut = { length: 0, lines, isInside };
-  let lineStart = 0;
 
   while (at < bytes.length && spans.length < SPAN * PIECE_RECORDS) {
     const byte = bytes[at];
     if (byte === NEWLINE) {
       lines++;
-      lineStart = ++at;
+      at++;
       cut = { length: at, lines, isInside };
     } else if (byte === 0x20 || byte === 0x09 || byte === 0x0d || byte === COMMA) at++;
     else if (byte === (isInside ? CLOSE_ARRAY : OPEN_ARRAY)) {
@@ -36,7 +35,7 @@ export function cutJson({ bytes, state = 'outside', isLast, isFull }: Window<Jso
       let end = finder.end(at);
       let itemLines = finder.lines;
       if (end === BROKEN || (end === UNFINISHED && (isLast || (isFull && cut.length === 0)))) {
-        end = finder.nextLikeLine(at, at - lineStart);
+        end = finder.nextLikeLine(at, at - cut.length);
         if (end < 0 && isLast) [end, isInside] = [bytes.length, false];
         itemLines = countLines(bytes.subarray(at, Math.max(at, end)));
       }

@@ -1,0 +1,110 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { stringify } from '../json-text.ts';
+import { removeIn, setIn } from '../path.ts';
+import { toValue } from '../value.ts';
+import { Base, Batch, outputOf, packColumns, packRows, StepBatch, unpackColumns, unpackRows } from './index.ts';
+
+const step = (input: Batch) => new StepBatch(input, { base: 'b', delivery: 'd' });
+const output = (input: Batch, batch: StepBatch, relationship = 'success') =>
+  outputOf(input, batch.toEdit(), relationship);
+
+function batchOf(...lines: string[]) {
+  const base = new Base(Buffer.from(lines.join('\n')));
+  return new Batch(base, base.index.records);
+}
+
+const name = fc.constantFrom('a', 'b', '0', '__proto__', 'é"');
+const leaf = fc.constantFrom(null, 0, true, '', '-', 'ü\n', 'long '.repeat(80), '🫖'.repeat(40));
+const value = fc.oneof(leaf, fc.array(leaf, { maxLength: 2 }), fc.dictionary(name, leaf));
+const edit = fc.record({
+  kind: fc.constantFrom('set', 'remove'),
+  only: fc.option(fc.nat(3), { freq: 3 }),
+  path: fc.array(name, { minLength: 1, maxLength: 2 }),
+  value,
+});
+
+/** The same edits, on whole records, one at a time. */
+function applyPlainly(records, edits) {
+  return records.flatMap((given, index) => {
+    try {
+      const own = edits.filter(({ only }) => only === null || only === index);
+      return [
+        own.reduce(
+          (it, { kind, path, value }) => (kind === 'set' ? setIn(it, path, toValue(value)) : removeIn(it, path)),
+          given,
+        ),
+      ];
+    } catch {
+      return [];
+    }
+  });
+}
+
+test('edits through several steps give what editing whole records gives', () => {
+  const records = fc.array(fc.dictionary(name, value), { maxLength: 4 });
+  fc.assert(
+    fc.property(records, fc.array(fc.array(edit, { maxLength: 4 }), { maxLength: 3 }), (given, steps) => {
+      let expected = given.map(toValue);
+      let input = Batch.of(given);
+      for (const edits of steps) {
+        const before = input.texts();
+        const batch = step(input);
+        for (const { kind, only, path, value } of edits) {
+          if (only === null) batch[`${kind}All`](path, value);
+          else batch.each((index) => index === only && batch[kind](index, path, value));
+        }
+        expect(input.texts()).toEqual(before);
+        const { base, rows, fields } = output(input, batch);
+        // As through a queue.
+        const packed = JSON.parse(JSON.stringify([packRows(rows), packColumns(fields, rows)]));
+        input = new Batch(base, unpackRows(packed[0]), unpackColumns(packed[1], rows));
+        expected = applyPlainly(expected, edits);
+        expect(input.records()).toEqual(expected);
+        expect(input.column(['a'])).toEqual(expected.map((record) => record.get('a')));
+      }
+    }),
+    { seed: 5, numRuns: 1500 },
+  );
+});
+
+test('untouched values keep their spelling, changed ones their place, and new ones go last', () => {
+  const input = batchOf('{"n":18014398509481985, "x":1,"p":2.50,"s":"\\u00e9","gone":0}');
+  const batch = step(input);
+  batch.setAll(['new'], true);
+  batch.set(0, ['x'], 2);
+  batch.removeAll(['gone']);
+  expect(output(input, batch).texts()).toEqual(['{"n":18014398509481985,"x":2,"p":2.50,"s":"\\u00e9","new":true}']);
+});
+
+test('a repeated or escaped name is one field', () => {
+  const input = batchOf('{"a":1,"b":2,"\\u0061":3}', '{"a":1,"b":2,"a":3}');
+  expect(input.column(['a'])).toEqual([3, 3]);
+  const batch = step(input);
+  batch.set(0, ['a'], 9);
+  batch.remove(1, ['a']);
+  expect(output(input, batch).texts()).toEqual(['{"a":9,"b":2}', '{"b":2}']);
+});
+
+test('a failed record leaves as it came, with the first reason', () => {
+  const input = batchOf('{"a":1}', '{"a":{}}');
+  const batch = step(input);
+  batch.setAll(['seen'], true);
+  batch.setAll(['a', 'b'], 2);
+  batch.fail(0, 'later', 'Another reason.');
+  const failed = output(input, batch, 'failure');
+  expect([failed.texts(), failed.attribute(0, 'error.code')]).toEqual([['{"a":1}'], 'parent_not_object']);
+  expect(
+    output(input, batch)
+      .records()
+      .map((record) => stringify(record)),
+  ).toEqual(['{"a":{"b":2},"seen":true}']);
+});
+
+test('a numbered attribute follows the row, through a selection and an edit', () => {
+  const { base } = batchOf('{}', '{}', '{}');
+  const input = new Batch(base, [1, 2], undefined, new Map([['line', 10]]));
+  const batch = step(input);
+  batch.setAttribute(0, 'line', undefined);
+  expect([0, 1].map((index) => output(input, batch).attributesOf(index))).toEqual([{}, { line: '12' }]);
+});
