@@ -121,3 +121,13 @@ test('the WebSocket sends everything once, and then only what changes', async ()
   const processors = { tag: expect.objectContaining({ state: 'invalid' }) };
   await received().toContainEqual({ a: expect.objectContaining({ version: 2, processors, queues: {} }) });
 });
+
+test('the template that needs no database runs in an empty folder', async () => {
+  const server = await TestServer.start();
+  const template = (await use(server, 'templates', 'templates')).find(({ offline }) => offline).id;
+  const { id } = await use(server, 'createFlow', 'flows', { template });
+  await use(server, 'start', `flows/${id}/start`);
+  const status = () => server.get(`flows/${id}/status`);
+  await expect.poll(status, { timeout: 20_000 }).toMatchObject({ state: 'finished' });
+  expect((await server.get('provenance?outcome=delivered')).hits).not.toEqual([]);
+});
