@@ -54,19 +54,18 @@ export class KeyFinder {
     return found;
   }
 
-  /** Every key's document, unless they take more than `maxBytes`. Of several it keeps any one, and it knows no collation. */
-  async findAll(maxBytes: number): Promise<Map<KeyId, Found> | undefined> {
-    const found = new Map<KeyId, Found>();
+  /** Visits every document with each of its keys, under no collation. Gives up, with false, beyond `maxBytes`. */
+  async scan(maxBytes: number, visit: (id: KeyId, document: ValueObject) => void): Promise<boolean> {
     let size = 0;
     for await (const page of this.connection.pages((collection) => this.open(collection, {}, false))) {
       size = page.reduce((sum, bytes) => sum + bytes.length, size);
-      if (size > maxBytes) return undefined;
+      if (size > maxBytes) return false;
       for (const bytes of page) {
         const { document, keys } = this.read(bytes);
-        add(found, document, keys.map(keyId));
+        for (const key of keys) visit(keyId(key), document);
       }
     }
-    return found;
+    return true;
   }
 
   /** Gives ids that are equal for keys that the collation takes for equal. Only the server knows which those are. */

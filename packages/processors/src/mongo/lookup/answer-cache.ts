@@ -10,25 +10,61 @@ type Answer = Match | null;
 
 export type Ask = (keys: Key[]) => Promise<Answer[]>;
 
-/** A key's place in the cache. It has a `query` until that has answered. */
-interface Slot {
-  answer: Answer;
-  query: Promise<void> | undefined;
-}
+/** Called whenever the cache starts anew. Its `Ask` may have answers remembered that were not asked for yet. */
+export type NewAsk = (remember: (id: KeyId, answer: Answer) => void) => Ask;
 
 /** Answers to queries that were all sent after one moment. They expire together, so a hit needs no clock. */
 class Generation {
-  readonly slots = new Map<KeyId, Slot>();
+  readonly answers = new Map<KeyId, Answer>();
   readonly since = performance.now();
   size = 0;
+  hasFailed = false;
+  private readonly underWay = new Map<KeyId, Promise<void>>();
+  private readonly ask: Ask;
 
   constructor(
     readonly writeCount: number,
-    readonly ask: Ask,
-  ) {}
-}
+    newAsk: NewAsk,
+  ) {
+    this.ask = newAsk((id, answer) => this.remember(id, answer));
+  }
 
-const NO_KEY: Slot = { answer: null, query: undefined };
+  /** Gets answers for these keys, asking only for those that no query under way covers. */
+  async fetch(keys: Map<KeyId, Key>): Promise<void> {
+    const queries = new Set<Promise<void>>();
+    const unasked = new Map<KeyId, Key>();
+    for (const [id, key] of keys) {
+      const query = this.underWay.get(id);
+      if (query) queries.add(query);
+      else unasked.set(id, key);
+    }
+    if (unasked.size > 0) {
+      const query = this.query(unasked);
+      for (const id of unasked.keys()) this.underWay.set(id, query);
+      queries.add(query);
+    }
+    await Promise.all(queries);
+  }
+
+  private async query(keys: Map<KeyId, Key>): Promise<void> {
+    try {
+      const answers = await this.ask([...keys.values()]);
+      [...keys.keys()].forEach((id, at) => {
+        this.remember(id, answers[at] ?? null);
+        this.underWay.delete(id);
+      });
+    } catch (error) {
+      this.hasFailed = true;
+      throw error;
+    }
+  }
+
+  private remember(id: KeyId, answer: Answer): void {
+    if (this.answers.has(id)) return;
+    this.answers.set(id, answer);
+    this.size += ENTRY_SIZE + 2 * ((typeof id === 'string' ? id.length : 0) + (answer?.json.length ?? 0));
+  }
+}
 
 function idAt(columns: readonly KeyColumn[], index: number): KeyId | undefined {
   try {
@@ -52,58 +88,32 @@ export class AnswerCache {
   constructor(
     private readonly maxAge: number,
     private readonly writeCount: () => number,
-    /** Called whenever the cache starts anew, so whatever an `Ask` remembers expires with the answers. */
-    private readonly newAsk: () => Ask,
+    private readonly newAsk: NewAsk,
   ) {}
 
   async lookUp(columns: readonly KeyColumn[]): Promise<Answer[]> {
     const generation = this.current();
     const size = columns[0]?.length ?? 0;
-    const slots: Slot[] = new Array(size);
-    const queries = new Set<Promise<void>>();
-    const newKeys: Key[] = [];
-    const newSlots: Slot[] = [];
+    const answers: Answer[] = new Array(size);
+    const missed: [index: number, id: KeyId][] = [];
     for (let index = 0; index < size; index++) {
       const id = idAt(columns, index);
-      let slot = id === undefined ? NO_KEY : generation.slots.get(id);
-      if (slot === undefined) {
-        slot = { answer: null, query: undefined };
-        generation.slots.set(id as KeyId, slot);
-        generation.size += ENTRY_SIZE + (typeof id === 'string' ? id.length : 0);
-        newKeys.push(columns.map((column) => column[index] as Value));
-        newSlots.push(slot);
-      } else if (slot.query) queries.add(slot.query);
-      slots[index] = slot;
+      const answer = id === undefined ? null : generation.answers.get(id);
+      if (answer === undefined) missed.push([index, id as KeyId]);
+      else answers[index] = answer;
     }
-    if (newKeys.length > 0) {
-      const query = this.fill(generation, newKeys, newSlots);
-      for (const slot of newSlots) slot.query = query;
-      queries.add(query);
-    }
-    if (queries.size > 0) await Promise.all(queries);
-    return slots.map((slot) => slot.answer);
+    if (missed.length === 0) return answers;
+    await generation.fetch(new Map(missed.map(([index, id]) => [id, columns.map((column) => column[index] as Value)])));
+    for (const [index, id] of missed) answers[index] = generation.answers.get(id) ?? null;
+    return answers;
   }
 
   private current(): Generation {
     const { generation } = this;
     const writeCount = this.writeCount();
     const isFresh = generation?.writeCount === writeCount && performance.now() - generation.since < this.maxAge;
-    if (isFresh && generation.size < CAPACITY) return generation;
-    this.generation = new Generation(writeCount, this.newAsk());
+    if (isFresh && !generation.hasFailed && generation.size < CAPACITY) return generation;
+    this.generation = new Generation(writeCount, this.newAsk);
     return this.generation;
-  }
-
-  private async fill(generation: Generation, keys: Key[], slots: Slot[]): Promise<void> {
-    try {
-      const answers = await generation.ask(keys);
-      slots.forEach((slot, at) => {
-        slot.answer = answers[at] ?? null;
-        slot.query = undefined;
-        generation.size += 2 * (slot.answer?.json.length ?? 0);
-      });
-    } catch (error) {
-      if (this.generation === generation) this.generation = undefined;
-      throw error;
-    }
   }
 }

@@ -1,4 +1,12 @@
-import { type FieldPath, formatPath, getIn, PathError, parsePath, stringify } from '@millrace/records';
+import {
+  type FieldPath,
+  formatPath,
+  getIn,
+  PathError,
+  parsePath,
+  stringify,
+  type ValueObject,
+} from '@millrace/records';
 import type { Context } from '../../context.ts';
 import { Fault } from '../../fault.ts';
 import type { Lookup, LookupService, Match } from '../../lookup/lookup-service.ts';
@@ -23,12 +31,17 @@ function storedPathOf(field: string): FieldPath {
   throw new Fault('key_field_invalid', `The lookup key "${field}" cannot be used. ${reason}`);
 }
 
-/** For each key, what was found for the first of its spellings that is stored. */
-function bestOf(candidates: Key[][], found: Map<KeyId, Found>): (Found | undefined)[] {
-  return candidates.map((spelled) => {
-    const stored = spelled.find((key) => found.has(keyId(key)));
-    return stored && found.get(keyId(stored));
-  });
+/** What is there for the first of a key's spellings that is stored. */
+function bestOf<Item>(key: Key, stored: Map<KeyId, Item>): Item | undefined {
+  const own = stored.get(keyId(key));
+  if (own !== undefined) return own;
+  return candidatesOf(key)
+    .map((candidate) => stored.get(keyId(candidate)))
+    .find((item) => item !== undefined);
+}
+
+function candidatesOf(key: Key): Key[] {
+  return combinations(key.map(spellings));
 }
 
 export class MongoLookup implements LookupService {
@@ -58,9 +71,9 @@ export class MongoLookup implements LookupService {
     const only = lookupValueField && isPlainName(lookupValueField[0]) ? [lookupValueField[0]] : undefined;
     const finder = new KeyFinder(this.connection, paths, { only, projection });
     const writeCount = (): number => this.context.writeCount(this.connection.resource);
-    const table = new SmallTable(this.connection, finder, cacheFor);
-    return new AnswerCache(cacheFor, writeCount, () => {
-      const wholeTable = table.newReader();
+    const table = new SmallTable(this.connection, finder, (document) => this.resultOf(document), cacheFor);
+    return new AnswerCache(cacheFor, writeCount, (remember) => {
+      const wholeTable = table.newReader(remember);
       return (keys) => this.ask(finder, wholeTable, keys);
     });
   }
@@ -69,19 +82,23 @@ export class MongoLookup implements LookupService {
     const facts = await this.connection.facts();
     this.connection.warnIfMissing(facts);
     this.connection.warnIfUnindexed(facts, finder.fields);
-    const candidates = keys.map((key) => combinations(key.map(spellings)));
     const table = await wholeTable(keys.length, facts);
-    let best = table && bestOf(candidates, table);
-    if (!best || best.some((found) => found?.several)) {
-      best = bestOf(candidates, await finder.find(candidates.flat(), facts.collation));
-    }
-    return best.map((found) => (found ? this.toMatch(found) : null));
+    const known = keys.map((key) => (table ? bestOf(key, table) : null));
+    const unsettled = keys.filter((_, at) => known[at] === null);
+    const found = await finder.find(unsettled.flatMap(candidatesOf), facts.collation);
+    return keys.map((key, at) => (known[at] === null ? this.toMatch(bestOf(key, found)) : (known[at] ?? null)));
   }
 
-  private toMatch({ document, several }: Found): Match | null {
-    const { lookupValueField: path = [] } = this.config;
-    const result = getIn(document, path);
-    if (result !== undefined) return { json: stringify(result), several };
+  private resultOf(document: ValueObject): string | undefined {
+    const result = getIn(document, this.config.lookupValueField ?? []);
+    return result === undefined ? undefined : stringify(result);
+  }
+
+  private toMatch(found: Found | undefined): Match | null {
+    if (!found) return null;
+    const json = this.resultOf(found.document);
+    if (json !== undefined) return { json, several: found.several };
+    const path = this.config.lookupValueField ?? [];
     const message = `A matching document in ${this.connection.namespace} has no ${formatPath(path)}, so its key counts as unmatched. If none has, check the Lookup Value Field.`;
     this.connection.warnOnce('value_field_missing', message);
     return null;

@@ -1,6 +1,8 @@
+import type { ValueObject } from '@millrace/records';
+import type { Match } from '../../lookup/lookup-service.ts';
 import type { CollectionFacts } from '../client/collection-facts.ts';
 import type { Connection } from '../client/connection.ts';
-import type { Found, KeyFinder } from '../client/key-finder.ts';
+import type { KeyFinder } from '../client/key-finder.ts';
 import type { KeyId } from '../client/keys.ts';
 
 /** A collection is read whole once this many of its keys are wanted, and at least this share of them. */
@@ -11,7 +13,8 @@ const LEAST_LIFE_MS = 500;
 const MOST_DOCUMENTS = 50_000;
 const MOST_BYTES = 4_000_000;
 
-type Table = Map<KeyId, Found>;
+/** Every stored key. One with several documents, or with no result, needs a query of its own and has null. */
+export type Table = Map<KeyId, Match | null>;
 
 /** Is told how many more keys are wanted, and gives the whole table once that is the cheaper way. */
 export type TableReader = (keys: number, facts: CollectionFacts) => Promise<Table | undefined>;
@@ -23,13 +26,14 @@ export class SmallTable {
   constructor(
     private readonly connection: Connection,
     private readonly finder: KeyFinder,
+    private readonly resultOf: (document: ValueObject) => string | undefined,
     lifeMs: number,
   ) {
     this.isRuledOut = lifeMs < LEAST_LIFE_MS;
   }
 
-  /** Each reader reads the table once at most. */
-  newReader(): TableReader {
+  /** Each reader reads the table once at most, and then has its matches remembered. */
+  newReader(remember: (id: KeyId, match: Match) => void): TableReader {
     let wanted = 0;
     let counting: Promise<number> | undefined;
     let reading: Promise<Table | undefined> | undefined;
@@ -39,10 +43,22 @@ export class SmallTable {
       counting ??= this.connection.use((collection) => collection.estimatedDocumentCount());
       const count = await counting;
       if (count > MOST_DOCUMENTS || wanted < count * LEAST_SHARE) return undefined;
-      reading ??= this.finder.findAll(MOST_BYTES);
-      const table = await reading;
-      if (!table) this.isRuledOut = true;
-      return table;
+      reading ??= this.read(remember);
+      return reading;
     };
+  }
+
+  private async read(remember: (id: KeyId, match: Match) => void): Promise<Table | undefined> {
+    const table: Table = new Map();
+    const isWhole = await this.finder.scan(MOST_BYTES, (id, document) => {
+      const json = table.has(id) ? undefined : this.resultOf(document);
+      table.set(id, json === undefined ? null : { json, several: false });
+    });
+    if (!isWhole) {
+      this.isRuledOut = true;
+      return undefined;
+    }
+    for (const [id, match] of table) if (match) remember(id, match);
+    return table;
   }
 }
