@@ -5,8 +5,8 @@ import type { Connection } from './connection.ts';
 import { combinations, type Key, type KeyId, keyId, keysFilter, valuesAt } from './keys.ts';
 import { isGiven, projectionStages, takeNeeded } from './projection.ts';
 
-/** More than a query usually finds, so that one round trip is enough. The server ends a page at 16 MB anyway. */
-const PAGE_SIZE = 20_000;
+/** One round trip for a batch's keys. Much larger pages outlive the young heap, and collecting them costs more. */
+const PAGE_SIZE = 2500;
 
 export interface Found {
   /** Of several, the one with the lowest `_id`. */
