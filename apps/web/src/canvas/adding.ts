@@ -82,7 +82,8 @@ export function addAt(type: ProcessorType, at: Point, { outlet, wire }: { outlet
   });
   select({ processors: [id] });
   setPanel('inspector', { open: true });
-  bringIntoView(id);
+  // With room to pull the next wire out.
+  bringIntoView(id, { room: COLUMN - NODE_WIDTH });
   focusCanvas();
 }
 

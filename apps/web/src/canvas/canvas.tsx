@@ -143,7 +143,7 @@ export function Canvas(): ReactElement {
     return () => document.removeEventListener('paste', paste);
   }, []);
   useEffect(() => {
-    if (revealed && ready) bringIntoView(revealed.processor, true);
+    if (revealed && ready) bringIntoView(revealed.processor, { readable: true });
   }, [revealed, ready]);
 
   return (

@@ -3,7 +3,7 @@ import { type NodeProps, NodeResizer, type OnResize } from '@xyflow/react';
 import { type ReactElement, useCallback, useEffect, useRef } from 'react';
 import { Markdown } from '../ui/index.ts';
 import { edit } from '../workspace/draft.ts';
-import { focusCanvas } from '../workspace/panels.ts';
+
 import { useWorkspace } from '../workspace/store.ts';
 import { useCanvas } from './canvas-store.ts';
 import type { ShapeNode } from './elements.ts';
@@ -32,7 +32,6 @@ function NoteEditor({ id, text }: { id: string; text: string }): ReactElement {
       defaultValue={text}
       onChange={(event) => writeNote(id, event.target.value)}
       onBlur={() => useCanvas.setState({ writing: undefined })}
-      onKeyDown={({ key }) => key === 'Escape' && focusCanvas()}
     />
   );
 }

@@ -46,16 +46,18 @@ export function fitView(): void {
   moveView(fitting);
 }
 
-/** Pans no further than is needed to show a shape. If `readable`, it also zooms in from far out. */
-export function bringIntoView(key: string, readable = false): void {
+/** Pans no further than is needed to show a shape, and `room` to its right. If `readable`, it zooms in from far out. */
+export function bringIntoView(key: string, { readable = false, room = 0 } = {}): void {
   moveView((size, now) => {
     const { shapes, hiddenIn } = currentScene();
     const box = shapes.get(hiddenIn.get(key) ?? key);
     if (!box) return now;
     if (readable && now.zoom < ZOOM.compact) return centredOn(centreOf(box), ZOOM.readable, size);
-    const shift = (start: number, length: number, room: number): number =>
-      start >= 0 && start + length <= room ? 0 : Math.max(MARGIN - start, Math.min(0, room - MARGIN - start - length));
-    const x = shift(box.x * now.zoom + now.x, box.width * now.zoom, size.width);
+    const shift = (start: number, length: number, limit: number): number =>
+      start >= 0 && start + length <= limit
+        ? 0
+        : Math.max(MARGIN - start, Math.min(0, limit - MARGIN - start - length));
+    const x = shift(box.x * now.zoom + now.x, (box.width + room) * now.zoom, size.width);
     const y = shift(box.y * now.zoom + now.y, box.height * now.zoom, size.height);
     const far = Math.abs(x) > size.width / 2 || Math.abs(y) > size.height / 2;
     return far ? centredOn(centreOf(box), now.zoom, size) : { ...now, x: now.x + x, y: now.y + y };

@@ -1,9 +1,9 @@
 import './commands.css';
-import { Command as List } from 'cmdk';
+
 import { Search } from 'lucide-react';
 import { Dialog } from 'radix-ui';
 import { type CSSProperties, type ReactElement, type ReactNode, useState } from 'react';
-import { useReturnFocus } from '../ui/index.ts';
+import { useActiveOption, useReturnFocus } from '../ui/index.ts';
 import { bestMatches, type Searchable } from './matching.ts';
 
 const MOST_IN_A_SECTION = 50;
@@ -45,6 +45,13 @@ export function SearchList({ label, placeholder, sections, at, onClose }: Search
     }))
     .filter(({ matches }) => matches.length > 0)
     .sort((a, b) => (b.matches[0]?.score ?? 0) - (a.matches[0]?.score ?? 0));
+  const items = found.flatMap(({ matches }) => matches.map(({ item }) => item));
+  const active = useActiveOption(items.length, 0);
+  const choose = (item: SearchItem | undefined): void => {
+    if (!item) return;
+    onClose();
+    item.run();
+  };
   return (
     <Dialog.Root open onOpenChange={onClose}>
       <Dialog.Portal>
@@ -56,23 +63,39 @@ export function SearchList({ label, placeholder, sections, at, onClose }: Search
           onCloseAutoFocus={returnFocus}
         >
           <Dialog.Title className="visually-hidden">{label}</Dialog.Title>
-          <List label={label} shouldFilter={false} loop vimBindings={false}>
-            <div className="search-list-input row">
-              <Search size={16} className="muted" />
-              <List.Input placeholder={placeholder} value={query} onValueChange={setQuery} />
-            </div>
-            <List.List>
+          <div className="search-list-input row">
+            <Search size={16} className="muted" />
+            <input
+              {...active.inputProps}
+              aria-label={label}
+              placeholder={placeholder}
+              autoComplete="off"
+              spellCheck={false}
+              value={query}
+              onChange={({ target }) => {
+                setQuery(target.value);
+                active.reset();
+              }}
+              onKeyDown={(event) => {
+                if (active.onArrow(event) || event.key !== 'Enter') return;
+                event.preventDefault();
+                choose(items[active.index]);
+              }}
+            />
+          </div>
+          {items.length === 0 ? (
+            <p className="search-list-empty muted">Nothing matches “{query}”.</p>
+          ) : (
+            <div key={query} {...active.listProps} role="listbox" aria-label={label} className="search-list-options">
               {found.map(({ heading, matches }) => (
-                <List.Group key={heading} heading={heading}>
+                <fieldset key={heading}>
+                  <legend>{heading}</legend>
                   {matches.map(({ item }) => (
-                    <List.Item
+                    <button
                       key={item.id}
-                      value={`${heading}/${item.id}`}
-                      className="menu-item"
-                      onSelect={() => {
-                        onClose();
-                        item.run();
-                      }}
+                      type="button"
+                      {...active.optionProps(items.indexOf(item))}
+                      onClick={() => choose(item)}
                     >
                       {item.icon}
                       <div className="grow">
@@ -80,13 +103,12 @@ export function SearchList({ label, placeholder, sections, at, onClose }: Search
                         {item.detail && <div className="caption truncate">{item.detail}</div>}
                       </div>
                       {item.aside}
-                    </List.Item>
+                    </button>
                   ))}
-                </List.Group>
+                </fieldset>
               ))}
-            </List.List>
-            {found.length === 0 && <p className="search-list-empty muted">Nothing matches “{query}”.</p>}
-          </List>
+            </div>
+          )}
         </Dialog.Content>
       </Dialog.Portal>
     </Dialog.Root>

@@ -19,7 +19,11 @@ export function runShortcut(event: KeyboardEvent): void {
   const { target } = event;
   if (event.defaultPrevented || !event.key || !(target instanceof Element)) return;
   const keys = spell(event);
-  const command = useCommands.getState().commands.find((offered) => offered.keys === keys && inScope(offered, target));
+  const matching = useCommands
+    .getState()
+    .commands.filter((offered) => offered.keys === keys && inScope(offered, target));
+  // The canvas's own meaning of a key comes first.
+  const command = matching.find(({ scope }) => scope === undefined) ?? matching[0];
   if (!command || command.native) return;
   event.preventDefault();
   if (isEnabled(command)) command.run();

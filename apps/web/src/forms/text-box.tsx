@@ -1,8 +1,7 @@
 import { Popover } from 'radix-ui';
-import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactNode, useId, useState } from 'react';
-import { Input } from '../ui/index.ts';
+import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactNode, useState } from 'react';
+import { Input, useActiveOption } from '../ui/index.ts';
 import { FIELD_DRAG_TYPE } from '../workspace/field-drag.ts';
-import { focusCanvas } from '../workspace/panels.ts';
 
 export interface Suggestion {
   /** The whole text that choosing it gives. */
@@ -27,45 +26,28 @@ interface TextBoxProps extends Omit<ComponentProps<'input'>, 'value' | 'onChange
 export function TextBox({ value, onChange, suggest, takesFields, ...rest }: TextBoxProps): ReactElement {
   const [typed, setTyped] = useState<string>();
   const [listing, setListing] = useState(false);
-  const [active, setActive] = useState(-1);
-  const listId = useId();
+
   const text = typed ?? value;
   const suggestions = listing
     ? (suggest?.(text) ?? []).filter((suggestion) => suggestion.text !== text).slice(0, 50)
     : [];
-  const open = suggestions.length > 0;
+  const active = useActiveOption(suggestions.length, -1);
 
   const finish = (final = typed): void => {
     if (final !== undefined) onChange(final, false);
     setTyped(undefined);
     setListing(false);
-    setActive(-1);
+    active.reset();
   };
   const onKeyDown = (event: KeyboardEvent<HTMLInputElement>): void => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && suggest) {
-      event.preventDefault();
-      const next = open ? (Math.max(active, step > 0 ? -1 : 0) + step + suggestions.length) % suggestions.length : 0;
-      setListing(true);
-      setActive(next);
-      document.getElementById(`${listId}${next}`)?.scrollIntoView({ block: 'nearest' });
-    }
-    if (event.key === 'Enter') finish(suggestions[active]?.text);
-    // An open list takes Escape first.
-    if (event.key === 'Escape' && !event.defaultPrevented && !event.currentTarget.closest('[role=dialog]'))
-      focusCanvas();
+    if (suggest && active.onArrow(event)) setListing(true);
+    if (event.key === 'Enter') finish(suggestions[active.index]?.text);
   };
 
   const input = (
     <Input
       {...rest}
-      {...(suggest && {
-        role: 'combobox',
-        'aria-autocomplete': 'list',
-        'aria-expanded': open,
-        'aria-controls': open ? listId : undefined,
-        'aria-activedescendant': suggestions[active] && `${listId}${active}`,
-      })}
+      {...(suggest && active.inputProps)}
       {...(takesFields && {
         onDragOver: (event) => event.dataTransfer.types.includes(FIELD_DRAG_TYPE) && event.preventDefault(),
         onDrop: (event) => {
@@ -81,7 +63,7 @@ export function TextBox({ value, onChange, suggest, takesFields, ...rest }: Text
       onChange={({ target }) => {
         setTyped(target.value);
         setListing(true);
-        setActive(-1);
+        active.reset();
         if (!mayHoldPassword(target.value)) onChange(target.value, true);
       }}
       onBlur={() => finish()}
@@ -89,12 +71,11 @@ export function TextBox({ value, onChange, suggest, takesFields, ...rest }: Text
   );
   if (!suggest) return input;
   return (
-    <Popover.Root open={open} onOpenChange={setListing}>
+    <Popover.Root open={suggestions.length > 0} onOpenChange={setListing}>
       <Popover.Anchor asChild>{input}</Popover.Anchor>
       <Popover.Portal>
         <Popover.Content
-          id={listId}
-          role="listbox"
+          {...active.listProps}
           aria-label="Suggestions"
           className="floating menu suggestions"
           align="start"
@@ -106,17 +87,7 @@ export function TextBox({ value, onChange, suggest, takesFields, ...rest }: Text
           onMouseDown={(event) => event.preventDefault()}
         >
           {suggestions.map(({ text, label = text, detail, aside }, index) => (
-            <button
-              key={text}
-              type="button"
-              id={`${listId}${index}`}
-              role="option"
-              tabIndex={-1}
-              className="menu-item"
-              aria-selected={index === active}
-              data-selected={index === active}
-              onClick={() => finish(text)}
-            >
+            <button key={text} type="button" {...active.optionProps(index)} onClick={() => finish(text)}>
               <span className="grow">
                 <span className="mono truncate">{label}</span>
                 {detail && <span className="caption truncate">{detail}</span>}

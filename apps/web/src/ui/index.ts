@@ -14,4 +14,5 @@ export * from './tabs.tsx';
 export * from './time-ago.tsx';
 export * from './toast.tsx';
 export * from './tooltip.tsx';
+export * from './use-active-option.ts';
 export * from './use-debounced.ts';

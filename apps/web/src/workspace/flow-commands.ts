@@ -13,13 +13,14 @@ import {
   Settings2,
   Square,
   Undo2,
+  Workflow,
 } from 'lucide-react';
 import { openDialog } from '../app/dialogs.ts';
 import type { Command } from '../commands/command.ts';
 import { askToStart, currentStatus, isActive, stop } from '../run/run.ts';
 import { confirm, plural } from '../ui/index.ts';
 import { discardChanges, redo, unappliedChanges, undo } from './draft.ts';
-import { setPanel, togglePanel } from './panels.ts';
+import { focusCanvas, setPanel, togglePanel } from './panels.ts';
 import { openDataTab, select, useWorkspace } from './store.ts';
 import { apply } from './sync.ts';
 
@@ -103,6 +104,14 @@ export const flowCommands = {
     group: 'View',
     icon: PanelRight,
     run: () => togglePanel('inspector'),
+  },
+  back: {
+    label: 'Back to the canvas',
+    group: 'View',
+    icon: Workflow,
+    keys: 'Escape',
+    scope: 'always',
+    run: focusCanvas,
   },
   nextPanel: {
     label: 'Go to the next panel',

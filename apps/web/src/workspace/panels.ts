@@ -24,7 +24,9 @@ export function togglePanel(name: PanelName): void {
   setPanel(name, { open: !usePanels.getState()[name].open });
 }
 
-/** Waits for a closing dialog to let go of the focus. */
 export function focusCanvas(): void {
-  setTimeout(() => document.querySelector<HTMLElement>('[data-panel=canvas]')?.focus({ preventScroll: true }));
+  const focus = (): void => document.querySelector<HTMLElement>('[data-panel=canvas]')?.focus({ preventScroll: true });
+  // A dialog that is closing holds on to the focus until it is gone.
+  if (document.querySelector('[role=dialog]')) setTimeout(focus);
+  else focus();
 }
