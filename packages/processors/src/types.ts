@@ -139,9 +139,9 @@ export function applyTypes(
 }
 
 /** Says which of the typed fields none of an input's first records has. */
-export function warnOfAbsentFields(first: Batch, types: TypedField[], input: string, context: Context): void {
+export function warnOfAbsentFields(first: Batch, types: Types, input: string, context: Context): void {
   const names = first.fieldNames();
-  for (const field of first.size > 0 ? types : []) {
+  for (const field of first.size > 0 && types !== 'infer' ? types : []) {
     if (first.column(pathIn(names, field)).some((value) => value !== undefined)) continue;
     const meant = lookalike(field.name, names);
     const absent = `Types names "${field.name}", but the first records of ${input} have no such field.`;

@@ -73,6 +73,14 @@ test('a value that does not fit its type fails its record unchanged, naming line
   expect(run.context.warnings).toMatchObject([{ message: expect.stringContaining('Did you mean "day"') }]);
 });
 
+test('a typed column is found in another letter case', async () => {
+  const run = await read(
+    { 'a.csv': 'Unit Price,ID\n2,3' },
+    { path: 'a.csv', types: { unit_price: 'number', id: 'integer' } },
+  );
+  expect([run.output, run.context.warnings]).toEqual([{ success: [{ 'Unit Price': 2, ID: 3 }] }, []]);
+});
+
 test('a point before three digits is doubted where decimal commas are likely', async () => {
   const config = { path: 'a.csv', types: { n: 'number' } };
   expect((await read({ 'a.csv': 'n,m\n4.125,x' }, config)).output.success[0].n).toBe(4.125);

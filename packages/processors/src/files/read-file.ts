@@ -15,7 +15,8 @@ import type { SourceContext } from '../context.ts';
 import { type Chunk, type Decoded, defineProcessor } from '../define.ts';
 import { Fault } from '../fault.ts';
 import { filePath, setting } from '../settings.ts';
-import { applyTypes, conversionSettings, typesSetting, warnOfAbsentFields } from '../types.ts';
+import { lookalike } from '../spelling.ts';
+import { applyTypes, conversionSettings, type Types, typesSetting, warnOfAbsentFields } from '../types.ts';
 import { fileFault } from './file-fault.ts';
 import { delimiterSetting, FOR_TABLES, formatSetting } from './format-settings.ts';
 import { type Input, listInputs } from './inputs.ts';
@@ -72,6 +73,17 @@ interface Detail extends Omit<Piece, 'bytes'> {
   format: FormatName;
 }
 
+/** A table's header may spell a typed column in another letter case. */
+function typesFor(records: Batch, types: Types): Types {
+  if (types === 'infer' || records.attribute(0, 'csv.delimiter') === undefined) return types;
+  const columns = records.fieldNames();
+  const untyped = columns.filter((column) => !types.some(({ name }) => name === column));
+  return types.map((field) => {
+    const name = columns.includes(field.name) ? undefined : lookalike(field.name, untyped);
+    return name === undefined ? field : { ...field, name };
+  });
+}
+
 async function* readInput(input: Input, from: Cursor, config: Config, context: SourceContext) {
   const format = await loadFormat(input.format);
   const name = displayName(input.path);
@@ -80,8 +92,9 @@ async function* readInput(input: Input, from: Cursor, config: Config, context: S
   try {
     for await (const { bytes, line, detail, next, warning } of format.read(source, from, config)) {
       if (warning) context.warn('title_skipped', `${name}: ${warning}`);
-      if (isEmpty && Array.isArray(config.types)) {
-        warnOfAbsentFields(format.decode({ bytes, line, detail }, config).records, config.types, name, context);
+      if (isEmpty && config.types && config.types !== 'infer') {
+        const { records } = format.decode({ bytes, line, detail }, config);
+        warnOfAbsentFields(records, typesFor(records, config.types), name, context);
       }
       isEmpty = false;
       yield { bytes, detail: { line, detail, file: input.path, format: input.format } satisfies Detail, cursor: next };
@@ -176,7 +189,7 @@ export const readFile = defineProcessor<Config>({
     if (!types || batch.size === 0) return;
     // Semicolons are what spreadsheets write where the comma is the decimal mark.
     const doubtsPoint = batch.attribute(0, 'csv.delimiter') === ';';
-    applyTypes(batch, types, { decimalMark, dateOrder, timeZone, doubtsPoint }, (index) => {
+    applyTypes(batch, typesFor(batch, types), { decimalMark, dateOrder, timeZone, doubtsPoint }, (index) => {
       const file = batch.attribute(index, 'file.path');
       return file && `Line ${batch.attribute(index, 'file.line')} of ${displayName(file)}`;
     });

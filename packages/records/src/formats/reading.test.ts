@@ -242,6 +242,10 @@ describe('CSV', () => {
   });
 
   test('takes settings', async () => {
+    expect((await read('csv', 'x||y\na|||"b\n"||"||"c"', { delimiter: '||' })).values).toEqual([
+      { x: 'a', y: '|"b' },
+      { x: '||', y: 'c' },
+    ]);
     expect((await read('tsv', 'x\ty\n"a" b\t c', { quotes: false, trim: true })).values).toEqual([
       { x: '"a" b', y: 'c' },
     ]);

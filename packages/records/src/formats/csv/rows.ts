@@ -1,5 +1,3 @@
-import Papa from 'papaparse';
-
 // CSV is handled as "byte text", with one character for each byte of UTF-8. That spares decoding and encoding it,
 // and offsets in it are offsets in the file.
 
@@ -14,9 +12,12 @@ export type Dialect = {
   quotes: boolean;
 };
 
+/** In `RowFinder.cellSpans`, a cell takes three numbers: its start, its end, and 1 if it was quoted. */
+export const CELL = 3;
+
 /**
- * Finds where rows end. The cell parser cannot: it knows one kind of line end at a time, and after a stray quote it
- * takes the rows that follow for part of a cell.
+ * Finds rows, and the cells in them, as offsets. Unlike a CSV library it makes no string of a cell, which is most of
+ * the cost of reading, and after a stray quote it does not take the rows that follow for part of a cell.
  */
 export class RowFinder {
   start = 0;
@@ -27,10 +28,15 @@ export class RowFinder {
   lines = 0;
   /** A quoted cell is not closed as it should be. The row then ends with the line on which that cell starts. */
   isBroken = false;
-  /** The starts and ends of spaces before opening quotes. */
-  private padding: number[] | undefined;
+  /** Filled by `findCells`. */
+  readonly cellSpans: number[] = [];
+  /** For each quoted cell of the row: where it starts, its two quotes, and where it ends. */
+  private readonly quoted: number[] = [];
+  private quotedLength = 0;
+  private cellStart = 0;
   /** The next of each character, kept so that no stretch of text is searched twice. */
   private quote: number;
+  private delimiter = -1;
   private lineFeed = -1;
   private carriageReturn = -1;
 
@@ -50,10 +56,11 @@ export class RowFinder {
     const start = this.next;
     if (start >= text.length) return false;
     this.start = start;
+    this.cellStart = start;
     this.end = this.lineEnd(start);
     this.lines = 1;
     this.isBroken = false;
-    this.padding = undefined;
+    this.quotedLength = 0;
     while (this.quote < this.end) if (!this.passQuote()) return false;
     const mayGoOn = this.end === text.length || (this.end === text.length - 1 && text[this.end] === '\r');
     if (mayGoOn && !this.isLast) return false;
@@ -65,11 +72,30 @@ export class RowFinder {
     return this.text.slice(this.start, this.end);
   }
 
-  /** The row as the cell parser needs it. */
-  get row(): string {
-    if (!this.padding) return this.raw;
-    const edges = [this.start, ...this.padding, this.end];
-    return edges.map((edge, at) => (at % 2 === 0 ? this.text.slice(edge, edges[at + 1]) : '')).join('');
+  /** Gives the number of cells in a row that is not broken. */
+  findCells(): number {
+    const { cellSpans, quoted } = this;
+    const { delimiter } = this.dialect;
+    let length = 0;
+    for (let at = this.start, passed = 0; at <= this.end; at += delimiter.length) {
+      const isQuoted = passed < this.quotedLength && quoted[passed] === at;
+      if (!isQuoted && this.delimiter < at) this.delimiter = this.find(delimiter, at);
+      const end = isQuoted ? (quoted[passed + 2] as number) : Math.min(this.delimiter, this.end);
+      cellSpans[length++] = isQuoted ? (quoted[passed + 1] as number) + 1 : at;
+      cellSpans[length++] = end;
+      cellSpans[length++] = isQuoted ? 1 : 0;
+      at = isQuoted ? (quoted[passed + 3] as number) : end;
+      if (isQuoted) passed += 4;
+    }
+    return length / CELL;
+  }
+
+  cells(): string[] {
+    return Array.from({ length: this.findCells() }, (_, index) => {
+      const at = CELL * index;
+      const cell = this.text.slice(this.cellSpans[at], this.cellSpans[at + 1]);
+      return this.cellSpans[at + 2] === 1 ? cell.replaceAll('""', '"') : cell;
+    });
   }
 
   /** It has only delimiters and white space. */
@@ -91,7 +117,7 @@ export class RowFinder {
     const space = delimiter.includes(' ') ? -1 : 0x20;
     let before = open;
     while (before > this.start && text.charCodeAt(before - 1) === space) before--;
-    if (before > this.start && !text.startsWith(delimiter, before - delimiter.length)) {
+    if (!this.startsCell(before)) {
       this.quote = this.find('"', open + 1);
       return true;
     }
@@ -110,13 +136,23 @@ export class RowFinder {
       this.quote = this.find('"', this.end);
       return true;
     }
-    if (before < open) {
-      this.padding ??= [];
-      this.padding.push(before, open);
-    }
+    this.quoted[this.quotedLength++] = before;
+    this.quoted[this.quotedLength++] = open;
+    this.quoted[this.quotedLength++] = close;
+    this.quoted[this.quotedLength++] = after;
     for (; this.end < close; this.lines++) this.end = this.lineEnd(this.afterLineEnd(this.end));
+    this.cellStart = after;
     this.quote = this.find('"', after);
     return true;
+  }
+
+  private startsCell(at: number): boolean {
+    const { delimiter } = this.dialect;
+    if (at === this.start) return true;
+    if (delimiter.length === 1) return this.text.charCodeAt(at - 1) === delimiter.charCodeAt(0);
+    // In `a|||`, a delimiter of two bars does not end where the text does, so longer ones are followed from the left.
+    while (this.cellStart < at) this.cellStart = this.find(delimiter, this.cellStart) + delimiter.length;
+    return this.cellStart === at;
   }
 
   private find(character: string, from: number): number {
@@ -134,15 +170,6 @@ export class RowFinder {
     const isPair = this.text.charCodeAt(end) === 0x0d && this.text.charCodeAt(end + 1) === 0x0a;
     return Math.min(this.text.length, end + (isPair ? 2 : 1));
   }
-}
-
-/** The cells of each of these rows, which a RowFinder gave and did not call broken. */
-export function splitCells(rows: readonly string[], { delimiter, quotes }: Dialect): string[][] {
-  if (rows.length === 0) return [];
-  const fastMode = quotes ? undefined : true;
-  const { data } = Papa.parse<string[]>(`${rows.join('\n')}\n`, { delimiter, newline: '\n', fastMode });
-  data.pop();
-  return data;
 }
 
 export function trimCell(cell: string): string {

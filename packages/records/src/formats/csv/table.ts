@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Cut, Window } from '../cut.ts';
 import { FormatError, type ReadOptions } from '../format.ts';
 import { NOT_UTF8 } from '../unreadable.ts';
-import { byteTextOf, type Dialect, fromByteText, RowFinder, splitCells, toByteText, trimCell } from './rows.ts';
+import { byteTextOf, type Dialect, fromByteText, RowFinder, toByteText, trimCell } from './rows.ts';
 
 /** What the top of a file says about the rest. */
 export type Table = Dialect & {
@@ -43,7 +43,7 @@ function sample(text: string, dialect: Dialect, window: Window<Table>, firstLine
   for (let line = 1, followsBlank = false; rows.length < SAMPLE_ROWS && finder.advance(); line += finder.lines) {
     const { start, next, lines, raw, isBlank } = finder;
     if (line >= firstLine && !isBlank) {
-      const cells = finder.isBroken ? [] : (splitCells([finder.row], dialect)[0] ?? []).map(trimCell);
+      const cells = finder.isBroken ? [] : finder.cells().map(trimCell);
       rows.push({ line, start, next, lines, raw, cells, followsBlank });
     }
     followsBlank = isBlank;

@@ -4,7 +4,7 @@ import { plainText, typeOf } from '../../typed.ts';
 import { BOM, cutPieces, PIECE_RECORDS } from '../cut.ts';
 import { type ByteSource, type Encoded, FormatError, START, type WriteOptions } from '../format.ts';
 import { cutRows } from './read.ts';
-import { byteTextOf, type Dialect, fromByteText, RowFinder, splitCells, toByteText, trimCell } from './rows.ts';
+import { byteTextOf, type Dialect, fromByteText, RowFinder, toByteText, trimCell } from './rows.ts';
 import { MAX_COLUMNS } from './table.ts';
 
 /** A file's columns as their header cells, and how many of them its header has so far. */
@@ -69,7 +69,7 @@ export class CsvWriter {
 
   adopt(head: Buffer): CsvLayout {
     const finder = new RowFinder(byteTextOf(withoutBom(head)), this.dialect, true);
-    const [cells = []] = finder.advance() && !finder.isBroken ? splitCells([finder.row], this.dialect) : [];
+    const cells = finder.advance() && !finder.isBroken ? finder.cells() : [];
     if (
       finder.isBlank ||
       cells.length === 0 ||
@@ -88,32 +88,28 @@ export class CsvWriter {
   async *widened(source: ByteSource, { columns, inHeader }: CsvLayout): AsyncIterable<Uint8Array> {
     const { dialect } = this;
     const { delimiter } = dialect;
+    const added = this.headerCells(columns.slice(inHeader));
     let isFirst = true;
     for await (const { bytes, next } of cutPieces(source, START, (window) => cutRows(window, dialect, PIECE_RECORDS))) {
       if (isFirst && next.offset > bytes.length) yield BOM;
       const text = byteTextOf(bytes);
-      const rows: { raw: string; lineEnd: string; isWhole: boolean }[] = [];
-      const whole: string[] = [];
-      for (const finder = new RowFinder(text, dialect, true); finder.advance(); ) {
-        const isWhole = !finder.isBroken && finder.raw !== '';
-        rows.push({ raw: finder.raw, lineEnd: text.slice(finder.end, finder.next), isWhole });
-        if (isWhole) whole.push(finder.row);
+      let widened = '';
+      for (const finder = new RowFinder(text, dialect, true); finder.advance(); isFirst = false) {
+        const { raw } = finder;
+        if (isFirst) widened += [...(inHeader > 0 ? [raw] : []), ...added].join(delimiter);
+        else if (finder.isBroken || raw === '') widened += raw;
+        else widened += raw + delimiter.repeat(Math.max(0, columns.length - finder.findCells()));
+        widened += text.slice(finder.end, finder.next);
       }
-      const cells = splitCells(whole, dialect).values();
-      const widened = rows.map(({ raw, lineEnd, isWhole }) => {
-        const missing = isWhole ? columns.length - (cells.next().value as string[]).length : 0;
-        if (!isFirst) return raw + delimiter.repeat(Math.max(0, missing)) + lineEnd;
-        isFirst = false;
-        return [...(inHeader > 0 ? [raw] : []), ...this.headerCells(columns.slice(inHeader))].join(delimiter) + lineEnd;
-      });
-      yield Buffer.from(widened.join(''), 'latin1');
+      yield Buffer.from(widened, 'latin1');
     }
   }
 
   private rearranged(bytes: Uint8Array, order: number[], width: number): Buffer {
     const row: string[] = new Array(width).fill('');
     let text = '';
-    for (const cells of splitCells([byteTextOf(bytes).slice(0, -1)], this.dialect)) {
+    for (const finder = new RowFinder(byteTextOf(bytes), this.dialect, true); finder.advance(); ) {
+      const cells = finder.cells();
       order.forEach((place, at) => {
         row[place] = this.quoted(cells[at] as string);
       });
