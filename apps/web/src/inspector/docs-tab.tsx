@@ -1,8 +1,10 @@
-import type { ProcessorType } from '@millrace/flow';
-import type { JsonObject } from '@millrace/records';
+import { type ProcessorType, patched, SettingSchema, updateProcessor } from '@millrace/flow';
+import { type JsonObject, stringify } from '@millrace/records';
 import type { ReactElement } from 'react';
 import { jsonLine } from '../forms/json-widget.tsx';
-import { Button, Markdown } from '../ui/index.ts';
+import { previewOn } from '../preview/samples.ts';
+import { Button, Markdown, toast } from '../ui/index.ts';
+import { edit, undo } from '../workspace/draft.ts';
 import { Section } from './parts.tsx';
 
 type Example = ProcessorType['examples'][number];
@@ -17,7 +19,26 @@ function Lines({ label, objects }: { label: string; objects: JsonObject[] }): Re
   );
 }
 
-export function DocsTab({ type, onTry }: { type: ProcessorType; onTry: (example: Example) => void }): ReactElement {
+/** Puts an example's settings in the draft, and previews them on its records. */
+function tryExample(id: string, type: ProcessorType, { config, input }: Example): void {
+  // The service that an example names is not in this flow.
+  const services = Object.keys(config).filter(
+    (name) => SettingSchema.of(type.config).at(name).hint('widget') === 'service',
+  );
+  edit('Try an example', (flow) => {
+    const kept = Object.fromEntries(services.map((name) => [name, flow.processors[id]?.config[name]]));
+    return updateProcessor(flow, id, { config: patched(config, kept) });
+  });
+  previewOn(
+    id,
+    input.length > 0
+      ? { origin: 'From an example', samples: input.map((record) => ({ record: stringify(record) })) }
+      : undefined,
+  );
+  toast("The example's settings are in the draft", { label: 'Undo', run: undo });
+}
+
+export function DocsTab({ id, type, onTried }: { id: string; type: ProcessorType; onTried: () => void }): ReactElement {
   return (
     <div className="inspector-body stack">
       <div className="stack tight">
@@ -29,7 +50,13 @@ export function DocsTab({ type, onTry }: { type: ProcessorType; onTry: (example:
           key={example.title}
           title={example.title}
           aside={
-            <Button small onClick={() => onTry(example)}>
+            <Button
+              small
+              onClick={() => {
+                tryExample(id, type, example);
+                onTried();
+              }}
+            >
               Try it
             </Button>
           }

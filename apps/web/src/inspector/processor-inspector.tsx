@@ -11,9 +11,9 @@ import { ProblemBanners } from '../forms/setting-field.tsx';
 import { useProcessorStatus } from '../live/live-store.ts';
 import { StateBadge } from '../live/state-badge.tsx';
 import { isStarted, startProcessors, stop } from '../run/run.ts';
-import { Banner, Button, IconButton, plural, Tabs, toast } from '../ui/index.ts';
-import { edit, undo } from '../workspace/draft.ts';
-import { openDataTab, openQueue, useWorkspace } from '../workspace/store.ts';
+import { Banner, Button, IconButton, plural, Tabs } from '../ui/index.ts';
+import { edit } from '../workspace/draft.ts';
+import { openQueue, useWorkspace } from '../workspace/store.ts';
 import { DocsTab } from './docs-tab.tsx';
 import { InspectorHead, NameBox } from './parts.tsx';
 import { Relationships } from './relationships.tsx';
@@ -133,17 +133,7 @@ export function ProcessorInspector({ id, processor }: Props): ReactElement {
       <Relationships id={id} processor={processor} />
     </div>
   );
-  const docs = type && (
-    <DocsTab
-      type={type}
-      onTry={({ config }) => {
-        edit('Try an example', (flow) => updateProcessor(flow, id, { config }));
-        setTab('settings');
-        openDataTab('preview');
-        toast("The example's settings are in the draft", { label: 'Undo', run: undo });
-      }}
-    />
-  );
+  const docs = type && <DocsTab id={id} type={type} onTried={() => setTab('settings')} />;
   return (
     <>
       <Head id={id} processor={processor} />

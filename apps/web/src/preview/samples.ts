@@ -6,7 +6,7 @@ import { openDataTab, select, useWorkspace } from '../workspace/store.ts';
 export const MOST_SAMPLES = 20;
 
 export interface ChosenSamples {
-  origin: 'Pasted' | 'From a queue' | 'From history';
+  origin: 'Pasted' | 'From a queue' | 'From history' | 'From an example';
   samples: Sample[];
 }
 

@@ -30,7 +30,10 @@ function stillThere(selection: Selection, flow: Flow): Selection {
 
 /** Replaces the draft and its history, and unselects what is gone. */
 export function showDraft(state: Pick<WorkspaceState, 'draft' | 'past' | 'future'> & Partial<WorkspaceState>): void {
-  useWorkspace.setState(({ selection }) => ({ ...state, selection: stillThere(selection, state.draft) }));
+  useWorkspace.setState(({ selection }) => ({
+    ...state,
+    selection: stillThere(state.selection ?? selection, state.draft),
+  }));
 }
 
 /** Positions that were only worked out for display are written to the flow once its graph or layout is edited. */
@@ -43,7 +46,7 @@ function changed(draft: Flow, change: (flow: Flow) => Flow): Flow {
 
 /** The one way to change the draft. `label` names the step for undo. No secret gets past it into the draft. */
 export function edit(label: string, change: (flow: Flow) => Flow, { gesture, typing }: EditOptions = {}): void {
-  const { draft, past } = useWorkspace.getState();
+  const { draft, past, selection } = useWorkspace.getState();
   const next = changed(draft, change);
   if (changedParts(draft, next).length === 0) return;
   const { flow, values } = extractSecrets(next, catalogue());
@@ -57,21 +60,32 @@ export function edit(label: string, change: (flow: Flow) => Flow, { gesture, typ
   last = { gesture, flow, time: Date.now() };
   showDraft({
     draft: flow,
-    past: continues ? past : [...past.slice(1 - HISTORY_STEPS), { label, flow: draft }],
+    past: continues ? past : [...past.slice(1 - HISTORY_STEPS), { label, flow: draft, selection }],
     future: [],
   });
 }
 
+/** Takes the last step off one list, and puts the present on the other. */
+function travel(from: 'past' | 'future', to: 'past' | 'future'): void {
+  const state = useWorkspace.getState();
+  const { draft, past, future, selection } = state;
+  const step = state[from].at(-1);
+  if (!step) return;
+  const lists = {
+    past,
+    future,
+    [from]: state[from].slice(0, -1),
+    [to]: [...state[to], { label: step.label, flow: draft, selection }],
+  };
+  showDraft({ ...lists, draft: step.flow, selection: step.selection });
+}
+
 export function undo(): void {
-  const { draft, past, future } = useWorkspace.getState();
-  const step = past.at(-1);
-  if (step) showDraft({ draft: step.flow, past: past.slice(0, -1), future: [...future, { ...step, flow: draft }] });
+  travel('past', 'future');
 }
 
 export function redo(): void {
-  const { draft, past, future } = useWorkspace.getState();
-  const step = future.at(-1);
-  if (step) showDraft({ draft: step.flow, past: [...past, { ...step, flow: draft }], future: future.slice(0, -1) });
+  travel('future', 'past');
 }
 
 let counted: { saved: Flow; draft: Flow; count: number } | undefined;

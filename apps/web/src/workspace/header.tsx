@@ -28,7 +28,10 @@ import { useApplying } from './sync.ts';
 function Title(): ReactElement {
   const flowId = useWorkspace((state) => state.flowId);
   const name = useWorkspace(({ draft }) => draft.name) || 'Untitled flow';
-  const errors = useWorkspace(({ problems }) => problems.filter(({ severity }) => severity === 'error').length);
+  const errors = useWorkspace(({ draft, problems }) =>
+    // An empty canvas says what to do by itself.
+    Object.keys(draft.processors).length === 0 ? 0 : problems.filter(({ severity }) => severity === 'error').length,
+  );
   const state = useLive(({ flows }) => flows[flowId]?.state);
   usePageTitle(name);
   return (

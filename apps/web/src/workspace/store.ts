@@ -16,6 +16,8 @@ export interface Selection {
 export interface HistoryStep {
   label: string;
   flow: Flow;
+  /** Selected again with it, to show what came back. */
+  selection?: Selection;
 }
 
 export interface WorkspaceState {
