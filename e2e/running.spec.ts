@@ -41,6 +41,12 @@ test('Start says what will start; a disabled writer stays off, and its queue is 
   await expect(dialog).toContainText('Drop 3 queued records?');
   await dialog.getByRole('button', { name: 'Cancel' }).click();
   await expect(editor.node('log')).toBeVisible();
+  await page.keyboard.press('Delete');
+  await dialog.getByRole('button', { name: 'Delete' }).click();
+  await editor.apply();
+  const dropped = async () =>
+    (await (await page.request.get(`${engine.link.origin}/api/provenance?outcome=dropped`)).json()).hits;
+  await expect.poll(dropped).toHaveLength(3);
 });
 
 test('Start lists what blocks it, and a click leads to the setting', async ({ page, editor, engine }) => {

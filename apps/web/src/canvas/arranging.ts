@@ -1,5 +1,5 @@
 import { addGroup, type Flow, freeName, moveBy, ungroup, updateGroup } from '@millrace/flow';
-import { toastError } from '../ui/index.ts';
+import { plural, toast, toastError } from '../ui/index.ts';
 import { edit } from '../workspace/draft.ts';
 import { select, useWorkspace } from '../workspace/store.ts';
 import { contentsOf, currentScene, selectedKeys, selectedShapes, selectionOf } from './canvas-store.ts';
@@ -7,6 +7,8 @@ import { boundsOf } from './geometry.ts';
 import type { Point } from './placement.ts';
 import { isSolid, type Shape } from './scene.ts';
 import { fitView } from './viewport.ts';
+
+const SLOW_TO_LAY_OUT = 100;
 
 /** Moves each shape, with all that it holds, to the place that `to` gives it. */
 function moveShapes(
@@ -57,6 +59,7 @@ export async function tidyUp(): Promise<void> {
   const wanted = new Set([...selectedKeys(selection), ...contentsOf(draft, selection).processors]);
   const selected = solid.filter(([key]) => wanted.has(key));
   const chosen = selected.length > 1 ? selected : solid;
+  if (chosen.length > SLOW_TO_LAY_OUT) toast(`Tidying up ${plural(chosen.length, 'processor')}…`);
   try {
     const { layOut } = await import('./auto-layout.ts');
     const places = await layOut(

@@ -10,7 +10,7 @@ const OPTIONS = {
   'elk.direction': 'RIGHT',
   'elk.hierarchyHandling': 'INCLUDE_CHILDREN',
   'elk.layered.cycleBreaking.strategy': 'DEPTH_FIRST',
-  'elk.layered.nodePlacement.bk.fixedAlignment': 'LEFTUP',
+  'elk.layered.nodePlacement.strategy': 'NETWORK_SIMPLEX',
   'elk.layered.spacing.nodeNodeBetweenLayers': String(COLUMN - NODE_WIDTH),
   'elk.spacing.nodeNode': '56',
   'elk.spacing.componentComponent': '64',
@@ -47,7 +47,13 @@ export async function layOut(flow: Flow, keys: string[]): Promise<Map<string, Po
   });
   const edges = wires
     .filter(({ source, target }) => source !== target && chosen.has(source) && chosen.has(target))
-    .map(({ id, source, port, target }) => ({ id, sources: [`${source}>${port}`], targets: [`>${target}`] }));
+    .map(({ id, source, port, target }) => ({
+      id,
+      sources: [`${source}>${port}`],
+      targets: [`>${target}`],
+      // The main line, from each first port, is the one to keep straight.
+      layoutOptions: { 'elk.layered.priority.straightness': chosen.get(source)?.ports[0]?.name === port ? '100' : '1' },
+    }));
 
   const elk = new ELK({ workerUrl });
   const graph = await elk

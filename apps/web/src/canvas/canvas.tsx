@@ -71,6 +71,7 @@ const BEHAVIOUR = {
     useCanvas.setState({ view: view as unknown as ReactFlowInstance, pillLayer });
   },
   onMove: (_, { zoom }) => {
+    useCanvas.getState().element?.toggleAttribute('data-far', zoom < ZOOM.far);
     if (useCanvas.getState().compact !== zoom < ZOOM.compact) useCanvas.setState({ compact: zoom < ZOOM.compact });
   },
   onMoveStart: () => useCanvas.getState().element?.toggleAttribute('data-moving', true),

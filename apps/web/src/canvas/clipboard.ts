@@ -14,7 +14,7 @@ import { parseJson } from '@millrace/records';
 import { catalogue } from '../catalogue/catalogue.ts';
 import { plural, toast, toastError } from '../ui/index.ts';
 import { edit } from '../workspace/draft.ts';
-import { mayLoseQueues } from '../workspace/queued-records.ts';
+import { mayDelete } from '../workspace/queued-records.ts';
 import { select, useWorkspace } from '../workspace/store.ts';
 import { cornerFor, freePlace } from './adding.ts';
 import { contentsOf, selectedKeys } from './canvas-store.ts';
@@ -38,7 +38,7 @@ export async function deleteSelection(): Promise<void> {
       (rest, id) => setNote(rest, id, undefined),
       removeQueues(removeProcessors(flow, processors), selection.connections),
     );
-  if (await mayLoseQueues(remove(draft), 'Delete')) edit('Delete', remove);
+  if (await mayDelete(remove(draft))) edit('Delete', remove);
 }
 
 export function copySelection(): void {

@@ -3,7 +3,7 @@ import { currentScene, useCanvas } from './canvas-store.ts';
 import { type Box, boundsOf, centreOf } from './geometry.ts';
 import type { Point } from './placement.ts';
 
-export const ZOOM = { min: 0.05, compact: 0.5, readable: 0.75, max: 2 };
+export const ZOOM = { min: 0.05, far: 0.2, compact: 0.5, readable: 0.75, max: 2 };
 const MARGIN = 40;
 
 type Size = Pick<Box, 'width' | 'height'>;

@@ -49,7 +49,8 @@ export function SettingField({
     return (
       problems
         .filter((problem) => problem.severity === wanted && concerns(problem.path))
-        .map(({ message }) => message)
+        // A message starts with whose setting it is, which goes without saying here.
+        .map(({ message }) => message.replace(/^"[^"]*": /, ''))
         .join(' ') || undefined
     );
   };

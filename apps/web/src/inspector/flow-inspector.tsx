@@ -15,8 +15,8 @@ import { InspectorHead, NameBox, PlainIcon, Section } from './parts.tsx';
 export function FlowInspector(): ReactElement {
   const { flowId, draft, problems } = useWorkspace();
   const services = Object.entries(draft.services);
-  const general = problems.filter(({ path: [section, id] }) =>
-    id === undefined ? section !== 'processors' : section === 'parameters',
+  const general = problems.filter(({ path: [section, id], severity }) =>
+    id === undefined ? section !== 'processors' : section === 'parameters' && severity === 'error',
   );
   return (
     <>

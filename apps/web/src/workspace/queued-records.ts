@@ -1,4 +1,5 @@
-import { connectionQueue, type Flow, heldQueue, isHeldQueue, queueOwner } from '@millrace/flow';
+import { connectionQueue, type Flow, heldQueue, isHeldQueue, queueOwner, retryQueue } from '@millrace/flow';
+import { api } from '../api/client.ts';
 import { useLive } from '../live/live-store.ts';
 import { confirm, plural } from '../ui/index.ts';
 import { useWorkspace } from './store.ts';
@@ -6,38 +7,49 @@ import { useWorkspace } from './store.ts';
 /** The queues whose loss the user has accepted, until the next Apply. */
 const accepted = new Set<string>();
 
-/** The queues that hold records now, and that `flow` has no place for. */
-function orphanedQueues(flow: Flow): [queue: string, count: number][] {
-  const { flowId } = useWorkspace.getState();
-  const { queues = {}, processors = {} } = useLive.getState().flows[flowId] ?? {};
-  const connections = new Set(flow.connections.map(connectionQueue));
-  const counts: [string, number][] = [
-    ...Object.entries(queues).map(([queue, { count }]): [string, number] => [queue, count]),
-    ...Object.entries(processors).map(([id, { held }]): [string, number] => [heldQueue(id), held]),
-  ];
-  const hasPlace = (queue: string): boolean =>
-    isHeldQueue(queue) || queue.startsWith('>')
-      ? Object.hasOwn(flow.processors, queueOwner(queue))
-      : connections.has(queue);
-  return counts.filter(([queue, count]) => count > 0 && !hasPlace(queue));
+const lacksOwner = (flow: Flow, queue: string): boolean => !Object.hasOwn(flow.processors, queueOwner(queue));
+
+function lacksQueue(flow: Flow, queue: string): boolean {
+  if (isHeldQueue(queue) || queue === retryQueue(queueOwner(queue))) return lacksOwner(flow, queue);
+  return !flow.connections.some((connection) => connectionQueue(connection) === queue);
 }
 
-/** Asks first if changing to `flow` would lose records that the user has not been asked about. */
-export async function mayLoseQueues(flow: Flow, action: string): Promise<boolean> {
-  const queues = orphanedQueues(flow).filter(([queue]) => !accepted.has(queue));
-  if (queues.length === 0) return true;
-  const records = plural(
-    queues.reduce((sum, [, count]) => sum + count, 0),
-    'queued record',
-  );
+async function mayLose(isLost: (queue: string) => boolean, action: string): Promise<boolean> {
+  const { queues = {}, processors = {} } = useLive.getState().flows[useWorkspace.getState().flowId] ?? {};
+  const lost = [
+    ...Object.entries(queues).map(([queue, { count }]) => ({ queue, count })),
+    ...Object.entries(processors).map(([id, { held }]) => ({ queue: heldQueue(id), count: held })),
+  ].filter(({ queue, count }) => count > 0 && !accepted.has(queue) && isLost(queue));
+  if (lost.length === 0) return true;
   const agreed = await confirm({
-    title: `Drop ${records}?`,
-    message: `This removes ${plural(queues.length, 'queue')} with ${records}. The records are dropped when the change is applied, and provenance says so.`,
+    title: `Drop ${plural(
+      lost.reduce((sum, { count }) => sum + count, 0),
+      'queued record',
+    )}?`,
+    message: `This removes ${plural(lost.length, 'queue')}. What is still in there when the change is applied is dropped, and provenance says so.`,
     action,
     danger: true,
   });
-  if (agreed) for (const [queue] of queues) accepted.add(queue);
+  if (agreed) for (const { queue } of lost) accepted.add(queue);
   return agreed;
+}
+
+/** Asks first if a deletion that leaves `rest` takes a queue with records. */
+export function mayDelete(rest: Flow): Promise<boolean> {
+  const { draft } = useWorkspace.getState();
+  return mayLose((queue) => !lacksQueue(draft, queue) && lacksQueue(rest, queue), 'Delete');
+}
+
+/** Asks first if records wait for a processor that is gone. Those of a connection that was only rerouted still arrive. */
+export function mayApply(flow: Flow): Promise<boolean> {
+  return mayLose((queue) => lacksOwner(flow, queue), 'Drop and apply');
+}
+
+/** The engine keeps the records of a queue that a new version lacks, unless it is told otherwise. */
+export async function dropAcceptedLosses(flowId: string, applied: Flow): Promise<void> {
+  const queues = [...accepted].filter((queue) => lacksQueue(applied, queue));
+  accepted.clear();
+  for (const queue of queues) await api('dropRecords', { flow: flowId, queue, body: {} });
 }
 
 export function forgetAcceptedLosses(): void {

@@ -8,7 +8,7 @@ import { catalogue } from '../catalogue/catalogue.ts';
 import { toast, toastError } from '../ui/index.ts';
 import { showDraft, unappliedChanges } from './draft.ts';
 import { keptDraft } from './kept-draft.ts';
-import { forgetAcceptedLosses, mayLoseQueues } from './queued-records.ts';
+import { dropAcceptedLosses, forgetAcceptedLosses, mayApply } from './queued-records.ts';
 import { sendSecrets } from './secrets.ts';
 import { closedWorkspace, useWorkspace } from './store.ts';
 
@@ -59,14 +59,14 @@ async function save(): Promise<boolean> {
     return false;
   }
   if (unappliedChanges(state) === 0) return true;
-  if (!(await mayLoseQueues(draft, 'Drop and apply'))) return false;
+  if (!(await mayApply(draft))) return false;
   const applied = await api('saveFlow', { flow: flowId, body: { flow: draft, baseVersion: saved.version } });
-  forgetAcceptedLosses();
   invalidate('listFlows', 'listVersions', 'listServices', 'getFlow');
   // Edits that were made meanwhile stay in the draft.
   useWorkspace.setState((now) =>
     now.flowId === flowId ? { saved: applied, draft: now.draft === draft ? applied.flow : now.draft } : {},
   );
+  await dropAcceptedLosses(flowId, applied.flow);
   toast(`Applied as version ${applied.version}`);
   return true;
 }
