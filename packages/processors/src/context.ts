@@ -27,8 +27,8 @@ export interface ProcessorContext extends Context {
 /** A processor's own keys. Changes are committed with the batch, so a crash keeps both or neither. */
 export interface State {
   get(key: string): Promise<Json | undefined>;
-  /** In key order. */
-  entries(prefix?: string): AsyncIterable<[key: string, value: Json]>;
+  /** In key order, past the key `after`. Order and prefixes count up to a key's 300th or first control character. */
+  entries(prefix?: string, after?: string): AsyncIterable<[key: string, value: Json]>;
   set(key: string, value: Json): void;
   delete(key: string): void;
 }
@@ -41,6 +41,8 @@ export interface OwnerContext extends ProcessorContext {
    * failures are retried or records replayed after that run has ended. An instance lives within one run.
    */
   run: number;
+  /** That run had ended, and only retried or replayed records come now: they add to outputs and replace none. */
+  isReopened: boolean;
 }
 
 export interface StreamContext extends OwnerContext {
@@ -49,6 +51,10 @@ export interface StreamContext extends OwnerContext {
 }
 
 export interface SourceContext extends ProcessorContext {
+  /** What it has set when it yields a chunk, or ends, is committed with that. It lasts from run to run. */
+  state: State;
+  /** The number of the run that it fires in. */
+  run: number;
   /** The `position` of the last committed chunk, when a run resumes. */
   position: Json | undefined;
   /** The last position of the previous finished run, for sources that read only what is new. */

@@ -56,6 +56,10 @@ export interface Chunk {
   detail?: unknown;
   /** Where to resume once this chunk is committed. Plain JSON, with no ExactNumber. */
   position: Json;
+  /** Amounts to add to the source's counters. */
+  counts?: Record<string, number>;
+  /** Called once its records are durable. If the source is stopped before that, they may or may not be. */
+  onCommitted?(): void;
 }
 
 /**

@@ -9,8 +9,10 @@ export class MemoryState implements State {
     return this.values.get(key);
   }
 
-  async *entries(prefix = ''): AsyncIterable<[string, Json]> {
-    yield* [...this.values].filter(([key]) => key.startsWith(prefix)).sort(([a], [b]) => (a < b ? -1 : 1));
+  async *entries(prefix = '', after = ''): AsyncIterable<[string, Json]> {
+    yield* [...this.values]
+      .filter(([key]) => key.startsWith(prefix) && key > after)
+      .sort(([a], [b]) => (a < b ? -1 : 1));
   }
 
   set(key: string, value: Json): void {

@@ -4,6 +4,7 @@ import type { QueuedRecord } from '@millrace/flow/api';
 import { decodeValue, stringify } from '@millrace/records';
 import type { Engine } from '../engine.ts';
 import type { FlowController } from '../runtime/flow-controller.ts';
+import { overridesOf, type Run } from '../runtime/run.ts';
 import { UserError } from '../user-error.ts';
 import { checkFlowFile, isRunnable, loadController, problemLines } from './flow-file.ts';
 import { type CommonOptions, say, withEngine } from './open-engine.ts';
@@ -19,6 +20,13 @@ export interface FailureOptions extends CommonOptions {
   json?: boolean;
   param: Record<string, string>;
   giveUpAfter: number;
+}
+
+interface Mending {
+  action: 'retry' | 'drop';
+  file: string;
+  queues: string[];
+  options: FailureOptions;
 }
 
 type Failure = QueuedRecord & { processor: string };
@@ -43,17 +51,10 @@ async function* linesOf(
   }
 }
 
-/** Retries or drops, and then runs the flow as far as that takes: the records' way, and files that waited for them. */
-async function settle(
-  engine: Engine,
-  action: 'retry' | 'drop',
-  file: string,
-  queues: string[],
-  options: FailureOptions,
-): Promise<number> {
-  const { run } = await engine.controller(file).ledger();
+/** Retries or drops one run's failures, and runs the flow as far as that takes. Answers the exit status. */
+async function settle(engine: Engine, run: Run, { action, file, queues, options }: Mending): Promise<number> {
   // The run's own parameters apply again, so that retried records go where the others went.
-  const { given, environment = {}, workingDirectory = process.cwd() } = run?.invocation ?? {};
+  const { given, environment = {}, workingDirectory = process.cwd() } = run.invocation ?? {};
   const invocation = { given: { ...given, ...options.param }, environment, workingDirectory };
   const checked = await checkFlowFile(file, invocation, options, engine);
   if (!isRunnable(checked)) {
@@ -61,7 +62,7 @@ async function settle(
     say('Nothing was changed.');
     return EXIT_INVALID;
   }
-  const controller = await loadController(engine, checked);
+  const controller = await loadController(engine, checked, run.invocation);
   let keys: string[] | undefined;
   if (options.where !== undefined) {
     keys = [];
@@ -71,24 +72,32 @@ async function settle(
   else {
     const { retried, skipped } = await controller.retry(queues, keys);
     say(`Retrying ${counted(retried, 'record')}.`);
-    if (skipped > 0) {
-      say(
-        `${counted(skipped, 'failure')} cannot be retried: unreadable text, or of a processor that is gone. Mend the input and run again, or drop them.`,
-      );
-    }
+    const why = 'unreadable text, or of a processor that is gone. Mend the input and run again, or drop them';
+    if (skipped > 0) say(`${counted(skipped, 'failure')} cannot be retried: ${why}.`);
   }
-  if (run?.state === 'open') {
+  if (run.state === 'open') {
     say(`The flow has an interrupted run. \`millrace run ${file}\` resumes it.`);
     return 0;
   }
   const reason = await watchRun(controller, options.giveUpAfter);
-  const report = await reportOf(controller);
-  if (action === 'retry') sayCounts(report);
-  await sayFailures(controller, file, report);
-  if (reason !== undefined) say(`${reason}\nNothing is lost: \`millrace failures retry ${file}\` goes on from here.`);
-  const isLeft =
-    action === 'retry' && !(await failuresIn(controller, queues, options.where)[Symbol.asyncIterator]().next()).done;
-  return reason !== undefined || isLeft ? EXIT_FAILED : 0;
+  if (action === 'retry') sayCounts(await reportOf(controller));
+  if (reason === undefined) return 0;
+  say(`${reason}\nNothing is lost: \`millrace failures retry ${file}\` goes on from here.`);
+  return EXIT_FAILED;
+}
+
+async function settleAll(engine: Engine, runs: Run[], mending: Mending): Promise<number> {
+  const { action, file, queues, options } = mending;
+  const isFirstOfItsKind = (run: Run): boolean =>
+    runs.find(({ invocation }) => overridesOf(invocation) === overridesOf(run.invocation)) === run;
+  for (const run of runs.filter(isFirstOfItsKind)) {
+    const status = await settle(engine, run, mending);
+    if (status !== 0) return status;
+  }
+  const controller = engine.controller(file);
+  await sayFailures(controller, file, await reportOf(controller));
+  if (action === 'retry') for await (const _ of failuresIn(controller, queues, options.where)) return EXIT_FAILED;
+  return 0;
 }
 
 export async function failures(action: FailureAction, file: string, options: FailureOptions): Promise<number> {
@@ -104,10 +113,14 @@ export async function failures(action: FailureAction, file: string, options: Fai
     const isChosen = (queue: string): boolean =>
       options.processor === undefined || queue === heldQueue(options.processor);
     const queues = [...ledger.queues.keys()].filter((queue) => isHeldQueue(queue) && isChosen(queue));
-    const changes = action === 'retry' || action === 'drop';
-    // An earlier retry may have been cut short.
-    if (changes && (queues.length > 0 || ledger.run?.state === 'reopened'))
-      return settle(engine, action, file, queues, options);
+    // An earlier retry may have been cut short, with no failure left to show for it.
+    const runs = [
+      ...(ledger.run?.state === 'reopened' ? [ledger.run] : []),
+      ...(queues.length > 0 ? ledger.runsWithFailures() : []),
+    ];
+    if ((action === 'retry' || action === 'drop') && runs.length > 0) {
+      return settleAll(engine, [...new Set(runs)], { action, file, queues, options });
+    }
     if (queues.length === 0) say('No failures are held.');
     await printLines(linesOf(failuresIn(controller, queues, options.where), action, options.json));
     return 0;

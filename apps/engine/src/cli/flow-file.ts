@@ -18,7 +18,7 @@ import { prepareFlow } from '../flows/prepare.ts';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
 import { recordVersion, versionText } from '../flows/versions.ts';
 import type { FlowController } from '../runtime/flow-controller.ts';
-import type { Invocation } from '../runtime/ledger.ts';
+import type { Invocation } from '../runtime/run.ts';
 import { UserError } from '../user-error.ts';
 import { type CommonOptions, withEngine } from './open-engine.ts';
 
@@ -80,11 +80,12 @@ export function isRunnable(checked: CheckedFile): checked is Required<CheckedFil
 export async function loadController(
   engine: Engine,
   { file, flow, prepared }: Required<CheckedFile>,
+  invocation: Invocation | undefined,
 ): Promise<FlowController> {
   const about = { author: 'command line', message: 'Run from the file' };
   const version = await recordVersion(engine.store, engine.flowKey(file), versionText(flow, engine.registry), about);
   const controller = engine.controller(file);
-  await controller.load(prepared, version);
+  await controller.load(prepared, version, invocation);
   return controller;
 }
 

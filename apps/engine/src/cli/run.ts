@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { HeadlessStart } from '../runtime/flow-controller.ts';
+import type { HeadlessStart } from '../runtime/starting.ts';
 import { UserError } from '../user-error.ts';
 import { checkFlowFile, isRunnable, loadController, problemLines, withoutSecrets } from './flow-file.ts';
 import { type CommonOptions, say, withEngine } from './open-engine.ts';
@@ -44,11 +44,8 @@ export async function run(file: string, options: RunOptions): Promise<number> {
     return EXIT_INVALID;
   }
   return withEngine(options, async (engine) => {
-    const controller = await loadController(engine, checked);
-    sayHowItStarts(
-      await controller.startHeadless({ ...options, invocation: withoutSecrets(invocation, checked.prepared) }),
-      options,
-    );
+    const controller = await loadController(engine, checked, withoutSecrets(invocation, checked.prepared));
+    sayHowItStarts(await controller.startHeadless(options), options);
     const reason = await watchRun(controller, options.giveUpAfter);
     const report = await reportOf(controller);
     sayCounts(report);

@@ -47,11 +47,11 @@ export async function watchRun(controller: FlowController, giveUpAfterMs: number
   controller.on('idle', onIdle).on('trouble', onTrouble);
   // A second signal finds no listener, and ends the process at once.
   process.once('SIGINT', onSignal).once('SIGTERM', onSignal);
-  if (!controller.isRunning) onIdle();
+  void controller.settled().then(() => controller.isRunning || onIdle());
   const reason = await finished;
   clearInterval(ticker);
   controller.off('idle', onIdle).off('trouble', onTrouble);
   process.off('SIGINT', onSignal).off('SIGTERM', onSignal);
-  await controller.close();
+  if (reason !== undefined) await controller.close();
   return reason;
 }

@@ -101,7 +101,7 @@ class Trial {
       await this.apply(id, input, output, () => {});
       return output;
     }
-    const context = { ...this.contexts.of(id), state: new MemoryState(), run: 1 };
+    const context = { ...this.contexts.of(id), state: new MemoryState(), run: 1, isReopened: false };
     const step: OwnedStep = await blame(id, () => definition.start(config, context));
     try {
       await this.apply(id, input, output, (batch) => step.onBatch(batch, () => {}));
@@ -135,7 +135,14 @@ class Trial {
         this.result.unfetched.push(id);
         return [];
       }
-      const context = { ...this.contexts.of(id), position: undefined, previousPosition: undefined, sampling: true };
+      const context = {
+        ...this.contexts.of(id),
+        state: new MemoryState(),
+        run: 1,
+        position: undefined,
+        previousPosition: undefined,
+        sampling: true,
+      };
       for await (const chunk of source.read(config, context)) {
         const { records, unreadable } = await decodeChunk(source, chunk, config);
         for (const batch of [records, unreadable])
@@ -171,9 +178,7 @@ export async function preview(
   host: Host,
   signal: AbortSignal,
 ): Promise<Preview> {
-  if (!deployment.graph.has(request.processor)) {
-    throw new UserError('not_found', 'unknown_processor', `The draft has no processor "${request.processor}".`);
-  }
+  deployment.known(request.processor);
   const contexts = new Contexts(
     { services: deployment.flow.services, folder: deployment.folder },
     deployment.registry,

@@ -1,6 +1,7 @@
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import type { Key, LogRef, Write } from '../storage/ports.ts';
-import type { Ledger, Run, SourceProgress } from './ledger.ts';
+import type { Ledger } from './ledger.ts';
+import type { Run, SourceProgress } from './run.ts';
 import { Serial } from './serial.ts';
 import { type QueueItem, sumTallies, type Tally, type TaskResult } from './task.ts';
 
@@ -26,6 +27,8 @@ export interface Commit {
   sources?: [id: string, progress: SourceProgress][];
   /** A new number also clears the tallies. */
   run?: Run;
+  /** Runs to remember, or with no value to forget. */
+  earlierRuns?: [number: number, run?: Run][];
   writes?: Write[];
 }
 
@@ -103,6 +106,7 @@ export class Committer {
       const { result, taken, sources = [], run } = commit;
       for (const write of commit.writes ?? []) writes.push(write);
       for (const [id, progress] of sources) writes.push([keys.source(id), progress]);
+      for (const [number, earlier] of commit.earlierRuns ?? []) writes.push([keys.earlierRun(number), earlier]);
       if (run) writes.push([keys.run, run]);
       if (run && run.number !== ledger.run?.number) for (const id of ledger.tallies.keys()) tallies.set(id, undefined);
       if (taken) {
@@ -139,6 +143,10 @@ export class Committer {
     }
     for (const { commit } of commits) {
       ledger.run = commit.run ?? ledger.run;
+      for (const [number, earlier] of commit.earlierRuns ?? []) {
+        if (earlier) ledger.earlierRuns.set(number, earlier);
+        else ledger.earlierRuns.delete(number);
+      }
       for (const [id, progress] of commit.sources ?? []) ledger.sources.set(id, progress);
     }
   }

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import {
+  conceal,
   DEFAULT_QUEUE_BYTES,
   DEFAULT_QUEUE_LIMIT,
   type Flow,
@@ -9,7 +10,9 @@ import {
 } from '@millrace/flow';
 import type { ProcessorDefinition, Registry, SourceDefinition } from '@millrace/processors';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
+import { UserError } from '../user-error.ts';
 import { Graph } from './graph.ts';
+import type { Invocation } from './run.ts';
 
 export interface QueueLimit {
   count: number;
@@ -28,6 +31,7 @@ export class Deployment {
     readonly prepared: PreparedFlow,
     readonly version: number,
     readonly registry: Registry,
+    readonly invocation?: Invocation,
   ) {
     this.flow = prepared.bound;
     this.folder = path.dirname(prepared.file);
@@ -39,6 +43,12 @@ export class Deployment {
 
   processor(id: string): FlowProcessor {
     return this.flow.processors[id] as FlowProcessor;
+  }
+
+  /** The id, if the flow has such a processor. */
+  known(id: string): string {
+    if (this.graph.has(id)) return id;
+    throw new UserError('not_found', 'unknown_processor', `The flow has no processor "${id}".`);
   }
 
   definition(id: string): ProcessorDefinition | undefined {
@@ -92,8 +102,7 @@ export class Deployment {
   }
 
   redact(message: string): string {
-    const longestFirst = this.prepared.secrets.filter(Boolean).toSorted((a, b) => b.length - a.length);
-    return longestFirst.reduce((text, secret) => text.replaceAll(secret, '***'), message);
+    return conceal(message, this.prepared.secrets);
   }
 
   private affectedBy({ path: [section, name] }: Problem): string[] {

@@ -26,8 +26,8 @@ export class DurableState implements State {
     return text === undefined ? undefined : parseJson(text);
   }
 
-  async *entries(prefix = ''): AsyncIterable<[string, Json]> {
-    const recent = new Map([...this.uncommitted].filter(([key]) => key.startsWith(prefix)));
+  async *entries(prefix = '', after = ''): AsyncIterable<[string, Json]> {
+    const recent = new Map([...this.uncommitted].filter(([key]) => key.startsWith(prefix) && key > after));
     const waiting = [...recent].sort(([a], [b]) => (a < b ? 1 : -1));
     function* recentUpTo(limit?: string): Iterable<[string, Json]> {
       for (let next = waiting.at(-1); next && (limit === undefined || next[0] <= limit); next = waiting.at(-1)) {
@@ -35,9 +35,7 @@ export class DurableState implements State {
         if (next[1].text !== undefined) yield [next[0], parseJson(next[1].text)];
       }
     }
-    for await (const { value } of scan<Stored>(this.storage.store, this.storage.keys.state(this.processor))) {
-      const [key, text] = value;
-      if (!key.startsWith(prefix)) continue;
+    for await (const [key, text] of this.committedEntries(prefix, after)) {
       yield* recentUpTo(key);
       if (!recent.has(key)) yield [key, parseJson(text)];
     }
@@ -62,6 +60,18 @@ export class DurableState implements State {
         for (const { key, change } of taken) if (this.uncommitted.get(key) === change) this.uncommitted.delete(key);
       },
     };
+  }
+
+  private async *committedEntries(prefix: string, after: string): AsyncIterable<Stored> {
+    const { store, keys } = this.storage;
+    const start = after >= prefix ? after : prefix;
+    const exact = start === after ? undefined : await store.get<Stored>(this.keyOf(prefix));
+    if (exact) yield exact;
+    const range = start === '' ? {} : { after: this.keyOf(start) };
+    for await (const { value } of scan<Stored>(store, keys.state(this.processor), range)) {
+      if (!value[0].startsWith(prefix)) return;
+      yield value;
+    }
   }
 
   private change(key: string, text: string | undefined): void {

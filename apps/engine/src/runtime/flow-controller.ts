@@ -1,30 +1,35 @@
 import { EventEmitter } from 'node:events';
-import { heldQueue, isHeldQueue, queueOwner } from '@millrace/flow';
-import type { FlowStatus, QueuedRecord, QueuePage, ReplayResult, Sample, StatsPoint } from '@millrace/flow/api';
+import type { FlowStatus, QueuedRecord, QueuePage, ReplayResult, StatsPoint } from '@millrace/flow/api';
 import type { Registry } from '@millrace/processors';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
-import { Archive } from '../provenance/archive.ts';
-import { arrivalsAt, type Wanted } from '../provenance/arrivals.ts';
+import type { Wanted } from '../provenance/arrivals.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { lockHolder } from '../storage/lock.ts';
 import { deleteRange, type Segment } from '../storage/ports.ts';
 import { UserError } from '../user-error.ts';
-import { Bell } from './bell.ts';
 import type { Host } from './contexts.ts';
 import { Deployment } from './deployment.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { expireSegment } from './expiry.ts';
-import { type FlowRuntime, parametersOf } from './flow-runtime.ts';
+import type { FlowRuntime } from './flow-runtime.ts';
 import { FlowSession, lockFlow, type Started, unlockFlow } from './flow-session.ts';
-import { type Invocation, Ledger } from './ledger.ts';
+import { Ledger } from './ledger.ts';
+import { drop, mend, replay, retry } from './mending.ts';
 import { Meter } from './meter.ts';
-import { byKeys, type QueueFilter, readQueue } from './queue-reader.ts';
+import { type QueueFilter, readQueue } from './queue-reader.ts';
 import { Remarks } from './remarks.ts';
+import type { Invocation } from './run.ts';
 import type { Trouble } from './stage-runner.ts';
+import {
+  type HeadlessOptions,
+  type HeadlessStart,
+  runOnce,
+  startAgain,
+  startable,
+  startHeadless,
+  startProcessors,
+} from './starting.ts';
 import { flowStatus } from './status.ts';
-
-const RUN_ONCE_MS = 15_000;
-const REPLAY_SAMPLES = 20;
 
 export interface ControllerSetting {
   name: string;
@@ -37,12 +42,6 @@ export interface ControllerSetting {
   defaultMongoUri(folder: string): Promise<string>;
   /** The log has begun a new segment, so history may have outgrown its cap. */
   onNewSegment(): void;
-}
-
-export interface HeadlessStart {
-  resumed: boolean;
-  /** An interrupted run was given up, with this many records still in its queues. */
-  abandoned?: number;
 }
 
 /** All that the command line and the API do with one flow. Call `load` first. */
@@ -100,106 +99,40 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   }
 
   /** Sets the flow's version, and switches a running flow to it. A processor with an error then waits as `invalid`. */
-  async load(prepared: PreparedFlow, version: number): Promise<void> {
-    const deployment = new Deployment(prepared, version, this.setting.registry);
+  async load(prepared: PreparedFlow, version: number, invocation?: Invocation): Promise<void> {
+    const deployment = new Deployment(prepared, version, this.setting.registry, invocation);
     if (this.loaded) this.remarks.clearWarnings();
     this.loaded = deployment;
     await this.session.inTurn(async () => this.session.runtime?.apply(deployment));
   }
 
-  /** Starts the given processors, or all that are enabled. Starting a source begins a run unless one is open. */
-  start({ processors, fresh }: { processors?: string[]; fresh?: boolean } = {}): Promise<void> {
-    const ids = this.startable(processors);
-    return this.use(async (runtime) => {
-      const { deployment, started } = runtime;
-      const isFiring = ids.some((id) => deployment.isSource(id) && !started.has(id));
-      if (fresh || (isFiring && !this.mayResume(runtime))) {
-        const due = deployment.sources().filter((id) => deployment.processor(id).schedule?.cron === undefined);
-        this.remarks.clearWarnings();
-        if (due.length > 0 || runtime.hasOpenRun) await runtime.beginRun(due, { fresh });
-      }
-      runtime.followsSchedules = true;
-      for (const id of ids) started.add(id);
-      await runtime.arrange();
-    });
+  /** Starts the given processors, or all that are enabled. */
+  async start({ processors, fresh }: { processors?: string[]; fresh?: boolean } = {}): Promise<void> {
+    const ids = startable(this.deployment, processors);
+    if (!this.isRunning) this.remarks.clearWarnings();
+    await this.use((runtime) => startProcessors(runtime, ids, fresh));
   }
 
-  /** Fires every source once, whatever its schedule, or resumes an interrupted run. `idle` tells when it is over. */
-  startHeadless(options: { fresh?: boolean; drain?: boolean; invocation: Invocation }): Promise<HeadlessStart> {
-    const ids = this.startable();
-    return this.use(async (runtime) => {
-      const { deployment, ledger } = runtime;
-      const wasInterrupted = ledger.run?.state === 'open';
-      const outcome: HeadlessStart = { resumed: wasInterrupted && !options.fresh && this.mayResume(runtime) };
-      if (outcome.resumed) {
-        const gone = ledger.waiting().find((queue) => !deployment.graph.has(queueOwner(queue)));
-        if (gone) {
-          const waiting = `${ledger.total(gone).count} records of the interrupted run wait for "${queueOwner(gone)}"`;
-          const message = `${waiting}, which is no longer in the flow. Put it back, or start over with --fresh.`;
-          throw new UserError('failed', 'processor_gone', message);
-        }
-        // Sources that had finished read on from their end, which makes them check that their input is the same.
-        await runtime.markSources(options.drain === true);
-      } else if (options.drain) {
-        throw new UserError(
-          'invalid',
-          'nothing_to_drain',
-          'There is no interrupted run with these parameters to drain.',
-        );
-      } else {
-        const leftOver = await runtime.beginRun(deployment.sources(), options);
-        if (wasInterrupted || leftOver > 0) outcome.abandoned = leftOver;
-      }
-      for (const id of ids) runtime.started.add(id);
-      await runtime.arrange();
-      return outcome;
-    });
+  /** Runs the flow once. `idle` tells when that is over. */
+  async startHeadless(options: HeadlessOptions): Promise<HeadlessStart> {
+    startable(this.deployment);
+    return this.use((runtime) => startHeadless(runtime, options));
   }
 
   /** Starts what was running when the engine last stopped. */
   async restore(): Promise<void> {
     const started = await this.storage.store.get<Started>(this.storage.keys.started);
-    if (!started) return;
-    await this.use(async (runtime) => {
-      const { deployment } = runtime;
-      // Meanwhile the command line may have finished the run, or begun one with other parameters.
-      const hasSchedule = deployment.sources().some((id) => deployment.processor(id).schedule);
-      if (runtime.hasOpenRun ? !this.mayResume(runtime) : !hasSchedule) return;
-      runtime.followsSchedules = started.followsSchedules;
-      for (const id of deployment.enabled()) if (started.processors.includes(id)) runtime.started.add(id);
-      await runtime.arrange();
-    });
+    if (started) await this.use((runtime) => startAgain(runtime, started));
   }
 
-  stop(processors?: string[]): Promise<void> {
-    const ids = (processors ?? this.deployment.graph.ids).map((id) => this.known(id));
-    return this.use(async (runtime) => {
-      for (const id of ids) runtime.started.delete(id);
-      await runtime.arrange();
-    });
+  async stop(processors?: string[]): Promise<void> {
+    const ids = processors?.map((id) => this.deployment.known(id));
+    await this.use((runtime) => runtime.stop(ids ?? [...runtime.started]));
   }
 
-  runOnce(processor: string): Promise<void> {
-    this.startable([processor]);
-    return this.use(async (runtime) => {
-      const { deployment, ledger } = runtime;
-      const refuse = (why: string): never => {
-        throw new UserError('conflict', 'cannot_run_once', `${deployment.label(processor)} ${why}`);
-      };
-      if (runtime.started.has(processor)) refuse('is running. Stop it first.');
-      if (deployment.isSource(processor) && !this.mayResume(runtime)) await runtime.beginRun(deployment.sources());
-      const isReading = ledger.sources.get(processor)?.done === false;
-      if (!isReading && !ledger.waiting().some((queue) => queueOwner(queue) === processor)) {
-        refuse(deployment.isSource(processor) ? 'has read everything in this run.' : 'has no queued record to take.');
-      }
-      await runtime.arrange({ once: processor });
-      const runner = runtime.stages.of(processor);
-      const deadline = Date.now() + RUN_ONCE_MS;
-      while (runner?.committed === 0 && !runner.trouble && Date.now() < deadline) await new Bell().wait(10);
-      await runtime.arrange();
-      if (runner?.committed === 0)
-        refuse(`could not run. ${deployment.redact(runner.trouble?.message ?? 'It took too long.')}`);
-    });
+  async runOnce(processor: string): Promise<void> {
+    startable(this.deployment, [processor]);
+    await this.use((runtime) => runOnce(runtime, processor));
   }
 
   async status(): Promise<FlowStatus> {
@@ -228,7 +161,7 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   }
 
   stats(processor: string): StatsPoint[] {
-    return this.meter.lastHour(this.known(processor));
+    return this.meter.lastHour(this.deployment.known(processor));
   }
 
   records(queue: string, filter?: QueueFilter): AsyncIterable<QueuedRecord> {
@@ -246,65 +179,16 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   }
 
   retry(queues: string[], keys?: string[]): Promise<{ retried: number; skipped: number }> {
-    if (!queues.every(isHeldQueue)) throw new UserError('invalid', 'not_held', 'Only held failures can be retried.');
-    const chosen = byKeys(keys);
-    return this.changeQueues(async (runtime) => {
-      const outcome = { retried: 0, skipped: 0 };
-      for (const queue of queues) {
-        const retried = await runtime.queues.retry(queue, (entry, rows) => {
-          if (!entry.item.unreadable && runtime.deployment.graph.has(queueOwner(queue))) return chosen(entry, rows);
-          outcome.skipped += chosen(entry, rows).length;
-          return [];
-        });
-        outcome.retried += retried;
-      }
-      return outcome;
-    });
+    return this.use((runtime) => mend(runtime, () => retry(runtime, queues, keys)));
   }
 
   drop(queues: string[], keys?: string[]): Promise<{ dropped: number }> {
-    return this.changeQueues(async (runtime) => {
-      let dropped = 0;
-      for (const queue of queues) {
-        if (!isHeldQueue(queue)) await runtime.arrange({ without: queueOwner(queue) });
-        dropped += await runtime.queues.drop(queue, byKeys(keys));
-      }
-      return { dropped };
-    });
+    return this.use((runtime) => mend(runtime, () => drop(runtime, queues, keys)));
   }
 
-  /** Sends records to a processor as they last reached it. Their held failures from there on are replaced. */
-  async replay(processor: string, records: Wanted, dryRun = false): Promise<ReplayResult> {
-    const { deployment } = this;
-    const after = [...deployment.graph.downstream(this.known(processor))];
-    const writers = after.filter(
-      (id) => deployment.definition(id)?.effects === 'writes' && !deployment.processor(id).disabled,
-    );
-    const samples: Sample[] = [];
-    const result: ReplayResult = { replayed: 0, skipped: 0, samples, writers };
-    const replay = async (runtime?: FlowRuntime): Promise<ReplayResult> => {
-      const held = after.map(heldQueue).filter((queue) => runtime?.ledger.queues.has(queue));
-      for await (const { base, arrivals, skipped } of arrivalsAt(new Archive(this.storage), processor, records)) {
-        result.skipped += skipped;
-        for (const arrival of arrivals) {
-          const { batch } = arrival;
-          result.replayed += batch.size;
-          for (let index = 0; index < batch.size && samples.length < REPLAY_SAMPLES; index++) {
-            samples.push({ record: batch.text(index), attributes: batch.attributesOf(index) });
-          }
-          await runtime?.queues.replay(processor, arrival);
-        }
-        const replayed = new Set(arrivals.flatMap(({ batch }) => batch.rows));
-        for (const queue of held) {
-          await runtime?.queues.drop(queue, ({ item, place }, rows) =>
-            item.base === base && place < firstNewPlace ? rows.filter((row) => replayed.has(row)) : [],
-          );
-        }
-      }
-      return result;
-    };
-    const firstNewPlace = (await this.ledger()).nextPlace;
-    return dryRun ? replay() : this.changeQueues(replay);
+  replay(processor: string, records: Wanted, dryRun = false): Promise<ReplayResult> {
+    if (dryRun) return replay(this, processor, records);
+    return this.use((runtime) => mend(runtime, () => replay(runtime, processor, records, runtime)));
   }
 
   /** Answers whether the segment is gone. It stays while another process runs the flow. */
@@ -331,6 +215,11 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
     });
   }
 
+  /** Resolves once the changes asked for so far are made. */
+  settled(): Promise<void> {
+    return this.session.inTurn(async () => {});
+  }
+
   /** Stops its work, but remembers what was started. */
   close(): Promise<void> {
     return this.session.close();
@@ -343,39 +232,5 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   private async whileLocked<T>(job: () => Promise<T>): Promise<T> {
     await lockFlow(this.storage, this.loaded?.flow.name ?? this.setting.name);
     return job().finally(() => this.storage.log.close().finally(() => unlockFlow(this.storage)));
-  }
-
-  /** A finished flow runs again for as long as it takes to handle the change and to finish its outputs. */
-  private changeQueues<T>(change: (runtime: FlowRuntime) => Promise<T>): Promise<T> {
-    return this.use((runtime) =>
-      change(runtime).finally(() => {
-        const { deployment, ledger, started } = runtime;
-        if (started.size === 0 && ledger.run?.state === 'reopened' && deployment.errors.length === 0) {
-          for (const id of deployment.enabled()) started.add(id);
-        }
-        return runtime.arrange();
-      }),
-    );
-  }
-
-  private mayResume({ hasOpenRun, ledger, deployment }: FlowRuntime): boolean {
-    return hasOpenRun && ledger.run?.parameters === parametersOf(deployment);
-  }
-
-  private known(processor: string): string {
-    if (this.deployment.graph.has(processor)) return processor;
-    throw new UserError('not_found', 'unknown_processor', `The saved flow has no processor "${processor}".`);
-  }
-
-  private startable(processors?: string[]): string[] {
-    const { deployment } = this;
-    const errors = processors
-      ? processors.flatMap((id) => deployment.problemOf(this.known(id)) ?? [])
-      : deployment.errors;
-    if (errors.length > 0)
-      throw new UserError('invalid', 'invalid_flow', `It cannot start. ${errors[0]?.message}`, errors);
-    const ids = deployment.enabled().filter((id) => processors?.includes(id) ?? true);
-    if (ids.length === 0) throw new UserError('invalid', 'nothing_to_start', 'There is no enabled processor to start.');
-    return ids;
   }
 }

@@ -1,13 +1,13 @@
 import { queueOwner } from '@millrace/flow';
-import { stringify } from '@millrace/records';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { type Commit, Committer } from './committer.ts';
 import type { Host } from './contexts.ts';
 import type { Deployment } from './deployment.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import type { Invocation, Ledger, SourceProgress } from './ledger.ts';
+import type { Ledger } from './ledger.ts';
 import type { StageEnvironment } from './pipeline.ts';
 import { EVERY_ROW, QueueActions } from './queue-actions.ts';
+import { parametersOf, type Run, type SourceProgress } from './run.ts';
 import { nextFiring } from './schedule.ts';
 import type { Trouble } from './stage-runner.ts';
 import { Stages } from './stages.ts';
@@ -28,15 +28,6 @@ export interface Surroundings {
   dispatcher: Dispatcher;
   host: Host;
   listener: RuntimeListener;
-}
-
-/** Compared to tell whether a run was started with the same parameters. */
-export function parametersOf({ prepared }: Deployment): string {
-  const entries = Object.entries(prepared.parameters).map(([name, value]) => [
-    name,
-    stringify(value).replace(/^"|"$/g, ''),
-  ]);
-  return JSON.stringify(entries.sort());
 }
 
 /**
@@ -97,6 +88,16 @@ export class FlowRuntime implements StageEnvironment {
     return nextFiring(schedule, this.ledger.sources.get(id)?.firedAt, this.activeSince);
   }
 
+  start(ids: string[]): Promise<void> {
+    for (const id of ids) this.started.add(id);
+    return this.arrange();
+  }
+
+  stop(ids: string[]): Promise<void> {
+    for (const id of ids) this.started.delete(id);
+    return this.arrange();
+  }
+
   /** Brings the stages in line with what is started. */
   async arrange({ without, once }: { without?: string; once?: string } = {}): Promise<void> {
     this.ended.clear();
@@ -127,28 +128,40 @@ export class FlowRuntime implements StageEnvironment {
   }
 
   /** What an unfinished run left in the queues is dropped if `fresh`, and else held. Answers how many records. */
-  async beginRun(
-    sources: string[],
-    { fresh, invocation }: { fresh?: boolean; invocation?: Invocation } = {},
-  ): Promise<number> {
-    const { ledger } = this;
-    const wasFinished = ledger.run?.state !== 'open';
+  async beginRun(sources: string[], fresh = false): Promise<number> {
+    const { ledger, deployment } = this;
+    const interrupted = ledger.run?.state === 'open' ? ledger.run.number : undefined;
     await this.stages.arrange([]);
     let leftOver = 0;
     for (const queue of ledger.waiting()) {
       leftOver += await (fresh ? this.queues.drop(queue, EVERY_ROW) : this.queues.setAside(queue));
     }
-    const last = ledger.run?.number ?? 0;
     // An abandoned run's positions must not count as read, or "only what is new" would skip its records.
     const abandoned = [...ledger.sources]
-      .filter(([, progress]) => !wasFinished && progress.run === last)
+      .filter(([, progress]) => progress.run === interrupted)
       .map(([id, progress]): [string, SourceProgress] => [id, { ...progress, position: undefined, done: true }]);
     const before = new Map([...ledger.sources, ...abandoned]);
+    const number = 1 + Math.max(ledger.run?.number ?? 0, ...ledger.earlierRuns.keys());
     await this.committer.commit({
-      run: { number: last + 1, state: 'open', parameters: parametersOf(this.deployment), invocation },
-      sources: [...abandoned, ...sources.map((id) => this.fired(id, last + 1, before.get(id)))],
+      ...this.switchTo({
+        number,
+        state: 'open',
+        parameters: parametersOf(deployment),
+        invocation: deployment.invocation,
+      }),
+      sources: [...abandoned, ...sources.map((id) => this.fired(id, number, before.get(id)))],
     });
     return leftOver;
+  }
+
+  /** Makes an earlier run the current one again, so that its failures can be mended. The current one has ended. */
+  async returnTo(run: Run): Promise<void> {
+    const sources = [...this.ledger.sources].map(([id, progress]): [string, SourceProgress] => [
+      id,
+      { ...progress, run: run.number },
+    ]);
+    await this.stages.arrange([]);
+    await this.committer.commit({ ...this.switchTo(run), sources });
   }
 
   /** Marks the open run's sources as done, or as still to be read from where they were. */
@@ -167,6 +180,20 @@ export class FlowRuntime implements StageEnvironment {
     this.started.clear();
     await this.stages.arrange([]);
     await this.committer.between(() => this.storage.log.close());
+  }
+
+  /** A run is remembered while it has held failures, or has the highest number so far. */
+  private switchTo(run: Run): Pick<Commit, 'run' | 'earlierRuns'> {
+    const { ledger } = this;
+    const left = ledger.run && {
+      ...ledger.run,
+      state: 'ended' as const,
+      isAbandoned: ledger.run.isAbandoned || ledger.run.state === 'open',
+    };
+    const others = [...ledger.earlierRuns.values(), ...(left ? [left] : [])];
+    const isKept = ({ number }: Run): boolean =>
+      number > run.number || (number < run.number && ledger.heldIn(number) > 0);
+    return { run, earlierRuns: others.map((other) => [other.number, isKept(other) ? other : undefined]) };
   }
 
   private fired(id: string, run: number, before = this.ledger.sources.get(id)): [string, SourceProgress] {
@@ -211,7 +238,8 @@ export class FlowRuntime implements StageEnvironment {
       return (form === 'sink' || form === 'stateful') && !this.ended.has(id) && stages.of(id) && stages.runOf(id) > 0;
     });
     if (next !== undefined) {
-      stages.of(next)?.endRun(next, ledger.heldIn(stages.runOf(next)) === 0, () => this.ended.add(next));
+      const isClean = ledger.heldIn(stages.runOf(next)) === 0 && !ledger.run?.isAbandoned;
+      stages.of(next)?.endRun(next, isClean, () => this.ended.add(next));
       return;
     }
     await this.committer.commit({ run: ledger.run && { ...ledger.run, state: 'ended' } });

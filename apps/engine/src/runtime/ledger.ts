@@ -1,34 +1,8 @@
 import { isHeldQueue } from '@millrace/flow';
-import type { Json } from '@millrace/records';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { scan } from '../storage/ports.ts';
+import type { Run, SourceProgress } from './run.ts';
 import type { QueueItem, Tally } from './task.ts';
-
-/** How a run was asked for, so that its failures can be retried in the same way. */
-export interface Invocation {
-  given: Record<string, string>;
-  /** Variables that give parameters, where this process's own environment does not. */
-  environment: Record<string, string>;
-  workingDirectory: string;
-}
-
-/** A flow has one run at a time. Retrying or replaying records after its end reopens it. */
-export interface Run {
-  number: number;
-  state: 'open' | 'reopened' | 'ended';
-  /** The parameters that are not secret, as text that can be compared. */
-  parameters: string;
-  invocation?: Invocation;
-}
-
-export interface SourceProgress {
-  /** The run that it last fired in, and when. */
-  run: number;
-  firedAt: number;
-  done: boolean;
-  position?: Json;
-  previousPosition?: Json;
-}
 
 export interface QueueTotal {
   count: number;
@@ -41,6 +15,8 @@ const EMPTY: QueueTotal = { count: 0, bytes: 0 };
 export class Ledger {
   revision = 0;
   run: Run | undefined;
+  /** The runs before it whose failures are still held. */
+  readonly earlierRuns = new Map<number, Run>();
   readonly sources = new Map<string, SourceProgress>();
   /** Of the latest run. */
   readonly tallies = new Map<string, Tally>();
@@ -54,6 +30,7 @@ export class Ledger {
     const ledger = new Ledger();
     ledger.revision = (await store.get<number>(keys.revision)) ?? 0;
     ledger.run = await store.get<Run>(keys.run);
+    for await (const { value } of scan<Run>(store, keys.earlierRun())) ledger.earlierRuns.set(value.number, value);
     for await (const { key, value } of scan<SourceProgress>(store, keys.source())) {
       ledger.sources.set(key.at(-1) as string, value);
     }
@@ -77,6 +54,12 @@ export class Ledger {
 
   heldIn(run: number): number {
     return this.heldByRun.get(run) ?? 0;
+  }
+
+  /** The current run first, then the newest. */
+  runsWithFailures(): Run[] {
+    const earlier = [...this.earlierRuns.values()].sort((a, b) => b.number - a.number);
+    return [...(this.run ? [this.run] : []), ...earlier].filter(({ number }) => this.heldIn(number) > 0);
   }
 
   count(queue: string, item: QueueItem, sign: 1 | -1): void {

@@ -28,7 +28,7 @@ export interface StageEnvironment {
   readonly host: Host;
 }
 
-export interface Work extends Pick<Commit, 'taken' | 'sources'> {
+export interface Work extends Pick<Commit, 'taken' | 'sources' | 'writes'> {
   input?: TaskInput;
   /** A stream sink whose run ends. */
   ending?: { processor: string; clean: boolean };
@@ -127,10 +127,13 @@ export class Pipeline {
     if (ending) await this.useWriter(ending.processor, (writer) => writer.onRunEnd?.({ clean: ending.clean }));
   }
 
-  private async commit({ taken, sources, onCommitted }: Work, result: TaskResult | undefined): Promise<void> {
+  private async commit(
+    { taken, sources, writes: given = [], onCommitted }: Work,
+    result: TaskResult | undefined,
+  ): Promise<void> {
     const changes = Array.from(this.states.values(), (state) => state.take());
-    const writes = changes.flatMap((change) => change.writes);
-    if (result?.trace) this.lastOutput = Math.max(0, ...result.outputs.map(({ item }) => item.count));
+    const writes = [...given, ...changes.flatMap((change) => change.writes)];
+    if (result) this.lastOutput = Math.max(0, ...result.outputs.map(({ item }) => item.count));
     // The payloads are written, and would only hold memory while the commit waits.
     if (result) result.payloads = [];
     if (taken || sources || result?.trace || writes.length > 0) {
@@ -150,7 +153,13 @@ export class Pipeline {
         await this.environment.committer.commit({ lane: this.lane, writes });
         committed();
       };
-      const context = { ...this.program.contexts.of(id), state, run: node.run, commitState };
+      const context = {
+        ...this.program.contexts.of(id),
+        state,
+        run: node.run,
+        isReopened: this.plan.isReopened,
+        commitState,
+      };
       this.writers.set(
         id,
         blame(id, () => (definition as StreamSinkDefinition<unknown>).open(config, context)),

@@ -25,6 +25,7 @@ export interface StagePlan {
   head: PlanNode;
   services: Flow['services'];
   folder: string;
+  isReopened: boolean;
 }
 
 export interface Situation {
@@ -35,6 +36,7 @@ export interface Situation {
   /** Processors whose outputs must be queued. */
   isCutAfter(id: string): boolean;
   runOf(id: string): number;
+  isReopened: boolean;
 }
 
 export function nodesOf(node: PlanNode): PlanNode[] {
@@ -75,6 +77,6 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       const head = node(id);
       const used = new Set(nodesOf(head).flatMap((member) => deployment.servicesOf(member.id)));
       const services = Object.fromEntries(Object.entries(flow.services).filter(([service]) => used.has(service)));
-      return { head, services, folder };
+      return { head, services, folder, isReopened: situation.isReopened };
     });
 }

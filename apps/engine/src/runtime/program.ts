@@ -47,7 +47,7 @@ export class Program {
 
   /** `headState` is given in the one thread that runs a stateful step or a sink. */
   constructor(
-    plan: StagePlan,
+    private readonly plan: StagePlan,
     registry: Registry,
     host: Host,
     private readonly headState?: State,
@@ -68,7 +68,12 @@ export class Program {
   instance(member: Member): Promise<OwnedStep> | undefined {
     const { node, definition, config } = member;
     if (!('start' in definition)) return undefined;
-    const context = () => ({ ...this.contexts.of(node.id), state: this.headState as State, run: node.run });
+    const context = () => ({
+      ...this.contexts.of(node.id),
+      state: this.headState as State,
+      run: node.run,
+      isReopened: this.plan.isReopened,
+    });
     member.instance ??= blame(node.id, () => definition.start(config, context()));
     return member.instance;
   }
@@ -88,6 +93,8 @@ export class Program {
     } else if ('chunk' in input) {
       const source = head.definition as SourceDefinition<unknown>;
       const { records, unreadable } = await blame(head.node.id, () => decodeChunk(source, input.chunk, head.config));
+      const { counters } = recorder.tally(head.node.id);
+      for (const [name, amount] of Object.entries(input.chunk.counts ?? {})) addCount(counters, name, amount);
       if (records.size > 0) await this.visit(head, recorder.arrive(records), journey);
       if (unreadable?.size) {
         const parcel = { ...recorder.arrive(unreadable), unreadable: true };

@@ -118,7 +118,7 @@ export class StageRunner {
     };
     const source =
       program.head.definition.form === 'source'
-        ? new SourceReader(pipeline, this.environment.ledger, onChange, onCommitted)
+        ? new SourceReader(pipeline, this.environment, onChange, onCommitted)
         : undefined;
 
     let timer: NodeJS.Timeout | undefined;

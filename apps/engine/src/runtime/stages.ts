@@ -57,6 +57,7 @@ export class Stages {
       standsAlone: (id) => id === once || backlogged.has(id),
       isCutAfter: (id) => id === once,
       runOf: (id) => this.runOf(id),
+      isReopened: this.environment.ledger.run?.state === 'reopened',
     });
     return new Map(plans.map((plan) => [stringify([plan, plan.head.id === once]), plan]));
   }

@@ -2,10 +2,11 @@ import { heldQueue, queueOwner } from '@millrace/flow';
 import type { FlowStatus, Notice, ProcessorStatus, QueueStatus } from '@millrace/flow/api';
 import { fillOf } from './back-pressure.ts';
 import type { Deployment } from './deployment.ts';
-import { type FlowRuntime, parametersOf } from './flow-runtime.ts';
+import type { FlowRuntime } from './flow-runtime.ts';
 import type { Ledger } from './ledger.ts';
 import type { Meter } from './meter.ts';
 import type { Remarks } from './remarks.ts';
+import { mayResume } from './run.ts';
 import { emptyTally } from './task.ts';
 
 export interface Observation {
@@ -98,10 +99,9 @@ export function flowStatus(observation: Observation): FlowStatus {
   }
   const sum = (amounts: number[]): number => amounts.reduce((total, amount) => total + amount, 0);
   const state = flowState(observation);
-  const { run } = ledger;
   return {
     state,
-    resumable: state === 'stopped' && run !== undefined && run.parameters === parametersOf(deployment),
+    resumable: state === 'stopped' && mayResume(ledger.run, deployment),
     version: deployment.version,
     rate: sum(deployment.sources().map((id) => meter.rate(id))),
     queued: sum(Array.from(queues.values(), ({ count }) => count)),

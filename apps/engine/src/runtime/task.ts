@@ -27,7 +27,10 @@ export interface LoadedItem {
 }
 
 export type TaskInput =
-  { chunk: Omit<Chunk, 'position'> } | { queued: LoadedItem } | { hook: 'timer' } | { hook: 'runEnd'; clean: boolean };
+  | { chunk: Omit<Chunk, 'position' | 'onCommitted'> }
+  | { queued: LoadedItem }
+  | { hook: 'timer' }
+  | { hook: 'runEnd'; clean: boolean };
 
 /** One batch's way through one stage. Tasks and their results move between threads. */
 export interface Task {

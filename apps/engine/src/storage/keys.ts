@@ -15,6 +15,7 @@ export function keysOf(flow: string) {
     started: [flow, 'started'],
     /** The time before which history has been deleted. */
     expired: [flow, 'expired'],
+    earlierRun: (...number: [] | [number]): Key => [flow, 'earlier', ...number],
     source: (...id: [] | [string]): Key => [flow, 'source', ...id],
     tally: (...id: [] | [string]): Key => [flow, 'tally', ...id],
     queue: (...parts: [] | [queue: string] | [queue: string, place: number]): Key => [flow, 'queue', ...parts],

@@ -84,10 +84,12 @@ export async function runProcessor(definition: ProcessorDefinition, test: Proces
   let instance: Pick<OwnedStep, 'close'> | undefined;
   try {
     if (definition.form === 'source') {
-      for await (const chunk of definition.read(config, context)) {
+      for await (const { onCommitted, ...chunk } of definition.read(config, context)) {
         const { records, unreadable } = await decodeChunk(definition, structuredClone(chunk), config);
         await apply(records, (batch) => definition.refine?.(batch, config));
         if (unreadable) run.add('failure', unreadable);
+        for (const [name, amount] of Object.entries(chunk.counts ?? {})) count(name, amount);
+        onCommitted?.();
         run.positions.push(JSON.parse(JSON.stringify(chunk.position)));
       }
     } else if ('encode' in definition) {

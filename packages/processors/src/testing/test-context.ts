@@ -12,6 +12,7 @@ export interface TestSetting {
   services?: Record<string, { type: string; config: JsonObject }>;
   state?: MemoryState;
   run?: number;
+  isReopened?: boolean;
   position?: Json;
   previousPosition?: Json;
   signal?: AbortSignal;
@@ -23,6 +24,7 @@ export class TestContext implements StreamContext, SourceContext {
   readonly lines: string[] = [];
   readonly state: MemoryState;
   readonly run: number;
+  readonly isReopened: boolean;
   readonly position: Json | undefined;
   readonly previousPosition: Json | undefined;
   readonly signal: AbortSignal;
@@ -33,6 +35,7 @@ export class TestContext implements StreamContext, SourceContext {
   constructor(private readonly setting: TestSetting = {}) {
     this.state = setting.state ?? new MemoryState();
     this.run = setting.run ?? 1;
+    this.isReopened = setting.isReopened ?? false;
     this.position = setting.position;
     this.previousPosition = setting.previousPosition;
     this.signal = setting.signal ?? new AbortController().signal;
