@@ -24,6 +24,8 @@ const LONGEST_TEXT = 400;
 const DECIMAL128 = { digits: 34, lowestPower: -6176, highestPower: 6111 };
 const NUMBER_TYPES: ReadonlySet<ValueType> = new Set(['number', 'int32', 'int64', 'double', 'decimal']);
 const POINT_OR_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/;
+const ISO_DATE = /^\d{4}-\d\d-\d\d(T([01]\d|2[0-3]):\d\d:\d\d(\.\d{3})?Z?)?$/;
+const MIDNIGHT = '0000-00-00T00:00:00.000Z';
 const BOOLEANS = new Map([
   ...['true', 'yes', 'y', 't', 'on', '1'].map((word) => [word, true] as const),
   ...['false', 'no', 'n', 'f', 'off', '0'].map((word) => [word, false] as const),
@@ -50,7 +52,7 @@ function numberText(text: string, value: Value, { decimalMark, doubtsPoint }: Co
 }
 
 function toInteger(text: string, value: Value, options: ConvertOptions): Value {
-  if (/^[1-9]\d*$/.test(text)) return numberFromText(text);
+  if (/^\d{1,15}$/.test(text)) return Number(text);
   const { sign, digits, power } = numberParts(numberText(text, value, { ...options, doubtsPoint: true }));
   if (digits === '') return 0;
   if (power > LONGEST_TEXT || (power < 0 && /[^0]/.test(digits.slice(power)))) {
@@ -74,10 +76,16 @@ function toBoolean(text: string, value: Value): Value {
   throw refusal('not_a_boolean', value, 'is not true or false, yes or no, 1 or 0. Correct it, or make the type text.');
 }
 
+/** Most dates are ISO 8601 in UTC, and lack only the end of the full spelling. */
+function spelledOut(text: string, timeZone: string | undefined): [string] | undefined {
+  if (!ISO_DATE.test(text) || (timeZone && !text.endsWith('Z'))) return undefined;
+  const known = text.endsWith('Z') ? text.slice(0, -1) : text;
+  return [text.length === MIDNIGHT.length ? text : known + MIDNIGHT.slice(known.length)];
+}
+
 function toDate(text: string, value: Value, { dateOrder, timeZone }: ConvertOptions): Value {
-  const isInstant = text.endsWith('Z') && dateMilliseconds(text) !== undefined;
-  const times = isInstant ? [Date.parse(text)] : readDate(text, dateOrder, timeZone);
-  const dates = times.map((time) => new Date(time).toISOString());
+  const dates =
+    spelledOut(text, timeZone) ?? readDate(text, dateOrder, timeZone).map((time) => new Date(time).toISOString());
   const [date] = dates;
   if (dates.length > 1) {
     const days = dates.map((each) => each.slice(0, 10)).join(' or ');

@@ -37,10 +37,11 @@ const isPair = (value: Value): value is ValueObject => value instanceof Map && v
 /** The milliseconds since 1970 that the content of a `$date` stands for, if it is well formed. */
 export function dateMilliseconds(content: Value | undefined): number | undefined {
   if (typeof content === 'string') {
-    const day = INSTANT.exec(content)?.[1];
-    const time = day ? Date.parse(content) : Number.NaN;
+    const time = INSTANT.test(content) ? Date.parse(content) : Number.NaN;
+    if (Number.isNaN(time)) return undefined;
     // Date.parse rolls 30 February over into March.
-    return !Number.isNaN(time) && new Date(`${day}T00:00Z`).toISOString().slice(0, 10) === day ? time : undefined;
+    const day = Number(content.slice(8, 10));
+    return day <= 28 || new Date(content.slice(0, 10)).getUTCDate() === day ? time : undefined;
   }
   const long = content instanceof Map && content.size === 1 ? content.get('$numberLong') : undefined;
   const time = matches(WHOLE, long) ? Number(long) : content;

@@ -55,15 +55,15 @@ export abstract class FileWriter implements StreamWriter {
 
   /** Undoes whatever the committed progress does not vouch for. */
   async recover(): Promise<void> {
-    const saved = (await this.context.state.get(PROGRESS)) as Progress | undefined;
-    const isUnderWay =
-      saved?.run === this.context.run &&
-      (saved.isFinished || saved.extent.length > 0 || saved.path === this.output.path);
-    if (isUnderWay && !saved.isFinished && saved.spelling !== this.output.spelling && saved.extent.length > 0) {
-      const why = `The format or mode changed after a part of ${saved.path} was written. Change it back`;
-      throw cannotContinue('output_settings_changed', why);
-    }
-    await this.resume(isUnderWay ? saved : undefined);
+    const { output, context } = this;
+    const saved = (await context.state.get(PROGRESS)) as Progress | undefined;
+    if (saved?.run !== context.run) return this.resume(undefined);
+    if (saved.isFinished) return this.resume(saved);
+    // Until something is written, any setting may change.
+    if (saved.extent.length === 0) return this.resume(saved.path === output.path ? saved : undefined);
+    if (saved.spelling === output.spelling) return this.resume(saved);
+    const why = `The format or mode changed after a part of ${saved.path} was written. Change it back`;
+    throw cannotContinue('output_settings_changed', why);
   }
 
   async write(payload: Payload): Promise<void> {

@@ -1,3 +1,4 @@
+import type { Stats } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { type FormatName, formatOfFile } from '@millrace/records/formats';
@@ -14,7 +15,7 @@ export interface Input {
   isStream: boolean;
 }
 
-const statOf = (file: string) => stat(file).catch(ifAbsent);
+const statOf = (file: string): Promise<Stats | undefined> => stat(file).catch(ifAbsent);
 
 /** Hidden files, the locks of office programs, and output that is not finished. */
 const isData = (name: string): boolean => !/^(\.|~\$)/.test(name) && !name.endsWith(PARTIAL);

@@ -84,7 +84,12 @@ function typesFor(records: Batch, types: Types): Types {
   });
 }
 
-async function* readInput(input: Input, from: Cursor, config: Config, context: SourceContext) {
+async function* readInput(
+  input: Input,
+  from: Cursor,
+  config: Config,
+  context: SourceContext,
+): AsyncIterable<Omit<Chunk, 'position'> & { cursor: Cursor }> {
   const format = await loadFormat(input.format);
   const name = displayName(input.path);
   const { source, close } = await openInput(input, from.offset, config.encoding, context.signal);

@@ -13,7 +13,9 @@ const PATTERNS = { '.': pattern(',', '.'), ',': pattern('.', ',') };
 const NEGATIVE = /^[-−] ?(.+)$|^\((.+)\)$|^(.+)-$/;
 
 /** The JSON spelling of a number as people write it with this decimal mark. No digit is changed. */
-export function readNumber(text: string, mark: DecimalMark): string | undefined {
+export function readNumber(written: string, mark: DecimalMark): string | undefined {
+  // East Asian keyboards type digits and marks at full width.
+  const text = written.replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize('NFKC'));
   const negative = NEGATIVE.exec(text);
   const unsigned = negative ? (negative[1] ?? negative[2] ?? negative[3] ?? '') : text.replace(/^\+/, '');
   const { whole, fraction, exponent = '' } = PATTERNS[mark].exec(unsigned)?.groups ?? {};

@@ -9,6 +9,12 @@ const ESCAPES = Array.from({ length: 256 }, (_, byte) => JSON.stringify(String.f
 const IS_PLAIN = Uint8Array.from(ESCAPES, (spelling) => Number(spelling.length === 1));
 const LONGEST_ESCAPE = 6;
 
+/** Whether none of four bytes is a control character, a quote or a backslash. */
+function isPlainWord(word: number): boolean {
+  const below = (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
+  return (below & ~word & 0x80808080) === 0;
+}
+
 const isSpace = (byte: number | undefined): boolean => byte === 0x20 || byte === 0x09;
 
 /** Copies cells from CSV bytes straight into JSON Lines bytes. */
@@ -16,6 +22,7 @@ export class RecordBuilder {
   private buffer: Buffer;
   private view: DataView;
   private length = 0;
+  private readonly sourceView: DataView;
   /** Each column's `"name":"`, in words of four bytes, which are quicker to copy. */
   private readonly labels: { words: Int32Array; length: number }[];
 
@@ -26,6 +33,7 @@ export class RecordBuilder {
   ) {
     this.buffer = Buffer.allocUnsafeSlow(3 * source.length);
     this.view = new DataView(this.buffer.buffer);
+    this.sourceView = new DataView(source.buffer, source.byteOffset, source.length);
     this.labels = table.names.map((name) => {
       const label = Buffer.from(`${JSON.stringify(name)}:"   `);
       const words = Int32Array.from({ length: label.length >> 2 }, (_, at) => label.readInt32LE(4 * at));
@@ -80,7 +88,13 @@ export class RecordBuilder {
     buffer[to++] = 0x2c;
     for (let word = 0; word < words.length; word++) view.setInt32(to + 4 * word, words[word] as number, true);
     to += length;
-    for (let at = start; at < end; at++) {
+    let at = start;
+    for (; at + 4 <= end; at += 4, to += 4) {
+      const word = this.sourceView.getInt32(at, true);
+      if (!isPlainWord(word)) break;
+      view.setInt32(to, word, true);
+    }
+    for (; at < end; at++) {
       const byte = source[at] as number;
       if (IS_PLAIN[byte] === 1) buffer[to++] = byte;
       else {

@@ -76,7 +76,13 @@ interface Reading {
   agreeing: number;
 }
 
-function bestReading(text: string, delimiters: string[], window: Window<Table>, from: number, options: ReadOptions) {
+function bestReading(
+  text: string,
+  delimiters: string[],
+  window: Window<Table>,
+  from: number,
+  options: ReadOptions,
+): Reading {
   const { header = true, headerLine, quotes = true } = options;
   const readings = delimiters.map((delimiter): Reading => {
     const dialect = { delimiter, quotes };

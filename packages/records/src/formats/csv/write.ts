@@ -47,19 +47,19 @@ export class CsvWriter {
     return { bytes: Buffer.from(text, 'latin1'), detail: names };
   }
 
-  add({ bytes, detail: names = [] }: Encoded<string[]>, layout: CsvLayout | undefined) {
-    const known = layout?.columns ?? [];
-    const places = new Map(known.map((name, at) => [name, at]));
-    // A header that was read from the file has its names as they were written there.
-    const placeOf = (name: string): number | undefined => places.get(name) ?? places.get(this.defused(name).trim());
-    const added = names.filter(
-      (name) => !places.has(name) && (placeOf(name) === undefined || names.includes(this.defused(name).trim())),
-    );
-    const columns = [...known, ...added];
+  add(
+    { bytes, detail: names = [] }: Encoded<string[]>,
+    layout: CsvLayout | undefined,
+  ): { parts: Uint8Array[]; layout: CsvLayout } {
+    const columns = [...(layout?.columns ?? [])];
+    const places = new Map(columns.map((name, at) => [name, at]));
+    const order = names.map((name) => {
+      // A header that was read back from the file has its names escaped.
+      const asRead = this.defused(name);
+      const place = places.get(name) ?? (names.includes(asRead) ? undefined : places.get(asRead));
+      return place ?? columns.push(name) - 1;
+    });
     checkWidth(columns.length);
-    for (const [at, name] of added.entries()) places.set(name, known.length + at);
-
-    const order = names.map((name) => placeOf(name) as number);
     const fits = order.length === columns.length && order.every((place, at) => place === at);
     const rows = fits ? bytes : this.rearranged(bytes, order, columns.length);
     if (layout) return { parts: [rows], layout: { columns, inHeader: layout.inHeader } };
@@ -81,7 +81,7 @@ export class CsvWriter {
         `Its first line is not a header with the delimiter ${delimiter}. Set delimiter to the file's own.`,
       );
     }
-    return { columns: cells.map((cell) => fromByteText(trimCell(cell))), inHeader: cells.length };
+    return { columns: cells.map((cell) => fromByteText(cell)), inHeader: cells.length };
   }
 
   /** The file with every column in its header, and every row as wide as that. Nothing else in it changes. */
