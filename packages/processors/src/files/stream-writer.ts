@@ -45,7 +45,6 @@ class Outlet {
 /** Sends records as they come. */
 class DirectWriter implements StreamWriter {
   private layout: Json | undefined;
-  private hasEnded = false;
 
   constructor(
     private readonly output: Output,
@@ -56,17 +55,10 @@ class DirectWriter implements StreamWriter {
     if (payload.bytes.length === 0) return;
     const { parts, layout } = this.output.format.add(payload, this.layout, this.output.options);
     this.layout = layout;
-    this.hasEnded = false;
     for (const part of parts) await this.outlet.send(part);
   }
 
   async sync(): Promise<void> {}
-
-  async onRunEnd(): Promise<void> {
-    if (!this.hasEnded) await this.outlet.send(Buffer.from(this.output.format.end?.(this.layout) ?? ''));
-    this.layout = undefined;
-    this.hasEnded = true;
-  }
 
   close(): void {
     this.outlet.close();
@@ -74,8 +66,13 @@ class DirectWriter implements StreamWriter {
 }
 
 const SPOOL = 'spool';
+/** The last run whose output has been sent. */
+const SENT = 'sent';
 
-/** A header that has been sent cannot gain a column, so the records wait in a temporary file until the run ends. */
+/**
+ * Keeps the records in a temporary file until the run ends. A header that has been sent cannot gain a column, and an
+ * array that a restart has interrupted cannot be taken up again.
+ */
 class SpoolingWriter implements StreamWriter {
   private spool: { folder: string; writer: ReplacingWriter } | undefined;
 
@@ -94,12 +91,16 @@ class SpoolingWriter implements StreamWriter {
   }
 
   async onRunEnd(): Promise<void> {
+    const { state, run } = this.context;
+    if ((await state.get(SENT)) === run && (await state.get(SPOOL)) === undefined) return;
     const { folder, writer } = await this.openSpool();
     await writer.onRunEnd({ clean: true });
     for await (const bytes of createReadStream(path.join(folder, SPOOL))) await this.outlet.send(bytes);
     this.spool = undefined;
-    this.context.state.delete(SPOOL);
-    this.context.state.delete(PROGRESS);
+    state.delete(SPOOL);
+    state.delete(PROGRESS);
+    state.set(SENT, run);
+    await this.context.commitState();
     await rm(folder, { recursive: true });
   }
 
@@ -124,5 +125,6 @@ class SpoolingWriter implements StreamWriter {
 
 export function openStreamWriter(output: Output, context: StreamContext): StreamWriter {
   const outlet = new Outlet(output.path);
-  return output.format.rewriting ? new SpoolingWriter(output, outlet, context) : new DirectWriter(output, outlet);
+  const { rewriting, end } = output.format;
+  return rewriting || end ? new SpoolingWriter(output, outlet, context) : new DirectWriter(output, outlet);
 }
