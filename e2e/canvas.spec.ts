@@ -129,3 +129,60 @@ test('a flow is extended with keys alone', async ({ page, editor, engine }) => {
   await editor.checkScreen('key-help');
   editor.expectClicksWithin(0);
 });
+
+test('several processors move together, and a loose one dragged onto a wire joins it', async ({
+  page,
+  editor,
+  engine,
+}) => {
+  await editor.open('/flows/parcels');
+  await titleOf(editor.node('trim')).click();
+  await titleOf(editor.node('log')).click({ modifiers: ['Shift'] });
+  const from = await pointIn(titleOf(editor.node('log')));
+  await drag(page, from, { x: from.x, y: from.y - 150 });
+  await page.keyboard.press('Shift+ArrowRight');
+  await editor.apply();
+  const { make, trim, log } = saved(engine).layout.positions;
+  expect([make.y, trim.x, log.x, log.y]).toEqual([0, 688, 1024, trim.y]);
+  expect(trim.y).toBeLessThan(-100);
+
+  await canvasOf(page).click({ button: 'right', position: { x: 400, y: 600 } });
+  await page.getByRole('menuitem', { name: 'Add a processor' }).click();
+  await page.getByPlaceholder('Add a processor').fill('pick');
+  await page.keyboard.press('Enter');
+  await drag(page, await pointIn(editor.node('pick'), 0.5, 0.7), await pointIn(editor.queue('make', 'tag')));
+  await editor.apply();
+  expect(links(engine)).toEqual(['make>pick', 'pick>tag', 'tag>trim', 'trim>log']);
+});
+
+test('a group is tidied inside its frame, a note is resized, and panels are remembered', async ({
+  page,
+  editor,
+  engine,
+}) => {
+  const notes = { hint: { text: 'Hint', x: 0, y: 400, width: 200, height: 96 } };
+  const positions = { make: { x: 0, y: 0 }, tag: { x: 500, y: 200 }, trim: { x: 300, y: 0 }, log: { x: 900, y: 200 } };
+  engine.write('parcels.json', {
+    ...sampleFlow(),
+    layout: { positions, notes, groups: { clean: { name: 'Clean', processors: ['tag', 'trim'] } } },
+  });
+  await editor.open('/flows/parcels');
+  await editor.node('note:hint').click();
+  const corner = await pointIn(editor.node('note:hint'), 1, 1);
+  await drag(page, corner, { x: corner.x + 100, y: corner.y + 20 });
+  await page.getByRole('button', { name: 'Tidy up' }).click();
+  await expect(page.getByRole('button', { name: 'Undo: Tidy up' })).toBeVisible();
+  await editor.apply();
+  const { layout } = saved(engine);
+  expect(layout.notes.hint.width).toBeGreaterThan(280);
+  const tidied = ['make', 'tag', 'trim', 'log'].map((id) => layout.positions[id]);
+  expect(tidied.map(({ y }) => y)).toEqual([0, 0, 0, 0]);
+  expect(tidied.slice(1).every(({ x }, index) => x - tidied[index].x >= 336)).toBe(true);
+
+  const edge = await pointIn(page.getByRole('separator', { name: 'Inspector size' }));
+  await drag(page, edge, { x: edge.x - 100, y: edge.y });
+  await page.getByRole('button', { name: 'Palette', exact: true }).click();
+  await page.reload();
+  await expect(editor.inspector).toHaveCSS('width', '480px');
+  await expect(page.getByRole('complementary', { name: 'Palette' })).toBeHidden();
+});

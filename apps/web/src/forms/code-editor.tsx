@@ -7,6 +7,8 @@ import { tags } from '@lezer/highlight';
 import { type ReactElement, useLayoutEffect, useRef } from 'react';
 import type { ControlProps } from '../ui/index.ts';
 
+import { onLeave } from './text-box.tsx';
+
 const COLOURS = HighlightStyle.define([
   { tag: tags.propertyName, color: 'var(--text)' },
   { tag: tags.string, color: 'var(--ok)' },
@@ -46,7 +48,7 @@ export default function CodeEditor(props: CodeEditorProps): ReactElement {
         keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
         EditorView.lineWrapping,
         EditorView.contentAttributes.of({ ...Object.fromEntries(labels), tabindex: '0' }),
-        EditorView.domEventHandlers({ blur: () => latest.current.onBlur() }),
+        EditorView.domEventHandlers({ blur: onLeave(() => latest.current.onBlur()) }),
         EditorView.updateListener.of(({ docChanged, state }) => {
           if (docChanged && state.doc.toString() !== latest.current.text) latest.current.onChange(state.doc.toString());
         }),

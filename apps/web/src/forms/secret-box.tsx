@@ -3,6 +3,7 @@ import { type ReactElement, useState } from 'react';
 import { Badge, Button, type ControlProps, IconButton, Input } from '../ui/index.ts';
 import { storeSecrets } from '../workspace/secrets.ts';
 import { useWorkspace } from '../workspace/store.ts';
+import { onLeave } from './text-box.tsx';
 
 interface PasswordBoxProps extends ControlProps {
   placeholder?: string;
@@ -26,7 +27,7 @@ export function PasswordBox({ onDone, ...rest }: PasswordBoxProps): ReactElement
       value={text}
       onChange={(event) => setText(event.target.value)}
       onKeyDown={({ key }) => key === 'Enter' && finish()}
-      onBlur={finish}
+      onBlur={onLeave(finish)}
     />
   );
 }

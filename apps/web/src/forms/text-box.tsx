@@ -14,6 +14,13 @@ export interface Suggestion {
 /** Until its `@` is typed, a URI's password looks like a port. Such text is not handed over until it is complete. */
 export const mayHoldPassword = (text: string): boolean => /:\/\/[^/\s"]*:/.test(text);
 
+/** Switching to another window, say to copy the rest of a password, also blurs a field but does not finish it. */
+export function onLeave(finish: () => void): () => void {
+  return () => {
+    if (document.hasFocus()) finish();
+  };
+}
+
 interface TextBoxProps extends Omit<ComponentProps<'input'>, 'value' | 'onChange'> {
   value: string;
   onChange: (text: string, typing: boolean) => void;
@@ -66,7 +73,7 @@ export function TextBox({ value, onChange, suggest, takesFields, ...rest }: Text
         active.reset();
         if (!mayHoldPassword(target.value)) onChange(target.value, true);
       }}
-      onBlur={() => finish()}
+      onBlur={onLeave(finish)}
     />
   );
   if (!suggest) return input;

@@ -55,7 +55,7 @@ function Title(): ReactElement {
       {errors > 0 && (
         <button type="button" className="row" style={{ flex: 'none', height: 24 }} onClick={commands.problems.run}>
           <Badge tone="danger" icon={CircleAlert}>
-            {plural(errors, 'problem')}
+            {plural(errors, 'error')}
           </Badge>
         </button>
       )}

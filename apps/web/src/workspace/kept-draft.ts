@@ -10,9 +10,13 @@ const WRITE_AFTER_MS = 200;
 const keptSchema = z.object({ baseVersion: z.number(), draft: flowSchema });
 const keyOf = (flow: string): string => `millrace.draft.${flow}`;
 
+/** Undefined if there is none that can be read. */
 export function keptDraft(flow: string): { baseVersion: number; draft: Flow } | undefined {
-  const text = localStorage.getItem(keyOf(flow));
-  return text === null ? undefined : keptSchema.safeParse(parseJson(text)).data;
+  try {
+    return keptSchema.parse(parseJson(localStorage.getItem(keyOf(flow)) ?? ''));
+  } catch {
+    return undefined;
+  }
 }
 
 export function forgetDraft(flow: string): void {

@@ -33,7 +33,12 @@ export async function openFlow(flow: string, signal: AbortSignal): Promise<void>
   const kept = keptDraft(flow);
   let saved = latest;
   if (kept && kept.baseVersion < latest.version) {
-    const base = await api('getVersion', { flow, version: String(kept.baseVersion), signal });
+    const base = await api('getVersion', { flow, version: String(kept.baseVersion), signal }).catch(
+      (error: unknown) => {
+        if (error instanceof ApiError && error.status === 404) return latest;
+        throw error;
+      },
+    );
     saved = { ...latest, version: base.version, flow: base.flow };
   }
   signal.throwIfAborted();
