@@ -1,5 +1,6 @@
 import { userInfo } from 'node:os';
 import {
+  environmentNames,
   extractSecrets,
   type Flow,
   flowFileSchema,
@@ -43,7 +44,10 @@ export function documentHandlers(flows: ServedFlows, templates: Templates) {
     const saved = readable(entry);
     const { id, version, flow } = saved;
     const warning = `${describeDamage(entry)} This is its last good version. Saving keeps the damaged file beside it.`;
-    const secretsSet = Object.keys(await folder.secretValues(saved));
+    const fromEnvironment = Object.entries(flow.parameters).flatMap(([name, { secret }]) =>
+      secret && environmentNames(name).some((variable) => environment[variable] !== undefined) ? name : [],
+    );
+    const secretsSet = [...new Set([...Object.keys(await folder.secretValues(saved)), ...fromEnvironment])];
     return { id, version, flow, secretsSet, warning: entry.damage.length > 0 ? warning : undefined };
   }
 
