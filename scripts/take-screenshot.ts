@@ -21,7 +21,7 @@ try {
   await editor.startFlow();
   await expect(page.getByRole('status', { name: 'Flow state' })).toHaveText('Finished', { timeout: 60_000 });
   await titleOf(editor.node('city')).click();
-  await page.getByRole('cell', { name: /Paris/ }).first().waitFor();
+  await page.getByRole('columnheader', { name: /city/ }).first().waitFor();
   await editor.inspector.getByText('Working').waitFor();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: join(ROOT, 'docs/editor.png'), animations: 'disabled' });
