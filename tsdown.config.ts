@@ -10,8 +10,8 @@ export default defineConfig({
   // Its CommonJS build finds its own files at run time, which a bundle cannot follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   deps: {
-    // Small libraries are bundled, which starts faster than resolving them. These are native or loaded on demand.
-    neverBundle: ['lmdb', 'snappy', 'mongodb', 'mongodb-memory-server-core', 'express', 'ws'],
+    // Bundled libraries load in half the time, in every thread. These are native, or not needed by a run.
+    neverBundle: ['lmdb', 'snappy', 'mongodb-memory-server-core', 'express', 'ws'],
     onlyBundle: false,
   },
 });

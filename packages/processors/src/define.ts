@@ -50,7 +50,7 @@ interface Declaration<Config> extends Described<Config> {
 
 /** Bytes that a source has read, to be decoded in any thread. */
 export interface Chunk {
-  /** If they fill most of their ArrayBuffer it moves to another thread, so the source must not use it again. */
+  /** If they fill most of their ArrayBuffer the engine takes that over, so the source must not use it again. */
   bytes: Uint8Array;
   /** What `decode` needs to know besides. It must survive `structuredClone`. */
   detail?: unknown;
@@ -90,7 +90,7 @@ export interface OwnedStep extends Step {
   onRunEnd?(batch: StepBatch, count: Count, end: RunEnd): Awaitable<void>;
 }
 
-/** What a stream sink's `encode` made of a batch. It moves between threads. */
+/** What a stream sink's `encode` made of a batch. Its bytes are its own: they move between threads, and are freed once written. */
 export interface Payload {
   bytes: Uint8Array;
   detail?: unknown;

@@ -1,6 +1,7 @@
 import type { StreamSinkDefinition, StreamWriter } from '@millrace/processors';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { atMost } from './bell.ts';
+import { release } from './buffers.ts';
 import type { Commit, Committer, Lane } from './committer.ts';
 import type { Host } from './contexts.ts';
 import type { Deployment } from './deployment.ts';
@@ -123,6 +124,7 @@ export class Pipeline {
   private async write({ ending }: Work, result: TaskResult | undefined): Promise<void> {
     for (const { processor, payload } of result?.payloads ?? []) {
       await this.useWriter(processor, (writer) => writer.write(payload));
+      release(payload.bytes);
     }
     if (ending) await this.useWriter(ending.processor, (writer) => writer.onRunEnd?.({ clean: ending.clean }));
   }
@@ -134,8 +136,6 @@ export class Pipeline {
     const changes = Array.from(this.states.values(), (state) => state.take());
     const writes = [...given, ...changes.flatMap((change) => change.writes)];
     if (result) this.lastOutput = Math.max(0, ...result.outputs.map(({ item }) => item.count));
-    // The payloads are written, and would only hold memory while the commit waits.
-    if (result) result.payloads = [];
     if (taken || sources || result?.trace || writes.length > 0) {
       await this.environment.committer.commit({ lane: this.lane, result, taken, sources, writes });
     }

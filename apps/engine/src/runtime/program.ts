@@ -11,6 +11,7 @@ import {
 } from '@millrace/processors';
 import { Batch, type Edit, outputOf, StepBatch, unpackRows } from '@millrace/records/batch';
 import { type Destination, decodeBase, decodeEntry, restoreSnapshot, type Snapshot } from '../provenance/trace.ts';
+import { release } from './buffers.ts';
 import { Contexts, type Host } from './contexts.ts';
 import { nodesOf, type PlanNode, type StagePlan } from './plan.ts';
 import { type Parcel, Recorder } from './recorder.ts';
@@ -101,6 +102,7 @@ export class Program {
         recorder.tally(head.node.id).in += unreadable.size;
         await this.route(head, parcel, routesOnly(new Map([['failure', unreadable.rows]])), 0, journey);
       }
+      release(input.chunk.bytes);
     } else {
       const step = await this.instance(head);
       await this.apply(head, { batch: Batch.of([]), base: id, attempts: 0 }, journey, (batch, count) =>

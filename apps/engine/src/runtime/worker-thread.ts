@@ -1,11 +1,12 @@
 import { Worker } from 'node:worker_threads';
 import { Fault } from '@millrace/processors';
 import { stringify } from '@millrace/records';
+import { movable } from './buffers.ts';
 import type { Host } from './contexts.ts';
 import type { StagePlan } from './plan.ts';
 import { StageFault } from './stage-fault.ts';
 import type { Task, TaskResult } from './task.ts';
-import { type FromWorker, movable, type ToWorker } from './worker-protocol.ts';
+import type { FromWorker, ToWorker } from './worker-protocol.ts';
 
 interface Waiter {
   resolve(result: TaskResult): void;

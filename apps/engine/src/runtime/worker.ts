@@ -1,12 +1,13 @@
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { builtIn, Fault } from '@millrace/processors';
 import { parseJson } from '@millrace/records';
+import { movable } from './buffers.ts';
 import type { Host } from './contexts.ts';
 import type { StagePlan } from './plan.ts';
 import { Program } from './program.ts';
 import { StageFault } from './stage-fault.ts';
 import type { Task } from './task.ts';
-import { type FromWorker, movable, type ToWorker } from './worker-protocol.ts';
+import type { FromWorker, ToWorker } from './worker-protocol.ts';
 
 const port = parentPort as MessagePort;
 const programs = new Map<number, Program>();
