@@ -3,11 +3,12 @@ import { nodeOf, pointIn, titleOf } from '../e2e/support/canvas.ts';
 import { Engine } from '../e2e/support/engine.ts';
 import { findChromium } from '../scripts/install-chromium.ts';
 import { largeFlow, largeFlowId } from './large-flow.ts';
+import { markdownTable } from './measure.ts';
 
 const GESTURE_FRAMES = 120;
 const SELECTIONS = 7;
 
-export interface EditorFigures {
+interface EditorFigures {
   processors: number;
   connections: number;
   /** From asking for the page, with an empty cache, until nodes show live numbers. */
@@ -73,7 +74,7 @@ async function selectNode(page: Page, id: string): Promise<number> {
 }
 
 /** Measures the built editor on a running flow of 500 processors, in headless Chromium at 1920 by 1080. */
-export async function measureEditor(): Promise<EditorFigures> {
+async function measureEditor(): Promise<EditorFigures> {
   const flow = largeFlow();
   const engine = new Engine();
   const browser = await chromium.launch({ executablePath: findChromium() });
@@ -114,4 +115,18 @@ export async function measureEditor(): Promise<EditorFigures> {
     await browser.close();
     await engine.remove();
   }
+}
+
+export async function editor(): Promise<string> {
+  const { processors, connections, openMs, panFps, dragFps, overviewPanFps, selectMs } = await measureEditor();
+  return markdownTable(
+    [`${processors} processors and ${connections} connections, running`, 'Measured', 'Target'],
+    [
+      ['Open', `${openMs.toFixed(0)} ms`, '2000 ms'],
+      ['Pan', `${panFps.toFixed(0)} fps`, '50 fps'],
+      ['Pan with every node in view', `${overviewPanFps.toFixed(0)} fps`, '50 fps'],
+      ['Drag a node', `${dragFps.toFixed(0)} fps`, '50 fps'],
+      ['Select a node', `${selectMs.toFixed(0)} ms`, '100 ms'],
+    ],
+  );
 }

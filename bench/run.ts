@@ -1,12 +1,14 @@
-// npm run bench -- [transform] [enrich] [store] [--records N] [--repeat N]
+// npm run bench -- [PART]... [--records N] [--repeat N]
 import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
+import { editor } from './editor.ts';
+import { history } from './history.ts';
 import { throughput } from './throughput.ts';
 import { WORKLOADS, writeInput } from './workloads.ts';
 
-const PARTS: readonly string[] = [...WORKLOADS];
+const PARTS: readonly string[] = [...WORKLOADS, 'history', 'editor'];
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -25,6 +27,8 @@ try {
     `${count} orders, median of ${job.repeat}. Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}.\n`,
   );
   if (WORKLOADS.some(isChosen)) console.log(`${await throughput(WORKLOADS.filter(isChosen), job)}\n`);
+  if (isChosen('history')) console.log(`${await history(job)}\n`);
+  if (isChosen('editor')) console.log(`${await editor()}\n`);
 } finally {
   rmSync(folder, { recursive: true });
 }

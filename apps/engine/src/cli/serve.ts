@@ -1,23 +1,8 @@
 import { type ServingOptions, startServing } from '../api/serving.ts';
 import { type CommonOptions, openEngine, say } from './open-engine.ts';
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-/** A terminal and `npm start` each pass on the same Ctrl+C, and that is no demand to quit at once. */
-const ECHO_MS = 1000;
+import { stopRequested } from './signals.ts';
 
 export type ServeOptions = CommonOptions & Omit<ServingOptions, 'print'>;
-
-function stopRequested(): Promise<void> {
-  let firstAt: number | undefined;
-  return new Promise((resolve) => {
-    const onSignal = (): void => {
-      firstAt ??= Date.now();
-      if (Date.now() - firstAt > ECHO_MS) process.exit(1);
-      resolve();
-    };
-    for (const signal of SIGNALS) process.on(signal, onSignal);
-  });
-}
 
 /** Serves until it is told to stop, and answers with the exit status. */
 export async function serve(options: ServeOptions): Promise<number> {

@@ -3,6 +3,7 @@ import type { FlowController } from '../runtime/flow-controller.ts';
 import type { Trouble } from '../runtime/stage-runner.ts';
 import { say } from './open-engine.ts';
 import { counted, formatCount } from './output.ts';
+import { stopRequested } from './signals.ts';
 
 const TICK_MS = 250;
 
@@ -32,7 +33,6 @@ export async function watchRun(controller: FlowController, giveUpAfterMs: number
     finish = resolve;
   });
   const onIdle = (): void => finish(undefined);
-  const onSignal = (): void => finish('Interrupted.');
   const onTrouble = ({ processor, message, code, passing, since, tries }: Trouble): void => {
     const about = `${processor ? `${controller.deployment.label(processor)}: ` : ''}${message} [${code}]`;
     if (!passing) finish(about);
@@ -45,13 +45,11 @@ export async function watchRun(controller: FlowController, giveUpAfterMs: number
   }, TICK_MS);
 
   controller.on('idle', onIdle).on('trouble', onTrouble);
-  // A second signal finds no listener, and ends the process at once.
-  process.once('SIGINT', onSignal).once('SIGTERM', onSignal);
+  void stopRequested().then(() => finish('Interrupted.'));
   void controller.settled().then(() => controller.isRunning || onIdle());
   const reason = await finished;
   clearInterval(ticker);
   controller.off('idle', onIdle).off('trouble', onTrouble);
-  process.off('SIGINT', onSignal).off('SIGTERM', onSignal);
   if (reason !== undefined) await controller.close();
   return reason;
 }
