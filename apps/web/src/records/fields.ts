@@ -1,4 +1,4 @@
-import { type Change, diffValues, formatPath, isObject, plainText, type Value } from '@millrace/records';
+import { type Change, formatPath, getIn, isObject, parsePath, plainText, sameValue, type Value } from '@millrace/records';
 
 export type Mark = 'added' | 'removed' | 'changed';
 
@@ -39,7 +39,7 @@ export function fieldRows(record: Value, isToggled: (path: string) => boolean, a
 }
 
 /** A record's cells by path. Nested objects are spread out; a list stays one cell. */
-export function cellsOf(record: Value, above: string[] = []): [string, Value][] {
+function cellsOf(record: Value, above: string[] = []): [string, Value][] {
   return childrenOf(record).flatMap(([name, value]): [string, Value][] =>
     isObject(value) && value.size > 0 ? cellsOf(value, [...above, name]) : [[formatPath([...above, name]), value]],
   );
@@ -58,7 +58,9 @@ export function markedCells(record: Value, before: Value | undefined): Map<strin
   const earlier = new Map(cellsOf(before));
   for (const path of new Set([...cells.keys(), ...earlier.keys()])) {
     const [was, value] = [earlier.get(path), cells.get(path)?.value];
-    if (diffValues(was, value).length === 0) continue;
+    // An object that is empty on one side only is a cell there, but what changed is its fields.
+    const isSpread = isObject(was ?? value) && isObject(getIn(was === undefined ? before : record, parsePath(path)));
+    if (isSpread || sameValue(was, value)) continue;
     cells.set(path, { value, before: was, mark: markOf({ before: was, after: value }) });
   }
   return cells;
