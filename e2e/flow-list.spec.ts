@@ -28,7 +28,10 @@ test('the list shows states and problems, and finds, makes and deletes flows', a
   await runLoans(editor);
   await page.getByRole('navigation').getByRole('link', { name: 'Flows' }).click();
   const rows = page.getByRole('table', { name: 'Flows' }).locator('tbody tr');
-  await expect(rows).toHaveText([/^LoansFinished.*1 failed/, /^ReturnsBooks that came back <b>late<\/b>.Stopped.*1 to fix/]);
+  await expect(rows).toHaveText([
+    /^LoansFinished.*1 failed/,
+    /^ReturnsBooks that came back <b>late<\/b>.Stopped.*1 to fix/,
+  ]);
   await editor.checkScreen('flow-list');
 
   await page.getByRole('searchbox').fill('LATE');
@@ -50,7 +53,11 @@ test('the list shows states and problems, and finds, makes and deletes flows', a
   await expect(page.getByRole('heading', { name: 'Renewals', level: 1 })).toBeVisible();
 });
 
-test('services show their health and users, and only an unused one can be deleted', async ({ page, editor, engine }) => {
+test('services show their health and users, and only an unused one can be deleted', async ({
+  page,
+  editor,
+  engine,
+}) => {
   const flow = loansFlow();
   flow.services.spare = { type: 'SimpleKeyValueLookupService', name: 'Shelves', config: {} };
   writeLoans(engine, flow);

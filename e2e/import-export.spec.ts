@@ -9,7 +9,7 @@ const BAD_FILES: [content: string | Buffer, reason: RegExp][] = [
   ['loan,title\n1,Tides\n', /JSON/],
   ['{"millrace": 1, "procesors": {}}', /processors/],
   ['', /empty/i],
-  [Buffer.from([0x89, 0x50, 0x4e, 0x47, 0, 0xff]), /JSON/],
+  [Buffer.from([0x89, 0x50, 0x4e, 0x47, 0, 0xff]), /UTF-8/],
   [Buffer.alloc(17 * 2 ** 20, ' '), /at most 16 MB/],
 ];
 
@@ -49,7 +49,9 @@ test('a pasted flow shows what it lacks, and is added without starting', async (
   await expect(page.getByRole('status', { name: 'Flow state' })).toHaveText('Stopped');
   expect(JSON.parse(engine.read('loans.json')).processors.hide).toEqual(flow.processors.hide);
   expect(engine.read('loans.json')).not.toContain('marker-52');
-  expect(await page.evaluate("fetch('/api/flows/loans').then((answer) => answer.json())")).toMatchObject({ secretsSet: ['library'] });
+  expect(await page.evaluate("fetch('/api/flows/loans').then((answer) => answer.json())")).toMatchObject({
+    secretsSet: ['library'],
+  });
 });
 
 test('a selection is exported with its service, and comes back by a drop', async ({ page, editor, engine }) => {

@@ -45,19 +45,27 @@ test('a source is read only when asked, and a writer shows what it would send', 
   engine.write('loans.jsonl', '{"title":"Changed since"}\n');
   await titleOf(editor.node('hide')).click();
   await page.keyboard.press('ArrowRight');
-  await expect(region(page, 'What would be sent')).toContainText('{"loan":1,"branch":"N","reader":{},"title":"Tides","town":"Leiden"}');
+  await expect(region(page, 'What would be sent')).toContainText(
+    '{"loan":1,"branch":"N","reader":{},"title":"Tides","town":"Leiden"}',
+  );
   await editor.checkScreen('preview-writer');
   expect(readdirSync(engine.flows).sort()).toEqual(['loans.json', 'loans.jsonl']);
 });
 
-test('after a run, samples come from history, and a field is dragged into a setting', async ({ page, editor, engine }) => {
+test('after a run, samples come from history, and a field is dragged into a setting', async ({
+  page,
+  editor,
+  engine,
+}) => {
   writeLoans(engine);
   await runLoans(editor);
   await titleOf(editor.node('hide')).click();
-  await expect(page.getByRole('button', { name: 'Samples: From the last run' })).toBeVisible();
+  await expect(page.getByRole('button', { name: 'Samples: From history' })).toBeVisible();
   const output = region(page, 'Output');
   await expect(field(output, 'reader.email').first()).toHaveText('−ines@example.org');
-  await region(page, 'Input').getByRole('columnheader', { name: 'branch' }).dragTo(editor.inspector.getByLabel('Fields 1', { exact: true }));
+  await region(page, 'Input')
+    .getByRole('columnheader', { name: 'branch' })
+    .dragTo(editor.inspector.getByLabel('Fields 1', { exact: true }));
   await expect(field(output, 'branch')).toHaveText(['−N', '−S', '−N', '−X']);
 });
 

@@ -68,7 +68,13 @@ test('a replay is previewed, names its writers, and joins the old story', async 
   flow.processors.save!.config.mode = 'append';
   writeLoans(engine, flow);
   await runLoans(editor);
-  const written = () => engine.read('out.jsonl').trimEnd().split('\n').slice(LOANS.length).map((line) => JSON.parse(line));
+  const written = () =>
+    engine
+      .read('out.jsonl')
+      .trimEnd()
+      .split('\n')
+      .slice(LOANS.length)
+      .map((line) => JSON.parse(line));
   flow.services.towns!.config = { entries: { N: 'Delft', S: 'Breda', X: 'Gouda' } };
   engine.write('loans.json', flow);
   await expect(page.getByText('Version 2', { exact: true })).toBeVisible();
@@ -79,7 +85,9 @@ test('a replay is previewed, names its writers, and joins the old story', async 
   await search.press('Enter');
   await expect(field(region(page, 'Records found'), 'town')).toHaveCount(0);
   await page.getByRole('button', { name: 'Open record 1' }).click();
-  await region(page, 'Timeline').getByRole('button', { name: /^Find town/ }).click();
+  await region(page, 'Timeline')
+    .getByRole('button', { name: /^Find town/ })
+    .click();
   await page.getByRole('button', { name: 'Replay…' }).click();
   const dialog = page.getByRole('dialog');
   await expect(dialog).toContainText('Save loans will write again');

@@ -1,6 +1,15 @@
 import { MongoClient } from 'mongodb';
 import { TestMongod } from '../test-support/mongod.ts';
-import { dataTab, downloadBy, field, flowState, loansFlow, region, runLoans, writeLoans } from './support/data-views.ts';
+import {
+  dataTab,
+  downloadBy,
+  field,
+  flowState,
+  loansFlow,
+  region,
+  runLoans,
+  writeLoans,
+} from './support/data-views.ts';
 import { type Editor, type Engine, expect, test } from './support/index.ts';
 
 /** Fills a queue by starting only the processor that feeds it. */
@@ -36,11 +45,16 @@ test('a full queue says why, shows a record, and drains, in four clicks', async 
   expect(engine.read('seats.jsonl').trimEnd().split('\n')).toHaveLength(5000);
 });
 
-test('of a large queue the browser gets one page; it can be filtered, downloaded and emptied', async ({ page, editor, engine }) => {
+test('of a large queue the browser gets one page; it can be filtered, downloaded and emptied', async ({
+  page,
+  editor,
+  engine,
+}) => {
   await fillQueue(editor, engine, 200_000, 200_000);
   const received: Promise<number>[] = [];
   page.on('response', (response) => {
-    if (response.url().includes('/queues/') && !response.url().includes('/download')) received.push(response.json().then(({ records = [] }) => records.length));
+    if (response.url().includes('/queues/') && !response.url().includes('/download'))
+      received.push(response.json().then(({ records = [] }) => records.length));
   });
   await editor.queue('make', 'save').click();
   await expect(page.getByText('1–100 of 200,000')).toBeVisible();
@@ -55,7 +69,9 @@ test('of a large queue the browser gets one page; it can be filtered, downloaded
   await expect(page.getByRole('button', { name: 'Open record 328', exact: true })).toBeVisible();
   const more = page.getByRole('button', { name: 'More for this queue' });
   await more.click();
-  expect(await downloadBy(page.getByRole('menuitem', { name: 'Download the matches' }))).toBe('{"seat":77,"row":"B"}\n'.repeat(800));
+  expect(await downloadBy(page.getByRole('menuitem', { name: 'Download the matches' }))).toBe(
+    '{"seat":77,"row":"B"}\n'.repeat(800),
+  );
   await more.click();
   await page.getByRole('menuitem', { name: 'Remove these 100' }).click();
   await page.getByRole('button', { name: 'Remove 100 records' }).click();
@@ -70,14 +86,24 @@ test('of a large queue the browser gets one page; it can be filtered, downloaded
   await expect(region(page, 'Records found').getByRole('row').nth(2)).toContainText('Removed');
 });
 
-test('a problem leads to its setting and its failures, each then stored once, in eight clicks', async ({ page, editor, engine }) => {
+test('a problem leads to its setting and its failures, each then stored once, in eight clicks', async ({
+  page,
+  editor,
+  engine,
+}) => {
   const mongod = await TestMongod.start();
   const client = new MongoClient(mongod.uri);
   try {
     const flow = loansFlow();
     flow.processors.town!.config.resultPath = 'reader.town';
-    flow.processors.save = { type: 'MongoStore', name: 'Save loans', config: { uri: mongod.uri, database: 'library', collection: 'loans' } };
-    const lines = Array.from({ length: 9 }, (_, loan) => JSON.stringify({ loan, branch: 'N', reader: loan % 3 ? {} : 'walk-in' }));
+    flow.processors.save = {
+      type: 'MongoStore',
+      name: 'Save loans',
+      config: { uri: mongod.uri, database: 'library', collection: 'loans' },
+    };
+    const lines = Array.from({ length: 9 }, (_, loan) =>
+      JSON.stringify({ loan, branch: 'N', reader: loan % 3 ? {} : 'walk-in' }),
+    );
     writeLoans(engine, flow, lines);
     await runLoans(editor);
 
@@ -97,7 +123,14 @@ test('a problem leads to its setting and its failures, each then stored once, in
     await expect(page.getByText('No failures are held')).toBeVisible();
     editor.expectClicksWithin(8);
 
-    const stored = () => client.db('library').collection('loans').find().sort({ loan: 1 }).map(({ loan, town }) => [loan, town]).toArray();
+    const stored = () =>
+      client
+        .db('library')
+        .collection('loans')
+        .find()
+        .sort({ loan: 1 })
+        .map(({ loan, town }) => [loan, town])
+        .toArray();
     await expect.poll(stored).toEqual(lines.map((_, loan) => [loan, loan % 3 ? undefined : 'Leiden']));
   } finally {
     await engine.stop();
@@ -112,7 +145,10 @@ test('a mistake in a setting is listed, and a click focuses its field', async ({
   writeLoans(engine, flow);
   await editor.open('/flows/loans');
   await dataTab(page, 'Problems').click();
-  await page.getByRole('list', { name: 'Problems' }).getByRole('button', { name: /Find town/ }).click();
+  await page
+    .getByRole('list', { name: 'Problems' })
+    .getByRole('button', { name: /Find town/ })
+    .click();
   await expect(editor.inspector.getByLabel('Result path')).toBeFocused();
   await editor.checkScreen('problem-in-setting');
   await editor.inspector.getByLabel('Result path').fill('town');

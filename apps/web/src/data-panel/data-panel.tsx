@@ -1,4 +1,4 @@
-import { ChevronDown, ChevronUp } from 'lucide-react';
+import { ChevronDown, ChevronsDownUp, ChevronsUpDown, ChevronUp } from 'lucide-react';
 import { type ReactElement, type ReactNode, useEffect, useState } from 'react';
 import { useLive } from '../live/live-store.ts';
 import { PreviewStatus, PreviewTab } from '../preview/preview-tab.tsx';
@@ -9,8 +9,23 @@ import { ProvenanceTab } from '../provenance/provenance-tab.tsx';
 import { QueueTab } from '../queue/queue-tab.tsx';
 import { type View, ViewSwitch } from '../records/record-viewer.tsx';
 import { Badge, formatCompact, IconButton, type Tab, Tabs } from '../ui/index.ts';
-import { togglePanel, usePanels } from '../workspace/panels.ts';
+import { setPanel, togglePanel, usePanels } from '../workspace/panels.ts';
 import { type DataTab, openDataTab, useWorkspace } from '../workspace/store.ts';
+
+const USUAL_HEIGHT = 280;
+
+function HeightButton(): ReactElement {
+  const tall = Math.round(Math.max(USUAL_HEIGHT + 80, innerHeight * 0.6));
+  const isTall = usePanels(({ data }) => data.size >= tall);
+  return (
+    <IconButton
+      small
+      icon={isTall ? ChevronsDownUp : ChevronsUpDown}
+      label={isTall ? 'Make the data panel lower' : 'Make the data panel taller'}
+      onClick={() => setPanel('data', { size: isTall ? USUAL_HEIGHT : tall })}
+    />
+  );
+}
 
 function QueuedCount({ flow }: { flow: string }): ReactNode {
   const count = useLive(({ flows }) => (flows[flow]?.queued ?? 0) + (flows[flow]?.held ?? 0));
@@ -56,6 +71,7 @@ export function DataPanel(): ReactElement {
           <ViewSwitch view={view} onChange={setView} />
         </>
       )}
+      {isOpen && <HeightButton />}
       <IconButton
         small
         icon={isOpen ? ChevronDown : ChevronUp}

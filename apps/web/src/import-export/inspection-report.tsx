@@ -1,36 +1,30 @@
-import { type Flow, formatPlace, isError, type Problem } from '@millrace/flow';
+import { type Flow, isError, isWithin, own, type Problem, parameterUses, partsOf, serviceUses } from '@millrace/flow';
 import type { Inspection } from '@millrace/flow/api';
 import type { ReactElement } from 'react';
-import { processorType, serviceType } from '../catalogue/catalogue.ts';
+import { catalogue } from '../catalogue/catalogue.ts';
 import { FlowPicture } from '../picture/flow-picture.tsx';
 import { Banner, Field, Input, plural, type Tone } from '../ui/index.ts';
 
-const FIRST_PROBLEMS = 8;
+const FIRST_LINES = 8;
 
-function ProblemBanner({
-  tone,
-  title,
-  problems,
-}: {
-  tone: Tone;
-  title: string;
-  problems: Problem[];
-}): ReactElement | null {
-  if (problems.length === 0) return null;
+function Findings({ tone, title, lines }: { tone: Tone; title: string; lines: string[] }): ReactElement | null {
+  const distinct = [...new Set(lines)];
+  if (distinct.length === 0) return null;
   return (
     <Banner inset tone={tone}>
       <strong>{title}</strong>
       <ul>
-        {problems.slice(0, FIRST_PROBLEMS).map(({ path, message, line }) => (
-          <li key={`${formatPlace(path)} ${message}`}>
-            {line !== undefined && <span className="muted">Line {line}: </span>}
-            {message}
-          </li>
+        {distinct.slice(0, FIRST_LINES).map((line) => (
+          <li key={line}>{line}</li>
         ))}
-        {problems.length > FIRST_PROBLEMS && <li className="muted">and {problems.length - FIRST_PROBLEMS} more</li>}
+        {distinct.length > FIRST_LINES && <li className="muted">and {distinct.length - FIRST_LINES} more</li>}
       </ul>
     </Banner>
   );
+}
+
+function withLine({ line, message }: Problem): string {
+  return line === undefined || line === 1 ? message : `Line ${line}: ${message}`;
 }
 
 function contents({ processors, connections, services }: Flow): string {
@@ -51,30 +45,45 @@ interface InspectionReportProps {
 /** What a file holds and what it lacks, before anything is added. */
 export function InspectionReport({ inspection, secrets, onSecret }: InspectionReportProps): ReactElement | null {
   const { flow, problems, secretsNeeded } = inspection;
-  if (!flow) return <ProblemBanner tone="danger" title="This cannot be imported" problems={problems} />;
-  const isUnknownType = ({ path: [section, id = '', key] }: Problem): boolean =>
-    key === 'type' &&
-    (section === 'services' ? !serviceType(flow.services[id]?.type) : !processorType(flow.processors[id]?.type));
-  const unknown = problems.filter(isUnknownType);
-  const missing = problems.filter(({ code }) => code === 'unknown_service');
-  const isAboutSecret = ({ code, message }: Problem): boolean =>
-    code === 'parameter_without_value' && secretsNeeded.some((name) => message.includes(name));
-  const others = problems.filter((it) => isError(it) && !isAboutSecret(it) && ![...unknown, ...missing].includes(it));
-  const marked = [...unknown, ...missing, ...others].filter(({ path }) => path[0] === 'processors');
+  if (!flow) return <Findings tone="danger" title="This cannot be imported" lines={problems.map(withLine)} />;
+  const unknown = partsOf(flow, catalogue()).filter(({ schema }) => !schema);
+  const missing = serviceUses(flow, catalogue()).filter(({ service }) => !own(flow.services, service));
+  const secretUses = parameterUses(flow).filter(({ name }) => secretsNeeded.includes(name));
+  const explained = [
+    ...unknown.map(({ section, id }) => [section, id]),
+    ...[...missing, ...secretUses].map(({ path }) => path),
+  ];
+  const others = problems.filter((it) => isError(it) && !explained.some((place) => isWithin(it.path, place)));
+  const marked = [
+    ...unknown.map(({ id }) => id),
+    ...missing.map(({ by }) => by.id),
+    ...others.map(({ path }) => String(path[1])),
+  ];
   return (
     <>
       <div className="import-flow">
         <div className="picture-frame">
-          <FlowPicture flow={flow} tints={new Map(marked.map(({ path }) => [String(path[1]), 'danger']))} />
+          <FlowPicture flow={flow} tints={new Map(marked.map((id) => [id, 'warn']))} />
         </div>
         <div className="row">
           <strong className="truncate grow">{flow.name}</strong>
           <span className="caption">{contents(flow)}</span>
         </div>
       </div>
-      <ProblemBanner tone="warn" title="Unknown types: they are kept, but cannot run here" problems={unknown} />
-      <ProblemBanner tone="warn" title="Missing services" problems={missing} />
-      <ProblemBanner tone="warn" title="To mend before it can start" problems={others} />
+      <Findings
+        tone="warn"
+        title="Unknown types"
+        lines={unknown.map(({ label, item }) => `${label} has the type ${item.type}. It is kept, but cannot run here.`)}
+      />
+      <Findings
+        tone="warn"
+        title="Missing services"
+        lines={missing.map(
+          ({ by, service }) =>
+            `${by.label} uses "${service}", which is not in the file. Choose or make one after importing.`,
+        )}
+      />
+      <Findings tone="warn" title="To mend before it can start" lines={others.map(({ message }) => message)} />
       {secretsNeeded.length > 0 && (
         <fieldset className="stack tight">
           <legend>

@@ -32,8 +32,16 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
   const mayFetch = !chosen && (unfetched.length > 0 || Object.keys(sources).length > 0 || error !== undefined);
 
   const fetchButton = mayFetch && (
-    <Button small icon={Download} onClick={() => live.fetchSample()}>
-      Fetch sample
+    <Button
+      small
+      icon={Download}
+      aria-label="Fetch sample"
+      title="Read a few records from the source"
+      onClick={() => live.fetchSample()}
+    >
+      <span>
+        Fetch<span className="preview-long"> sample</span>
+      </span>
     </Button>
   );
   const remedy = error && error.processor !== processor && (
@@ -62,7 +70,7 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
         {hasResult || error ? output : none}
         {(hasResult || error) && (
           <div className="row preview-source-actions">
-            {fromHistory && <span className="caption">From the last run</span>}
+            {fromHistory && <span className="caption">From history</span>}
             {fetchButton}
           </div>
         )}
@@ -72,15 +80,15 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
   return (
     <div className="panes">
       <div className="pane">
-        <div className="pane-bar">
+        <div className="pane-bar preview-bar">
           <strong>Input</strong>
           <Badge>{input.length}</Badge>
           <SampleMenu
             processor={processor}
-            origin={chosen?.origin ?? (fromHistory ? 'From the last run' : 'From upstream')}
+            origin={chosen?.origin ?? (fromHistory ? 'From history' : 'From upstream')}
           />
           <span className="grow" />
-          {(hasResult || error) && fetchButton}
+          {(input.length > 0 || unfetched.length === 0) && fetchButton}
           <Button small icon={ClipboardPaste} aria-label="Paste samples" onClick={() => setPasting(true)}>
             Paste
           </Button>

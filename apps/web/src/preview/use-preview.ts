@@ -1,8 +1,9 @@
 import { stringify } from '@millrace/records';
-import { type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
+import { hashKey, type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
 import { useEffect, useMemo } from 'react';
 import { useShallow } from 'zustand/shallow';
 import { queryClient } from '../api/queries.ts';
+import { useOnProgress } from '../live/use-on-progress.ts';
 import { toastError, useDebounced } from '../ui/index.ts';
 import { selectedProcessor, setSamples, useWorkspace } from '../workspace/store.ts';
 import { type PreviewRun, runPreview } from './run-preview.ts';
@@ -45,11 +46,20 @@ export function usePreview(): LivePreview {
     gcTime: 0,
   });
   const fetching = useMutation({
-    mutationFn: async () => queryClient.setQueryData(queryKey, await runPreview(flowId, { ...request, fetch: true })),
+    async mutationFn() {
+      queryClient.setQueryData(queryKey, await runPreview(flowId, { ...request, fetch: true }));
+      // The draft or the selection may have moved on meanwhile.
+      await queryClient.invalidateQueries({
+        queryKey: ['preview'],
+        predicate: (it) => it.queryHash !== hashKey(queryKey),
+      });
+    },
     onError: toastError,
   });
 
   const { data } = query;
+  // A source's first run gives it records to lend.
+  useOnProgress(flowId, (data?.unfetched.length ?? 0) > 0, query.refetch);
   useEffect(() => {
     if (processor === undefined || !data) return;
     // A source has no input, so its fields are those that it reads.

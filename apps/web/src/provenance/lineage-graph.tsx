@@ -63,6 +63,7 @@ export function LineageGraph({ story, nodes, focus, onOpen }: LineageGraphProps)
         type="button"
         {...shared}
         aria-pressed={node === focus.shown}
+        data-origin={node === focus.origin}
         onClick={() => focus.onShow(node)}
       >
         <ProcessorIcon {...processor} size={28} />

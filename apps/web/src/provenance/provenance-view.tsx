@@ -4,7 +4,7 @@ import { RefreshCw, RotateCcw } from 'lucide-react';
 import { type ReactElement, useMemo, useState } from 'react';
 import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
-import { useLive } from '../live/live-store.ts';
+import { useOnProgress } from '../live/use-on-progress.ts';
 import { Button, formatCount, IconButton, plural, toastError } from '../ui/index.ts';
 import { HitList } from './hit-list.tsx';
 import { type ProvenanceQuery, searchFor } from './query.ts';
@@ -13,7 +13,6 @@ import { SearchBar } from './search-bar.tsx';
 import { StoryView } from './story-view.tsx';
 
 const MOST_HITS = 200;
-const WHILE_EMPTY_MS = 2000;
 
 interface ProvenanceViewProps {
   query: ProvenanceQuery;
@@ -29,14 +28,11 @@ export function ProvenanceView({ query, onChange, compact = false }: ProvenanceV
     () => searchFor({ where, flow, processor, outcome, period }),
     [where, flow, processor, outcome, period],
   );
-  const isRunning = useLive(({ flows }) => Object.values(flows).some(({ state }) => state === 'running'));
-  const answer = useApi(
-    'searchProvenance',
-    { query: { ...search, limit: MOST_HITS } },
-    { refetchInterval: ({ state }) => isRunning && !where && state.data?.hits.length === 0 && WHILE_EMPTY_MS },
-  );
+  const answer = useApi('searchProvenance', { query: { ...search, limit: MOST_HITS } });
   const [replay, setReplay] = useState<ReplayRequest>();
   const { hits = [], more = false } = answer.data ?? {};
+  // Hits hold still while they are read, but an empty list should not outlast the first records.
+  useOnProgress(flow, answer.data?.hits.length === 0 && !where, answer.refetch);
 
   const open = (hit: Pick<Hit, 'flow' | 'id'> | undefined): void =>
     onChange({ ...query, record: hit?.id, of: hit?.flow });

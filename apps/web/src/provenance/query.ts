@@ -1,3 +1,4 @@
+import { own } from '@millrace/flow';
 import { outcomeSchema, type Search } from '@millrace/flow/api';
 
 export const PERIODS = {
@@ -12,18 +13,20 @@ const KEYS = ['where', 'flow', 'processor', 'outcome', 'period', 'record', 'of']
 /** A search and its open story, as an address spells them. `of` is the flow of the open `record`. */
 export type ProvenanceQuery = Partial<Record<(typeof KEYS)[number], string>>;
 
-export function readQuery(parameters: URLSearchParams): ProvenanceQuery {
-  return Object.fromEntries(KEYS.map((key) => [key, parameters.get(key) || undefined]));
+function periodOf(name: string | undefined): { ms: number } | undefined {
+  return own(PERIODS, name ?? '');
 }
 
-/** What to ask the engine now. A value that an edited address gets wrong is left out. */
+/** A value that an edited address gets wrong is left out. */
+export function readQuery(parameters: URLSearchParams): ProvenanceQuery {
+  const query: ProvenanceQuery = Object.fromEntries(KEYS.map((key) => [key, parameters.get(key) || undefined]));
+  const { outcome, period } = query;
+  return { ...query, outcome: outcomeSchema.safeParse(outcome).data, period: periodOf(period) && period };
+}
+
+/** What to ask the engine now. */
 export function searchFor({ where, flow, processor, outcome, period }: ProvenanceQuery): Search {
-  const span = Object.entries(PERIODS).find(([name]) => name === period)?.[1].ms;
-  return {
-    where: where || undefined,
-    flow,
-    processor,
-    outcome: outcomeSchema.safeParse(outcome).data,
-    since: span === undefined ? undefined : new Date(Date.now() - span).toISOString(),
-  };
+  const span = periodOf(period)?.ms;
+  const since = span === undefined ? undefined : new Date(Date.now() - span).toISOString();
+  return { where: where || undefined, flow, processor, outcome: outcome as Search['outcome'], since };
 }

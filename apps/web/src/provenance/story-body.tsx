@@ -66,7 +66,7 @@ export function StoryBody({ story, nodes, shown, onShow, compact, onOpen }: Stor
       {story.expired && <Banner icon={Hourglass}>This record’s earliest steps have expired from history.</Banner>}
       {!compact && lineage}
       <div className="panes">
-        <section className="story-timeline" aria-label="Timeline">
+        <section className="story-timeline" data-compact={compact} aria-label="Timeline">
           <Timeline starts={nodes.filter(({ previous }) => !previous)} focus={focus} />
         </section>
         <section className="pane story-record" aria-label="Record">
@@ -74,6 +74,7 @@ export function StoryBody({ story, nodes, shown, onShow, compact, onOpen }: Stor
             record={shown.step.after}
             attributes={shown.step.attributes}
             choice={{ chosen: field, onChoose: onField, noteFor }}
+            hint={<Origin {...focus} />}
             moreTabs={compact ? [{ value: 'lineage', label: 'Lineage', content: lineage }] : []}
             actions={
               <span className="caption truncate story-after">
@@ -81,7 +82,6 @@ export function StoryBody({ story, nodes, shown, onShow, compact, onOpen }: Stor
               </span>
             }
           />
-          <Origin {...focus} />
         </section>
       </div>
     </>

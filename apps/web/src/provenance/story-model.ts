@@ -35,6 +35,11 @@ export function originOf(node: StepNode | undefined, field: string): StepNode | 
   return at;
 }
 
+/** Whether a step is, or comes after, a retry or a replay. */
+export function isRepeat({ step: { event }, previous }: StepNode): boolean {
+  return event === 'retried' || event === 'replayed' || (previous !== undefined && isRepeat(previous));
+}
+
 /** The step that the story's outcome is about. */
 export function lastStep(nodes: StepNode[], { processor }: Pick<Story, 'processor'>): StepNode | undefined {
   return nodes.findLast(({ step }) => step.processor === processor) ?? nodes.at(-1);

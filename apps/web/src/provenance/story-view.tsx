@@ -6,13 +6,13 @@ import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
 import { paths } from '../app/paths.ts';
 import { Button, EmptyState, formatCount, IconButton, TimeAgo } from '../ui/index.ts';
-import { highlightPath } from '../workspace/store.ts';
+import { highlightPath, useWorkspace } from '../workspace/store.ts';
 import { FlowName, ProcessorName } from './flow-names.tsx';
 import { showInPanel } from './panel-state.ts';
 import type { ProvenanceQuery } from './query.ts';
 import { ReplayDialog, type ReplayRequest } from './replay-dialog.tsx';
 import { StoryBody } from './story-body.tsx';
-import { lastStep, pathOf, stepNodes } from './story-model.ts';
+import { lastStep, pathOf, type StepNode, stepNodes } from './story-model.ts';
 import { OutcomeBadge } from './wording.tsx';
 
 const WHILE_QUEUED_MS = 1000;
@@ -60,9 +60,10 @@ export function StoryView(props: StoryViewProps): ReactElement {
   );
   const story = answer.data;
   const nodes = useMemo(() => stepNodes(story?.steps ?? []), [story]);
-  const [chosen, setChosen] = useState<{ record: string; index: number }>();
+  const [chosen, setChosen] = useState<{ nodes: StepNode[]; index: number }>();
   const [replay, setReplay] = useState<ReplayRequest>();
-  const shown = (chosen?.record === record ? nodes[chosen.index] : undefined) ?? (story && lastStep(nodes, story));
+  const shown = (chosen?.nodes === nodes ? nodes[chosen.index] : undefined) ?? (story && lastStep(nodes, story));
+  const isLit = useWorkspace(({ highlight }) => highlight !== undefined);
   useEffect(() => {
     if (!compact || nodes.length === 0) return;
     highlightPath(pathOf(nodes));
@@ -81,7 +82,7 @@ export function StoryView(props: StoryViewProps): ReactElement {
     return (
       <StoryBody
         {...{ story, nodes, shown, compact }}
-        onShow={({ index }) => setChosen({ record, index })}
+        onShow={({ index }) => setChosen({ nodes, index })}
         onOpen={(id) => onOpen({ flow, id })}
       />
     );
@@ -109,6 +110,11 @@ export function StoryView(props: StoryViewProps): ReactElement {
           )}
         </span>
         <HitStepper {...props} />
+        {compact && shown && !isLit && (
+          <Button small icon={Workflow} onClick={() => highlightPath(pathOf(nodes))}>
+            Show its path
+          </Button>
+        )}
         {!compact && (
           <Button small icon={Workflow} onClick={() => showInPanel(flow, { ...query, record, of: flow })}>
             Show on canvas

@@ -3,7 +3,7 @@ import { type ReactElement, useEffect, useRef, useState } from 'react';
 import { ChangeLine, Chevron } from '../records/field-line.tsx';
 import { Badge, Banner, formatDuration, formatTime, plural } from '../ui/index.ts';
 import { ProcessorIcon, ProcessorName } from './flow-names.tsx';
-import type { StepNode } from './story-model.ts';
+import { isRepeat, type StepNode } from './story-model.ts';
 import { eventText } from './wording.tsx';
 
 const FIRST_CHANGES = 6;
@@ -26,11 +26,12 @@ function Step({ node, focus }: { node: StepNode; focus: StoryFocus }): ReactElem
   const [showsAll, setShowsAll] = useState(false);
   const item = useRef<HTMLLIElement>(null);
   const isOrigin = node === focus.origin;
+  // A story opens at its start, unless it ends in a failure, a retry or a replay.
+  const isWanted = focus.origin ? isOrigin : node === focus.shown && (step.event === 'failed' || isRepeat(node));
   useEffect(() => {
-    if (isOrigin) item.current?.scrollIntoView({ block: 'nearest' });
-  }, [isOrigin]);
+    if (isWanted) item.current?.scrollIntoView({ block: 'nearest' });
+  }, [isWanted]);
   const processor = { flow, id: step.processor, version: step.version };
-  const timing = [clock.format(new Date(step.time)), step.durationMs > 0 && formatDuration(step.durationMs)];
   return (
     <li ref={item} className="story-step" data-origin={isOrigin}>
       <button
@@ -48,7 +49,8 @@ function Step({ node, focus }: { node: StepNode; focus: StoryFocus }): ReactElem
         </span>
         {isOrigin && <Badge tone="accent">set {field}</Badge>}
         <span className="caption story-timing" title={`${formatTime(step.time)}, under version ${step.version}`}>
-          {[...timing, `v${step.version}`].filter(Boolean).join(' · ')}
+          <span className="story-clock">{clock.format(new Date(step.time))} · </span>
+          {step.durationMs > 0 && `${formatDuration(step.durationMs)} · `}v{step.version}
         </span>
       </button>
       <div className="story-step-body">

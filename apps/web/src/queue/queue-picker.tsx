@@ -3,7 +3,7 @@ import type { FlowStatus } from '@millrace/flow/api';
 import { CircleAlert, Layers } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { useFlowStatus } from '../live/live-store.ts';
-import { formatCount, Select } from '../ui/index.ts';
+import { Badge, formatCount, Select } from '../ui/index.ts';
 import { openQueue, useWorkspace } from '../workspace/store.ts';
 import { queueName } from './queue-name.ts';
 
@@ -25,7 +25,7 @@ export function QueuePicker({ flow, queue }: { flow: string; queue: string }): R
     icon: isHeldQueue(value) ? CircleAlert : Layers,
     label: (
       <>
-        {queueName(draft, value)} <span className="muted live">{formatCount(counts.get(value) ?? 0)}</span>
+        {queueName(draft, value)} <Badge className="live queue-count">{formatCount(counts.get(value) ?? 0)}</Badge>
       </>
     ),
   }));

@@ -8,7 +8,7 @@ import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
 import { useLive } from '../live/live-store.ts';
 import { type AboutColumn, RecordTable } from '../records/record-table.tsx';
-import { Button, EmptyState, formatBytes, TimeAgo } from '../ui/index.ts';
+import { Button, EmptyState, formatBytes, formatDuration, formatTime } from '../ui/index.ts';
 import { useWorkspace } from '../workspace/store.ts';
 import { QueueCause } from './queue-cause.tsx';
 import { occupiedQueues } from './queue-picker.tsx';
@@ -17,17 +17,22 @@ import { QueuedRecordPane } from './queued-record.tsx';
 
 const FIRST_PAGE: QueueQuery = { where: '', offset: 0 };
 
+function Age({ time }: { time: string }): ReactElement {
+  const seconds = Math.max(1, Math.round((Date.now() - Date.parse(time)) / 1000));
+  return <span title={formatTime(time)}>{formatDuration(seconds * 1000)}</span>;
+}
+
 const AGE_AND_SIZE: AboutColumn<QueuedRecord>[] = [
-  { title: 'Queued', width: 116, cell: ({ queuedAt }) => <TimeAgo time={queuedAt} /> },
+  { title: 'Age', width: 64, cell: ({ queuedAt }) => <Age time={queuedAt} /> },
   { title: 'Size', width: 72, cell: ({ bytes }) => formatBytes(bytes) },
 ];
 const FAILURES: AboutColumn<QueuedRecord>[] = [
   {
     title: 'Last error',
-    width: 360,
+    width: 320,
     cell: ({ attributes }) => <span title={attributes['error.message']}>{attributes['error.message']}</span>,
   },
-  { title: 'Attempts', width: 76, cell: ({ attempts }) => attempts },
+  { title: 'Tries', width: 52, cell: ({ attempts }) => attempts },
 ];
 
 function Queue({ flow, queue }: { flow: string; queue: string }): ReactElement {

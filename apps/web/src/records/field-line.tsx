@@ -5,7 +5,7 @@ import { Button, ContextMenu, Menu, type MenuItem, plural } from '../ui/index.ts
 import { startFieldDrag } from '../workspace/field-drag.ts';
 import { fieldMenu } from './field-menu.ts';
 import { type FieldRow, MARK_SIGNS, type Mark, markOf } from './fields.ts';
-import { ValueChange, ValueText } from './value-text.tsx';
+import { LETTER_WIDTH, ValueChange, ValueText } from './value-text.tsx';
 
 const INDENT = 16;
 
@@ -67,11 +67,24 @@ function sizeOf(value: Value): string {
   return isObject(value) ? plural(value.size, 'field') : plural((value as Value[]).length, 'item');
 }
 
-export function FieldLine({ row, note, ...choosing }: { row: FieldRow; note?: ReactNode } & Choosing): ReactElement {
+/** The width that puts the values of all these rows in one column. */
+export function nameWidthOf(rows: FieldRow[]): number {
+  return rows.reduce((widest, { name, depth }) => Math.max(widest, depth * INDENT + name.length * LETTER_WIDTH), 0);
+}
+
+interface FieldLineProps extends Choosing {
+  row: FieldRow;
+  nameWidth: number;
+  note?: ReactNode;
+}
+
+export function FieldLine({ row, nameWidth, note, ...choosing }: FieldLineProps): ReactElement {
   const { name, ...place } = row;
   return (
     <Line {...place} {...choosing}>
-      <span className="record-name">{name}</span>{' '}
+      <span className="record-name" style={{ width: Math.ceil(nameWidth) - row.depth * INDENT }}>
+        {name}
+      </span>{' '}
       <span className="record-content">
         {row.open ? (
           <span className="muted">{sizeOf(row.value)}</span>

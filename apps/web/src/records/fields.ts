@@ -1,4 +1,13 @@
-import { type Change, formatPath, getIn, isObject, parsePath, plainText, sameValue, type Value } from '@millrace/records';
+import {
+  type Change,
+  formatPath,
+  getIn,
+  isObject,
+  parsePath,
+  plainText,
+  sameValue,
+  type Value,
+} from '@millrace/records';
 
 export type Mark = 'added' | 'removed' | 'changed';
 

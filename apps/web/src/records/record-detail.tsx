@@ -7,12 +7,21 @@ interface RecordDetailProps {
   record: string;
   attributes: Record<string, string>;
   choice?: FieldChoice;
+  /** A line above the fields. */
+  hint?: ReactNode;
   moreTabs?: Tab<string>[];
   actions?: ReactNode;
 }
 
 /** One record: its fields, its text and its attributes. */
-export function RecordDetail({ record, attributes, choice, moreTabs = [], actions }: RecordDetailProps): ReactElement {
+export function RecordDetail({
+  record,
+  attributes,
+  choice,
+  hint,
+  moreTabs = [],
+  actions,
+}: RecordDetailProps): ReactElement {
   const [tab, setTab] = useState('fields');
   const records = useMemo(() => [{ record }], [record]);
   const entries = Object.entries(attributes);
@@ -26,7 +35,12 @@ export function RecordDetail({ record, attributes, choice, moreTabs = [], action
         {
           value: 'fields',
           label: 'Fields',
-          content: <RecordViewer label="Fields" view="tree" records={records} choice={choice} />,
+          content: (
+            <div className="pane">
+              {hint}
+              <RecordViewer label="Fields" view="tree" records={records} choice={choice} />
+            </div>
+          ),
         },
         { value: 'raw', label: 'Raw', content: <RecordViewer label="Raw record" view="raw" records={records} /> },
         {

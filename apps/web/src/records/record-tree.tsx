@@ -1,7 +1,7 @@
 import { type Change, decodeValue, diffValues, type Value } from '@millrace/records';
 import { type ReactElement, type ReactNode, useMemo, useState } from 'react';
 import { formatCount, plural } from '../ui/index.ts';
-import { ChangeLine, Chevron, FieldLine } from './field-line.tsx';
+import { ChangeLine, Chevron, FieldLine, nameWidthOf } from './field-line.tsx';
 import { type FieldRow, fieldRows, markedCells } from './fields.ts';
 import type { ViewedRecord } from './viewed-record.ts';
 import { VirtualList } from './virtual-list.tsx';
@@ -58,6 +58,10 @@ export function RecordTree({ label, records, choice }: RecordTreeProps): ReactEl
       ]),
     [records, toggled],
   );
+  const nameWidth = useMemo(
+    () => nameWidthOf(lines.flatMap((line) => (line.kind === 'field' ? line.row : []))),
+    [lines],
+  );
   const toggle = (id: string): void =>
     setToggled(new Set(toggled.has(id) ? [...toggled].filter((other) => other !== id) : [...toggled, id]));
   const choosing = (id: string, path: string, isContainer = false): { chosen: boolean; onClick: () => void } => {
@@ -76,7 +80,14 @@ export function RecordTree({ label, records, choice }: RecordTreeProps): ReactEl
     if (line.kind === 'change') return <ChangeLine change={line.change} {...choosing(line.id, line.change.path)} />;
     if (line.kind === 'field') {
       const { id, row } = line;
-      return <FieldLine row={row} note={choice?.noteFor(row)} {...choosing(id, row.path, row.open !== undefined)} />;
+      return (
+        <FieldLine
+          row={row}
+          nameWidth={nameWidth}
+          note={choice?.noteFor(row)}
+          {...choosing(id, row.path, row.open !== undefined)}
+        />
+      );
     }
     return (
       <button type="button" className="record-fold" aria-expanded={line.open} onClick={() => toggle(line.id)}>

@@ -1,10 +1,9 @@
 import { decodeValue } from '@millrace/records';
 import { type Cell, type Mark, markedCells } from './fields.ts';
-import { spell, typeTag } from './value-text.tsx';
+import { LETTER_WIDTH, spell, typeTag } from './value-text.tsx';
 import type { ViewedRecord } from './viewed-record.ts';
 
 const MOST_COLUMNS = 80;
-const LETTER = 7.3;
 const PADDING = 22;
 const WIDEST = 320;
 
@@ -33,7 +32,7 @@ export function tableOf(records: ViewedRecord[]): { rows: Map<string, Cell>[]; c
     for (const [path, cell] of row) {
       const column = found.get(path) ?? { path, width: 0, mark: undefined };
       const needed = Math.max('absent'.length, path.length + (cell.mark ? 2 : 0), letters(cell));
-      column.width = Math.min(WIDEST, Math.max(column.width, Math.ceil(needed * LETTER) + PADDING));
+      column.width = Math.min(WIDEST, Math.max(column.width, Math.ceil(needed * LETTER_WIDTH) + PADDING));
       if (cell.mark) column.mark = column.mark && column.mark !== cell.mark ? 'changed' : cell.mark;
       found.set(path, column);
     }

@@ -19,6 +19,8 @@ const TYPE_TAGS: Partial<Record<ValueType, string>> = {
 /** Text that would pass for something else, or hide its ends, without quotes. */
 const NEEDS_QUOTES = /^$|^[\s"[{]|\s$|^(null|true|false|absent|-?\d[\d.e+-]*)$/;
 const LINE_LETTERS = 300;
+/** Of the font that values are shown in, in pixels. */
+export const LETTER_WIDTH = 7.3;
 
 interface Spelling {
   /** Leaves the quotes off text that is plainly text. */

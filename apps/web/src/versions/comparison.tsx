@@ -1,4 +1,14 @@
-import { diffFlows, type Flow, type FlowChange, keepProcessors, own, queueOwner, SettingSchema } from '@millrace/flow';
+import {
+  connectionQueue,
+  diffFlows,
+  type Flow,
+  type FlowChange,
+  keepProcessors,
+  own,
+  queueOwner,
+  SettingSchema,
+} from '@millrace/flow';
+import { type Change, sameValue } from '@millrace/records';
 import { Equal } from 'lucide-react';
 import { type ReactElement, useMemo } from 'react';
 import { processorName, processorType, serviceType } from '../catalogue/catalogue.ts';
@@ -23,7 +33,7 @@ const TITLES: Record<string, string> = { limit: 'Record limit', limitBytes: 'Siz
 /** Both versions as one flow, so that what was removed can still be drawn and named. */
 function union(before: Flow, after: Flow, changes: FlowChange[]): Flow {
   const gone = new Set(changes.filter(({ kind }) => kind === 'removed').map(({ id }) => id));
-  const removedLinks = before.connections.filter(({ from, to }) => gone.has(`${from}>${to}`));
+  const removedLinks = before.connections.filter((link) => gone.has(connectionQueue(link)));
   const hasRemoved = Object.keys(before.processors).some((id) => !own(after.processors, id));
   return {
     ...after,
@@ -65,11 +75,15 @@ function settingTitle(path: string, schema: SettingSchema | undefined): string {
   return [known ?? key.charAt(0).toUpperCase() + key.slice(1), rest].filter(Boolean).join(' › ');
 }
 
+/** Of a part that is added or removed, the heading has the name and type, and most connections carry `success`. */
+function goesWithoutSaying({ path, before, after = before }: Change): boolean {
+  return path === 'type' || path === 'name' || (path === 'relationships' && sameValue(after, ['success']));
+}
+
 function ChangedPart({ flow, change }: { flow: Flow; change: FlowChange }): ReactElement {
   const { name, what, schema } = describe(flow, change);
   const { label, tone } = KINDS[change.kind];
-  // The heading says these already.
-  const settings = change.settings.filter(({ path }) => change.kind === 'changed' || !['type', 'name'].includes(path));
+  const settings = change.settings.filter((setting) => change.kind === 'changed' || !goesWithoutSaying(setting));
   return (
     <li className="version-part">
       <div className="row">
