@@ -37,4 +37,8 @@ test('versions are compared without their moves, and one is restored as a draft'
   await page.getByRole('button', { name: 'Apply', exact: true }).click();
   await expect(page.getByText('Version 4', { exact: true })).toBeVisible();
   expect(JSON.parse(engine.read('loans.json')).processors).toEqual(loansFlow().processors);
+  await page.getByRole('button', { name: 'Versions' }).click();
+  await expect(dialog.getByRole('radio').first()).toContainText(
+    'Changed Find town; added Hide email; removed Mark as lent',
+  );
 });

@@ -78,7 +78,8 @@ export function PreviewOutput({ flow, processor, preview, view, remedy }: Previe
   const count = (name: string): number => own(output, name)?.length ?? 0;
   const tabs: Tab<string>[] = [
     ...(wouldSend ? [{ value: WOULD_SEND, label: 'Would send', content: <WouldSend {...wouldSend} /> }] : []),
-    ...names.map((name) => ({
+    // Only the real write can tell which records it would take.
+    ...(wouldSend ? [] : names).map((name) => ({
       value: name,
       label: (
         <>

@@ -51,7 +51,7 @@ function describe(line: ProblemLine, flow: Flow): { place: string; text: ReactNo
     if (own(flow.processors, processor)) reveal(processor);
     openQueue(heldQueue(processor));
   };
-  return { place, text, aside: 'Held for retry', open };
+  return { place, text, aside: 'Held', open };
 }
 
 export function ProblemCount(): ReactNode {

@@ -1,6 +1,7 @@
 import { type Flow, type FlowProcessor, own } from '@millrace/flow';
 import type { ReactElement, ReactNode } from 'react';
 import { useApi } from '../api/queries.ts';
+import { positionsOf } from '../canvas/placement.ts';
 import { processorType } from '../catalogue/catalogue.ts';
 import { TypeIcon } from '../catalogue/type-icon.tsx';
 import { useLive } from '../live/live-store.ts';
@@ -15,6 +16,11 @@ function useVersion(flow: string, version: number | undefined): Flow | undefined
 export function useAppliedFlow(flow: string | undefined = ''): Flow | undefined {
   const version = useLive(({ flows }) => own(flows, flow)?.version);
   return useVersion(flow, version);
+}
+
+/** As they stand on the canvas, from left to right. */
+export function inFlowOrder(flow: Flow | undefined): string[] {
+  return flow ? [...positionsOf(flow)].sort(([, a], [, b]) => a.x - b.x || a.y - b.y).map(([id]) => id) : [];
 }
 
 interface ProcessorProps {

@@ -9,7 +9,7 @@ import { OutcomeBadge } from './wording.tsx';
 
 const ABOUT: AboutColumn<Hit>[] = [
   { title: 'Outcome', width: 128, cell: ({ outcome }) => <OutcomeBadge outcome={outcome} /> },
-  { title: 'Last step', width: 152, cell: ({ flow, processor }) => <ProcessorName flow={flow} id={processor} /> },
+  { title: 'Last step', width: 168, cell: ({ flow, processor }) => <ProcessorName flow={flow} id={processor} /> },
   { title: 'When', width: 116, cell: ({ time }) => <TimeAgo time={time} /> },
 ];
 const WITH_FLOW: AboutColumn<Hit>[] = ABOUT.toSpliced(1, 0, {
@@ -21,6 +21,8 @@ const WITH_FLOW: AboutColumn<Hit>[] = ABOUT.toSpliced(1, 0, {
 interface HitListProps {
   result: SearchResult;
   query: ProvenanceQuery;
+  /** The id of the record whose story was open last. */
+  lastOpened: string | undefined;
   onOpen: (hit: Hit) => void;
   onClear: () => void;
 }
@@ -41,7 +43,7 @@ function NoHits({ query: { where, processor, outcome, period }, onClear }: HitLi
 }
 
 export function HitList(props: HitListProps): ReactElement {
-  const { result, query, onOpen } = props;
+  const { result, query, lastOpened, onOpen } = props;
   const { hits, expiredBefore, more } = result;
   return (
     <>
@@ -49,7 +51,13 @@ export function HitList(props: HitListProps): ReactElement {
         <Banner icon={Hourglass}>History from before {formatTime(expiredBefore)} has expired.</Banner>
       )}
       {hits.length > 0 ? (
-        <RecordTable label="Records found" records={hits} about={query.flow ? ABOUT : WITH_FLOW} onOpen={onOpen} />
+        <RecordTable
+          label="Records found"
+          records={hits}
+          about={query.flow ? ABOUT : WITH_FLOW}
+          opened={hits.find(({ id }) => id === lastOpened)}
+          onOpen={onOpen}
+        />
       ) : (
         <NoHits {...props} />
       )}

@@ -7,8 +7,8 @@ import type { StepNode } from './story-model.ts';
 import type { StoryFocus } from './timeline.tsx';
 import { eventText } from './wording.tsx';
 
-const BOX = { width: 180, height: 48 };
-const PITCH = { x: BOX.width + 32, y: BOX.height + 12 };
+const BOX = { width: 208, height: 48 };
+const PITCH = { x: BOX.width + 28, y: BOX.height + 12 };
 
 function frameOf({ column, row }: LineageBox): CSSProperties {
   return { left: column * PITCH.x, top: row * PITCH.y, ...BOX };

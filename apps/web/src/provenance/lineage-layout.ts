@@ -2,7 +2,7 @@ import type { Story } from '@millrace/flow/api';
 import type { StepNode } from './story-model.ts';
 
 /** Relatives beyond these are folded into one box. */
-const FIRST_RELATIVES = 3;
+const FIRST_RELATIVES = 2;
 
 export type Side = 'parents' | 'children';
 export type Relative = Story['parents']['records'][number];

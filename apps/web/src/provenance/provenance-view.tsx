@@ -30,6 +30,8 @@ export function ProvenanceView({ query, onChange, compact = false }: ProvenanceV
   );
   const answer = useApi('searchProvenance', { query: { ...search, limit: MOST_HITS } });
   const [replay, setReplay] = useState<ReplayRequest>();
+  const [lastOpened, setLastOpened] = useState(record);
+  if (record !== undefined && record !== lastOpened) setLastOpened(record);
   const { hits = [], more = false } = answer.data ?? {};
   // Hits hold still while they are read, but an empty list should not outlast the first records.
   useOnProgress(flow, answer.data?.hits.length === 0 && !where, answer.refetch);
@@ -76,7 +78,13 @@ export function ProvenanceView({ query, onChange, compact = false }: ProvenanceV
       </SearchBar>
       {story ||
         (answer.data ? (
-          <HitList result={answer.data} query={query} onOpen={open} onClear={() => onChange(compact ? { flow } : {})} />
+          <HitList
+            lastOpened={lastOpened}
+            result={answer.data}
+            query={query}
+            onOpen={open}
+            onClear={() => onChange(compact ? { flow } : {})}
+          />
         ) : (
           <Pending query={answer} />
         ))}

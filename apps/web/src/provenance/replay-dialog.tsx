@@ -12,7 +12,7 @@ import { PreviewOutput } from '../preview/preview-output.tsx';
 import { Banner, Button, Dialog, EmptyState, Field, plural, Select, toast, toastError } from '../ui/index.ts';
 import { unappliedChanges } from '../workspace/draft.ts';
 import { useWorkspace } from '../workspace/store.ts';
-import { useAppliedFlow } from './flow-names.tsx';
+import { inFlowOrder, useAppliedFlow } from './flow-names.tsx';
 
 const list = new Intl.ListFormat('en');
 
@@ -77,7 +77,7 @@ export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onC
   const applied = useAppliedFlow(flow);
   const hasDraft = useWorkspace((state) => state.flowId === flow && unappliedChanges(state) > 0);
   const [chosen, setChosen] = useState(request.processor);
-  const steps = (request.steps ?? Object.keys(applied?.processors ?? {})).filter((id) => applied?.processors[id]);
+  const steps = inFlowOrder(applied).filter((id) => request.steps?.includes(id) ?? true);
   const processor = steps.includes(chosen) ? chosen : (steps[0] ?? '');
   const body = { processor, records };
   const plan = useApi('replay', { flow, body: { ...body, dryRun: true } }, { enabled: processor !== '', gcTime: 0 });

@@ -3,7 +3,7 @@ import { useApi } from '../api/queries.ts';
 import { processorName } from '../catalogue/catalogue.ts';
 import { WhereInput } from '../records/where-input.tsx';
 import { type Option, Select } from '../ui/index.ts';
-import { useAppliedFlow } from './flow-names.tsx';
+import { inFlowOrder, useAppliedFlow } from './flow-names.tsx';
 import { PERIODS, type ProvenanceQuery } from './query.ts';
 import { OUTCOMES } from './wording.tsx';
 
@@ -18,12 +18,14 @@ interface ChipProps {
 }
 
 function Chip({ label, value, options, onChange }: ChipProps): ReactElement {
+  // An address may name what has since been deleted.
+  const gone = value === undefined || options.some((option) => option.value === value) ? [] : [{ value, label: value }];
   return (
     <span className="search-chip" data-set={value !== undefined}>
       <Select
         aria-label={label}
         value={value ?? ANY}
-        options={[{ value: ANY, label: `Any ${label.toLowerCase()}` }, ...options]}
+        options={[{ value: ANY, label: `Any ${label.toLowerCase()}` }, ...options, ...gone]}
         onChange={(chosen) => onChange(chosen === ANY ? undefined : chosen)}
       />
     </span>
@@ -68,7 +70,7 @@ export function SearchBar({ query, compact, onSearch, children }: SearchBarProps
         <Chip
           label="Processor"
           value={query.processor}
-          options={Object.keys(applied.processors).map((id) => ({ value: id, label: processorName(applied, id) }))}
+          options={inFlowOrder(applied).map((id) => ({ value: id, label: processorName(applied, id) }))}
           onChange={(processor) => onSearch({ flow, processor })}
         />
       )}

@@ -46,10 +46,10 @@ test('the lineage folds wide families, and no two boxes share a place', () => {
     total,
     records: Array.from({ length: Math.min(12, total) }, (_, at) => ({ id: `${processor}.${at}`, processor })),
   });
-  const story = { parents: relatives(4, 'read'), children: relatives(1001, 'left') } as Story;
+  const story = { parents: relatives(3, 'read'), children: relatives(1001, 'left') } as Story;
   for (const [open, shown, fold] of [
-    [[], 7, { count: 998, opens: true }],
-    [['children'], 16, { count: 989, opens: false }],
+    [[], 5, { count: 999, opens: true }],
+    [['children'], 15, { count: 989, opens: false }],
   ] as const) {
     const { boxes, links } = layOutLineage(story, nodes, open);
     expect(boxes.filter(({ kind }) => kind === 'relative')).toHaveLength(shown);

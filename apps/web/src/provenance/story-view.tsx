@@ -27,6 +27,11 @@ interface StoryViewProps {
   onOpen: (hit: Pick<Hit, 'flow' | 'id'> | undefined) => void;
 }
 
+/** The hit that was chosen goes when its story comes. */
+function takeLostFocus(story: HTMLElement | null): void {
+  if (document.activeElement === document.body) story?.focus({ preventScroll: true });
+}
+
 function HitStepper({ flow, record, hits, onOpen }: StoryViewProps): ReactElement | null {
   const at = hits.findIndex((hit) => hit.id === record && hit.flow === flow);
   if (at < 0 || hits.length < 2) return null;
@@ -88,7 +93,7 @@ export function StoryView(props: StoryViewProps): ReactElement {
     );
   };
   return (
-    <section className="pane" aria-label="Story">
+    <section ref={takeLostFocus} className="pane story" aria-label="Story" tabIndex={-1}>
       <div className="pane-bar controls">
         <Button variant="ghost" small icon={ArrowLeft} onClick={() => onOpen(undefined)}>
           Results

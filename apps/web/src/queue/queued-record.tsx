@@ -1,13 +1,13 @@
 import { isHeldQueue, queueOwner } from '@millrace/flow';
 import type { QueuedRecord } from '@millrace/flow/api';
-import { Copy, Download, Ellipsis, FlaskConical, RotateCw, Route, Trash2, X } from 'lucide-react';
+import { Copy, Download, Ellipsis, FlaskConical, Route, Trash2, X } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { previewOn } from '../preview/samples.ts';
 import { showInPanel } from '../provenance/panel-state.ts';
 import { downloadJson } from '../records/download.ts';
 import { copyText } from '../records/field-menu.ts';
 import { RecordDetail } from '../records/record-detail.tsx';
-import { Banner, IconButton, Menu } from '../ui/index.ts';
+import { Banner, Button, IconButton, Menu } from '../ui/index.ts';
 import { remove, retry } from './queue-actions.ts';
 
 interface QueuedRecordProps {
@@ -20,9 +20,13 @@ interface QueuedRecordProps {
 export function QueuedRecordPane({ flow, queue, queued, onClose }: QueuedRecordProps): ReactElement {
   const { key, id, record, attributes, position } = queued;
   const error = attributes['error.message'];
+  const retryButton = isHeldQueue(queue) && (
+    <Button small onClick={() => retry(queue, [key])}>
+      Retry
+    </Button>
+  );
   const actions = (
     <span className="row queue-record-actions">
-      {isHeldQueue(queue) && <IconButton small icon={RotateCw} label="Retry" onClick={() => retry(queue, [key])} />}
       <IconButton
         small
         icon={FlaskConical}
@@ -45,7 +49,11 @@ export function QueuedRecordPane({ flow, queue, queued, onClose }: QueuedRecordP
   );
   return (
     <section className="pane queue-record" aria-label={`Record ${position}`}>
-      {error && <Banner tone="danger">{error}</Banner>}
+      {error && (
+        <Banner tone="danger" actions={retryButton}>
+          {error}
+        </Banner>
+      )}
       <RecordDetail record={record} attributes={attributes} actions={actions} />
     </section>
   );

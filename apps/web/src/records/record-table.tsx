@@ -6,11 +6,12 @@ import { startFieldDrag } from '../workspace/field-drag.ts';
 import { MarkSign } from './field-line.tsx';
 import { copyText, fieldMenu } from './field-menu.ts';
 import type { Cell } from './fields.ts';
-import { tableOf } from './table-model.ts';
+import { type FieldColumn, type TableRow, tableOf } from './table-model.ts';
 import { spell, ValueChange, ValueText } from './value-text.tsx';
 import type { ViewedRecord } from './viewed-record.ts';
 
 const ROW = 28;
+const WRITTEN_OUT = 16;
 
 /** A column about the record, shown before its fields. */
 export interface AboutColumn<Item> {
@@ -23,6 +24,7 @@ export interface RecordTableProps<Item> {
   label: string;
   records: Item[];
   about?: AboutColumn<Item>[];
+  /** A table that appears with a row opened starts there, and gives it the focus. */
   opened?: Item;
   onOpen?: (item: Item) => void;
 }
@@ -39,6 +41,28 @@ function FieldCell({ path, cell }: { path: string; cell: Cell | undefined }): Re
         <ValueText value={cell?.value} bare />
       )}
     </td>
+  );
+}
+
+function FieldCells({ row: { cells, isOdd }, columns }: { row: TableRow; columns: FieldColumn[] }): ReactElement {
+  if (isOdd) {
+    return (
+      <td colSpan={columns.length + 1}>
+        {[...cells].slice(0, WRITTEN_OUT).map(([path, { value }]) => (
+          <span key={path} className="record-pair">
+            <span className="muted">{path}</span> <ValueText value={value} />
+          </span>
+        ))}
+      </td>
+    );
+  }
+  return (
+    <>
+      {columns.map(({ path }) => (
+        <FieldCell key={path} path={path} cell={cells.get(path)} />
+      ))}
+      <td />
+    </>
   );
 }
 
@@ -65,15 +89,22 @@ export function RecordTable<Item extends ViewedRecord>({
     getScrollElement: () => scroller.current,
     estimateSize: () => ROW,
     overscan: 12,
+    initialOffset: () => Math.max(0, records.indexOf(opened as Item) - 3) * ROW,
     useFlushSync: false,
   });
+  const wantsFocus = useRef(opened !== undefined);
+  const focusOnce = (button: HTMLElement | null): void => {
+    if (!button || !wantsFocus.current) return;
+    wantsFocus.current = false;
+    if (document.activeElement === document.body) button.focus({ preventScroll: true });
+  };
   const shown = virtual.getVirtualItems();
   const numberOf = (index: number): string => formatCount(records[index]?.number ?? index + 1);
   const widths = [24 + 8 * numberOf(rows.length - 1).length, ...[...about, ...columns].map(({ width }) => width)];
 
   const aimMenu = (event: MouseEvent, index: number): void => {
     const path = (event.target as HTMLElement).closest('td')?.dataset.path;
-    const cell = path === undefined ? undefined : rows[index]?.get(path);
+    const cell = path === undefined ? undefined : rows[index]?.cells.get(path);
     menu.current = [
       ...(path === undefined ? [] : fieldMenu(path, cell?.mark === 'removed' ? cell.before : cell?.value)),
       { label: 'Copy record', icon: Copy, onSelect: () => copyText(records[index]?.record ?? '', 'the record') },
@@ -130,7 +161,12 @@ export function RecordTable<Item extends ViewedRecord>({
                   >
                     <td className="record-number">
                       {onOpen ? (
-                        <button type="button" aria-label={`Open record ${numberOf(index)}`} onKeyDown={moveFocus}>
+                        <button
+                          ref={item === opened ? focusOnce : undefined}
+                          type="button"
+                          aria-label={`Open record ${numberOf(index)}`}
+                          onKeyDown={moveFocus}
+                        >
                           {numberOf(index)}
                         </button>
                       ) : (
@@ -142,10 +178,7 @@ export function RecordTable<Item extends ViewedRecord>({
                         {cell(item)}
                       </td>
                     ))}
-                    {columns.map(({ path }) => (
-                      <FieldCell key={path} path={path} cell={rows[index]?.get(path)} />
-                    ))}
-                    <td />
+                    <FieldCells row={rows[index] as TableRow} columns={columns} />
                   </tr>
                 );
               })}

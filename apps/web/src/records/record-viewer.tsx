@@ -25,10 +25,14 @@ interface RecordViewerProps {
   choice?: FieldChoice;
 }
 
-export function TextLines({ label, lines }: { label: string; lines: string[] }): ReactElement {
+export function TextLines({ label, lines, wraps }: { label: string; lines: string[]; wraps?: boolean }): ReactElement {
   return (
     <VirtualList label={label} items={lines} lineHeight={20}>
-      {(line) => <pre className="record-raw">{line}</pre>}
+      {(line) => (
+        <pre className="record-raw" data-wraps={wraps}>
+          {line}
+        </pre>
+      )}
     </VirtualList>
   );
 }
@@ -40,7 +44,7 @@ function RawRecords({ label, records }: RecordViewerProps): ReactElement {
       records.flatMap(({ record }) => (records.length > 1 ? record : stringify(decodeValue(record), '  ').split('\n'))),
     [records],
   );
-  return <TextLines label={label} lines={lines} />;
+  return <TextLines label={label} lines={lines} wraps={records.length === 1} />;
 }
 
 export function RecordViewer(props: RecordViewerProps): ReactElement {

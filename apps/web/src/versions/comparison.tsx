@@ -1,23 +1,21 @@
 import {
-  connectionQueue,
   diffFlows,
   type Flow,
   type FlowChange,
   keepProcessors,
   own,
   queueOwner,
-  SettingSchema,
+  type SettingSchema,
 } from '@millrace/flow';
 import { type Change, sameValue } from '@millrace/records';
 import { Equal } from 'lucide-react';
 import { type ReactElement, useMemo } from 'react';
-import { processorName, processorType, serviceType } from '../catalogue/catalogue.ts';
 import { FlowPicture } from '../picture/flow-picture.tsx';
-import { queueName } from '../queue/queue-name.ts';
 import { MarkSign } from '../records/field-line.tsx';
 import { markOf } from '../records/fields.ts';
 import { ValueChange } from '../records/value-text.tsx';
 import { Badge, EmptyState, type Tone } from '../ui/index.ts';
+import { describe, union } from './describe.ts';
 
 /** A larger flow is drawn only around what changed. */
 const LEGIBLE_PROCESSORS = 16;
@@ -30,42 +28,12 @@ const KINDS: Record<FlowChange['kind'], { label: string; tone: Tone }> = {
 
 const TITLES: Record<string, string> = { limit: 'Record limit', limitBytes: 'Size limit', discard: 'Discards' };
 
-/** Both versions as one flow, so that what was removed can still be drawn and named. */
-function union(before: Flow, after: Flow, changes: FlowChange[]): Flow {
-  const gone = new Set(changes.filter(({ kind }) => kind === 'removed').map(({ id }) => id));
-  const removedLinks = before.connections.filter((link) => gone.has(connectionQueue(link)));
-  const hasRemoved = Object.keys(before.processors).some((id) => !own(after.processors, id));
-  return {
-    ...after,
-    processors: { ...before.processors, ...after.processors },
-    services: { ...before.services, ...after.services },
-    connections: [...after.connections, ...removedLinks],
-    layout: {
-      // A removed processor's place may have been taken by another.
-      positions: hasRemoved ? undefined : after.layout?.positions,
-      groups: { ...before.layout?.groups, ...after.layout?.groups },
-    },
-  };
-}
-
 function nearChanges(flow: Flow, changes: FlowChange[]): Flow {
   if (Object.keys(flow.processors).length <= LEGIBLE_PROCESSORS) return flow;
   const changed = new Set(changes.map(({ section, id }) => (section === 'connections' ? queueOwner(id) : id)));
   const links = flow.connections.filter(({ from, to }) => changed.has(from) || changed.has(to));
   const near = new Set([...changed, ...links.flatMap(({ from, to }) => [from, to])]);
   return { ...keepProcessors(flow, (id) => near.has(id)), layout: undefined };
-}
-
-function describe(flow: Flow, { section, id }: FlowChange): { name: string; what: string; schema?: SettingSchema } {
-  if (section === 'processors' || section === 'services') {
-    const { name = id, type = '' } = own(flow[section], id) ?? {};
-    const schema = SettingSchema.of((section === 'services' ? serviceType : processorType)(type)?.config);
-    return { name: section === 'services' ? name : processorName(flow, id), what: type, schema };
-  }
-  if (section === 'connections') return { name: queueName(flow, id), what: 'Connection' };
-  if (section === 'groups') return { name: flow.layout?.groups?.[id]?.name ?? id, what: 'Group' };
-  if (section === 'parameters') return { name: id, what: 'Parameter' };
-  return { name: section === 'notes' ? 'Note' : 'Flow', what: '' };
 }
 
 /** `config.keys.id` reads as "Keys › id". */

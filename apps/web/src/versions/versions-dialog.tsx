@@ -35,7 +35,7 @@ function VersionItem({ version, isApplied }: { version: Version; isApplied: bool
         <strong className="grow">Version {version.version}</strong>
         {isApplied && <Badge tone="ok">Applied</Badge>}
       </span>
-      {version.message && <span className="truncate">{version.message}</span>}
+      {version.message && <span className="version-message">{version.message}</span>}
       <span className="caption truncate">
         <TimeAgo time={version.time} /> · {version.author}
       </span>

@@ -6,6 +6,7 @@ import { invalidate } from '../api/queries.ts';
 import { openDialog } from '../app/dialogs.ts';
 import { catalogue } from '../catalogue/catalogue.ts';
 import { toast, toastError } from '../ui/index.ts';
+import { summarise } from '../versions/describe.ts';
 import { showDraft, unappliedChanges } from './draft.ts';
 import { keptDraft } from './kept-draft.ts';
 import { dropAcceptedLosses, forgetAcceptedLosses, mayApply } from './queued-records.ts';
@@ -65,7 +66,8 @@ async function save(): Promise<boolean> {
   }
   if (unappliedChanges(state) === 0) return true;
   if (!(await mayApply(draft))) return false;
-  const applied = await api('saveFlow', { flow: flowId, body: { flow: draft, baseVersion: saved.version } });
+  const body = { flow: draft, baseVersion: saved.version, message: summarise(saved.flow, draft) };
+  const applied = await api('saveFlow', { flow: flowId, body });
   invalidate('listFlows', 'listVersions', 'listServices', 'getFlow');
   // Edits that were made meanwhile stay in the draft.
   useWorkspace.setState((now) =>
