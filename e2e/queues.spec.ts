@@ -133,6 +133,7 @@ test('a problem leads to its setting and its failures, each then stored once, in
         .toArray();
     await expect.poll(stored).toEqual(lines.map((_, loan) => [loan, loan % 3 ? undefined : 'Leiden']));
   } finally {
+    await page.close();
     await engine.stop();
     await client.close();
     await mongod.stop();
