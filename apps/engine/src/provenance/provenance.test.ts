@@ -59,13 +59,17 @@ describe('a search', () => {
   const lines = [
     '{"id":9007199254740993,"price":1.50,"who":{"name":"Zo\\u00eb"},"items":[{"sku":"A"},{"sku":"B"}],"gone":"soon"}',
     '{"id":9007199254740992,"price":15,"code":"15","url":"http:\\/\\/a.example\\/?q=1","at":{"$date":"2026-05-01T10:00:00Z"}}',
-    '{"id": 3, "price": 150, "Order No": null, "ok": true}',
+    '{"id": 3, "price": 150.00, "tags": ["x", 7], "Order No": null, "ok": true}',
   ];
   test.each([
     ['id=9007199254740993', [0]],
     ['price = 1.5', [0]],
     ['price=15', [1]],
     ['15', [1]],
+    ['price=150', [2]],
+    ['tags=7', [2]],
+    ['tags.1=7', [2]],
+    ['qty=150', []],
     ['price="15"', []],
     ['code="15"', [1]],
     ['Zoë', [0]],

@@ -12,9 +12,12 @@ import {
 import type { Batch, Column } from '@millrace/records/batch';
 
 const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?$/;
-/** What may stand before and after a whole value in JSON text. A number may go on with a point or with zeros. */
-const BEFORE = new Set(Buffer.from('":,[ \t\n'));
-const AFTER = new Set(Buffer.from('",]} \t\r\n.0'));
+/** What may stand before and after a whole value in JSON text. */
+const BEFORE = new Set(Buffer.from('":,[ \t\r\n'));
+const AFTER = new Set(Buffer.from('",]} \t\r\n'));
+/** The name of the member whose value follows, where it is spelled plainly. */
+const MEMBER_NAME = /[{,]\s*"([\w ]+)"\s*:\s*"?$/;
+const LOOK_BACK = 80;
 
 /** `1.50` and `1.5` are one number, but no digit is rounded away. */
 function shortestSpelling(number: string): string {
@@ -41,7 +44,7 @@ class Criterion {
     const { needle } = this;
     if (needle.length === 0) return true;
     for (let at = json.indexOf(needle); at >= 0; at = json.indexOf(needle, at + 1)) {
-      if (BEFORE.has(json[at - 1] ?? 0x20) && AFTER.has(json[at + needle.length] ?? 0x20)) return true;
+      if (this.mayStandAt(json, at)) return true;
     }
     // Any character may be spelled as an escape.
     return json.includes(0x5c) && (json.includes('\\u') || json.includes('\\/'));
@@ -61,6 +64,18 @@ class Criterion {
     return batch.rows.filter(
       (_, at) => this.isAt(fields[at], 1) || (hasAttribute && batch.attribute(at, attribute) === this.text),
     );
+  }
+
+  private mayStandAt(json: Buffer, start: number): boolean {
+    if (!BEFORE.has(json[start - 1] ?? 0x20)) return false;
+    let end = start + this.needle.length;
+    // A number may go on with zeros after its point.
+    const isPointNext = this.number !== undefined && json[end] === 0x2e;
+    if (isPointNext) end++;
+    if (isPointNext || this.number?.includes('.')) while (json[end] === 0x30) end++;
+    if (!AFTER.has(json[end] ?? 0x20)) return false;
+    const name = this.path && MEMBER_NAME.exec(json.toString('latin1', Math.max(0, start - LOOK_BACK), start))?.[1];
+    return name === undefined || name === this.path?.at(-1);
   }
 
   private is(value: Value): boolean {

@@ -1,0 +1,21 @@
+import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
+import { build } from 'rolldown';
+
+// The editor is built into the same folder, so only the engine's old chunks go.
+for (const name of existsSync('dist') ? readdirSync('dist') : []) if (name.endsWith('.js')) rmSync(`dist/${name}`);
+
+await build({
+  input: { millrace: 'apps/engine/src/cli/main.ts', worker: 'apps/engine/src/runtime/worker.ts' },
+  platform: 'node',
+  transform: { target: 'node20' },
+  // Bundled libraries load in half the time, in every thread. These are native, or not needed by a run.
+  external: ['lmdb', 'snappy', 'mongodb-memory-server-core', 'express', 'ws'],
+  // Its CommonJS build finds its own files at run time, which a bundle cannot follow.
+  resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
+  // The MongoDB driver tries optional packages, such as Kerberos, that are there only if the user adds them.
+  onLog: (level, log, report) => {
+    if (log.code !== 'UNRESOLVED_IMPORT' || !log.id?.includes('node_modules')) report(level, log);
+  },
+  output: { dir: 'dist', format: 'esm' },
+});
+chmodSync('dist/millrace.js', 0o755);
