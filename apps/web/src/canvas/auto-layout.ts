@@ -14,7 +14,7 @@ const OPTIONS = {
   'elk.layered.spacing.nodeNodeBetweenLayers': String(COLUMN - NODE_WIDTH),
   'elk.spacing.nodeNode': '56',
   'elk.spacing.componentComponent': '64',
-  'elk.padding': '[top=56,left=24,bottom=24,right=24]',
+  'elk.padding': '[top=40,left=16,bottom=16,right=16]',
 };
 
 function elkNode(key: string, { width, height, ports }: Shape): ElkNode {

@@ -74,8 +74,6 @@ const BEHAVIOUR = {
     useCanvas.getState().element?.toggleAttribute('data-far', zoom < ZOOM.far);
     if (useCanvas.getState().compact !== zoom < ZOOM.compact) useCanvas.setState({ compact: zoom < ZOOM.compact });
   },
-  onMoveStart: () => useCanvas.getState().element?.toggleAttribute('data-moving', true),
-  onMoveEnd: () => useCanvas.getState().element?.toggleAttribute('data-moving', false),
   onPaneClick: () => select({}),
   onNodeClick: (event, { id, type }) => {
     if (

@@ -24,7 +24,7 @@ import { sceneOf } from './scene.ts';
 import { bringIntoView, centreOfView } from './viewport.ts';
 
 /** The selection as a flow of its own, with no secret's value in it. */
-export function selectedFragment(): Flow {
+function selectedFragment(): Flow {
   const { draft, selection } = useWorkspace.getState();
   return extractSecrets(copyFragment(withPositions(draft), contentsOf(draft, selection), catalogue()), catalogue())
     .flow;

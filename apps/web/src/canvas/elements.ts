@@ -3,7 +3,7 @@ import { portOffset } from './geometry.ts';
 import { pathThrough } from './routing.ts';
 import type { Scene, Shape, Wire } from './scene.ts';
 
-export const HANDLE = 24;
+const HANDLE = 24;
 
 export type ShapeNode = Node<Pick<Shape, 'id' | 'input' | 'ports'>, Shape['kind']>;
 export type WireEdge = Edge<{ wire: Wire; path: string }, 'wire'>;

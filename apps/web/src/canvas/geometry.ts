@@ -5,7 +5,7 @@ export interface Box extends Point {
   height: number;
 }
 
-export const PORT_ROW = 24;
+const PORT_ROW = 24;
 const ABOVE_PORTS = 80;
 
 export function nodeHeight(ports: number): number {

@@ -19,7 +19,7 @@ import { problemsOf, shownState } from './processor-state.ts';
 
 const MINIMAP = { width: 144, height: 88 };
 
-export function CommandButton({ command: { icon, label, keys, run } }: { command: Command }): ReactElement {
+function CommandButton({ command: { icon, label, keys, run } }: { command: Command }): ReactElement {
   return <IconButton icon={icon} label={label} keys={keys} onClick={() => run()} />;
 }
 

@@ -4,7 +4,7 @@ import { type Box, boundsOf, nodeHeight } from './geometry.ts';
 import { NODE_WIDTH, positionsOf } from './placement.ts';
 import { type Route, route } from './routing.ts';
 
-const FRAME = { margin: 24, header: 32 };
+const FRAME = { margin: 16, header: 24 };
 
 export interface Port {
   name: string;

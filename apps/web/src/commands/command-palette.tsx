@@ -8,7 +8,7 @@ import { processorItems } from '../catalogue/search-items.tsx';
 import { Keys } from '../ui/index.ts';
 import { focusCanvas } from '../workspace/panels.ts';
 import { reveal, useWorkspace } from '../workspace/store.ts';
-import { isEnabled, useCommands } from './command.ts';
+import { GROUPS, isEnabled, useCommands } from './command.ts';
 import { type SearchItem, SearchList } from './search-list.tsx';
 
 function useProcessorItems(): SearchItem[] {
@@ -37,7 +37,7 @@ export function CommandPalette(): ReactElement {
   const flows = useApi('listFlows', {}).data ?? [];
   const processors = useProcessorItems();
   const sections = [
-    ...[...new Set(commands.map(({ group }) => group))].map((heading) => ({
+    ...GROUPS.map((heading) => ({
       heading,
       items: commands
         .filter(({ group }) => group === heading)

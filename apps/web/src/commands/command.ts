@@ -3,10 +3,12 @@ import { useEffect } from 'react';
 import { create } from 'zustand';
 import type { MenuItem } from '../ui/index.ts';
 
+export const GROUPS = ['Flow', 'General', 'Edit', 'Arrange', 'Canvas', 'View'] as const;
+
 /** One thing that the user can do. Menus, shortcuts, key help and the command palette are all made from these. */
 export interface Command {
   label: string;
-  group: 'General' | 'Flow' | 'Edit' | 'Canvas' | 'Arrange' | 'View';
+  group: (typeof GROUPS)[number];
   icon: LucideIcon;
   /** Such as `Mod+Shift+Z`. Mod is Ctrl or Cmd. */
   keys?: string;

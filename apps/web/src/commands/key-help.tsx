@@ -1,7 +1,7 @@
 import type { ReactElement } from 'react';
 import { closeDialog } from '../app/dialogs.ts';
 import { Dialog, Keys } from '../ui/index.ts';
-import { useCommands } from './command.ts';
+import { GROUPS, useCommands } from './command.ts';
 
 /** What the canvas does with keys that are not commands. */
 const GESTURES = [
@@ -27,7 +27,7 @@ export function KeyHelp(): ReactElement {
       onClose={closeDialog}
     >
       <div className="key-help">
-        {[...new Set(rows.map(({ group }) => group))].map((heading) => (
+        {GROUPS.filter((heading) => rows.some(({ group }) => group === heading)).map((heading) => (
           <section key={heading}>
             <h3>{heading}</h3>
             <ul>

@@ -50,7 +50,7 @@ export function SettingField({
       problems
         .filter((problem) => problem.severity === wanted && concerns(problem.path))
         // A message starts with whose setting it is, which goes without saying here.
-        .map(({ message }) => message.replace(/^"[^"]*": /, ''))
+        .map(({ message }) => message.replace(/^"[^"]*"(, setting "[^"]*")?: /, ''))
         .join(' ') || undefined
     );
   };
