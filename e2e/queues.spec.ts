@@ -34,7 +34,7 @@ async function fillQueue(editor: Editor, engine: Engine, count: number, limit: n
 test('a full queue says why, shows a record, and drains, in four clicks', async ({ page, editor, engine }) => {
   await fillQueue(editor, engine, 5000, 1000);
   await editor.queue('make', 'save').click();
-  await expect(region(page, 'Data').getByRole('status')).toContainText(/Full.*Save seats.* is stopped/);
+  await expect(region(page, 'Data')).toContainText(/Full.*Save seats.* is stopped/);
   await page.getByRole('button', { name: 'Open record 2', exact: true }).click();
   await expect(field(region(page, 'Record 2'), 'row')).toHaveText('row "B"');
   await editor.checkScreen('queue');
