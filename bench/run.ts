@@ -5,10 +5,11 @@ import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { editor } from './editor.ts';
 import { history } from './history.ts';
+import { processors } from './processors.ts';
 import { throughput } from './throughput.ts';
 import { WORKLOADS, writeInput } from './workloads.ts';
 
-const PARTS: readonly string[] = [...WORKLOADS, 'history', 'editor'];
+const PARTS: readonly string[] = [...WORKLOADS, 'processors', 'history', 'editor'];
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -27,6 +28,7 @@ try {
     `${count} orders, median of ${job.repeat}. Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}.\n`,
   );
   if (WORKLOADS.some(isChosen)) console.log(`${await throughput(WORKLOADS.filter(isChosen), job)}\n`);
+  if (isChosen('processors')) console.log(`${await processors(job)}\n`);
   if (isChosen('history')) console.log(`${await history(job)}\n`);
   if (isChosen('editor')) console.log(`${await editor()}\n`);
 } finally {

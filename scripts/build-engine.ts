@@ -5,11 +5,15 @@ import { build } from 'rolldown';
 for (const name of existsSync('dist') ? readdirSync('dist') : []) if (name.endsWith('.js')) rmSync(`dist/${name}`);
 
 await build({
-  input: { millrace: 'apps/engine/src/cli/main.ts', worker: 'apps/engine/src/runtime/worker.ts' },
+  input: {
+    millrace: 'apps/engine/src/cli/main.ts',
+    worker: 'apps/engine/src/runtime/worker.ts',
+    'sandbox-thread': 'packages/processors/src/script/sandbox-thread.js',
+  },
   platform: 'node',
   transform: { target: 'node20' },
   // Bundled libraries load in half the time, in every thread. These are native, or not needed by a run.
-  external: ['lmdb', 'snappy', 'mongodb-memory-server-core', 'express', 'ws'],
+  external: ['lmdb', 'snappy', 'mongodb-memory-server-core', 'express', 'ws', /quickjs/],
   // Its CommonJS build finds its own files at run time, which a bundle cannot follow.
   resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
   // The MongoDB driver tries optional packages, such as Kerberos, that are there only if the user adds them.

@@ -2,6 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { flowFileSchema } from '@millrace/flow';
 import { builtIn } from '@millrace/processors';
 import { stringify } from '@millrace/records';
+import { processorDocs } from './processor-docs.ts';
 
 const file = new URL('../docs/flow.schema.json', import.meta.url);
 writeFileSync(file, `${stringify(flowFileSchema(builtIn.catalogue()), '  ')}\n`);
+writeFileSync(new URL('processors.md', file), processorDocs(builtIn));

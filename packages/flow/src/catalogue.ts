@@ -59,7 +59,7 @@ export const processorTypeSchema = z.object({
   /** Other words that people search for. */
   keywords: z.array(z.string()),
   relationships: z.array(relationshipSchema),
-  /** A setting whose keys are further relationships. */
+  /** A setting whose keys, or items, are further relationships. */
   relationshipsFrom: z.string().optional(),
   examples: z.array(exampleSchema),
 });
@@ -81,9 +81,14 @@ export function relationshipsOf(type: ProcessorType, config: JsonObject): Relati
   const settings = (type.config.properties ?? {}) as Record<string, JsonObject | undefined>;
   const setting = (name: string) => config[name] ?? settings[name]?.default;
   const named = type.relationshipsFrom ? config[type.relationshipsFrom] : undefined;
-  const own = named && typeof named === 'object' ? Object.keys(named) : [];
+  const keys = named && typeof named === 'object' ? Object.keys(named) : [];
+  const own = Array.isArray(named)
+    ? named.flatMap((name) =>
+        name && typeof name === 'string' ? { name, description: `Records sent to "${name}".` } : [],
+      )
+    : keys.map((name) => ({ name, description: `Records that match "${name}".` }));
   return [
-    ...own.map((name) => ({ name, description: `Records that match "${name}".` })),
+    ...own,
     ...type.relationships.filter(({ when = {} }) => Object.entries(when).every(([key, is]) => setting(key) === is)),
   ];
 }

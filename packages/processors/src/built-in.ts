@@ -1,10 +1,23 @@
+import { collect } from './collect/collect.ts';
+import { deduplicate } from './deduplicate/deduplicate.ts';
 import { filesProcessors } from './files/index.ts';
 import { lookupProcessors, lookupServices } from './lookup/index.ts';
 import { mongoProcessors, mongoServices } from './mongo/index.ts';
 import { Registry } from './registry.ts';
+import { script } from './script/script.ts';
 import { transformProcessors } from './transform/index.ts';
+import { validateRecord } from './validate/validate-record.ts';
 
 export const builtIn = new Registry(
-  [...filesProcessors, ...transformProcessors, ...lookupProcessors, ...mongoProcessors],
+  [
+    ...filesProcessors,
+    ...transformProcessors,
+    collect,
+    script,
+    deduplicate,
+    validateRecord,
+    ...lookupProcessors,
+    ...mongoProcessors,
+  ],
   [...mongoServices, ...lookupServices],
 );

@@ -1,5 +1,8 @@
 import type { Json } from '@millrace/records';
 
+/** Replayed records have this attribute, with one value for each replay. */
+export const REPLAY_ATTRIBUTE = 'replay.id';
+
 /** What processors and services get from the engine. */
 export interface Context {
   /** Fires when the processor is stopped. Pass it to anything that may wait. */

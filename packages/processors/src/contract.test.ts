@@ -38,6 +38,5 @@ describe.each([...builtIn.processors.values()])('$type', (definition) => {
     }
     const run = await runProcessor(definition, { config, input, services, folder, mongoUri: mongo.uri });
     expect(run.output).toEqual(output);
-    expect(Object.values(run.output).flat().length).toBeGreaterThanOrEqual(input.length);
   });
 });

@@ -1,6 +1,6 @@
 import type { ProcessorType, Relationship, ServiceType } from '@millrace/flow';
 import type { ServiceCheck } from '@millrace/flow/api';
-import type { Json, JsonObject } from '@millrace/records';
+import type { FieldPath, Json, JsonObject } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import type { z } from 'zod';
 import type { Context, OwnerContext, ProcessorContext, SourceContext, StreamContext } from './context.ts';
@@ -35,6 +35,13 @@ interface Described<Config> {
   keySettings: string[];
 }
 
+export interface SettingProblem {
+  setting: string;
+  code: string;
+  message: string;
+  severity?: 'warning';
+}
+
 interface Declaration<Config> extends Described<Config> {
   category: ProcessorType['category'];
   keywords: string[];
@@ -46,6 +53,15 @@ interface Declaration<Config> extends Described<Config> {
   /** Counters that are reported even while they are zero. */
   counters?: string[];
   examples: Example[];
+  /** The fields that it expects in its input. The user is told of those that no record of a run has. */
+  reads?(config: Config): readonly FieldPath[];
+  /** Checks that are too costly for `config`, which every thread parses, or that need a file. */
+  problems?(config: Config, context: Pick<Context, 'resolvePath'>): SettingProblem[];
+  /** If its output waits for the run's end, which an endless source rules out: the setting to change, and how. */
+  waitsForRunEnd?(
+    config: Config,
+    context: Pick<Context, 'resolvePath'>,
+  ): { setting: string; advice: string } | undefined;
 }
 
 /** Bytes that a source has read, to be decoded in any thread. */
@@ -87,6 +103,7 @@ export interface OwnedStep extends Step {
   /** Called about every `timerMs` while the flow runs. */
   onTimer?(batch: StepBatch, count: Count): Awaitable<void>;
   timerMs?: number;
+  /** Fires until it emits nothing, so that much can be emitted a batch at a time. */
   onRunEnd?(batch: StepBatch, count: Count, end: RunEnd): Awaitable<void>;
 }
 

@@ -3,6 +3,7 @@ export * from './context.ts';
 export * from './decode.ts';
 export * from './define.ts';
 export * from './fault.ts';
+export * from './field-watch.ts';
 export * from './memory-state.ts';
 export * from './registry.ts';
 export * from './settings.ts';

@@ -27,7 +27,7 @@ export interface TypedField {
 export type Types = 'infer' | TypedField[];
 
 /** A column may be called "No." or "/day", which is no path. */
-function pathOrName(name: string): FieldPath {
+export function pathOrName(name: string): FieldPath {
   try {
     return parsePath(name);
   } catch (error) {

@@ -1,4 +1,4 @@
-import { isAbsolute, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
 import {
   type Catalogue,
@@ -17,6 +17,7 @@ import {
   validateFlow,
 } from '@millrace/flow';
 import { describeProcessor, describeService, type Registry } from '@millrace/processors';
+import { declaredProblems } from './declared-problems.ts';
 import type { PreparedFlow } from './prepared-flow.ts';
 
 export interface Preparation {
@@ -98,10 +99,15 @@ export function prepareFlow(preparation: Preparation): PreparedFlow {
   const parameters = [...values]
     .filter(([name]) => !secretNames.has(name))
     .map(([name, { value }]) => [name, typeof value === 'string' ? conceal(value, uriPasswords(value)) : value]);
+  const absolute = resolve(preparation.workingDirectory ?? '.', file);
+  const declared = declaredProblems(bound, dirname(absolute), registry, problems).map((problem) => ({
+    ...problem,
+    message: conceal(problem.message, secrets),
+  }));
   return {
-    file: resolve(preparation.workingDirectory ?? '.', file),
+    file: absolute,
     bound,
-    problems: [...unknownGiven(preparation), ...problems],
+    problems: [...unknownGiven(preparation), ...problems, ...declared],
     parameters: Object.fromEntries(parameters),
     secrets,
   };

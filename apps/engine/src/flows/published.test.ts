@@ -4,12 +4,14 @@ import { flowFileSchema, readFlow } from '@millrace/flow';
 import { builtIn } from '@millrace/processors';
 import { parseJson } from '@millrace/records';
 import { expect, test } from 'vitest';
+import { processorDocs } from '../../../../scripts/processor-docs.ts';
 import { millracePackage } from '../package-folder.ts';
 import { prepareFlow } from './prepare.ts';
 
 const doc = (name) => readFileSync(join(millracePackage().folder, 'docs', name), 'utf8');
 
-test('the published schema is current', () => {
+test('the published schema and the page of processors are current', () => {
+  expect(doc('processors.md'), 'Run "npm run schema".').toBe(processorDocs(builtIn));
   expect(parseJson(doc('flow.schema.json')), 'Run "npm run schema".').toEqual(flowFileSchema(builtIn.catalogue()));
 });
 

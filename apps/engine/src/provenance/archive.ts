@@ -46,10 +46,11 @@ export class Archive {
     return this.storage.store.get<number>(this.storage.keys.expired);
   }
 
-  private async traces(baseId: string): Promise<Trace[]> {
+  /** The traces that concern a base, or that made a record of a group. */
+  async traces(id: string): Promise<Trace[]> {
     const { store, log, keys } = this.storage;
     const traces: Trace[] = [];
-    for await (const { value } of scan<LogRef>(store, keys.trace(baseId))) {
+    for await (const { value } of scan<LogRef>(store, keys.trace(id))) {
       const entry = await log.read(value);
       if (entry) traces.push(decodeEntry(entry));
     }

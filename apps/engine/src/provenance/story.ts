@@ -1,9 +1,9 @@
 import type { Story, StoryStep } from '@millrace/flow/api';
-import { recordId } from '@millrace/records/batch';
+import { GROUP_ATTRIBUTE, recordId } from '@millrace/records/batch';
 import type { Archive } from './archive.ts';
 import { after, type BaseHistory, hasRow, type PastStep, relationshipOf } from './base-history.ts';
 import { hitOf } from './search.ts';
-import { parseRecordId } from './trace.ts';
+import { parseRecordId, type TraceStep } from './trace.ts';
 
 const SHOWN_RELATIVES = 12;
 
@@ -44,6 +44,28 @@ export function stepsOf(history: BaseHistory, row: number): StoryStep[] {
   });
 }
 
+interface Relative {
+  id: string;
+  processor: string;
+}
+
+async function childrenOf(archive: Archive, history: BaseHistory, id: string, steps: StoryStep[]): Promise<Relative[]> {
+  const children = new Map<string, Relative>();
+  const add = ({ base, processor }: TraceStep, row: number): void => {
+    children.set(recordId(base, row), { id: recordId(base, row), processor });
+  };
+  for (const step of history.offspring) {
+    for (const [row, ids] of step.arrival?.parents?.entries() ?? []) if (ids.includes(id)) add(step, row);
+  }
+  for (const { event, attributes } of steps) {
+    const joined = event === 'transformed' ? attributes[GROUP_ATTRIBUTE] : undefined;
+    for (const step of (joined ? await archive.traces(joined) : []).flatMap((trace) => trace.steps)) {
+      for (const [row, group] of step.arrival?.groups ?? []) if (group.id === joined) add(step, row);
+    }
+  }
+  return [...children.values()];
+}
+
 export async function storyOf(flow: string, archive: Archive, id: string): Promise<Story | undefined> {
   const { base, row } = parseRecordId(id);
   const history = await archive.historyOf(base);
@@ -51,7 +73,7 @@ export async function storyOf(flow: string, archive: Archive, id: string): Promi
   if (!history || !hit) return undefined;
 
   const histories = new Map<string, BaseHistory | undefined>();
-  const relatives = async (all: { id: string; processor: string }[]): Promise<Story['parents']> => {
+  const relatives = async (all: Relative[], total = all.length): Promise<Story['parents']> => {
     const records: Story['parents']['records'] = [];
     for (const relative of all.slice(0, SHOWN_RELATIVES)) {
       const place = parseRecordId(relative.id);
@@ -59,7 +81,7 @@ export async function storyOf(flow: string, archive: Archive, id: string): Promi
       const theirs = histories.get(place.base);
       records.push({ ...relative, record: theirs && hitOf(flow, theirs, place.row)?.record });
     }
-    return { total: all.length, records };
+    return { total, records };
   };
 
   const birth = history.steps.find(({ step }) => step.arrival)?.step;
@@ -67,16 +89,13 @@ export async function storyOf(flow: string, archive: Archive, id: string): Promi
     id: parent,
     processor: birth?.processor ?? '',
   }));
-  const children = history.offspring.flatMap(({ base: theirBase, processor, arrival }) =>
-    (arrival?.parents ?? []).flatMap((ids, theirRow) =>
-      ids.includes(id) ? [{ id: recordId(theirBase, theirRow), processor }] : [],
-    ),
-  );
+  const group = birth?.arrival?.groups?.find(([ownRow]) => ownRow === row)?.[1];
+  const steps = stepsOf(history, row);
   return {
     ...hit,
-    steps: stepsOf(history, row),
-    parents: await relatives(parents),
-    children: await relatives(children),
+    steps,
+    parents: await relatives(parents, group?.size),
+    children: await relatives(await childrenOf(archive, history, id, steps)),
     expired: !birth,
   };
 }

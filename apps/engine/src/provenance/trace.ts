@@ -1,4 +1,5 @@
 import {
+  type Arrival,
   Base,
   Batch,
   type Edit,
@@ -32,6 +33,8 @@ export type StepKind = 'source' | 'step' | 'sink' | 'retried' | 'replayed' | 'dr
 /** Where a relationship's records went: to these processors, or to one of three ends. */
 export type Destination = string[] | 'held' | 'discarded' | 'delivered';
 
+export type Lineage = Pick<Arrival, 'parents' | 'groups'>;
+
 export interface TraceStep {
   processor: string;
   kind: StepKind;
@@ -41,7 +44,7 @@ export interface TraceStep {
   /** The earlier step whose output it took. With neither this nor `arrival`, it took the trace's input. */
   from?: number;
   /** Set where the records came into being. */
-  arrival?: { attributes: PackedColumns; parents?: (readonly string[])[] };
+  arrival?: Lineage & { attributes: PackedColumns };
   edit: PackedEdit;
   destinations: [relationship: string, destination: Destination][];
 }

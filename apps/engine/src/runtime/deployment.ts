@@ -25,6 +25,8 @@ export class Deployment {
   readonly folder: string;
   readonly graph: Graph;
   readonly errors: Problem[];
+  /** Its run ends only when it is stopped. */
+  readonly isEndless: boolean;
   private readonly invalid = new Map<string, Problem>();
 
   constructor(
@@ -39,6 +41,7 @@ export class Deployment {
     this.errors = prepared.problems.filter(({ severity }) => severity === 'error');
     for (const problem of this.errors.toReversed())
       for (const id of this.affectedBy(problem)) this.invalid.set(id, problem);
+    this.isEndless = this.sources().some((id) => this.sourceIs(id, 'endless'));
   }
 
   processor(id: string): FlowProcessor {

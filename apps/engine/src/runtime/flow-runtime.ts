@@ -1,4 +1,5 @@
 import { queueOwner } from '@millrace/flow';
+import { ABSENT_FIELD, absentFields } from '@millrace/processors';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { type Commit, Committer } from './committer.ts';
 import type { Host } from './contexts.ts';
@@ -49,6 +50,7 @@ export class FlowRuntime implements StageEnvironment {
   private readonly activeSince = Date.now();
   /** The processors whose run-end hook has fired since records last moved. */
   private readonly ended = new Set<string>();
+  private readonly warnedOfFields = new Map<string, string>();
   private isAdvanceDue = false;
   private timer: NodeJS.Timeout | undefined;
 
@@ -216,6 +218,7 @@ export class FlowRuntime implements StageEnvironment {
       // Also the next try, should this one fail.
       this.timer = setTimeout(() => this.advanceSoon(), LONGEST_TIMER_MS);
       if (this.isRunAtItsEnd()) await this.endRun();
+      else if (this.deployment.isEndless) this.warnOfAbsentFields(true);
       await this.fireDueSources();
     });
   }
@@ -242,9 +245,19 @@ export class FlowRuntime implements StageEnvironment {
       stages.of(next)?.endRun(next, isClean, () => this.ended.add(next));
       return;
     }
+    this.warnOfAbsentFields(false);
     await this.committer.commit({ run: ledger.run && { ...ledger.run, state: 'ended' } });
     if (deployment.sources().every((id) => this.nextFiring(id) === undefined)) this.started.clear();
     await this.arrange();
+  }
+
+  private warnOfAbsentFields(isUnfinished: boolean): void {
+    for (const [processor, { fields }] of this.ledger.tallies) {
+      const message = absentFields(fields, isUnfinished);
+      if (!message || (isUnfinished && this.warnedOfFields.get(processor) === message)) continue;
+      this.warnedOfFields.set(processor, message);
+      this.host.remark({ kind: 'warn', processor, code: ABSENT_FIELD, message });
+    }
   }
 
   /** A firing waits for the open run, whose files would otherwise get its records twice, unless that never ends. */

@@ -1,5 +1,6 @@
 import { heldQueue, isHeldQueue, queueOwner } from '@millrace/flow';
 import type { ReplayResult } from '@millrace/flow/api';
+import { REPLAY_ATTRIBUTE } from '@millrace/processors';
 import { Archive } from '../provenance/archive.ts';
 import { arrivalsAt, type Wanted } from '../provenance/arrivals.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
@@ -9,6 +10,7 @@ import type { FlowRuntime } from './flow-runtime.ts';
 import type { Choice } from './queue-actions.ts';
 import { byKeys } from './queue-reader.ts';
 import { fits } from './run.ts';
+import { newTaskId } from './task.ts';
 
 const REPLAY_SAMPLES = 20;
 
@@ -100,6 +102,7 @@ export async function replay(
   const held = after.map(heldQueue).filter((queue) => runtime?.ledger.queues.has(queue));
   // In a running flow a replayed record may fail anew before its old failure is dropped.
   const firstNewPlace = runtime?.ledger.nextPlace ?? 0;
+  const mark = new Map([[REPLAY_ATTRIBUTE, JSON.stringify(newTaskId())]]);
   for await (const { base, arrivals, skipped } of arrivalsAt(new Archive(storage), processor, records)) {
     result.skipped += skipped;
     for (const arrival of arrivals) {
@@ -108,7 +111,7 @@ export async function replay(
       for (let index = 0; index < batch.size && result.samples.length < REPLAY_SAMPLES; index++) {
         result.samples.push({ record: batch.text(index), attributes: batch.attributesOf(index) });
       }
-      await runtime?.queues.replay(processor, arrival);
+      await runtime?.queues.replay(processor, { ...arrival, batch: batch.overlaid(new Map(), mark) });
     }
     const replayed = new Set(arrivals.flatMap(({ batch }) => batch.rows));
     const superseded: Choice = ({ item, place }, rows) =>

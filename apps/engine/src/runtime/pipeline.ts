@@ -33,7 +33,7 @@ export interface Work extends Pick<Commit, 'taken' | 'sources' | 'writes'> {
   input?: TaskInput;
   /** A stream sink whose run ends. */
   ending?: { processor: string; clean: boolean };
-  onCommitted?(): void;
+  onCommitted?(result?: TaskResult): void;
 }
 
 /**
@@ -140,7 +140,7 @@ export class Pipeline {
       await this.environment.committer.commit({ lane: this.lane, result, taken, sources, writes });
     }
     for (const change of changes) change.committed();
-    onCommitted?.();
+    onCommitted?.(result);
   }
 
   private async useWriter(id: string, use: (writer: StreamWriter) => unknown): Promise<void> {

@@ -3,6 +3,7 @@ import {
   type Count,
   decodeChunk,
   Fault,
+  FieldWatch,
   type OwnedStep,
   type ProcessorDefinition,
   type Registry,
@@ -29,6 +30,7 @@ export interface Member {
   node: PlanNode;
   definition: ProcessorDefinition;
   config: unknown;
+  watch: FieldWatch;
   instance?: Promise<OwnedStep>;
 }
 
@@ -56,7 +58,8 @@ export class Program {
     this.contexts = new Contexts(plan, registry, host);
     for (const node of nodesOf(plan.head)) {
       const definition = registry.processors.get(node.type) as ProcessorDefinition;
-      this.members.set(node.id, { node, definition, config: definition.config.parse(node.config) });
+      const config = definition.config.parse(node.config);
+      this.members.set(node.id, { node, definition, config, watch: new FieldWatch(definition.reads?.(config)) });
     }
     this.head = this.member(plan.head.id);
   }
@@ -132,6 +135,7 @@ export class Program {
     const { recorder, delivery } = journey;
     const tally = recorder.tally(member.node.id);
     const batch = new StepBatch(parcel.batch, { base: parcel.base, delivery });
+    member.watch.look(parcel.batch, tally.fields);
     const started = performance.now();
     await blame(member.node.id, () => work(batch, (name, amount) => addCount(tally.counters, name, amount)));
     const ms = performance.now() - started;
@@ -139,8 +143,8 @@ export class Program {
     tally.ms += ms;
     if (batch.size > 0) await this.route(member, parcel, batch.toEdit(), ms, journey);
     if (batch.emitted.size > 0) {
-      const { batch: made, routes, parents } = batch.emitted.toArrival();
-      await this.route(member, recorder.arrive(made, parents), routesOnly(routes), ms, journey);
+      const { batch: made, routes, ...lineage } = batch.emitted.toArrival();
+      await this.route(member, recorder.arrive(made, lineage), routesOnly(routes), ms, journey);
     }
   }
 

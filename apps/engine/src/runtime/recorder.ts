@@ -1,6 +1,14 @@
 import type { Payload } from '@millrace/processors';
-import { type Arrival, type Batch, type Edit, packColumns, packRows } from '@millrace/records/batch';
-import { encodeEntry, packEdit, parseRecordId, type Trace, type TraceStep, takeSnapshot } from '../provenance/trace.ts';
+import { type Batch, type Edit, packColumns, packRows } from '@millrace/records/batch';
+import {
+  encodeEntry,
+  type Lineage,
+  packEdit,
+  parseRecordId,
+  type Trace,
+  type TraceStep,
+  takeSnapshot,
+} from '../provenance/trace.ts';
 import { emptyTally, type QueueItem, type Tally, type TaskResult } from './task.ts';
 
 /** Records on their way through a task. */
@@ -10,7 +18,7 @@ export interface Parcel {
   /** The step that they left last. */
   from?: number;
   /** Set until their first step is recorded, if they came into being in this task. */
-  arrival?: Pick<Arrival, 'parents'>;
+  arrival?: Lineage;
   attempts: number;
   unreadable?: boolean;
 }
@@ -26,12 +34,13 @@ export class Recorder {
   }
 
   /** Takes in records that have a new base. */
-  arrive(batch: Batch, parents?: Arrival['parents']): Parcel {
+  arrive(batch: Batch, lineage: Lineage = {}): Parcel {
     const { bases } = this.result;
     const base = bases.length === 0 ? this.trace.id : `${this.trace.id}-${bases.length}`;
     bases.push({ id: base, entry: encodeEntry(batch.base) });
-    for (const ids of new Set(parents)) for (const id of ids) this.concerned.add(parseRecordId(id).base);
-    return { batch, base, arrival: { parents }, attempts: 0 };
+    for (const ids of new Set(lineage.parents)) for (const id of ids) this.concerned.add(parseRecordId(id).base);
+    for (const [, group] of lineage.groups ?? []) this.concerned.add(group.id);
+    return { batch, base, arrival: lineage, attempts: 0 };
   }
 
   /** Returns the step's index. */
@@ -39,7 +48,7 @@ export class Recorder {
     const { batch, base, from, arrival } = parcel;
     this.concerned.add(base);
     const step: TraceStep = { ...about, base, rows: packRows(batch.rows), from, edit: packEdit(edit, batch.rows) };
-    if (arrival) step.arrival = { attributes: packColumns(batch.attributes, batch.rows), parents: arrival.parents };
+    if (arrival) step.arrival = { attributes: packColumns(batch.attributes, batch.rows), ...arrival };
     return this.trace.steps.push(step) - 1;
   }
 

@@ -77,7 +77,7 @@ export class StageRunner {
     this.wake();
   }
 
-  /** Fires a member's run-end hook, again after each fault until it has committed. */
+  /** Fires a member's run-end hook, again after each fault until it has committed. One that emits is not done. */
   endRun(processor: string, clean: boolean, onDone: () => void): void {
     this.runEnd = { processor, clean, onDone };
     this.wake();
@@ -180,10 +180,10 @@ export class StageRunner {
     const isStream = 'encode' in pipeline.program.member(processor).definition;
     return {
       ...(isStream ? { ending: { processor, clean } } : { input: { hook: 'runEnd', clean } }),
-      onCommitted: () => {
+      onCommitted: (result) => {
         this.runEnd = undefined;
         onCommitted();
-        runEnd.onDone();
+        if (!result?.bases.length) runEnd.onDone();
       },
     };
   }

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Chunk, Payload } from '@millrace/processors';
+import { addSightings, type Chunk, type Payload, type Sightings } from '@millrace/processors';
 import type { PackedRows } from '@millrace/records/batch';
 import type { LogRef } from '../storage/ports.ts';
 
@@ -43,6 +43,7 @@ export interface Tally {
   in: number;
   out: Record<string, number>;
   counters: Record<string, number>;
+  fields: Sightings;
   ms: number;
 }
 
@@ -76,7 +77,7 @@ export function newTaskId(): string {
 
 /** The names are users' own, so `constructor` must not find anything. */
 export function emptyTally(): Tally {
-  return { in: 0, out: Object.create(null), counters: Object.create(null), ms: 0 };
+  return { in: 0, out: Object.create(null), counters: Object.create(null), fields: Object.create(null), ms: 0 };
 }
 
 export function addCount(counts: Record<string, number>, name: string, amount: number): void {
@@ -89,6 +90,7 @@ export function sumTallies(...tallies: (Tally | undefined)[]): Tally {
     if (!tally) continue;
     sum.in += tally.in;
     sum.ms += tally.ms;
+    addSightings(sum.fields, tally.fields);
     for (const [name, amount] of Object.entries(tally.out)) addCount(sum.out, name, amount);
     for (const [name, amount] of Object.entries(tally.counters)) addCount(sum.counters, name, amount);
   }

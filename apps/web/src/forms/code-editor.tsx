@@ -2,6 +2,7 @@ import { closeBrackets, closeBracketsKeymap } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { json } from '@codemirror/lang-json';
 import { bracketMatching, HighlightStyle, indentOnInput, syntaxHighlighting } from '@codemirror/language';
+import type { Extension } from '@codemirror/state';
 import { EditorView, keymap, placeholder as showPlaceholder } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
 import { type ReactElement, useLayoutEffect, useRef } from 'react';
@@ -14,10 +15,15 @@ const COLOURS = HighlightStyle.define([
   { tag: tags.string, color: 'var(--ok)' },
   { tag: tags.number, color: 'var(--accent)' },
   { tag: [tags.bool, tags.null], color: 'var(--transform)' },
+  { tag: tags.keyword, color: 'var(--transform)' },
+  { tag: tags.regexp, color: 'var(--ok)' },
+  { tag: tags.comment, color: 'var(--muted)', fontStyle: 'italic' },
   { tag: [tags.punctuation, tags.bracket], color: 'var(--muted)' },
 ]);
 
-interface CodeEditorProps {
+export interface CodeEditorProps {
+  /** Default: JSON. It is read once. */
+  language?: Extension;
   text: string;
   control: ControlProps;
   placeholder?: string;
@@ -32,13 +38,13 @@ export default function CodeEditor(props: CodeEditorProps): ReactElement {
   latest.current = props;
 
   useLayoutEffect(() => {
-    const { text, control, placeholder } = latest.current;
+    const { text, control, placeholder, language = json() } = latest.current;
     const labels = Object.entries(control).filter(([, value]) => typeof value === 'string');
     const editor = new EditorView({
       doc: text,
       parent: parent.current as HTMLElement,
       extensions: [
-        json(),
+        language,
         history(),
         closeBrackets(),
         bracketMatching(),

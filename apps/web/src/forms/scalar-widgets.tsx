@@ -1,14 +1,16 @@
 import { own, referenceTo, soleParameter } from '@millrace/flow';
 import { type Json, numberFromText } from '@millrace/records';
-import { type ReactElement, useContext } from 'react';
+import { lazy, type ReactElement, Suspense, useContext } from 'react';
 import { inWords } from '../catalogue/catalogue.ts';
-import { Segments, Select, Switch, TextArea } from '../ui/index.ts';
+import { Segments, Select, Switch } from '../ui/index.ts';
 import { useWorkspace } from '../workspace/store.ts';
 import { FormContext, type WidgetProps } from './form-context.ts';
 import type { SampleFields } from './sample-fields.ts';
 import { placeholderOf } from './schema.ts';
 import { PasswordBox, SecretBox } from './secret-box.tsx';
 import { type Suggestion, TextBox } from './text-box.tsx';
+
+const ScriptEditor = lazy(() => import('./script-editor.tsx'));
 
 const UNITS: Record<string, Record<string, string>> = {
   duration: { ms: 'milliseconds', s: 'seconds', m: 'minutes', h: 'hours', d: 'days' },
@@ -70,14 +72,9 @@ export function TextWidget({ schema, value, onChange, control }: WidgetProps): R
   }
   if (widget === 'code') {
     return (
-      <TextArea
-        {...control}
-        className="mono"
-        rows={8}
-        placeholder={placeholder}
-        value={text}
-        onChange={({ target }) => onChange(target.value || undefined)}
-      />
+      <Suspense fallback={<div className="code-editor" />}>
+        <ScriptEditor text={text} control={control} placeholder={placeholder} fields={fields} onChange={onChange} />
+      </Suspense>
     );
   }
   return (

@@ -68,6 +68,10 @@ const config = z.strictObject({
 
 type Config = z.infer<typeof config>;
 
+const { path: _path, badRecords: _badRecords, ...howToRead } = config.shape;
+/** The settings that say how a file is read, for others that read one through ReadFile. */
+export const readSettings = howToRead;
+
 interface Detail extends Omit<Piece, 'bytes'> {
   file: string;
   format: FormatName;

@@ -116,6 +116,10 @@ export const writeFile = defineProcessor<Config>({
       output: { success: [{ code: '007', stock: 12 }] },
     },
   ],
+  waitsForRunEnd: ({ path: file, mode }, context) =>
+    mode === 'replace' && !isStreamPath(targetOf(file, context))
+      ? { setting: 'mode', advice: 'Set Mode to append.' }
+      : undefined,
   encode: (batch, config) => naming(config.path, async () => (await formatOf(config)).encode(batch, config)),
   async open(config, context) {
     const target = targetOf(config.path, context);

@@ -1,6 +1,7 @@
 import type { ProcessorDefinition, ServiceDefinition } from '../define.ts';
+import { fileLookupService } from './file-lookup-service.ts';
 import { lookupRecord } from './lookup-record.ts';
 import { simpleKeyValueLookupService } from './simple-key-value.ts';
 
 export const lookupProcessors: ProcessorDefinition[] = [lookupRecord];
-export const lookupServices: ServiceDefinition[] = [simpleKeyValueLookupService];
+export const lookupServices: ServiceDefinition[] = [fileLookupService, simpleKeyValueLookupService];

@@ -109,6 +109,7 @@ export const lookupRecord = defineProcessor({
     },
   ],
 
+  reads: ({ keys }) => Object.values(keys),
   async start(settings, context) {
     const { resultPath, routing, types } = settings;
     const keys = Object.entries(settings.keys);

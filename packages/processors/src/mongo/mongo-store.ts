@@ -66,6 +66,7 @@ export const mongoStore = defineProcessor({
     },
   ],
   concurrency: 4,
+  reads: ({ key }) => key,
 
   start: async (settings, context) => new (await import('./store/store-writer.ts')).StoreWriter(settings, context),
 

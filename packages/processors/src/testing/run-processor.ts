@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { relationshipsOf } from '@millrace/flow';
 import { type Json, type JsonObject, parseJson } from '@millrace/records';
-import { Batch, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
+import { Batch, GROUP_ATTRIBUTE, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
 import { decodeChunk } from '../decode.ts';
 import type { Count, OwnedStep, ProcessorDefinition } from '../define.ts';
+import { ABSENT_FIELD, absentFields, FieldWatch, type Sightings } from '../field-watch.ts';
 import { describeProcessor } from '../registry.ts';
 import { TestContext, type TestSetting } from './test-context.ts';
 
@@ -64,9 +65,15 @@ export async function runProcessor(definition: ProcessorDefinition, test: Proces
   for (const name of definition.counters ?? []) count(name, 0);
 
   const delivery = test.delivery ?? randomUUID();
-  const unaccounted = new Set<string>();
+  /** Used-up records, each with the group that it joined. */
+  const unaccounted = new Map<string, string | undefined>();
+  const emittedGroups = new Set<string | undefined>();
+  const watch = new FieldWatch(definition.reads?.(config));
+  const sightings: Sightings = Object.create(null);
   let batches = 0;
-  const apply = async (input: Batch, work: (batch: StepBatch) => unknown): Promise<void> => {
+  /** Answers how many records were emitted. */
+  const apply = async (input: Batch, work: (batch: StepBatch) => unknown): Promise<number> => {
+    watch.look(input, sightings);
     const before = input.toLines();
     const batch = new StepBatch(input, { base: `b${batches}`, delivery: `${delivery}-${batches++}` });
     await work(batch);
@@ -74,10 +81,13 @@ export async function runProcessor(definition: ProcessorDefinition, test: Proces
     const edit = batch.toEdit();
     for (const relationship of edit.routes.keys()) run.add(relationship, outputOf(input, edit, relationship));
     const routed = new Set([...edit.routes.values()].flat());
-    for (const [index, row] of input.rows.entries()) if (!routed.has(row)) unaccounted.add(batch.id(index));
+    for (const [index, row] of input.rows.entries())
+      if (!routed.has(row)) unaccounted.set(batch.id(index), batch.attribute(index, GROUP_ATTRIBUTE));
     const arrival = batch.emitted.toArrival();
     for (const parent of arrival.parents?.flat() ?? []) unaccounted.delete(parent);
     for (const [relationship, rows] of arrival.routes) run.add(relationship, arrival.batch.select(rows));
+    for (const [, group] of arrival.groups ?? []) emittedGroups.add(group.id);
+    return batch.emitted.size;
   };
   const end = () => ({ clean: test.clean ?? !run.output.failure });
 
@@ -104,13 +114,16 @@ export async function runProcessor(definition: ProcessorDefinition, test: Proces
       const step: OwnedStep = await definition.start(config, context);
       instance = step;
       for (const input of inputBatches(test)) await apply(input, (batch) => step.onBatch(batch, count));
-      await apply(Batch.of([]), (batch) => step.onRunEnd?.(batch, count, end()));
+      while (await apply(Batch.of([]), (batch) => step.onRunEnd?.(batch, count, end())));
     }
   } finally {
     await instance?.close?.();
     await context.close();
   }
-  if (unaccounted.size > 0) throw new Error(`${unaccounted.size} records were used up, but have no children.`);
+  const lost = [...unaccounted.values()].filter((group) => !emittedGroups.has(group));
+  if (lost.length > 0) throw new Error(`${lost.length} records were used up, but have no children.`);
+  const absent = absentFields(sightings, false);
+  if (absent) context.warn(ABSENT_FIELD, absent);
   return run;
 }
 

@@ -41,9 +41,7 @@ export class TestContext implements StreamContext, SourceContext {
     this.signal = setting.signal ?? new AbortController().signal;
   }
 
-  resolvePath(relative: string): string {
-    return path.resolve(this.setting.folder ?? '.', relative);
-  }
+  resolvePath = (relative: string): string => path.resolve(this.setting.folder ?? '.', relative);
 
   async defaultMongoUri(): Promise<string> {
     if (!this.setting.mongoUri) throw new Error('This test gives no mongoUri.');
@@ -60,9 +58,9 @@ export class TestContext implements StreamContext, SourceContext {
     this.lines.push(line);
   }
 
-  warn(code: string, message: string): void {
+  warn = (code: string, message: string): void => {
     this.warnings.push({ code, message });
-  }
+  };
 
   writeCount(resource: string): number {
     return this.writes.get(resource) ?? 0;

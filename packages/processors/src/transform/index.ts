@@ -4,5 +4,6 @@ import { log } from './log.ts';
 import { merge } from './merge.ts';
 import { omit } from './omit.ts';
 import { pick } from './pick.ts';
+import { split } from './split.ts';
 
-export const transformProcessors: ProcessorDefinition[] = [generateRecords, merge, omit, pick, log];
+export const transformProcessors: ProcessorDefinition[] = [generateRecords, merge, omit, pick, split, log];

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { fieldPath, setting } from '../settings.ts';
-import { watchSpelling } from '../spelling.ts';
 import { fieldTree, omitted } from './field-tree.ts';
 
 export const omit = defineProcessor({
@@ -28,12 +27,11 @@ export const omit = defineProcessor({
       output: { success: [{ id: 1, customer: { name: 'Ada' } }] },
     },
   ],
-  start({ fields }, context) {
+  reads: ({ fields }) => fields,
+  start({ fields }) {
     const tree = fieldTree(fields);
-    const checkSpelling = watchSpelling(fields, context);
     return {
       onBatch(batch) {
-        checkSpelling(batch);
         for (const [name, branch] of tree) {
           if (branch === true) {
             batch.removeAll([name]);

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { fieldPath, setting } from '../settings.ts';
-import { watchSpelling } from '../spelling.ts';
 import { fieldTree, picked } from './field-tree.ts';
 
 export const pick = defineProcessor({
@@ -29,12 +28,11 @@ export const pick = defineProcessor({
       output: { success: [{ id: 1, customer: { name: 'Ada' } }] },
     },
   ],
-  start({ fields }, context) {
+  reads: ({ fields }) => fields,
+  start({ fields }) {
     const tree = fieldTree(fields);
-    const checkSpelling = watchSpelling(fields, context);
     return {
       onBatch(batch) {
-        checkSpelling(batch);
         for (const name of batch.fieldNames()) {
           const branch = tree.get(name);
           if (branch === undefined) batch.removeAll([name]);

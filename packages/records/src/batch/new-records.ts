@@ -2,14 +2,28 @@ import { stringify } from '../json-text.ts';
 import type { JsonObject, ValueObject } from '../value.ts';
 import { Base } from './base.ts';
 import { Batch } from './batch.ts';
-import type { Cell, Column } from './column.ts';
+import { type Cell, type Column, cellAt } from './column.ts';
+
+/** A step sets this attribute, to a Group's id, on the records that it uses up for that group. */
+export const GROUP_ATTRIBUTE = 'collection.id';
+
+/** Stands for more parents than are worth listing. */
+export interface Group {
+  id: string;
+  size: number;
+}
 
 export interface NewRecordOptions {
   /** Default `success`. */
   relationship?: string;
   /** The ids of the records that it was made from. */
   parents?: readonly string[];
-  attributes?: Readonly<Record<string, string>>;
+  /** Given if `parents` lists only the first few. */
+  group?: Group;
+  /** The record whose attributes it starts with. */
+  heirOf?: [batch: Batch, index: number];
+  /** Undefined removes an inherited one. */
+  attributes?: Readonly<Record<string, string | undefined>>;
 }
 
 /** Records with a base of their own, on their way into the flow. */
@@ -18,6 +32,7 @@ export interface Arrival {
   routes: Map<string, readonly number[]>;
   /** Per row, the ids of the records that it was made from. */
   parents?: (readonly string[])[];
+  groups?: [row: number, group: Group][];
 }
 
 /** Gathers records that a processor makes, and encodes them once. */
@@ -25,6 +40,7 @@ export class NewRecords {
   private readonly lines: string[] = [];
   private readonly routes = new Map<string, number[]>();
   private readonly parents: (readonly string[])[] = [];
+  private readonly groups: [row: number, group: Group][] = [];
   private readonly attributes = new Map<string, Cell[]>();
 
   get size(): number {
@@ -36,17 +52,19 @@ export class NewRecords {
   }
 
   /** Adds an object that is already JSON text on one line. */
-  addText(json: string, { relationship = 'success', parents = [], attributes = {} }: NewRecordOptions = {}): void {
+  addText(json: string, options: NewRecordOptions = {}): void {
+    const { relationship = 'success', parents = [], group, heirOf, attributes = {} } = options;
     const row = this.lines.push(json) - 1;
     this.parents.push(parents);
     const rows = this.routes.get(relationship);
     if (rows) rows.push(row);
     else this.routes.set(relationship, [row]);
-    for (const [name, value] of Object.entries(attributes)) {
-      const cells = this.attributes.get(name) ?? [];
-      cells[row] = JSON.stringify(value);
-      this.attributes.set(name, cells);
+    if (group) this.groups.push([row, group]);
+    if (heirOf) {
+      const [batch, index] = heirOf;
+      for (const [name, column] of batch.attributes) this.cells(name)[row] = cellAt(column, batch.rows[index]!);
     }
+    for (const name of Object.keys(attributes)) this.cells(name)[row] = JSON.stringify(attributes[name]);
   }
 
   toArrival(): Arrival {
@@ -57,6 +75,20 @@ export class NewRecords {
       attributes.set(name, first !== undefined && rows.every((row) => cells[row] === first) ? first : cells);
     }
     const batch = new Batch(new Base(Buffer.from(this.lines.join('\n'))), rows, undefined, attributes);
-    return { batch, routes: this.routes, ...(this.parents.some((ids) => ids.length > 0) && { parents: this.parents }) };
+    return {
+      batch,
+      routes: this.routes,
+      ...(this.parents.some((ids) => ids.length > 0) && { parents: this.parents }),
+      ...(this.groups.length > 0 && { groups: this.groups }),
+    };
+  }
+
+  private cells(name: string): Cell[] {
+    let cells = this.attributes.get(name);
+    if (!cells) {
+      cells = [];
+      this.attributes.set(name, cells);
+    }
+    return cells;
   }
 }

@@ -1,0 +1,31 @@
+import { resolve } from 'node:path';
+import { errorAt, type Flow, isError, isWithin, type Problem } from '@millrace/flow';
+import type { Registry } from '@millrace/processors';
+
+/** What the definitions of enabled processors say against settings that `known` finds no fault with. */
+export function declaredProblems(flow: Flow, folder: string, registry: Registry, known: Problem[]): Problem[] {
+  const context = { resolvePath: (relative: string) => resolve(folder, relative) };
+  const faults = known.filter(isError);
+  const processors = Object.entries(flow.processors).flatMap(([id, { type, name, config, disabled }]) => {
+    const place = ['processors', id, 'config'];
+    const definition = registry.processors.get(type);
+    if (!definition || disabled || faults.some(({ path }) => isWithin(path, place))) return [];
+    const parsed = definition.config.safeParse(config);
+    return parsed.success ? { place, label: `"${name || id}"`, definition, config: parsed.data } : [];
+  });
+  const endless = processors.find(
+    ({ definition, config }) => definition.form === 'source' && definition.endless?.(config),
+  );
+  return processors.flatMap(({ place, label, definition, config }) => {
+    const problems = (definition.problems?.(config, context) ?? []).map(
+      ({ setting, code, message, severity }): Problem => ({
+        ...errorAt([...place, setting], code, `${label}: ${message}`),
+        ...(severity && { severity }),
+      }),
+    );
+    const waiting = endless && definition.waitsForRunEnd?.(config, context);
+    if (!waiting) return problems;
+    const message = `${label} waits for the run's end, but ${endless.label} never ends. ${waiting.advice}`;
+    return [...problems, errorAt([...place, waiting.setting], 'run_never_ends', message)];
+  });
+}

@@ -1,0 +1,104 @@
+import { Batch, StepBatch } from '@millrace/records/batch';
+import fc from 'fast-check';
+import { expect, test, vi } from 'vitest';
+import { MemoryState } from '../memory-state.ts';
+import { runProcessor, TestContext } from '../testing/index.ts';
+import { collect } from './collect.ts';
+
+const totals = { gather: false, sum: ['v'], min: ['v'], max: ['v'] };
+const valued = (...texts) => texts.map((text) => `{"v":${text}}`);
+const start = (config, setting) => collect.start(collect.config.parse(config), new TestContext(setting));
+
+async function emitted(work, records = []) {
+  const batch = new StepBatch(Batch.of(records), { base: 'b', delivery: 'd' });
+  await work(batch);
+  return batch.emitted.toArrival().batch.texts();
+}
+
+test.each([
+  [['9007199254740993', '1', '9007199254740992'], '18014398509481986', '1', '9007199254740993'],
+  [['0.1', '0.20', '-1', 'null', '""'], '-0.70', '-1', '0.20'],
+  [['"9"', '"10"', '1e2'], '119', '"9"', '1e2'],
+  [
+    ['{"$numberLong":"2"}', '{"$numberDecimal":"1.10"}', '1.5'],
+    '{"$numberDecimal":"4.60"}',
+    '{"$numberDecimal":"1.10"}',
+    '{"$numberLong":"2"}',
+  ],
+  [['null'], '0', 'null', 'null'],
+])('totals of %j are exact', async (values, sum, min, max) => {
+  const run = await runProcessor(collect, { config: totals, input: valued(...values), batchSize: 2 });
+  expect(run.text.success).toEqual([`{"count":${values.length},"sum_v":${sum},"min_v":${min},"max_v":${max}}`]);
+});
+
+test('a record that fails one total is in none', async () => {
+  const run = await runProcessor(collect, {
+    config: { gather: false, sum: ['n'], max: ['at'] },
+    input: [
+      { n: 1, at: { $date: '2024-01-01T12:00:00+05:00' } },
+      { n: 2, at: 'noon' },
+      { n: '1,5' },
+      '{"n":1e99999999}',
+      { n: 4, at: { $date: '2024-01-01T08:00:00Z' } },
+    ],
+  });
+  expect(run.output.success).toEqual([{ count: 2, sum_n: 5, max_at: { $date: '2024-01-01T08:00:00Z' } }]);
+  expect(run.errors.map(({ code }) => code)).toEqual(['not_comparable', 'not_a_number', 'number_too_long']);
+});
+
+test('any batches, with a restart after each, give the same collections and leave no state', async () => {
+  const batches = fc.array(fc.array(fc.record({ k: fc.nat(2), v: fc.integer() }), { maxLength: 20 }));
+  const property = fc.asyncProperty(batches, fc.integer({ min: 1, max: 15 }), async (all, size) => {
+    const [config, state] = [{ key: ['k'], size, sum: ['v'] }, new MemoryState()];
+    const texts = [];
+    for (const records of all)
+      texts.push(...(await emitted(async (it) => (await start(config, { state })).onBatch(it), records)));
+    texts.push(...(await emitted(async (it) => (await start(config, { state })).onRunEnd(it))));
+    const groups = texts.map((text) => JSON.parse(text));
+    for (const k of [0, 1, 2]) {
+      const own = groups.filter((group) => group.k === k);
+      expect(own.flatMap(({ records }) => records)).toEqual(all.flat().filter((record) => record.k === k));
+      expect(own.slice(0, -1).filter(({ count }) => count !== size)).toEqual([]);
+    }
+    for (const { records, sum_v } of groups) expect(sum_v).toBe(records.reduce((sum, { v }) => sum + v, 0));
+    expect([...state.values.keys()].filter((key) => key !== 'book')).toEqual([]);
+  });
+  await fc.assert(property, { seed: 4 });
+});
+
+test('what a batch writes does not grow with its collection', async () => {
+  const state = new MemoryState();
+  const step = await start({ sum: ['v'] }, { state });
+  const set = vi.spyOn(state, 'set');
+  const written = [];
+  for (let round = 0; round < 50; round++) {
+    set.mockClear();
+    await emitted((it) => step.onBatch(it), Array(100).fill({ v: 1 }));
+    written.push(JSON.stringify(set.mock.calls).length);
+  }
+  expect(written[49]).toBeLessThan(written[1] + 20);
+});
+
+test('the timer sends only collections whose wait is over', async () => {
+  const now = vi.spyOn(Date, 'now').mockReturnValue(0);
+  const step = await start({ key: ['k'], wait: '10s', gather: false });
+  await emitted((it) => step.onBatch(it), [{ k: 'a' }]);
+  now.mockReturnValue(6000);
+  await emitted((it) => step.onBatch(it), [{ k: 'b' }, { k: 'a' }]);
+  now.mockReturnValue(10_000);
+  expect(await emitted((it) => step.onTimer(it))).toEqual(['{"k":"a","count":2}']);
+  now.mockRestore();
+});
+
+test('a run that was given up adds nothing to the next', async () => {
+  const state = new MemoryState();
+  const step = await start({ gather: false }, { state });
+  await emitted((it) => step.onBatch(it), [{}, {}]);
+  const run = await runProcessor(collect, { config: { gather: false }, input: [{}], state, run: 2 });
+  expect(run.output.success).toEqual([{ count: 1 }]);
+  expect(run.context.warnings).toMatchObject([{ code: 'collections_dropped' }]);
+});
+
+test('a key may not take the name of a total', () => {
+  expect(collect.config.safeParse({ key: ['count'] }).error.message).toContain('twice');
+});

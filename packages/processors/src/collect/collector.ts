@@ -1,0 +1,138 @@
+import {
+  decodeValue,
+  ExactNumber,
+  formatPath,
+  setIn,
+  stringify,
+  type Value,
+  type ValueObject,
+} from '@millrace/records';
+import { GROUP_ATTRIBUTE, type StepBatch } from '@millrace/records/batch';
+import type { OwnerContext } from '../context.ts';
+import type { OwnedStep } from '../define.ts';
+import { Fault } from '../fault.ts';
+import { digest, shortKey, valueKey } from '../value-key.ts';
+import type { CollectConfig } from './collect.ts';
+import { type Collection, Collections, type Part } from './collections.ts';
+import { including, operandOf, type Total, totalsOf, totalValue } from './totals.ts';
+
+/** The rest find their collection by its id, so that lineage takes no list as long as the input. */
+const LISTED_PARENTS = 12;
+const MOST_GATHERED_BYTES = 64 * 2 ** 20;
+/** A hook stops here, and fires again. */
+const EMITTED_AT_ONCE = { records: 5000, bytes: 4 * 2 ** 20 };
+const TIMER_MS = 100;
+
+export class Collector implements OwnedStep {
+  readonly timerMs: number | undefined;
+  /** Keys of other fields must not meet these, should the setting change while collections are open. */
+  private readonly keyPrefix: string;
+
+  private constructor(
+    private readonly config: CollectConfig,
+    private readonly totals: Total[],
+    private readonly collections: Collections,
+  ) {
+    this.timerMs = config.wait === undefined ? undefined : TIMER_MS;
+    this.keyPrefix = digest(config.key.map(formatPath).join()).slice(0, 6);
+  }
+
+  static async start(config: CollectConfig, context: OwnerContext): Promise<Collector> {
+    const totals = totalsOf(config);
+    const [collections, abandoned] = await Collections.load(context.state, totals, context.run);
+    if (abandoned > 0) {
+      context.warn('collections_dropped', `Dropped the open collections of an unfinished run: ${abandoned} records.`);
+    }
+    return new Collector(config, totals, collections);
+  }
+
+  async onBatch(batch: StepBatch): Promise<void> {
+    const { config, totals, collections } = this;
+    const keyColumns = config.key.map((path) => batch.column(path));
+    const keys = batch.rows.map(
+      (_, index) => this.keyPrefix + shortKey(keyColumns.map((column) => valueKey(column[index] ?? null)).join()),
+    );
+    const open = new Map<string, Collection | undefined>();
+    for (const key of keys) if (!open.has(key)) open.set(key, collections.cached(key) ?? (await collections.find(key)));
+    const columns = totals.map(({ path }) => batch.column(path));
+    const texts = config.gather ? batch.texts() : [];
+    const added = new Map<Collection, Part>();
+    const full: Collection[] = [];
+
+    batch.each((index) => {
+      const key = keys[index] as string;
+      const known = open.get(key);
+      // All totals first, so that a record which fails one is in none.
+      const next = totals.map((total, at) =>
+        including(known?.totals[at], operandOf(columns[at]?.[index], total), total),
+      );
+      const collection = known ?? this.open(key, batch, index);
+      const part = added.get(collection) ?? { records: '', parents: [] };
+      added.set(collection, part);
+      collection.totals = next;
+      if (collection.count++ < LISTED_PARENTS) part.parents.push(batch.id(index));
+      if (config.gather) gather(collection, part, texts[index] as string);
+      batch.setAttribute(index, GROUP_ATTRIBUTE, collection.id);
+      batch.useUp(index);
+      const isFull = collection.count >= (config.size ?? Number.POSITIVE_INFINITY);
+      if (isFull) full.push(collection);
+      if (isFull || !known) open.set(key, isFull ? undefined : collection);
+    });
+
+    for (const collection of full) {
+      await this.emit(batch, collection, added.get(collection));
+      added.delete(collection);
+    }
+    collections.save(added);
+  }
+
+  onTimer(batch: StepBatch): Promise<void> {
+    return this.emitOpenedBy(Date.now() - (this.config.wait ?? 0), batch);
+  }
+
+  onRunEnd(batch: StepBatch): Promise<void> {
+    return this.emitOpenedBy(Number.POSITIVE_INFINITY, batch);
+  }
+
+  private open(key: string, batch: StepBatch, index: number): Collection {
+    let fields: Value = new Map();
+    for (const path of this.config.key) fields = setIn(fields, path, batch.get(index, path) ?? null);
+    return this.collections.open({ key, id: batch.deliveryId(index), since: Date.now(), keyFields: stringify(fields) });
+  }
+
+  private async emitOpenedBy(time: number, batch: StepBatch): Promise<void> {
+    let bytes = 0;
+    for await (const collection of this.collections.openedBy(time)) {
+      await this.emit(batch, collection);
+      bytes += collection.bytes;
+      if (batch.emitted.size >= EMITTED_AT_ONCE.records || bytes >= EMITTED_AT_ONCE.bytes) return;
+    }
+  }
+
+  private async emit(batch: StepBatch, collection: Collection, unsaved?: Part): Promise<void> {
+    const { id, count, bytes } = collection;
+    const { opening, parts } = await this.collections.close(collection);
+    if (unsaved) parts.push(unsaved);
+    const record = (decodeValue(opening.keyFields) as ValueObject).set('count', count);
+    for (const [at, total] of this.totals.entries()) record.set(total.name, totalValue(collection.totals[at], total));
+    if (this.config.gather && bytes > 0) {
+      // An ExactNumber is written as its text, which spares decoding the records.
+      record.set('records', new ExactNumber(`[${parts.flatMap(({ records }) => records || []).join()}]`));
+    }
+    batch.emitted.add(record, {
+      parents: parts.flatMap(({ parents }) => parents),
+      group: count > LISTED_PARENTS ? { id, size: count } : undefined,
+      attributes: { [GROUP_ATTRIBUTE]: id },
+    });
+  }
+}
+
+function gather(collection: Collection, part: Part, record: string): void {
+  part.records += part.records ? `,${record}` : record;
+  collection.bytes += record.length;
+  if (collection.bytes <= MOST_GATHERED_BYTES) return;
+  throw new Fault(
+    'collection_too_large',
+    `A collection has passed 64 MB at ${collection.count} records. Set Size, or turn Gather off if totals are enough.`,
+  );
+}

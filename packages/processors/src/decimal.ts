@@ -1,0 +1,53 @@
+import { ExactNumber, extendedType, plainText, quote, RecordError, type Value } from '@millrace/records';
+
+/** Exactly `units` times ten to the power of minus `scale`. */
+export interface Decimal {
+  units: bigint;
+  scale: number;
+}
+
+const DECIMAL = /^(-?(?=\.?\d)\d*)\.?(\d*)(?:e([+-]?\d+))?$/i;
+/** Far more than any database holds, and few enough to calculate with at once. */
+const MOST_DIGITS = 10_000;
+const NUMBER_TYPES = new Set<unknown>(['int32', 'int64', 'double', 'decimal']);
+
+/** The digits of a number, plain or typed. */
+export function numberText(value: Value): string | undefined {
+  if (typeof value === 'number' || value instanceof ExactNumber) return String(value);
+  return value instanceof Map && NUMBER_TYPES.has(extendedType(value)) ? plainText(value) : undefined;
+}
+
+export function parseDecimal(text: string): Decimal | undefined {
+  if (text.length > MOST_DIGITS) return undefined;
+  const [, whole, fraction = '', exponent = 0] = DECIMAL.exec(text) ?? [];
+  if (whole === undefined) return undefined;
+  const scale = fraction.length - Number(exponent);
+  if (Math.abs(scale) > MOST_DIGITS) {
+    throw new RecordError('number_too_long', `${quote(text)} has more than ${MOST_DIGITS} digits.`);
+  }
+  const units = BigInt(whole + fraction);
+  return scale < 0 ? { units: units * 10n ** BigInt(-scale), scale: 0 } : { units, scale };
+}
+
+function unitsAt({ units, scale }: Decimal, other: Decimal): bigint {
+  return other.scale > scale ? units * 10n ** BigInt(other.scale - scale) : units;
+}
+
+export function addDecimals(a: Decimal, b: Decimal): Decimal {
+  return { units: unitsAt(a, b) + unitsAt(b, a), scale: Math.max(a.scale, b.scale) };
+}
+
+export function compareDecimals(a: Decimal, b: Decimal): number {
+  const difference = unitsAt(a, b) - unitsAt(b, a);
+  return difference < 0n ? -1 : Number(difference > 0n);
+}
+
+export function isMultiple(a: Decimal, of: Decimal): boolean {
+  return unitsAt(a, of) % unitsAt(of, a) === 0n;
+}
+
+export function formatDecimal({ units, scale }: Decimal): string {
+  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
+  const point = digits.length - scale;
+  return `${units < 0n ? '-' : ''}${digits.slice(0, point)}${scale > 0 ? '.' : ''}${digits.slice(point)}`;
+}

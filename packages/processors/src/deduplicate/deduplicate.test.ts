@@ -1,0 +1,60 @@
+import { afterEach, expect, test, vi } from 'vitest';
+import { MemoryState } from '../memory-state.ts';
+import { runProcessor } from '../testing/index.ts';
+import { deduplicate } from './deduplicate.ts';
+
+afterEach(() => vi.restoreAllMocks());
+const keyed = (...texts) => texts.map((text) => `{"k":${text}}`);
+const uniques = async (config, input, more) =>
+  (await runProcessor(deduplicate, { config: { key: ['k'], ...config }, input, ...more })).text.unique ?? [];
+
+test('keys are equal by value and kind', async () => {
+  const different = keyed(
+    '1',
+    '"1"',
+    '9007199254740993',
+    '9007199254740992',
+    '1e21',
+    '{"$date":"2024-01-01T01:00+01:00"}',
+  );
+  const same = keyed('1.0', '{"$numberLong":"9007199254740993"}', '1000000000000000000000', '{"$date":"2024-01-01"}');
+  expect(await uniques({}, [...different, ...same], { batchSize: 3 })).toEqual(different);
+});
+
+test('records without a key are never duplicates', async () => {
+  const input = ['{}', '{}', ...keyed('null', 'null', '""', '""')];
+  expect(await uniques({}, input)).toEqual(input);
+});
+
+test('whole records are equal in any order of fields', async () => {
+  const input = ['{"a":1,"b":[1,2]}', '{"a":1,"b":[2,1]}', '{"b":[1,2],"a":1}'];
+  expect(await uniques({ key: [] }, input)).toEqual(input.slice(0, 2));
+});
+
+test('a new run starts anew and frees the old keys, unless told to remember', async () => {
+  const state = new MemoryState();
+  await uniques({}, keyed(1, 2, 3), { state });
+  expect(await uniques({}, keyed(1), { state, run: 2 })).toEqual(keyed(1));
+  expect([...state.values.keys()].filter((key) => key.startsWith('k:'))).toHaveLength(1);
+  expect(await uniques({ scope: 'flow' }, keyed(1, 2), { state, run: 3 })).toEqual(keyed(2));
+});
+
+test('keys of other fields do not count', async () => {
+  const state = new MemoryState();
+  await uniques({}, keyed(1), { state });
+  expect(await uniques({ key: ['other'] }, ['{"other":1}'], { state })).toHaveLength(1);
+});
+
+test('expiry makes a key new again, and frees it', async () => {
+  const now = vi.spyOn(Date, 'now').mockReturnValue(0);
+  const [config, setting] = [{ expiry: '1m' }, { state: new MemoryState() }];
+  await uniques(config, keyed(1, 2), setting);
+  now.mockReturnValue(59_000);
+  expect(await uniques(config, keyed(1), setting)).toEqual([]);
+  now.mockReturnValue(60_000);
+  expect(await uniques(config, keyed(1, 1), setting)).toEqual(keyed(1));
+  expect(await uniques(config, keyed(1), setting)).toEqual([]);
+  now.mockReturnValue(120_000);
+  await uniques(config, [], setting);
+  expect([...setting.state.values.keys()]).toEqual(['book']);
+});

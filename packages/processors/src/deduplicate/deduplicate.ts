@@ -1,0 +1,84 @@
+import { type FieldPath, formatPath } from '@millrace/records';
+import type { Batch } from '@millrace/records/batch';
+import { z } from 'zod';
+import { REPLAY_ATTRIBUTE } from '../context.ts';
+import { defineProcessor } from '../define.ts';
+import { duration, fieldPath, setting } from '../settings.ts';
+import { digest, shortKey, valueKey } from '../value-key.ts';
+import { SeenKeys } from './seen-keys.ts';
+
+const SWEEP = { everyMs: 1000, keys: 20_000, keysAtRunEnd: 200_000 };
+
+/** Undefined where a record has no key: a hundred people with no email are not one person. */
+function keysOf(batch: Batch, paths: FieldPath[]): (string | undefined)[] {
+  // Keys of other fields must not meet these, should the setting change.
+  const prefix = `k:${digest(paths.map(formatPath).join()).slice(0, 6)}`;
+  if (paths.length === 0) return batch.records().map((record) => prefix + shortKey(valueKey(record)));
+  const columns = paths.map((path) => batch.column(path));
+  return batch.rows.map((_, index) => {
+    const values = columns.map((column) => column[index]);
+    const isLacking = values.includes(undefined) || values.every((value) => value === null || value === '');
+    return isLacking ? undefined : prefix + shortKey(values.map(valueKey).join());
+  });
+}
+
+export const deduplicate = defineProcessor({
+  type: 'Deduplicate',
+  category: 'route',
+  form: 'stateful',
+  effects: 'none',
+  icon: 'copy-minus',
+  summary: 'Tells the first record with a key from its repeats.',
+  description:
+    'Keys are kept on disk, and survive a crash. `1` and `1.0` are equal, `"1"` is another, and the order of fields ' +
+    'does not matter. A record that lacks a key field, or whose key is all null or empty, is unique, and counted as ' +
+    '`withoutKey`. By default each run starts with no keys, so running a flow twice gives the same output. Across ' +
+    'runs only new records pass, which suits outputs that are added to, not a file that is replaced; the keys of a ' +
+    'run that was given up, as by `--fresh`, are forgotten. Replayed records are compared only with each other.',
+  keywords: ['distinct', 'unique', 'duplicates', 'repeat', 'dedupe', 'only new', 'DetectDuplicate'],
+  keySettings: ['key', 'scope'],
+  config: z.strictObject({
+    key: setting(z.array(fieldPath()).default([]), 'Key', 'The fields that make two records the same.', {
+      placeholder: 'The whole record',
+    }),
+    scope: setting(z.enum(['run', 'flow']).default('run'), 'Remember', 'Whether the keys of earlier runs count.', {
+      labels: { run: 'Within a run', flow: 'Across runs' },
+    }),
+    expiry: setting(duration().optional(), 'Forget after', 'A key is new again this long after it came first.', {
+      placeholder: 'Never',
+    }),
+  }),
+  relationships: { unique: 'The first record with each key.', duplicate: 'Later records with that key.' },
+  counters: ['withoutKey'],
+  examples: [
+    {
+      title: 'One record for each email address',
+      config: { key: ['email'] },
+      input: [{ email: 'ada@example.com', visit: 1 }, { email: 'ada@example.com', visit: 2 }, { visit: 3 }],
+      output: {
+        unique: [{ email: 'ada@example.com', visit: 1 }, { visit: 3 }],
+        duplicate: [{ email: 'ada@example.com', visit: 2 }],
+      },
+    },
+  ],
+  reads: ({ key }) => key,
+  async start({ key, scope, expiry }, { state, run }) {
+    const seen = await SeenKeys.load(state, { run, acrossRuns: scope === 'flow', expiry });
+    return {
+      async onBatch(batch, count) {
+        const keys = keysOf(batch, key);
+        const areNew = await seen.add(keys, (index) => batch.attribute(index, REPLAY_ATTRIBUTE));
+        batch.each((index) => batch.route(index, areNew[index] ? 'unique' : 'duplicate'));
+        count('withoutKey', keys.filter((it) => it === undefined).length);
+        // Faster than keys come, so that the state cannot outgrow its expiry.
+        await seen.sweep(2 * batch.size);
+      },
+      timerMs: SWEEP.everyMs,
+      onTimer: () => seen.sweep(SWEEP.keys),
+      async onRunEnd() {
+        await seen.sweep(SWEEP.keysAtRunEnd);
+        seen.endRun();
+      },
+    };
+  },
+});

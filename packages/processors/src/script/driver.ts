@@ -1,0 +1,64 @@
+export const SCRIPT_PARAMETERS = ['record', 'attributes', 'route', 'console'];
+
+/**
+ * Runs inside QuickJS, where it calls the user's function for record after record, so that a whole batch crosses in
+ * a few calls. `mark` starts a string that stands for a BigInt, which JSON lacks.
+ *
+ * An input is two lines, the record and its attributes. An answer is two lines, the result and an Outcome or nothing.
+ */
+export const DRIVER = `(script, mark, sliceMs) => {
+  const { parse, stringify } = JSON;
+  const { now } = Date;
+  BigInt.prototype.toJSON = function () { return mark + this; };
+  const revive = (name, value) =>
+    typeof value === 'string' && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value;
+  const refuseLoss = (name, value) => {
+    const isLost = typeof value === 'number'
+      ? !Number.isFinite(value)
+      : value instanceof Map || value instanceof Set || value instanceof Promise;
+    if (!isLost) return value;
+    const what = typeof value === 'number' ? value : 'a ' + value.constructor.name;
+    throw new TypeError((name ? '"' + name + '"' : 'The result') + ' is ' + what + ', which a record cannot hold');
+  };
+
+  let lines = [], at = 0, answers = [], outcome;
+  const route = (name) => { (outcome ??= {}).route = String(name); };
+  const log = (...values) => {
+    const words = values.map((it) => typeof it === 'object' && !(it instanceof Error) ? stringify(it) : String(it));
+    const logs = ((outcome ??= {}).logs ??= []);
+    if (logs.length < 100) logs.push(words.join(' ').slice(0, 10000));
+  };
+  const console = { log, info: log, warn: log, error: log, debug: log };
+
+  function answer(text, given) {
+    const attributes = given ? parse(given) : undefined;
+    const record = text[0] === '!' ? parse(text.slice(1), revive) : parse(text);
+    const result = script(record, attributes, route, console) ?? null;
+    const json = stringify(result);
+    if (json === undefined) throw new TypeError('The result is a ' + typeof result + ', not a record');
+    if (json.includes('null') || json.includes('{}')) stringify(result, refuseLoss);
+    if (given && stringify(attributes) !== given) (outcome ??= {}).attributes = parse(stringify(attributes));
+    return json;
+  }
+
+  return {
+    load(input) { lines = input.split('\\n'); at = 0; },
+    work() {
+      const until = now() + sliceMs;
+      do {
+        let json = 'null';
+        outcome = undefined;
+        try {
+          json = answer(lines[at], lines[at + 1]);
+        } catch (error) {
+          if (error === null || error?.message === 'out of memory') throw error;
+          const message = error instanceof Error || typeof error !== 'object' ? String(error) : stringify(error);
+          outcome = { logs: outcome?.logs, error: message.slice(0, 1000), stack: String(error?.stack) };
+        }
+        answers.push(json + '\\n' + (outcome ? stringify(outcome) : ''));
+        at += 2;
+      } while (at < lines.length && now() < until);
+    },
+    take() { const taken = answers; answers = []; return taken.join('\\n'); },
+  };
+}`;

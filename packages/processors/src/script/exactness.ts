@@ -1,0 +1,83 @@
+import { decodeValue, ExactNumber, isNumber, numberFromText, stringify, type Value } from '@millrace/records';
+import { canonicalDecimal } from '../decimal-text.ts';
+
+/** A number that may be beyond a double. */
+const MAYBE_HUGE = /[:,[]\s*-?(?:\d{16}|[\d.]+[eE])/;
+const WHOLE = /^-?\d+$/;
+const INDEX = /^(0|[1-9]\d*)$/;
+
+function mapScalars(value: Value, change: (scalar: Value) => Value): Value {
+  if (Array.isArray(value)) return value.map((item) => mapScalars(item, change));
+  if (!(value instanceof Map)) return change(value);
+  return new Map(Array.from(value, ([name, item]) => [name, mapScalars(item, change)]));
+}
+
+/** A scalar as a script gets it. A big integer is a BigInt; a number that a double would make infinite is text. */
+function asSeen(scalar: Value, mark: string): Value {
+  if (!isNumber(scalar)) return scalar;
+  const [text, number] = [String(scalar), Number(scalar)];
+  if (!Number.isSafeInteger(number) && WHOLE.test(text)) return mark + text;
+  return Number.isFinite(number) ? number : text;
+}
+
+/** A record as the driver takes it: after a `!` if it has BigInts to revive. */
+export function toSandbox(text: string, mark: string): string {
+  if (!MAYBE_HUGE.test(text)) return text;
+  return `!${stringify(mapScalars(decodeValue(text), (scalar) => asSeen(scalar, mark)))}`;
+}
+
+/** Gives back to what a script returns the spellings and the order of keys that JavaScript does not keep. */
+export class Restorer {
+  /** The record's numbers, by their double alone if it rounds them, and by their field's name and their double. */
+  private spellings: Map<string, Value | undefined> | undefined;
+
+  constructor(
+    private readonly record: () => Value,
+    private readonly mark: string,
+  ) {}
+
+  /** `was` is what the record had in the same place, and `name` is that of the nearest field. */
+  restore(value: Value, was: Value | undefined, name: string): Value {
+    if (Array.isArray(value)) {
+      return value.map((item, at) => this.restore(item, Array.isArray(was) ? was[at] : undefined, name));
+    }
+    if (value instanceof Map) {
+      const old = was instanceof Map ? was : new Map<string, Value>();
+      const names = keyOrder([...value.keys()], [...old.keys()]);
+      return new Map(names.map((key) => [key, this.restore(value.get(key) as Value, old.get(key), key)]));
+    }
+    if (isNumber(was) && asSeen(was, this.mark) === value) return was;
+    if (typeof value === 'string') {
+      return value.startsWith(this.mark) ? numberFromText(value.slice(this.mark.length)) : value;
+    }
+    if (typeof value !== 'number') return value;
+    // It may have been moved, as by sorting a list.
+    this.spellings ??= spellingsIn(this.record(), '', new Map());
+    return this.spellings.get(`${name}:${value}`) ?? this.spellings.get(`${value}`) ?? value;
+  }
+}
+
+/** JavaScript moves keys such as "2024" to the front, so an object that has any keeps the order that it had. */
+export function keyOrder(names: string[], old: string[]): string[] {
+  if (!INDEX.test(names[0] ?? '')) return names;
+  const present = new Set(names);
+  return [...new Set([...old.filter((name) => present.has(name)), ...names])];
+}
+
+function spellingsIn(
+  value: Value,
+  name: string,
+  found: Map<string, Value | undefined>,
+): Map<string, Value | undefined> {
+  if (Array.isArray(value)) for (const item of value) spellingsIn(item, name, found);
+  else if (value instanceof Map) for (const [key, item] of value) spellingsIn(item, key, found);
+  else if (isNumber(value)) {
+    const double = `${Number(value)}`;
+    const isRounded = value instanceof ExactNumber && canonicalDecimal(value.text) !== canonicalDecimal(double);
+    for (const key of [`${name}:${double}`, ...(isRounded ? [double] : [])]) {
+      // Of two spellings, neither is known to be the right one.
+      found.set(key, !found.has(key) || String(found.get(key)) === String(value) ? value : undefined);
+    }
+  }
+  return found;
+}

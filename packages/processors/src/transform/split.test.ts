@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { runProcessor } from '../testing/index.ts';
+import { split } from './split.ts';
+
+test('items and parents keep their spelling, and children inherit attributes', async () => {
+  const run = await runProcessor(split, {
+    config: { path: 'a.list' },
+    attributes: { 'file.name': 'x' },
+    input: ['{"9":1.50,"a":{"list":[9007199254740993,null,[1]],"z":0},"s":"\\u0000"}'],
+  });
+  expect(run.text.success).toEqual(
+    ['9007199254740993', 'null', '[1]'].map((item) => `{"9":1.50,"a":{"list":${item},"z":0},"s":"\\u0000"}`),
+  );
+  expect(run.attributes.success[2]).toEqual({ 'file.name': 'x', 'split.index': '2', 'split.count': '3' });
+});
+
+test('no record is lost, whatever is at the path', async () => {
+  const input = [{ l: [] }, { l: null }, {}, { l: 0 }, { l: { a: 1 } }, { l: [{ $date: '2024-05-06' }] }];
+  const run = await runProcessor(split, { config: { path: 'l', keepParent: false }, input });
+  expect(run.output).toEqual({
+    empty: input.slice(0, 3),
+    success: [{ l: 0 }, { a: 1 }, { l: { $date: '2024-05-06' } }],
+  });
+});
+
+test('an item overwrites no field, and a split that is too large fails alone', async () => {
+  const huge = { l: Array(2000).fill(0), text: 'x'.repeat(100_000) };
+  const run = await runProcessor(split, {
+    config: { path: 'l', itemPath: 'item' },
+    input: [{ l: [1], item: 2 }, huge, { l: [1] }],
+  });
+  expect(run.output.success).toEqual([{ item: 1 }]);
+  expect(run.errors.map(({ code }) => code)).toEqual(['target_exists', 'split_too_large']);
+});

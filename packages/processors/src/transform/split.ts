@@ -1,0 +1,102 @@
+import { ExactNumber, type FieldPath, formatPath, isObject, RecordError, stringify } from '@millrace/records';
+import { StepBatch } from '@millrace/records/batch';
+import { z } from 'zod';
+import { defineProcessor } from '../define.ts';
+import { fieldPath, setting } from '../settings.ts';
+
+const MOST_BYTES = 128 * 2 ** 20;
+/** JSON text never has this character, so it can mark the item's place in the parent's text. */
+const GAP = '\0';
+
+/** Each record's text, with a gap where the item goes. A record in which the item has no place fails. */
+function templatesOf(batch: StepBatch, path: FieldPath, itemPath: FieldPath, splits: boolean[]): string[] {
+  const draft = new StepBatch(batch, { base: '', delivery: '' });
+  const isMoved = formatPath(itemPath) !== formatPath(path);
+  batch.each((index) => {
+    if (!splits[index]) return;
+    if (isMoved) draft.remove(index, path);
+    if (isMoved && draft.get(index, itemPath) !== undefined) {
+      throw new RecordError('target_exists', `${formatPath(itemPath)} already has a value. Choose another item path.`);
+    }
+    draft.set(index, itemPath, new ExactNumber(GAP));
+  });
+  return draft.texts();
+}
+
+export const split = defineProcessor({
+  type: 'Split',
+  category: 'transform',
+  form: 'step',
+  effects: 'none',
+  icon: 'split',
+  summary: 'Makes a record of each item of a list.',
+  description:
+    "Each new record is its parent with one item in the list's place, or else the item alone; an item that is no " +
+    "object then goes in a field of the list's name. A single value counts as a list of one. New records keep their " +
+    "parent's attributes, and get `split.index` (from 0) and `split.count`. One record may split into up to 128 MB.",
+  keywords: ['explode', 'unwind', 'unnest', 'flatten', 'array', 'items', 'SplitJson', 'ForkRecord'],
+  keySettings: ['path'],
+  config: z.strictObject({
+    path: setting(fieldPath(), 'List', 'The field that holds the list, such as items.'),
+    keepParent: setting(z.boolean().default(true), 'Keep the other fields', "Copies the parent's fields to each."),
+    itemPath: setting(fieldPath().optional(), 'Item path', 'Where the item goes in the new record, such as item.', {
+      creates: true,
+      placeholder: "In the list's place",
+      showWhen: { keepParent: [true] },
+    }),
+  }),
+  relationships: {
+    success: 'A record for each item.',
+    empty: 'Records whose list is empty, null or absent, unchanged.',
+    failure: 'The item path is taken, or the new records would be too large.',
+  },
+  examples: [
+    {
+      title: 'A record for each line of an order',
+      config: { path: 'items', itemPath: 'item' },
+      input: [
+        { id: 1, items: [{ sku: 'A' }, { sku: 'B' }] },
+        { id: 2, items: [] },
+      ],
+      output: {
+        success: [
+          { id: 1, item: { sku: 'A' } },
+          { id: 1, item: { sku: 'B' } },
+        ],
+        empty: [{ id: 2, items: [] }],
+      },
+    },
+    {
+      title: 'Only the items',
+      config: { path: 'page.results', keepParent: false },
+      input: [{ page: { number: 1, results: [{ name: 'Sencha' }, 'Assam'] } }],
+      output: { success: [{ name: 'Sencha' }, { results: 'Assam' }] },
+    },
+  ],
+  reads: ({ path }) => [path],
+  start: ({ path, keepParent, itemPath = path }) => ({
+    onBatch(batch) {
+      const lists = batch.column(path).map((value) => (Array.isArray(value) ? value : value == null ? [] : [value]));
+      const splits = lists.map((list) => list.length > 0);
+      const templates = keepParent ? templatesOf(batch, path, itemPath, splits) : [];
+      const name = JSON.stringify(path.at(-1));
+      batch.each((index) => {
+        const list = lists[index] ?? [];
+        if (list.length === 0) return batch.route(index, 'empty');
+        const [before = '', after = ''] = templates[index]?.split(GAP) ?? [];
+        if ((before.length + after.length) * list.length > MOST_BYTES) {
+          const message = `Copying the other fields to ${list.length} items takes over 128 MB. Omit large fields first.`;
+          throw new RecordError('split_too_large', message);
+        }
+        const attributes = { 'split.index': '', 'split.count': `${list.length}` };
+        const options = { parents: [batch.id(index)], heirOf: [batch, index] as [StepBatch, number], attributes };
+        for (const [at, item] of list.entries()) {
+          const text = stringify(item);
+          attributes['split.index'] = `${at}`;
+          batch.emitted.addText(keepParent || isObject(item) ? before + text + after : `{${name}:${text}}`, options);
+        }
+        batch.useUp(index);
+      });
+    },
+  }),
+});
