@@ -27,7 +27,8 @@ function stateOf(id: string, observation: Observation): Pick<ProcessorStatus, 's
     return { state: 'invalid', reason: problem.message };
   if (observation.isLockedElsewhere) return { state: 'running' };
   const runner = runtime?.stages.of(id);
-  if (!runner) return { state: 'stopped' };
+  if (!runner)
+    return { state: flowState(observation) === 'finished' && ledger.tallies.has(id) ? 'finished' : 'stopped' };
   const { trouble, heldBackBy } = runner;
   if (trouble?.processor === id) return { state: 'retrying', reason: deployment.redact(trouble.message) };
   if (trouble)

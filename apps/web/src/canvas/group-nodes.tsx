@@ -19,6 +19,7 @@ const WORST_FIRST: ProcessorStatus['state'][] = [
   'stopped',
   'running',
   'idle',
+  'finished',
   'disabled',
 ];
 

@@ -28,5 +28,6 @@ export function shownState(
 ): ProcessorStatus['state'] {
   if (status && isStarted(status)) return status.state;
   if (disabled) return 'disabled';
-  return problems.some(({ severity }) => severity === 'error') ? 'invalid' : 'stopped';
+  if (problems.some(({ severity }) => severity === 'error')) return 'invalid';
+  return status?.state === 'finished' ? 'finished' : 'stopped';
 }

@@ -15,7 +15,7 @@ export function isActive(status: FlowStatus | undefined): boolean {
 }
 
 export function isStarted(status: ProcessorStatus | undefined): boolean {
-  return status !== undefined && !['stopped', 'disabled', 'invalid'].includes(status.state);
+  return status !== undefined && !['stopped', 'finished', 'disabled', 'invalid'].includes(status.state);
 }
 
 async function control(request: (flow: string) => Promise<FlowStatus>): Promise<void> {

@@ -12,7 +12,7 @@ export const noticeSchema = z.object({
 });
 
 export const processorStatusSchema = z.object({
-  state: z.enum(['running', 'idle', 'stopped', 'disabled', 'invalid', 'retrying', 'heldBack']),
+  state: z.enum(['running', 'idle', 'stopped', 'finished', 'disabled', 'invalid', 'retrying', 'heldBack']),
   /** Why it is invalid, retrying or held back. */
   reason: z.string().optional(),
   /** Totals of the latest run. */
