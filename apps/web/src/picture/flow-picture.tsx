@@ -6,9 +6,16 @@ import { colourOf, iconOf } from '../catalogue/type-icon.tsx';
 import type { Tone } from '../ui/index.ts';
 
 const TILE = 40;
-const LABEL = { width: 104, height: 24, letters: 17 };
+const LABEL = { width: 104, height: 36, letters: 17 };
 /** Tiles are smaller than the canvas's nodes, so they move closer together. */
 const SCALE = { x: 1 / 3, y: 0.45 };
+
+/** A name on up to two lines, broken at a space. */
+function labelLines(name: string): string[] {
+  const space = name.length > LABEL.letters ? name.lastIndexOf(' ', LABEL.letters) : -1;
+  const lines = space > 0 ? [name.slice(0, space), name.slice(space + 1)] : [name];
+  return lines.map((line) => (line.length > LABEL.letters ? `${line.slice(0, LABEL.letters - 1)}…` : line));
+}
 
 interface FlowPictureProps {
   flow: Flow;
@@ -78,7 +85,11 @@ export function FlowPicture({ flow, tints, height = '100%' }: FlowPictureProps):
               fontWeight={500}
               fill={tone ? 'var(--tone)' : 'var(--muted)'}
             >
-              {name.length > LABEL.letters ? `${name.slice(0, LABEL.letters - 1)}…` : name}
+              {labelLines(name).map((line, index) => (
+                <tspan key={index === 0 ? 'first' : 'second'} x={0} dy={index * 13}>
+                  {line}
+                </tspan>
+              ))}
             </text>
           </g>
         );
