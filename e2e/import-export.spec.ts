@@ -40,7 +40,7 @@ test('a pasted flow shows what it lacks, and is added without starting', async (
   const dialog = page.getByRole('dialog');
   await expect(dialog.getByRole('img', { name: /Read loans, Find town/ })).toBeVisible();
   await expect(dialog.getByRole('status')).toHaveText([/^Unknown types.*Translate/, /^Missing services.*towns/]);
-  await dialog.getByLabel('library', { exact: true }).fill('mongodb://127.0.0.1:1/marker-52');
+  await dialog.getByLabel('library', { exact: true }).fill('marker-52');
   await editor.checkScreen('import-inspected');
   expect(readdirSync(engine.flows)).toEqual([]);
 

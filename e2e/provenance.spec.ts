@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { dataTab, field, flowState, LOANS, loansFlow, region, runLoans, writeLoans } from './support/data-views.ts';
 import { expect, test } from './support/index.ts';
 
@@ -27,6 +28,9 @@ test('from an email to the step that set a field, in three clicks', async ({ pag
   await editor.checkScreen('story');
   await field(record, 'title').click();
   await expect(record.getByRole('status')).toHaveText('title came with the record from Read loans');
+
+  await field(record, 'reader').click();
+  await expect(record.getByRole('status')).toHaveText('reader was last changed by Hide email');
 
   await page.reload();
   await expect(steps).toHaveCount(4);
@@ -119,4 +123,23 @@ test('the address of a record that history lacks says so', async ({ page, editor
   await expect(page.getByText('This record is no longer in history')).toBeVisible();
   await page.getByRole('button', { name: 'Results' }).click();
   await expect(page.getByText('No history yet')).toBeVisible();
+});
+
+test('history that has expired is labelled so, and a held failure outlives it', async ({ page, editor, engine }) => {
+  const flow = loansFlow();
+  flow.processors.town!.config.resultPath = 'reader.town';
+  const later = Array.from({ length: 60_000 }, (_, at) => `{"loan":${at + 5},"title":"${randomUUID()}"}`);
+  writeLoans(engine, flow, [...LOANS, ...later]);
+  await expect(engine.cli('run', 'loans.json', '--history-size', '500KB')).rejects.toMatchObject({ code: 1 });
+
+  await editor.open('/provenance?where=omar@example.org');
+  await expect(page.getByText(/History from before .* has expired/)).toBeVisible();
+  await editor.checkScreen('expired');
+  await editor.open('/flows/loans');
+  await dataTab(page, 'Queue').click();
+  await page.getByRole('button', { name: 'Open record 1' }).click();
+  await expect(field(region(page, 'Record 1'), 'title')).toHaveText('title "Bees"');
+  editor.allowConsoleError(/404/);
+  await page.getByRole('button', { name: 'Show its story' }).click();
+  await expect(page.getByText('This record is no longer in history')).toBeVisible();
 });

@@ -148,10 +148,48 @@ test('a mistake in a setting is listed, and a click focuses its field', async ({
   await dataTab(page, 'Problems').click();
   await page
     .getByRole('list', { name: 'Problems' })
-    .getByRole('button', { name: /Find town/ })
+    .getByRole('button', { name: /Find town Result path: "reader..town" lacks/ })
     .click();
   await expect(editor.inspector.getByLabel('Result path')).toBeFocused();
   await editor.checkScreen('problem-in-setting');
   await editor.inspector.getByLabel('Result path').fill('town');
   await expect(page.getByText('No problems').first()).toBeVisible();
+});
+
+test('a failure can be retried alone, tried in the preview, and removed', async ({ page, editor, engine }) => {
+  const flow = loansFlow();
+  flow.processors.town!.config.resultPath = 'reader.town';
+  writeLoans(engine, flow);
+  await runLoans(editor);
+  await dataTab(page, 'Queue').click();
+  const open = page.getByRole('button', { name: 'Open record 1' });
+  await open.click();
+  await page.getByRole('button', { name: 'Retry', exact: true }).click();
+  await expect(region(page, 'Queued records').getByRole('row', { name: /not an object. 2 / })).toBeVisible();
+
+  await open.click();
+  await page.getByRole('button', { name: 'Use as sample' }).click();
+  await expect(page.getByRole('tab', { name: 'failure 1' })).toHaveAttribute('aria-selected', 'true');
+  await editor.checkScreen('preview-failure');
+  await editor.inspector.getByLabel('Result path').fill('town');
+  await expect(field(region(page, 'Output'), 'town')).toHaveText('+Leiden');
+
+  await dataTab(page, 'Queue').click();
+  await open.click();
+  await page.getByRole('button', { name: 'More for this record' }).click();
+  await page.getByRole('menuitem', { name: 'Remove' }).click();
+  await page.getByRole('button', { name: 'Remove 1 record' }).click();
+  await expect(page.getByText('No failures are held')).toBeVisible();
+});
+
+test('a flow that is stuck with empty queues still says why', async ({ page, editor, engine }) => {
+  const flow = loansFlow();
+  flow.processors.save!.config.path = 'loans.jsonl/out.jsonl';
+  writeLoans(engine, flow);
+  await editor.open('/flows/loans');
+  await editor.startFlow();
+  await dataTab(page, 'Queue').click();
+  await expect(region(page, 'Data').getByRole('status')).toContainText(/Save loans is waiting to retry.*not a folder/);
+  await dataTab(page, 'Problems').click();
+  await expect(page.getByRole('list', { name: 'Problems' })).toContainText(/Save loans.*not a folder/);
 });

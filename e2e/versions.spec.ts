@@ -22,8 +22,8 @@ test('versions are compared without their moves, and one is restored as a draft'
   await dialog.getByRole('radio', { name: /^Version 2/ }).click();
   const changes = dialog.getByRole('list', { name: 'Changes' }).getByRole('listitem');
   await expect(changes.filter({ hasNotText: 'Connection' })).toContainText([
-    /Mark as lentMergeAdded/,
     /Find townLookupRecordChanged~Result path"town" → "place"/,
+    /Mark as lentMergeAdded/,
     /Hide emailOmitRemoved/,
   ]);
   await expect(changes.filter({ hasText: 'Connection' })).toHaveCount(4);

@@ -11,6 +11,7 @@ import { type View, ViewSwitch } from '../records/record-viewer.tsx';
 import { Badge, formatCompact, IconButton, type Tab, Tabs } from '../ui/index.ts';
 import { setPanel, togglePanel, usePanels } from '../workspace/panels.ts';
 import { type DataTab, openDataTab, useWorkspace } from '../workspace/store.ts';
+import { keepCanvasCentred } from './canvas-centre.ts';
 
 const USUAL_HEIGHT = 280;
 
@@ -40,6 +41,7 @@ export function DataPanel(): ReactElement {
   const [view, setView] = useState<View>('table');
   const preview = usePreview();
   useEffect(() => openAwaitedStory(flow), [flow]);
+  useEffect(() => usePanels.subscribe(keepCanvasCentred), []);
 
   const tabs: Tab<DataTab>[] = [
     { value: 'preview', label: 'Preview', content: <PreviewTab live={preview} view={view} /> },

@@ -1,9 +1,9 @@
 import './problems.css';
-import { connectionQueue, type Flow, heldQueue, own, type Problem } from '@millrace/flow';
+import { connectionQueue, type Flow, heldQueue, own, type Problem, SettingSchema } from '@millrace/flow';
 import { CircleAlert, CircleCheck, TriangleAlert } from 'lucide-react';
 import { type ReactElement, type ReactNode, useMemo } from 'react';
 import { useApi } from '../api/queries.ts';
-import { processorName } from '../catalogue/catalogue.ts';
+import { processorName, processorType, serviceType } from '../catalogue/catalogue.ts';
 import { useFlowStatus } from '../live/live-store.ts';
 import { queueName } from '../queue/queue-name.ts';
 import { Badge, EmptyState, formatCount, plural, TimeAgo } from '../ui/index.ts';
@@ -24,6 +24,18 @@ function placeName(flow: Flow, [section, id = '']: Problem['path']): string {
   return section === 'parameters' ? 'Parameters' : 'Flow';
 }
 
+/** A message starts with whose setting it is. The line says whose already, and the form has a title for the setting. */
+function plainMessage(flow: Flow, { message, path: [section, id = '', part, key = ''] }: Problem): string {
+  const [prefix] = /^"[^"]*"(, setting "[^"]*")?: /.exec(message) ?? [];
+  if (!prefix || part !== 'config') return message;
+  const type =
+    section === 'services'
+      ? serviceType(own(flow.services, String(id))?.type)
+      : processorType(own(flow.processors, String(id))?.type);
+  const title = SettingSchema.of(type?.config).at(key).hint('title');
+  return title ? `${title}: ${message.slice(prefix.length)}` : message;
+}
+
 function FirstError({ processor }: { processor: string }): ReactNode {
   const flow = useWorkspace((state) => state.flowId);
   const { data } = useApi('listQueue', { flow, queue: heldQueue(processor), query: { limit: 1 } });
@@ -34,7 +46,12 @@ function describe(line: ProblemLine, flow: Flow): { place: string; text: ReactNo
   if (line.kind === 'validation') {
     const { problem } = line;
     const aside = problem.severity === 'error' && 'Blocks Start';
-    return { place: placeName(flow, problem.path), text: problem.message, aside, open: () => revealProblem(problem) };
+    return {
+      place: placeName(flow, problem.path),
+      text: plainMessage(flow, problem),
+      aside,
+      open: () => revealProblem(problem),
+    };
   }
   const { processor } = line;
   const place = processorName(flow, processor);

@@ -9,7 +9,8 @@ import { invalidate, useApi } from '../api/queries.ts';
 import { processorName, processorType } from '../catalogue/catalogue.ts';
 import { iconOf } from '../catalogue/type-icon.tsx';
 import { PreviewOutput } from '../preview/preview-output.tsx';
-import { Banner, Button, Dialog, EmptyState, Field, plural, Select, toast, toastError } from '../ui/index.ts';
+import { toastSentAgain } from '../queue/sent-again.ts';
+import { Banner, Button, Dialog, EmptyState, Field, plural, Select, toastError } from '../ui/index.ts';
 import { unappliedChanges } from '../workspace/draft.ts';
 import { useWorkspace } from '../workspace/store.ts';
 import { inFlowOrder, useAppliedFlow } from './flow-names.tsx';
@@ -85,7 +86,7 @@ export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onC
     mutationFn: () => api('replay', { flow, body }),
     onError: toastError,
     onSuccess: ({ replayed }) => {
-      toast(`Replaying ${plural(replayed, 'record')}`);
+      toastSentAgain(flow, 'Replaying', replayed);
       invalidate('getStory', 'searchProvenance', 'listQueue');
       onClose();
     },

@@ -6,8 +6,9 @@ import { RecordDetail } from '../records/record-detail.tsx';
 import { Banner } from '../ui/index.ts';
 import { ProcessorName } from './flow-names.tsx';
 import { LineageGraph } from './lineage-graph.tsx';
-import { originOf, type StepNode } from './story-model.ts';
+import { markAt, originOf, type StepNode } from './story-model.ts';
 import { type StoryFocus, Timeline } from './timeline.tsx';
+import { ORIGINS } from './wording.tsx';
 
 function StepName({ flow, node: { step } }: { flow: string; node: StepNode }): ReactElement {
   return <ProcessorName flow={flow} id={step.processor} version={step.version} />;
@@ -15,12 +16,6 @@ function StepName({ flow, node: { step } }: { flow: string; node: StepNode }): R
 
 function Origin({ flow, field, origin }: StoryFocus): ReactNode {
   if (field === undefined) return <p className="story-hint caption">Choose a field to see which step set it.</p>;
-  const change = origin?.changes.find(({ path }) => path === field);
-  const verb = (): string => {
-    if (origin?.before === undefined) return 'came with the record from';
-    if (change?.after === undefined && change) return 'was removed by';
-    return change?.before === undefined ? 'was set by' : 'was last changed by';
-  };
   return (
     <p className="story-hint story-origin" role="status">
       <Crosshair size={14} />
@@ -28,7 +23,7 @@ function Origin({ flow, field, origin }: StoryFocus): ReactNode {
         <code>{field}</code>{' '}
         {origin ? (
           <>
-            {verb()}{' '}
+            {ORIGINS[markAt(origin, field) ?? 'first'].sentence}{' '}
             <strong>
               <StepName flow={flow} node={origin} />
             </strong>

@@ -1,6 +1,7 @@
 import { connectionQueue } from '@millrace/flow';
 import type { Story, StoryStep } from '@millrace/flow/api';
 import { type Change, decodeValue, diffValues, getIn, parsePath, sameValue, type Value } from '@millrace/records';
+import { type Mark, markOf } from '../records/fields.ts';
 
 /** A step, with those that follow it. Several follow where the flow fans out or the record was replayed. */
 export interface StepNode {
@@ -27,11 +28,17 @@ export function stepNodes(steps: StoryStep[]): StepNode[] {
   return nodes;
 }
 
+/** What a step did to a field, if anything. The empty path is the whole record. */
+export function markAt({ before, after }: StepNode, field: string): Mark | undefined {
+  const path = field === '' ? [] : parsePath(field);
+  const change = { before: getIn(before, path), after: getIn(after, path) };
+  return before === undefined || sameValue(change.before, change.after) ? undefined : markOf(change);
+}
+
 /** The step that gave a field the value that it has after `node`. Undefined if that step has expired. */
 export function originOf(node: StepNode | undefined, field: string): StepNode | undefined {
-  const path = parsePath(field);
   let at = node;
-  while (at?.before !== undefined && sameValue(getIn(at.before, path), getIn(at.after, path))) at = at.previous;
+  while (at?.before !== undefined && !markAt(at, field)) at = at.previous;
   return at;
 }
 

@@ -5,6 +5,7 @@ import { navigate } from 'wouter/use-browser-location';
 import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
 import { paths } from '../app/paths.ts';
+import { bringIntoView } from '../canvas/viewport.ts';
 import { Button, EmptyState, formatCount, IconButton, TimeAgo } from '../ui/index.ts';
 import { highlightPath, useWorkspace } from '../workspace/store.ts';
 import { FlowName, ProcessorName } from './flow-names.tsx';
@@ -74,6 +75,11 @@ export function StoryView(props: StoryViewProps): ReactElement {
     highlightPath(pathOf(nodes));
     return () => highlightPath(undefined);
   }, [compact, nodes]);
+
+  const shownProcessor = compact ? shown?.step.processor : undefined;
+  useEffect(() => {
+    if (shownProcessor !== undefined) bringIntoView(shownProcessor);
+  }, [shownProcessor]);
 
   const body = (): ReactElement => {
     if (answer.error?.status === 404) {

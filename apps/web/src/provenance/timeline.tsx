@@ -3,8 +3,8 @@ import { type ReactElement, useEffect, useRef, useState } from 'react';
 import { ChangeLine, Chevron } from '../records/field-line.tsx';
 import { Badge, Banner, formatDuration, formatTime, plural } from '../ui/index.ts';
 import { ProcessorIcon, ProcessorName } from './flow-names.tsx';
-import { isRepeat, type StepNode } from './story-model.ts';
-import { eventText } from './wording.tsx';
+import { isRepeat, markAt, type StepNode } from './story-model.ts';
+import { eventText, ORIGINS } from './wording.tsx';
 
 const FIRST_CHANGES = 6;
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' });
@@ -47,7 +47,11 @@ function Step({ node, focus }: { node: StepNode; focus: StoryFocus }): ReactElem
         <span className="truncate grow toned" data-tone={step.event === 'failed' ? 'danger' : 'neutral'}>
           {eventText(step)}
         </span>
-        {isOrigin && <Badge tone="accent">set {field}</Badge>}
+        {isOrigin && (
+          <Badge tone="accent">
+            {ORIGINS[markAt(node, field ?? '') ?? 'first'].verb} {field}
+          </Badge>
+        )}
         <span className="caption story-timing" title={`${formatTime(step.time)}, under version ${step.version}`}>
           <span className="story-clock">{clock.format(new Date(step.time))} · </span>
           {step.durationMs > 0 && `${formatDuration(step.durationMs)} · `}v{step.version}

@@ -1,6 +1,7 @@
 import type { Outcome, StoryStep } from '@millrace/flow/api';
 import { CircleAlert, CircleCheck, CircleSlash, Clock, type LucideIcon, Split, Trash2 } from 'lucide-react';
 import type { ReactElement } from 'react';
+import type { Mark } from '../records/fields.ts';
 import { Badge, type Tone } from '../ui/index.ts';
 
 export const OUTCOMES: Record<Outcome, { label: string; icon: LucideIcon; tone: Tone }> = {
@@ -20,6 +21,14 @@ export function OutcomeBadge({ outcome }: { outcome: Outcome }): ReactElement {
     </Badge>
   );
 }
+
+/** How a step is a field's origin: by what it did to the field, or by being the record's first. */
+export const ORIGINS: Record<Mark | 'first', { verb: string; sentence: string }> = {
+  first: { verb: 'brought', sentence: 'came with the record from' },
+  added: { verb: 'set', sentence: 'was set by' },
+  changed: { verb: 'changed', sentence: 'was last changed by' },
+  removed: { verb: 'removed', sentence: 'was removed by' },
+};
 
 const EVENTS: Record<StoryStep['event'], string> = {
   received: 'Received',

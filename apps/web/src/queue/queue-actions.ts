@@ -6,6 +6,7 @@ import { unappliedChanges } from '../workspace/draft.ts';
 import { useWorkspace } from '../workspace/store.ts';
 import { apply } from '../workspace/sync.ts';
 import { queueName } from './queue-name.ts';
+import { toastSentAgain } from './sent-again.ts';
 
 /** Applies the draft if it has changes, so that records meet the settings on screen. False if that fails. */
 export async function applyFirst(): Promise<boolean> {
@@ -18,7 +19,7 @@ export async function retry(queue: string, keys?: string[]): Promise<void> {
   if (!(await applyFirst())) return;
   try {
     const { retried, skipped } = await api('retryRecords', { flow, queue, body: { keys } });
-    if (retried > 0) toast(`Retrying ${plural(retried, 'record')}`);
+    if (retried > 0) toastSentAgain(flow, 'Retrying', retried);
     if (skipped > 0) {
       toastError(`${plural(skipped, 'failure')} could not be read as a record. Mend the input and run it again.`);
     }

@@ -3,7 +3,7 @@ import { Play } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { api } from '../api/client.ts';
 import { processorName } from '../catalogue/catalogue.ts';
-import { showStatus, useProcessorStatus, useQueueStatus } from '../live/live-store.ts';
+import { showStatus, useFlowStatus, useProcessorStatus, useQueueStatus } from '../live/live-store.ts';
 import { Banner, Button, toastError } from '../ui/index.ts';
 import { reveal, useWorkspace } from '../workspace/store.ts';
 import { applyFirst } from './queue-actions.ts';
@@ -11,6 +11,14 @@ import { applyFirst } from './queue-actions.ts';
 async function start(flow: string, processor: string): Promise<void> {
   if (!(await applyFirst())) return;
   showStatus(flow, await api('start', { flow, body: { processors: [processor] } }));
+}
+
+function ShowButton({ processor, name }: { processor: string; name: string }): ReactElement {
+  return (
+    <Button small onClick={() => reveal(processor)}>
+      Show {name}
+    </Button>
+  );
 }
 
 /** Why a queue's records are not moving, with the way to get them going. */
@@ -27,15 +35,26 @@ export function QueueCause({ flow, queue }: { flow: string; queue: string }): Re
         Start {name}
       </Button>
     ) : (
-      <Button small onClick={() => reveal(consumer)}>
-        Show {name}
-      </Button>
+      <ShowButton processor={consumer} name={name} />
     );
   return (
     <Banner tone={isFull ? 'danger' : 'warn'} actions={action}>
       <strong>{isFull ? 'Full. ' : 'Waiting. '}</strong>
       {status.stuck ?? `Records arrive faster than ${name} takes them.`}
       {isFull && ' What feeds this queue is paused until it has room.'}
+    </Banner>
+  );
+}
+
+/** Processors that run as one have no queue between them, so a flow can be stuck with all its queues empty. */
+export function StallCause({ flow }: { flow: string }): ReactElement | null {
+  const processors = Object.entries(useFlowStatus(flow)?.processors ?? {});
+  const [id, status] = processors.find(([, { state }]) => state === 'retrying') ?? [];
+  const name = useWorkspace(({ draft }) => processorName(draft, id ?? ''));
+  if (id === undefined) return null;
+  return (
+    <Banner tone="warn" actions={<ShowButton processor={id} name={name} />}>
+      <strong>{name} is waiting to retry.</strong> {status?.reason}
     </Banner>
   );
 }

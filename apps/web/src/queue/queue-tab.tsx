@@ -10,11 +10,12 @@ import { useLive } from '../live/live-store.ts';
 import { type AboutColumn, RecordTable } from '../records/record-table.tsx';
 import { Button, EmptyState, formatBytes, formatDuration, formatTime } from '../ui/index.ts';
 import { useWorkspace } from '../workspace/store.ts';
-import { QueueCause } from './queue-cause.tsx';
+import { QueueCause, StallCause } from './queue-cause.tsx';
 import { occupiedQueues } from './queue-picker.tsx';
 import { PAGE_SIZE, type QueueQuery, QueueToolbar } from './queue-toolbar.tsx';
 import { QueuedRecordPane } from './queued-record.tsx';
 
+const CATCH_UP_MS = 1000;
 const FIRST_PAGE: QueueQuery = { where: '', offset: 0 };
 
 function Age({ time }: { time: string }): ReactElement {
@@ -51,7 +52,11 @@ function Queue({ flow, queue }: { flow: string; queue: string }): ReactElement {
   // The list holds still while it is read, except that it follows the queue into and out of being empty.
   const isOutdated = page !== undefined && (page.total === 0) !== (count === 0);
   useEffect(() => {
-    if (isOutdated) void refetch();
+    if (!isOutdated) return;
+    void refetch();
+    // Retried records that fail again may come back with no change in the count.
+    const timer = setInterval(refetch, CATCH_UP_MS);
+    return () => clearInterval(timer);
   }, [isOutdated, refetch]);
   const records = useMemo(() => page?.records.map((queued) => ({ ...queued, number: queued.position })) ?? [], [page]);
   const opened = records.find(({ key }) => key === openKey);
@@ -93,7 +98,7 @@ function Queue({ flow, queue }: { flow: string; queue: string }): ReactElement {
   return (
     <div className="pane">
       <QueueToolbar {...{ flow, queue, count, page, query }} onQuery={setQuery} onRefresh={() => refetch()} />
-      <QueueCause flow={flow} queue={queue} />
+      {count > 0 ? <QueueCause flow={flow} queue={queue} /> : <StallCause flow={flow} />}
       {body()}
     </div>
   );
@@ -108,8 +113,11 @@ export function QueueTab(): ReactElement {
   }, [busiest]);
   if (queue !== undefined) return <Queue key={queue} flow={flow} queue={queue} />;
   return (
-    <EmptyState icon={Layers} title="Every queue is empty">
-      Records that wait between two processors, or that have failed, are listed here.
-    </EmptyState>
+    <div className="pane">
+      <StallCause flow={flow} />
+      <EmptyState icon={Layers} title="Every queue is empty">
+        Records that wait or have failed are listed here.
+      </EmptyState>
+    </div>
   );
 }

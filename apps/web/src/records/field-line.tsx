@@ -69,7 +69,10 @@ function sizeOf(value: Value): string {
 
 /** The width that puts the values of all these rows in one column. */
 export function nameWidthOf(rows: FieldRow[]): number {
-  return rows.reduce((widest, { name, depth }) => Math.max(widest, depth * INDENT + name.length * LETTER_WIDTH), 0);
+  return rows.reduce(
+    (widest, { name, depth }) => Math.max(widest, depth * INDENT + (name.length + 1) * LETTER_WIDTH),
+    0,
+  );
 }
 
 interface FieldLineProps extends Choosing {
@@ -83,7 +86,7 @@ export function FieldLine({ row, nameWidth, note, ...choosing }: FieldLineProps)
   return (
     <Line {...place} {...choosing}>
       <span className="record-name" style={{ width: Math.ceil(nameWidth) - row.depth * INDENT }}>
-        {name}
+        {name === name.trim() && name !== '' ? name : `"${name}"`}
       </span>{' '}
       <span className="record-content">
         {row.open ? (

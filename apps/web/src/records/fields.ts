@@ -28,9 +28,10 @@ export interface FieldRow {
   open: boolean | undefined;
 }
 
-function childrenOf(value: Value): [string, Value][] {
+/** A whole record has fields even if they happen to spell a typed value. */
+function childrenOf(value: Value, isRecord = false): [string, Value][] {
   if (Array.isArray(value)) return value.map((item, index) => [String(index), item]);
-  return isObject(value) ? [...value] : [];
+  return value instanceof Map && (isRecord || isObject(value)) ? [...value] : [];
 }
 
 const OPEN_DEPTH = 2;
@@ -38,7 +39,7 @@ const OPEN_CHILDREN = 12;
 
 /** A record's visible lines. Shallow, short containers start open; `isToggled` turns either default round. */
 export function fieldRows(record: Value, isToggled: (path: string) => boolean, above: string[] = []): FieldRow[] {
-  return childrenOf(record).flatMap(([name, value]) => {
+  return childrenOf(record, above.length === 0).flatMap(([name, value]) => {
     const steps = [...above, name];
     const path = formatPath(steps);
     const size = childrenOf(value).length;
@@ -49,7 +50,7 @@ export function fieldRows(record: Value, isToggled: (path: string) => boolean, a
 
 /** A record's cells by path. Nested objects are spread out; a list stays one cell. */
 function cellsOf(record: Value, above: string[] = []): [string, Value][] {
-  return childrenOf(record).flatMap(([name, value]): [string, Value][] =>
+  return childrenOf(record, above.length === 0).flatMap(([name, value]): [string, Value][] =>
     isObject(value) && value.size > 0 ? cellsOf(value, [...above, name]) : [[formatPath([...above, name]), value]],
   );
 }

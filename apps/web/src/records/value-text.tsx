@@ -33,10 +33,18 @@ export function typeTag(value: Value | undefined): string | undefined {
   return value === undefined ? undefined : TYPE_TAGS[typeOf(value)];
 }
 
+function oneLine(text: string): string {
+  const start = text
+    .slice(0, LINE_LETTERS)
+    .replace(/\r\n?|\n/g, '↵')
+    .replaceAll('\t', '⇥');
+  return text.length > LINE_LETTERS ? `${start}…` : start;
+}
+
 export function spell(value: Value | undefined, { bare, whole }: Spelling = {}): string {
   if (value === undefined) return 'absent';
   const full = plainText(value);
-  const text = whole || full.length <= LINE_LETTERS ? full : `${full.slice(0, LINE_LETTERS)}…`;
+  const text = whole ? full : oneLine(full);
   return typeof value === 'string' && (!bare || NEEDS_QUOTES.test(text)) ? `"${text}"` : text;
 }
 

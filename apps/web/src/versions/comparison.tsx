@@ -7,10 +7,11 @@ import {
   queueOwner,
   type SettingSchema,
 } from '@millrace/flow';
-import { type Change, sameValue } from '@millrace/records';
+import { type Change, sameValue, type Value } from '@millrace/records';
 import { Equal } from 'lucide-react';
 import { type ReactElement, useMemo } from 'react';
 import { FlowPicture } from '../picture/flow-picture.tsx';
+import { inFlowOrder } from '../provenance/flow-names.tsx';
 import { MarkSign } from '../records/field-line.tsx';
 import { markOf } from '../records/fields.ts';
 import { ValueChange } from '../records/value-text.tsx';
@@ -52,6 +53,11 @@ function ChangedPart({ flow, change }: { flow: Flow; change: FlowChange }): Reac
   const { name, what, schema } = describe(flow, change);
   const { label, tone } = KINDS[change.kind];
   const settings = change.settings.filter((setting) => change.kind === 'changed' || !goesWithoutSaying(setting));
+  const shown = (path: string, value: Value | undefined): Value | undefined => {
+    const isService =
+      typeof value === 'string' && schema?.at(path.replace(/^config\./, '')).hint('widget') === 'service';
+    return isService ? (own(flow.services, value)?.name ?? value) : value;
+  };
   return (
     <li className="version-part">
       <div className="row">
@@ -67,13 +73,25 @@ function ChangedPart({ flow, change }: { flow: Flow; change: FlowChange }): Reac
               <span className="truncate">{settingTitle(setting.path, schema)}</span>
             </dt>
             <dd className="mono">
-              <ValueChange before={setting.before} after={setting.after} whole />
+              <ValueChange
+                before={shown(setting.path, setting.before)}
+                after={shown(setting.path, setting.after)}
+                whole
+              />
             </dd>
           </div>
         ))}
       </dl>
     </li>
   );
+}
+
+/** Processors as they stand in the picture; the other sections keep their order. */
+function inReadingOrder(flow: Flow, changes: FlowChange[]): FlowChange[] {
+  const places = new Map(inFlowOrder(flow).map((id, place) => [id, place]));
+  const rank = ({ section, id }: FlowChange): number =>
+    section === 'processors' ? (places.get(id) ?? 0) : places.size;
+  return changes.toSorted((a, b) => rank(a) - rank(b));
 }
 
 export function Comparison({ before, after }: { before: Flow; after: Flow }): ReactElement {
@@ -95,7 +113,7 @@ export function Comparison({ before, after }: { before: Flow; after: Flow }): Re
       ) : (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it.
         <ul className="version-parts" aria-label="Changes" tabIndex={0}>
-          {changes.map((change) => (
+          {inReadingOrder(both, changes).map((change) => (
             <ChangedPart key={`${change.section} ${change.id}`} flow={both} change={change} />
           ))}
         </ul>
