@@ -18,7 +18,7 @@ export function Pending({ query }: { query: { error: Error | null; refetch: () =
     );
   }
   return (
-    <div className="stack grow" style={{ padding: 16 }} role="status" aria-label="Loading">
+    <div className="stack grow" style={{ padding: 16 }} role="progressbar" aria-label="Loading">
       {WIDTHS.map((width) => (
         <Skeleton key={width} width={width} />
       ))}

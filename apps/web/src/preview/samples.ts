@@ -1,7 +1,7 @@
 import type { Sample } from '@millrace/flow/api';
 import { create } from 'zustand';
 import { api } from '../api/client.ts';
-import { openDataTab, select, useWorkspace } from '../workspace/store.ts';
+import { openDataTab, reveal, selectedProcessor, useWorkspace } from '../workspace/store.ts';
 
 export const MOST_SAMPLES = 20;
 
@@ -25,7 +25,7 @@ export function previewOn(processor: string, given: ChosenSamples | undefined): 
   useChosen.setState(({ chosen }) => ({
     chosen: new Map(chosen).set(keyOf(processor), given && { ...given, samples }),
   }));
-  select({ processors: [processor] });
+  if (selectedProcessor(useWorkspace.getState()) !== processor) reveal(processor);
   openDataTab('preview');
 }
 
