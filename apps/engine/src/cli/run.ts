@@ -23,7 +23,7 @@ function sayHowItStarts({ resumed, abandoned }: HeadlessStart, { fresh }: RunOpt
     abandoned === 0
       ? ''
       : ` The ${counted(abandoned, 'record')} in its queues are ${fresh ? 'dropped' : 'held as failures'}.`;
-  say(`Starting over: the interrupted run ${fresh ? 'is given up' : 'had other parameters or sources'}.${fate}`);
+  say(`Starting over: the interrupted run ${fresh ? 'is given up' : 'had other parameters'}.${fate}`);
 }
 
 async function writeReport(file: string, report: Report): Promise<void> {

@@ -25,6 +25,12 @@ export async function reportOf(controller: FlowController): Promise<Report> {
 }
 
 export function sayCounts({ processors }: Report): void {
+  if (
+    Object.values(processors).every((it) => it.in === 0 && Object.values(it.counters).every((count) => count === 0))
+  ) {
+    say('No records were handled.');
+    return;
+  }
   const list = (counts: Counts): string =>
     Object.entries(counts)
       .map(([name, count]) => `${name} ${formatCount(count)}`)

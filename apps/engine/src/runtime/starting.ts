@@ -59,8 +59,9 @@ export async function startHeadless(runtime: FlowRuntime, { fresh, drain }: Head
   } else if (drain) {
     throw new UserError('invalid', 'nothing_to_drain', 'There is no interrupted run with these parameters to drain.');
   } else {
+    const hadBegun = wasInterrupted && ledger.tallies.size > 0;
     const leftOver = await runtime.beginRun(deployment.sources(), fresh);
-    if (wasInterrupted || leftOver > 0) outcome.abandoned = leftOver;
+    if (hadBegun || leftOver > 0) outcome.abandoned = leftOver;
   }
   await runtime.start(deployment.enabled());
   return outcome;

@@ -108,6 +108,7 @@ test('a record with no usable key, or that MongoDB cannot hold, fails alone', as
     { id: { $ne: null } },
     { id: [1] },
     { id: null },
+    { id: '' },
     {},
     '{"id":1e99999}',
     `{"id":2,"n":0.${'1'.repeat(40)}}`,
@@ -117,6 +118,7 @@ test('a record with no usable key, or that MongoDB cannot hold, fails alone', as
   expect(run.errors.map(({ code }) => code)).toEqual([
     'key_not_scalar',
     'key_not_scalar',
+    'key_missing',
     'key_missing',
     'key_missing',
     'number_not_storable',

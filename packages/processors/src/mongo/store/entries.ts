@@ -99,6 +99,10 @@ export function entriesOf(batch: StepBatch, paths: readonly FieldPath[]): Map<Ke
     const key = ownIds
       ? [derived ?? ownId(own as Value)]
       : paths.map((path, at) => keyPart(columns[at]?.[index], path));
+    // Rows with a blank key cell would otherwise overwrite one another.
+    if (key.every((part) => part === '')) {
+      throw new RecordError('key_missing', `The key ${paths.map(formatPath).join(', ') || '_id'} is empty.`);
+    }
     const record = new Incoming(index, texts[index] as string, derived);
     const id = keyId(key);
     const entry = entries.get(id);
