@@ -12,7 +12,6 @@ export * from './read.ts';
 export * from './schema.ts';
 export * from './secrets.ts';
 export { isJsonObject, leavesOf, own, partsOf, SettingSchema } from './setting-schema.ts';
-export * from './suggest.ts';
 export { checkSyntax } from './syntax.ts';
 export * from './units.ts';
 export { uriPasswords } from './uri.ts';

@@ -4,7 +4,7 @@ import { locateProblems, withoutBom } from './locate.ts';
 import { errorAt, type Problem } from './problem.ts';
 import { FLOW_FORMAT, type Flow, flowSchema } from './schema.ts';
 import { isJsonObject, SettingSchema } from './setting-schema.ts';
-import { closest } from './suggest.ts';
+import { closest } from '@millrace/records';
 import { checkSyntax } from './syntax.ts';
 import { checkShape, type Subject } from './validate/issues.ts';
 

@@ -4,5 +4,6 @@ export * from './diff.ts';
 export * from './json-text.ts';
 export * from './path.ts';
 export * from './record-error.ts';
+export * from './suggest.ts';
 export * from './typed.ts';
 export * from './value.ts';

@@ -9,10 +9,10 @@ export class PathError extends Error {
   override name = 'PathError';
 
   constructor(
-    message: string,
+    readonly reason: string,
     readonly column: number,
   ) {
-    super(`${message} (column ${column})`);
+    super(`${reason} (column ${column})`);
   }
 }
 

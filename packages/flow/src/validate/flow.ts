@@ -5,7 +5,7 @@ import { errorAt, isError, isWithin, type Problem } from '../problem.ts';
 import type { Flow } from '../schema.ts';
 import { conceal } from '../secrets.ts';
 import { own, type Part, partsOf } from '../setting-schema.ts';
-import { closest, didYouMean } from '../suggest.ts';
+import { closest, didYouMean } from '@millrace/records';
 import { graphProblems } from './connections.ts';
 import { checkShape } from './issues.ts';
 import { parameterProblems } from './parameters.ts';

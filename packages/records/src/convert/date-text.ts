@@ -60,10 +60,10 @@ export function zoneOffset(timeZone: string, time: number): number {
 }
 
 /** A time that the clocks showed twice is the first; one that they skipped moves forward. */
-function inZone(wallClock: number, timeZone: string): number {
-  const before = zoneOffset(timeZone, wallClock - DAY);
-  const after = zoneOffset(timeZone, wallClock + DAY);
-  const fits = (offset: number): boolean => zoneOffset(timeZone, wallClock - offset) === offset;
+export function fromWallClock(wallClock: number, offsetAt: (time: number) => number): number {
+  const before = offsetAt(wallClock - DAY);
+  const after = offsetAt(wallClock + DAY);
+  const fits = (offset: number): boolean => offsetAt(wallClock - offset) === offset;
   return wallClock - (before === after || fits(before) || !fits(after) ? before : after);
 }
 
@@ -87,6 +87,6 @@ export function readDate(written: string, order?: DateOrder, timeZone?: string):
   const days = new Set(possibleOrders(date, parts, order).flatMap((each) => midnight(parts, each) ?? []));
   return Array.from(days, (day) => {
     const wallClock = day + clock.sinceMidnight;
-    return clock.offset === undefined && timeZone ? inZone(wallClock, timeZone) : wallClock - (clock.offset ?? 0);
+    return clock.offset === undefined && timeZone ? fromWallClock(wallClock, (time) => zoneOffset(timeZone, time)) : wallClock - (clock.offset ?? 0);
   });
 }
