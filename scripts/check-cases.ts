@@ -19,7 +19,9 @@ function resultOf({ path, expression = '', record = {}, attributes }: Case): unk
   records.add(record, { attributes });
   const { batch } = records.toArrival();
   try {
-    return path ? JSON.parse(stringify(compileRecordPath(path).values(batch, 0))) : new Template(expression).text(batch, 0);
+    return path
+      ? JSON.parse(stringify(compileRecordPath(path).values(batch, 0)))
+      : new Template(expression).text(batch, 0);
   } catch (error) {
     return { error: String(error) };
   }

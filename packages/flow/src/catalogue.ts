@@ -6,7 +6,20 @@ import { z } from 'zod';
  */
 export interface SettingHints {
   title?: string;
-  widget?: 'fieldPath' | 'filePath' | 'secret' | 'uri' | 'service' | 'duration' | 'size' | 'json' | 'types' | 'code';
+  widget?:
+    | 'fieldPath'
+    | 'filePath'
+    | 'secret'
+    | 'uri'
+    | 'service'
+    | 'duration'
+    | 'size'
+    | 'json'
+    | 'types'
+    | 'code'
+    | 'expression';
+  /** For the `expression` widget: what is made of the setting for each record. */
+  yields?: 'text' | 'value' | 'condition';
   /** For the `service` widget: the kind of service that fits. */
   needs?: string;
   /** For the `fieldPath` widget: the field is written, so the input need not have it. */

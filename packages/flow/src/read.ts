@@ -1,10 +1,9 @@
-import { isNumber, type Json, type JsonObject, parseJson } from '@millrace/records';
+import { closest, isNumber, type Json, type JsonObject, parseJson } from '@millrace/records';
 import { flowShape } from './file-schema.ts';
 import { locateProblems, withoutBom } from './locate.ts';
 import { errorAt, type Problem } from './problem.ts';
 import { FLOW_FORMAT, type Flow, flowSchema } from './schema.ts';
 import { isJsonObject, SettingSchema } from './setting-schema.ts';
-import { closest } from '@millrace/records';
 import { checkSyntax } from './syntax.ts';
 import { checkShape, type Subject } from './validate/issues.ts';
 

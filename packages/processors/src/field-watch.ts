@@ -1,5 +1,4 @@
-import { closest } from '@millrace/flow';
-import { type FieldPath, formatPath, isObject, type Value } from '@millrace/records';
+import { closest, type FieldPath, formatPath, isObject, type Value } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
 import { lookalike } from './spelling.ts';
 

@@ -2,6 +2,7 @@ export * from './built-in.ts';
 export * from './context.ts';
 export * from './decode.ts';
 export * from './define.ts';
+export * from './expression-settings.ts';
 export * from './fault.ts';
 export * from './field-watch.ts';
 export * from './memory-state.ts';

@@ -3,7 +3,6 @@ import { unescape as percentDecode } from 'node:querystring';
 import {
   type Catalogue,
   conceal,
-  didYouMean,
   environmentNames,
   errorAt,
   extractSecrets,
@@ -17,6 +16,7 @@ import {
   validateFlow,
 } from '@millrace/flow';
 import { describeProcessor, describeService, type Registry } from '@millrace/processors';
+import { didYouMean } from '@millrace/records';
 import { declaredProblems } from './declared-problems.ts';
 import type { PreparedFlow } from './prepared-flow.ts';
 

@@ -1,9 +1,9 @@
+import { didYouMean } from '@millrace/records';
 import { mayStayOpen, type ProcessorType, relationshipsOf } from '../catalogue.ts';
 import { errorAt, type Place, type Problem, warningAt } from '../problem.ts';
 import { connectionQueue } from '../queue-id.ts';
 import { carriedBy, type Flow, type FlowProcessor } from '../schema.ts';
 import { labelOf } from '../setting-schema.ts';
-import { didYouMean } from '@millrace/records';
 import { parseSize } from '../units.ts';
 
 interface GraphNode {

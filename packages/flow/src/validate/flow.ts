@@ -1,3 +1,4 @@
+import { closest, didYouMean } from '@millrace/records';
 import type { z } from 'zod';
 import { bindFlow, type ParameterValue } from '../bind.ts';
 import type { Catalogue } from '../catalogue.ts';
@@ -5,7 +6,6 @@ import { errorAt, isError, isWithin, type Problem } from '../problem.ts';
 import type { Flow } from '../schema.ts';
 import { conceal } from '../secrets.ts';
 import { own, type Part, partsOf } from '../setting-schema.ts';
-import { closest, didYouMean } from '@millrace/records';
 import { graphProblems } from './connections.ts';
 import { checkShape } from './issues.ts';
 import { parameterProblems } from './parameters.ts';

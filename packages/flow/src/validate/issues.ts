@@ -1,8 +1,7 @@
-import { type Json, quote, toValue } from '@millrace/records';
+import { didYouMean, type Json, listOf, quote, toValue } from '@millrace/records';
 import type { z } from 'zod';
 import { errorAt, formatPlace, type Place, type Problem } from '../problem.ts';
 import { isJsonObject, type SettingSchema } from '../setting-schema.ts';
-import { didYouMean, listOf } from '@millrace/records';
 import { replaceUriPasswords } from '../uri.ts';
 
 type Issue = z.core.$ZodIssue;

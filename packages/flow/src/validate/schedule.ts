@@ -1,9 +1,9 @@
+import { didYouMean } from '@millrace/records';
 import { Cron } from 'croner';
 import type { ProcessorType } from '../catalogue.ts';
 import { errorAt, type Place, type Problem } from '../problem.ts';
 import type { FlowProcessor } from '../schema.ts';
 import { labelOf } from '../setting-schema.ts';
-import { didYouMean } from '@millrace/records';
 import { parseDuration } from '../units.ts';
 
 function isTimeZone(timeZone: string): boolean {

@@ -1,8 +1,8 @@
+import { didYouMean } from '@millrace/records';
 import type { Catalogue } from '../catalogue.ts';
 import { errorAt, type Place, type Problem, warningAt } from '../problem.ts';
 import type { Flow } from '../schema.ts';
 import { labelOf, leavesOf, own, type Part, partsOf } from '../setting-schema.ts';
-import { didYouMean } from '@millrace/records';
 
 export interface ServiceUse {
   service: string;

@@ -1,7 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { didYouMean } from '@millrace/flow';
-import { type FieldPath, RecordError, stringify, type Value } from '@millrace/records';
+import { didYouMean, type FieldPath, RecordError, stringify, type Value } from '@millrace/records';
 import { type Batch, outputOf, StepBatch } from '@millrace/records/batch';
 import type { Context, SourceContext } from '../context.ts';
 import { decodeChunk } from '../decode.ts';

@@ -1,5 +1,4 @@
-import { didYouMean } from '@millrace/flow';
-import { decodeValue, isObject, quote, RecordError, stringify, type Value } from '@millrace/records';
+import { decodeValue, didYouMean, isObject, quote, RecordError, stringify, type Value } from '@millrace/records';
 import { Base, MEMBER, REMOVED, type StepBatch } from '@millrace/records/batch';
 import { abortable } from '../abortable.ts';
 import type { ProcessorContext } from '../context.ts';

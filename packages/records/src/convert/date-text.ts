@@ -87,6 +87,8 @@ export function readDate(written: string, order?: DateOrder, timeZone?: string):
   const days = new Set(possibleOrders(date, parts, order).flatMap((each) => midnight(parts, each) ?? []));
   return Array.from(days, (day) => {
     const wallClock = day + clock.sinceMidnight;
-    return clock.offset === undefined && timeZone ? fromWallClock(wallClock, (time) => zoneOffset(timeZone, time)) : wallClock - (clock.offset ?? 0);
+    return clock.offset === undefined && timeZone
+      ? fromWallClock(wallClock, (time) => zoneOffset(timeZone, time))
+      : wallClock - (clock.offset ?? 0);
   });
 }

@@ -93,7 +93,9 @@ function bracket(cursor: Cursor): JsonPath {
   if (cursor.take('?')) {
     const test = anyTest(cursor);
     cursor.expect(']');
-    return many((field, root) => (Array.isArray(field.value) ? membersOf(field) : [field]).filter((it) => test(it, root)));
+    return many((field, root) =>
+      (Array.isArray(field.value) ? membersOf(field) : [field]).filter((it) => test(it, root)),
+    );
   }
   if (cursor.sees(/(-?\d+)?\s*:/y)) {
     const from = Number(cursor.match(INTEGER) ?? 0);

@@ -1,9 +1,9 @@
 import { Cursor } from '../language/cursor.ts';
 import { type Argument, located } from '../language/functions.ts';
+import { Instant } from '../language/instant.ts';
 import { fromNumeric, numericOf } from '../language/numbers.ts';
 import { LONGEST_RESULT } from '../language/refusal.ts';
 import { isTrue, textOf } from '../language/text.ts';
-import { Instant } from '../language/instant.ts';
 import { RecordError } from '../record-error.ts';
 import type { Value } from '../value.ts';
 import type { Call, ExpressionFunction } from './functions/define.ts';
@@ -75,7 +75,11 @@ function link(cursor: Cursor): Link {
   cursor.expect('(');
   const given = cursor.list(')', () => argument(cursor));
   expressionFunctions.check(definition, given, cursor, at);
-  return { definition, at, call: located(name, cursor.column(at), definition.build(...given.map((it) => it.evaluate))) };
+  return {
+    definition,
+    at,
+    call: located(name, cursor.column(at), definition.build(...given.map((it) => it.evaluate))),
+  };
 }
 
 function nameSubject(cursor: Cursor): Evaluate {
@@ -106,7 +110,10 @@ function spread(cursor: Cursor, first: Link, links: Link[]): Evaluate {
     const reduce = chained(links.slice(reducerAt));
     return (scope) => {
       const results = valuesIn(scope).map((value) => each(value, scope));
-      return reduce(results.map((it) => (it instanceof Instant ? it.toValue() : it)), scope);
+      return reduce(
+        results.map((it) => (it instanceof Instant ? it.toValue() : it)),
+        scope,
+      );
     };
   }
   if (!links.at(-1)?.definition.isTest) {

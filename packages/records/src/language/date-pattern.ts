@@ -5,7 +5,9 @@ import { Refusal } from './refusal.ts';
 /** A run of one letter, text that stands for itself, or a part in brackets that may be absent. */
 export type DatePart = { letter: string; count: number } | string | DatePart[];
 
-export const MONTHS = 'January February March April May June July August September October November December'.split(' ');
+export const MONTHS = 'January February March April May June July August September October November December'.split(
+  ' ',
+);
 export const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
 
 const LETTERS = 'GyuYQqMLwWdDFEecahHkKmsSnAVzOXxZ';

@@ -39,7 +39,9 @@ function offsetText(letter: string, count: number, offset: number): string {
   const [sign, hours, minutes] = [offset < 0 ? '-' : '+', digits(Math.floor(total / 60), 2), digits(total % 60, 2)];
   if (letter === 'O' || (letter === 'Z' && count === 4)) {
     if (offset === 0) return 'GMT';
-    return count === 4 ? `GMT${sign}${hours}:${minutes}` : `GMT${sign}${Number(hours)}${total % 60 ? `:${minutes}` : ''}`;
+    return count === 4
+      ? `GMT${sign}${hours}:${minutes}`
+      : `GMT${sign}${Number(hours)}${total % 60 ? `:${minutes}` : ''}`;
   }
   if (offset === 0 && (letter === 'X' || (letter === 'Z' && count === 5))) return 'Z';
   if (letter !== 'Z' && count === 1 && total % 60 === 0) return sign + hours;

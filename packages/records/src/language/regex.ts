@@ -10,7 +10,8 @@ const LONGEST_PATTERN = 10_000;
 const POSIX = /^(ASCII|Alnum|Alpha|Blank|Cntrl|Digit|Graph|Lower|Print|Punct|Space|Upper|XDigit)$/;
 const VERTICAL = '\\n-\\r\\x{85}\\x{2028}\\x{2029}';
 const CLASSES: Record<string, string> = { '\\h': '\\t\\p{Zs}', '\\v': VERTICAL, '\\e': '\\x1b' };
-const TOKEN = /\\Q.*?(?:\\E|$)|\\[pP]\{\w+\}|\\u[\da-fA-F]{4}|\\.|\(\?[a-zA-Z-]+[:)]|\(\?(?:[=!>]|<[=!])|[*+?}]\+|\[\^?\]?|&&|./gs;
+const TOKEN =
+  /\\Q.*?(?:\\E|$)|\\[pP]\{\w+\}|\\u[\da-fA-F]{4}|\\.|\(\?[a-zA-Z-]+[:)]|\(\?(?:[=!>]|<[=!])|[*+?}]\+|\[\^?\]?|&&|./gs;
 
 function unsupported(what: string): never {
   throw new Refusal(`Regular expressions run in linear time, so they cannot have ${what}.`);

@@ -23,7 +23,9 @@ const HOURS_AHEAD = new Map(
 function placeZone(id: string): Zone {
   // Asking Intl is slow, and on most days the clocks do not change.
   const atMidnight = memo((day: number) => zoneOffset(id, day * DAY));
-  const namer = memo((timeZoneName: 'short' | 'long') => new Intl.DateTimeFormat('en-US', { timeZone: id, timeZoneName }));
+  const namer = memo(
+    (timeZoneName: 'short' | 'long') => new Intl.DateTimeFormat('en-US', { timeZone: id, timeZoneName }),
+  );
   return {
     id,
     offsetAt(time) {

@@ -99,8 +99,10 @@ function orUnchanged(value: Value, change: () => Value | undefined): Value {
 }
 
 const pad = (name: string, side: 'padStart' | 'padEnd', where: string): PathFunction =>
-  ofEach(`${name}(text, length, pad?)`, `Fills the ${where} up to a length, by default with _.`, (text, length, fill) =>
-    text === null ? null : padded(side, textOf(text), integerOf(length), textOf(fill)),
+  ofEach(
+    `${name}(text, length, pad?)`,
+    `Fills the ${where} up to a length, by default with _.`,
+    (text, length, fill) => (text === null ? null : padded(side, textOf(text), integerOf(length), textOf(fill))),
   );
 
 const filters = [
@@ -124,8 +126,10 @@ const text = [
   ofPresent('replace(text, search, replacement)', 'Replaces every occurrence of a text.', (it, search, by) =>
     search === null || by === null ? it : replaced(textOf(it), textOf(search), textOf(by)),
   ),
-  ofPresent('replaceRegex(text, regex, replacement)', 'Replaces every match. $1 is its first group.', (it, regex, by) =>
-    regex === null || by === null ? it : replaceMatches(textOf(it), textOf(regex), textOf(by)),
+  ofPresent(
+    'replaceRegex(text, regex, replacement)',
+    'Replaces every match. $1 is its first group.',
+    (it, regex, by) => (regex === null || by === null ? it : replaceMatches(textOf(it), textOf(regex), textOf(by))),
   ),
   ofAll('concat(...values)', 'All values as one text. Null is written as null.', (...selected) =>
     joined(valuesOf(selected).map(printed), ''),
@@ -144,17 +148,22 @@ const conversions = [
   ofEach('toDate(text, pattern, zone?)', 'Reads a date. What does not fit stays as it is.', (it, pattern, zone) =>
     orUnchanged(it, () => parseDate(textOf(it), textOf(pattern), textOf(zone))?.toValue()),
   ),
-  ofEach('format(date, pattern, zone?)', 'Writes a date as text. What is no date stays as it is.', (it, pattern, zone) =>
-    orUnchanged(it, () => {
-      const instant = instantOf(it, textOf(zone));
-      return instant && formatDate(instant, textOf(pattern), textOf(zone));
-    }),
+  ofEach(
+    'format(date, pattern, zone?)',
+    'Writes a date as text. What is no date stays as it is.',
+    (it, pattern, zone) =>
+      orUnchanged(it, () => {
+        const instant = instantOf(it, textOf(zone));
+        return instant && formatDate(instant, textOf(pattern), textOf(zone));
+      }),
   ),
   ofPresent('toString(value, charset?)', 'As text. Binary is decoded, by default as UTF-8.', (it, charset) => {
     const bytes = bytesOf(it);
     return bytes ? charsetOf(textOf(charset ?? 'UTF-8')).decode(bytes) : textOf(it);
   }),
-  ofPresent('toBytes(text, charset)', 'As binary.', (it, charset) => binary(charsetOf(textOf(charset)).encode(textOf(it)))),
+  ofPresent('toBytes(text, charset)', 'As binary.', (it, charset) =>
+    binary(charsetOf(textOf(charset)).encode(textOf(it))),
+  ),
   ofPresent('base64Encode(value)', 'Text or binary in Base64.', (it) => {
     const bytes = bytesOf(it);
     return bytes ? binary(Buffer.from(bytes.toString('base64'))) : Buffer.from(textOf(it)).toString('base64');
@@ -164,8 +173,10 @@ const conversions = [
     return bytes ? binary(fromBase64(bytes.toString())) : charsetOf('UTF-8').decode(fromBase64(textOf(it)));
   }),
   ofPresent('escapeJson(value)', 'As JSON text.', (it) => stringify(it)),
-  ofPresent('unescapeJson(text, asRecord?, deep?)', 'The value that JSON text spells. The flags change nothing.', (it) =>
-    readJson(textOf(it)),
+  ofPresent(
+    'unescapeJson(text, asRecord?, deep?)',
+    'The value that JSON text spells. The flags change nothing.',
+    (it) => readJson(textOf(it)),
   ),
   ofPresent('hash(text, algorithm)', 'The hex digest by MD2, MD5, SHA, SHA-256 or their kin.', (it, algorithm) =>
     hasherOf(textOf(algorithm))(textOf(it)),
@@ -185,10 +196,8 @@ const numbers = [
 
 const structure = [
   ofEach('replaceNull(value, otherwise)', 'The value, or another if it is null.', (it, otherwise) => it ?? otherwise),
-  ofAll(
-    'coalesce(...values)',
-    'The first that is not null.',
-    (...selected) => valuesOf(selected).find((it) => it !== null),
+  ofAll('coalesce(...values)', 'The first that is not null.', (...selected) =>
+    valuesOf(selected).find((it) => it !== null),
   ),
   ofAll('count(path)', 'How many values a path selects. A list is one.', (selected) => selected.length),
   define<Build>(

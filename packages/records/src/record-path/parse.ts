@@ -38,7 +38,9 @@ function nameStep(cursor: Cursor): Step {
 }
 
 function descendantStep(cursor: Cursor): Step {
-  const name = cursor.take('*') ? undefined : (cursor.quoted() ?? cursor.match(NAME) ?? cursor.expected('a field name'));
+  const name = cursor.take('*')
+    ? undefined
+    : (cursor.quoted() ?? cursor.match(NAME) ?? cursor.expected('a field name'));
   const isWanted = (found: Field): boolean =>
     (name === undefined || found.name === name) && found.value !== null && !Array.isArray(found.parent?.value);
   return { select: (field) => descendantsOf(field).filter(isWanted) };
@@ -128,7 +130,9 @@ function comparison(cursor: Cursor): Parsed {
     const right = operand(cursor);
     const evaluate: Select = (current, root) => {
       const other = right.evaluate(current, root)[0]?.value;
-      return verdict(other != null && left.evaluate(current, root).some((it) => it.value != null && compare(it.value, other)));
+      return verdict(
+        other != null && left.evaluate(current, root).some((it) => it.value != null && compare(it.value, other)),
+      );
     };
     return { at: left.at, kind: 'test', evaluate };
   });
@@ -139,7 +143,8 @@ function close(cursor: Cursor, token: ']' | ''): void {
     cursor.fail('A RecordPath has no "and" or "or". Use an expression, such as ${a:gt(1):and(${b:lt(2)})}');
   }
   if (token) cursor.expect(token);
-  else if (cursor.at < cursor.text.length) cursor.expected("the end (quote a name with spaces or signs: /'first name')");
+  else if (cursor.at < cursor.text.length)
+    cursor.expected("the end (quote a name with spaces or signs: /'first name')");
 }
 
 export function parseRecordPath(text: string): Parsed {

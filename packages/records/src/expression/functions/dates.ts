@@ -59,7 +59,9 @@ function shifted(date: Instant, duration: Duration, zoneId: string): Instant {
 }
 
 const shift = (name: string, sign: number, help: string): ExpressionFunction =>
-  ofDate(`${name}(duration, zone?)`, help, (date, by, zone) => shifted(date, durationOf(textOf(by), sign), textOf(zone)));
+  ofDate(`${name}(duration, zone?)`, help, (date, by, zone) =>
+    shifted(date, durationOf(textOf(by), sign), textOf(zone)),
+  );
 
 const format = (date: Instant, pattern: Item, zone?: Item): string => formatDate(date, textOf(pattern), textOf(zone));
 

@@ -87,5 +87,7 @@ export const encoding: ExpressionFunction[] = [
     hasherOf(textOf(algorithm))(it),
   ),
   ofText('UUID3(namespace)', 'A UUID that is always the same for it, by MD5.', (it, space) => namedUuid(3, it, space)),
-  ofText('UUID5(namespace)', 'A UUID that is always the same for it, by SHA-1.', (it, space) => namedUuid(5, it, space)),
+  ofText('UUID5(namespace)', 'A UUID that is always the same for it, by SHA-1.', (it, space) =>
+    namedUuid(5, it, space),
+  ),
 ];

@@ -29,8 +29,8 @@ function floorMod(a: bigint, b: bigint): bigint {
 
 const OF_WHOLES = new Map<string, Method<bigint>>([
   ['abs', (a) => (a < 0n ? -a : a)],
-  ['max', (a, b) => (a > b ? a : b)],
-  ['min', (a, b) => (a < b ? a : b)],
+  ['max', (a, b) => (a - b > 0n ? a : b)],
+  ['min', (a, b) => (a - b < 0n ? a : b)],
   ['round', (a) => a],
   ['floorMod', floorMod],
   ['floorDiv', (a, b) => (a - floorMod(a, b)) / b],

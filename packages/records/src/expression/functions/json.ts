@@ -1,13 +1,12 @@
 import { stringify } from '../../json-text.ts';
 import { storable } from '../../language/numbers.ts';
 import { Refusal } from '../../language/refusal.ts';
-import { type Field, placeOf } from '../../language/selection.ts';
+import { type Field, membersOf, placeOf } from '../../language/selection.ts';
 import { type Item, readJson, textOf } from '../../language/text.ts';
 import { isObject, quote } from '../../typed.ts';
 import type { Value } from '../../value.ts';
 import { jsonPathOf } from '../json-path.ts';
 import { type ExpressionFunction, eager } from './define.ts';
-import { membersOf } from '../../language/selection.ts';
 
 function rootOf(subject: Item): Field {
   return { value: Array.isArray(subject) || subject instanceof Map ? subject : readJson(textOf(subject)) };
@@ -26,7 +25,11 @@ function read(subject: Item, path: Item): Item {
 function edit(signature: string, help: string, change: (old: Value, ...given: Value[]) => Value | undefined) {
   return eager(signature, help, (subject, path, ...given) => {
     const root = rootOf(subject);
-    const selected = new Set(jsonPathOf(textOf(path)).select(root, root).map((it) => stringify(placeOf(it))));
+    const selected = new Set(
+      jsonPathOf(textOf(path))
+        .select(root, root)
+        .map((it) => stringify(placeOf(it))),
+    );
     const rebuilt = (field: Field): Value | undefined => {
       let value = field.value ?? null;
       const members = membersOf(field).flatMap((it) => {

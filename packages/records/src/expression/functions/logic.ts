@@ -46,7 +46,9 @@ export const logic: ExpressionFunction[] = [
     'One value if it is true, and another if not.',
     (ifTrue, ifFalse) => (it, scope) => (isTrue(it) ? ifTrue : ifFalse)(scope),
   ),
-  test('in(...values)', 'Whether it equals one of the values.', (it, ...values) => values.some((one) => equal(it, one))),
+  test('in(...values)', 'Whether it equals one of the values.', (it, ...values) =>
+    values.some((one) => equal(it, one)),
+  ),
   test('isJson()', 'Whether it is a JSON object or list.', (it) => isJson(textOf(it))),
 ];
 

@@ -1,4 +1,12 @@
-import { calculate, fromNumeric, integerOf, numericOf, type Operator, toDouble, toWhole } from '../../language/numbers.ts';
+import {
+  calculate,
+  fromNumeric,
+  integerOf,
+  numericOf,
+  type Operator,
+  toDouble,
+  toWhole,
+} from '../../language/numbers.ts';
 import { Refusal } from '../../language/refusal.ts';
 import { type Item, padded, textOf } from '../../language/text.ts';
 import { quote } from '../../typed.ts';

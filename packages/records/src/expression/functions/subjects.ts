@@ -55,14 +55,26 @@ function delineated(_: Scope, [list = null, delimiter]: Item[]): Value[] {
 
 function spreading(signature: string, help: string, run: (scope: Scope, given: Item[]) => Value[]): ExpressionFunction {
   return {
-    ...lazy(signature, help, (...given) => (_, scope) => run(scope, given.map((evaluate) => evaluate(scope)))),
+    ...lazy(
+      signature,
+      help,
+      (...given) =>
+        (_, scope) =>
+          run(
+            scope,
+            given.map((evaluate) => evaluate(scope)),
+          ),
+    ),
     startsExpression: true,
     spreads: signature.startsWith('any') ? 'any' : 'all',
   };
 }
 
 function reducing(signature: string, help: string, run: (items: Value[], ...given: Item[]) => Item) {
-  return { ...eager(signature, help, (it, ...given) => run(Array.isArray(it) ? it : [storable(it)], ...given)), reduces: true };
+  return {
+    ...eager(signature, help, (it, ...given) => run(Array.isArray(it) ? it : [storable(it)], ...given)),
+    reduces: true,
+  };
 }
 
 export const manyValues: ExpressionFunction[] = [

@@ -56,7 +56,11 @@ export const text: ExpressionFunction[] = [
     'Another value if it is null or only white space.',
     (otherwise) => (it, scope) => (isBlank(it) ? otherwise(scope) : it),
   ),
-  ofText('replaceByPattern(rules)', "The text of the first rule that matches: 'a.*:first, b.*:second'.", replaceByPattern),
+  ofText(
+    'replaceByPattern(rules)',
+    "The text of the first rule that matches: 'a.*:first, b.*:second'.",
+    replaceByPattern,
+  ),
   pad('padLeft', 'padStart', 'start'),
   pad('padRight', 'padEnd', 'end'),
   ofText('repeat(count, maximum?)', 'Repeats it, or with a maximum, a random number of times.', repeat),
