@@ -79,6 +79,18 @@ test('what a batch writes does not grow with its collection', async () => {
   expect(written[49]).toBeLessThan(written[1] + 20);
 });
 
+test('totals hold when the journal is folded, and over a restart', async () => {
+  const [config, state] = [{ key: ['k'], gather: false, sum: ['v'] }, new MemoryState()];
+  const step = await start(config, { state });
+  for (let round = 0; round < 450; round++)
+    await emitted((it) => step.onBatch(it), [{ k: round < 9 ? 'a' : 'b', v: 2 }]);
+  expect(state.values.size).toBeLessThan(60);
+  expect(await emitted(async (it) => (await start(config, { state })).onRunEnd(it))).toEqual([
+    '{"k":"a","count":9,"sum_v":18}',
+    '{"k":"b","count":441,"sum_v":882}',
+  ]);
+});
+
 test('the timer sends only collections whose wait is over', async () => {
   const now = vi.spyOn(Date, 'now').mockReturnValue(0);
   const step = await start({ key: ['k'], wait: '10s', gather: false });

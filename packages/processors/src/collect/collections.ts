@@ -4,8 +4,8 @@ import { type Operand, restoreTotal, storeTotal, type Total } from './totals.ts'
 /** What never changes about a collection. `keyFields` is a JSON object's text. */
 export type Opening = { key: string; id: string; since: number; keyFields: string };
 
-/** What one batch added: its records' JSON, joined by commas, and the ids of those that are listed as parents. */
-export type Part = { records: string; parents: string[] };
+/** What one batch adds: its records' JSON, joined by commas, and the ids of those that are listed as parents. */
+export type Addition = { records: string; parents: string[] };
 
 /** A collection that records are still joining. */
 export interface Collection {
@@ -15,19 +15,37 @@ export interface Collection {
   number: number;
   count: number;
   bytes: number;
+  /** How many batches' records it has gathered. */
   parts: number;
   totals: (Operand | undefined)[];
+  parents: string[];
 }
 
-type Stored = [id: string, number: number, count: number, bytes: number, parts: number, totals: Record<string, string>];
-type Book = { run: number; next: number };
+type Stored = [
+  key: string,
+  number: number,
+  count: number,
+  bytes: number,
+  parts: number,
+  totals: string[],
+  parents: string[],
+];
+/** `totals` names the totals in their order, which the settings may change. */
+type Entry = { totals: string[]; collections: Stored[] };
+type Book = { run: number; nextNumber: number; journalLength: number };
 
-const MOST_CACHED = 50_000;
-const padded = (number: number): string => number.toString(36).padStart(9, '0');
+/** Past either, the journal is folded into the collections' own keys. */
+const JOURNAL_LIMIT = { batches: 200, collections: 50_000 };
 
-/** The open collections in a processor's state. What a batch adds is written apart from what is there already. */
+const openingKey = (number: number): string => `opening:${number.toString(36).padStart(9, '0')}`;
+
+/**
+ * The open collections in a processor's state. A batch writes its records apart from those already there, and its
+ * totals as one entry of a journal, since a write for each of its collections would cost more than all else.
+ */
 export class Collections {
-  private readonly cache = new Map<string, Collection>();
+  /** The open collections that the journal mentions. */
+  private readonly recent = new Map<string, Collection>();
 
   private constructor(
     private readonly state: State,
@@ -35,68 +53,108 @@ export class Collections {
     private readonly book: Book,
   ) {}
 
-  /** A run that was given up is read anew, so what it left open would count twice. Says how many records that was. */
+  /** A run that was given up is read anew, so what it left open would count twice. Says how many those were. */
   static async load(state: State, totals: Total[], run: number): Promise<[Collections, abandoned: number]> {
     const book = (await state.get('book')) as Book | undefined;
-    if (book?.run === run) return [new Collections(state, totals, book), 0];
+    if (book?.run === run) return [await new Collections(state, totals, book).readJournal(), 0];
     let abandoned = 0;
-    for await (const [key, value] of state.entries()) {
-      if (key.startsWith('c:')) abandoned += (value as Stored)[2];
+    for await (const [key] of state.entries()) {
+      if (key.startsWith('opening:')) abandoned++;
       state.delete(key);
     }
-    return [new Collections(state, totals, { run, next: 0 }), abandoned];
+    return [new Collections(state, totals, { run, nextNumber: 0, journalLength: 0 }), abandoned];
   }
 
-  cached(key: string): Collection | undefined {
-    return this.cache.get(key);
-  }
-
-  async find(key: string): Promise<Collection | undefined> {
-    const stored = (await this.state.get(`c:${key}`)) as Stored | undefined;
-    if (!stored) return undefined;
-    const [id, number, count, bytes, parts, texts] = stored;
-    const totals = this.totals.map((total) => restoreTotal(texts[total.name], total));
-    return { key, id, number, count, bytes, parts, totals };
+  find(key: string): Collection | Promise<Collection | undefined> {
+    return this.recent.get(key) ?? this.read(key);
   }
 
   open(opening: Opening): Collection {
-    const number = this.book.next++;
-    this.state.set(`o:${padded(number)}`, opening);
-    return { key: opening.key, id: opening.id, number, count: 0, bytes: 0, parts: 0, totals: [] };
+    const number = this.book.nextNumber++;
+    this.state.set(openingKey(number), opening);
+    return { key: opening.key, id: opening.id, number, count: 0, bytes: 0, parts: 0, totals: [], parents: [] };
   }
 
   /** Saves what a batch has added to the collections that stay open. */
-  save(changed: Iterable<[Collection, Part]>): void {
-    if (this.cache.size > MOST_CACHED) this.cache.clear();
-    for (const [collection, part] of changed) {
-      const { key, id, number, count, bytes } = collection;
-      if (part.records || part.parents.length > 0) this.state.set(`p:${padded(number)}:${collection.parts++}`, part);
-      const totals = this.totals.map((total, at) => [total.name, storeTotal(collection.totals[at], total)]);
-      this.state.set(`c:${key}`, [id, number, count, bytes, collection.parts, Object.fromEntries(totals)]);
-      this.cache.set(key, collection);
-    }
-    this.state.set('book', this.book);
+  save(changed: Map<Collection, Addition>): void {
+    const { state, book, recent } = this;
+    const stored = Array.from(changed, ([collection, { records, parents }]) => {
+      if (records) state.set(`records:${collection.number}:${collection.parts++}`, records);
+      collection.parents.push(...parents);
+      recent.set(collection.key, collection);
+      return this.pack(collection, parents);
+    });
+    if (stored.length > 0) this.write(`journal:${book.journalLength++}`, stored);
+    if (book.journalLength >= JOURNAL_LIMIT.batches || recent.size >= JOURNAL_LIMIT.collections) this.foldJournal();
+    state.set('book', book);
   }
 
   /** Removes a collection, and gives what was kept of it. */
-  async close({ key, number, parts: count }: Collection): Promise<{ opening: Opening; parts: Part[] }> {
+  async close({ key, number, parts }: Collection): Promise<{ opening: Opening; records: string[] }> {
     const take = async (name: string): Promise<unknown> => {
       const value = await this.state.get(name);
-      this.state.delete(name);
+      if (value !== undefined) this.state.delete(name);
       return value;
     };
-    const parts: Part[] = [];
-    for (let at = 0; at < count; at++) parts.push((await take(`p:${padded(number)}:${at}`)) as Part);
-    if (this.cache.delete(key) || count > 0) this.state.delete(`c:${key}`);
-    return { opening: (await take(`o:${padded(number)}`)) as Opening, parts };
+    const records: string[] = [];
+    for (let at = 0; at < parts; at++) records.push((await take(`records:${number}:${at}`)) as string);
+    await take(`collection:${key}`);
+    if (this.recent.delete(key) && this.recent.size === 0) this.foldJournal();
+    return { opening: (await take(openingKey(number))) as Opening, records };
   }
 
   /** The collections that opened at this time or before, oldest first. */
   async *openedBy(time: number): AsyncIterable<Collection> {
-    for await (const [, value] of this.state.entries('o:')) {
+    for await (const [, value] of this.state.entries('opening:')) {
       const { key, since } = value as Opening;
       if (since > time) return;
-      yield this.cached(key) ?? ((await this.find(key)) as Collection);
+      yield (await this.find(key)) as Collection;
     }
+  }
+
+  private foldJournal(): void {
+    const { state, book, recent } = this;
+    for (const [key, collection] of recent)
+      this.write(`collection:${key}`, [this.pack(collection, collection.parents)]);
+    recent.clear();
+    while (book.journalLength > 0) state.delete(`journal:${--book.journalLength}`);
+    state.set('book', book);
+  }
+
+  private async readJournal(): Promise<this> {
+    for (let at = 0; at < this.book.journalLength; at++) {
+      for (const collection of await this.readEntry(`journal:${at}`)) {
+        collection.parents.unshift(...((await this.find(collection.key))?.parents ?? []));
+        this.recent.set(collection.key, collection);
+      }
+    }
+    return this;
+  }
+
+  private async read(key: string): Promise<Collection | undefined> {
+    return (await this.readEntry(`collection:${key}`))[0];
+  }
+
+  private pack({ key, number, count, bytes, parts, totals }: Collection, parents: string[]): Stored {
+    return [key, number, count, bytes, parts, this.totals.map((total, at) => storeTotal(totals[at], total)), parents];
+  }
+
+  /** As text, which the built-in JSON functions handle far faster than state's exact ones. */
+  private write(name: string, collections: Stored[]): void {
+    this.state.set(name, JSON.stringify({ totals: this.totals.map((it) => it.name), collections } satisfies Entry));
+  }
+
+  /** The collections of an entry that are still open. */
+  private async readEntry(name: string): Promise<Collection[]> {
+    const text = await this.state.get(name);
+    if (text === undefined) return [];
+    const entry: Entry = JSON.parse(text as string);
+    const open: Collection[] = [];
+    for (const [key, number, count, bytes, parts, texts, parents] of entry.collections) {
+      const opening = (await this.state.get(openingKey(number))) as Opening | undefined;
+      const totals = this.totals.map((total) => restoreTotal(texts[entry.totals.indexOf(total.name)], total));
+      if (opening) open.push({ key, id: opening.id, number, count, bytes, parts, totals, parents });
+    }
+    return open;
   }
 }

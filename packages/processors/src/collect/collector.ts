@@ -13,7 +13,7 @@ import type { OwnedStep } from '../define.ts';
 import { Fault } from '../fault.ts';
 import { digest, shortKey, valueKey } from '../value-key.ts';
 import type { CollectConfig } from './collect.ts';
-import { type Collection, Collections, type Part } from './collections.ts';
+import { type Addition, type Collection, Collections } from './collections.ts';
 import { including, operandOf, type Total, totalsOf, totalValue } from './totals.ts';
 
 /** The rest find their collection by its id, so that lineage takes no list as long as the input. */
@@ -41,7 +41,7 @@ export class Collector implements OwnedStep {
     const totals = totalsOf(config);
     const [collections, abandoned] = await Collections.load(context.state, totals, context.run);
     if (abandoned > 0) {
-      context.warn('collections_dropped', `Dropped the open collections of an unfinished run: ${abandoned} records.`);
+      context.warn('collections_dropped', `A run was given up, and with it its open collections: ${abandoned}.`);
     }
     return new Collector(config, totals, collections);
   }
@@ -53,10 +53,10 @@ export class Collector implements OwnedStep {
       (_, index) => this.keyPrefix + shortKey(keyColumns.map((column) => valueKey(column[index] ?? null)).join()),
     );
     const open = new Map<string, Collection | undefined>();
-    for (const key of keys) if (!open.has(key)) open.set(key, collections.cached(key) ?? (await collections.find(key)));
+    for (const key of keys) if (!open.has(key)) open.set(key, await collections.find(key));
     const columns = totals.map(({ path }) => batch.column(path));
     const texts = config.gather ? batch.texts() : [];
-    const added = new Map<Collection, Part>();
+    const added = new Map<Collection, Addition>();
     const full: Collection[] = [];
 
     batch.each((index) => {
@@ -67,11 +67,11 @@ export class Collector implements OwnedStep {
         including(known?.totals[at], operandOf(columns[at]?.[index], total), total),
       );
       const collection = known ?? this.open(key, batch, index);
-      const part = added.get(collection) ?? { records: '', parents: [] };
-      added.set(collection, part);
+      const addition = added.get(collection) ?? { records: '', parents: [] };
+      added.set(collection, addition);
       collection.totals = next;
-      if (collection.count++ < LISTED_PARENTS) part.parents.push(batch.id(index));
-      if (config.gather) gather(collection, part, texts[index] as string);
+      if (collection.count++ < LISTED_PARENTS) addition.parents.push(batch.id(index));
+      if (config.gather) gather(collection, addition, texts[index] as string);
       batch.setAttribute(index, GROUP_ATTRIBUTE, collection.id);
       batch.useUp(index);
       const isFull = collection.count >= (config.size ?? Number.POSITIVE_INFINITY);
@@ -109,26 +109,26 @@ export class Collector implements OwnedStep {
     }
   }
 
-  private async emit(batch: StepBatch, collection: Collection, unsaved?: Part): Promise<void> {
-    const { id, count, bytes } = collection;
-    const { opening, parts } = await this.collections.close(collection);
-    if (unsaved) parts.push(unsaved);
+  private async emit(batch: StepBatch, collection: Collection, unsaved?: Addition): Promise<void> {
+    const { id, count } = collection;
+    const { opening, records } = await this.collections.close(collection);
+    if (unsaved?.records) records.push(unsaved.records);
     const record = (decodeValue(opening.keyFields) as ValueObject).set('count', count);
     for (const [at, total] of this.totals.entries()) record.set(total.name, totalValue(collection.totals[at], total));
-    if (this.config.gather && bytes > 0) {
+    if (records.length > 0) {
       // An ExactNumber is written as its text, which spares decoding the records.
-      record.set('records', new ExactNumber(`[${parts.flatMap(({ records }) => records || []).join()}]`));
+      record.set('records', new ExactNumber(`[${records.join()}]`));
     }
     batch.emitted.add(record, {
-      parents: parts.flatMap(({ parents }) => parents),
+      parents: [...collection.parents, ...(unsaved?.parents ?? [])],
       group: count > LISTED_PARENTS ? { id, size: count } : undefined,
       attributes: { [GROUP_ATTRIBUTE]: id },
     });
   }
 }
 
-function gather(collection: Collection, part: Part, record: string): void {
-  part.records += part.records ? `,${record}` : record;
+function gather(collection: Collection, addition: Addition, record: string): void {
+  addition.records += addition.records ? `,${record}` : record;
   collection.bytes += record.length;
   if (collection.bytes <= MOST_GATHERED_BYTES) return;
   throw new Fault(

@@ -33,9 +33,11 @@ test('whole records are equal in any order of fields', async () => {
 
 test('a new run starts anew and frees the old keys, unless told to remember', async () => {
   const state = new MemoryState();
-  await uniques({}, keyed(1, 2, 3), { state });
+  const many = Array.from({ length: 51_000 }, (_, k) => `{"k":${k}}`);
+  expect(await uniques({}, many, { state })).toHaveLength(many.length);
+  expect(await uniques({}, keyed(0, 50_999, -1), { state })).toEqual(keyed(-1));
   expect(await uniques({}, keyed(1), { state, run: 2 })).toEqual(keyed(1));
-  expect([...state.values.keys()].filter((key) => key.startsWith('k:'))).toHaveLength(1);
+  expect(state.values.size).toBe(2);
   expect(await uniques({ scope: 'flow' }, keyed(1, 2), { state, run: 3 })).toEqual(keyed(2));
 });
 

@@ -3,8 +3,12 @@ import { canonicalDecimal } from '../decimal-text.ts';
 
 /** A number that may be beyond a double. */
 const MAYBE_HUGE = /[:,[]\s*-?(?:\d{16}|[\d.]+[eE])/;
+/** A number that JavaScript may spell otherwise. */
+const MAYBE_RESPELT = /[:,[]\s*(?:-0|-?(?:[\d.]{16}|[\d.]+[eE]|\d+\.\d*0\b|0\.0{6}))/;
 const WHOLE = /^-?\d+$/;
 const INDEX = /^(0|[1-9]\d*)$/;
+
+const NONE = new Map<string, Value>();
 
 function mapScalars(value: Value, change: (scalar: Value) => Value): Value {
   if (Array.isArray(value)) return value.map((item) => mapScalars(item, change));
@@ -29,10 +33,10 @@ export function toSandbox(text: string, mark: string): string {
 /** Gives back to what a script returns the spellings and the order of keys that JavaScript does not keep. */
 export class Restorer {
   /** The record's numbers, by their double alone if it rounds them, and by their field's name and their double. */
-  private spellings: Map<string, Value | undefined> | undefined;
+  private spellings: ReadonlyMap<string, Value | undefined> | undefined;
 
   constructor(
-    private readonly record: () => Value,
+    private readonly record: string,
     private readonly mark: string,
   ) {}
 
@@ -52,7 +56,7 @@ export class Restorer {
     }
     if (typeof value !== 'number') return value;
     // It may have been moved, as by sorting a list.
-    this.spellings ??= spellingsIn(this.record(), '', new Map());
+    this.spellings ??= MAYBE_RESPELT.test(this.record) ? spellingsIn(decodeValue(this.record), '', new Map()) : NONE;
     return this.spellings.get(`${name}:${value}`) ?? this.spellings.get(`${value}`) ?? value;
   }
 }

@@ -9,18 +9,27 @@ import type { ScriptConfig } from './script.ts';
 
 const LINE = /\bscript:(\d+)/;
 
-/** A record's top-level fields as JSON text. */
-function fieldsOf(base: Base, row: number): Map<string, string> {
+/** A record's top-level fields, each with its place in the index. */
+function fieldsOf(base: Base, row: number): Map<string, number> {
   const { firstMember, members, names } = base.index;
-  const fields = new Map<string, string>();
+  const fields = new Map<string, number>();
   for (let at = firstMember[row] as number; at < (firstMember[row + 1] as number); at += MEMBER) {
-    fields.set(names[members[at] as number] as string, base.text(at));
+    fields.set(names[members[at] as number] as string, at);
   }
   return fields;
 }
 
+/** Most fields come back as they went in, and this tells so without making strings of them. */
+function isSameText(a: Base, inA: number, b: Base, inB: number): boolean {
+  const [start, end] = [a.index.members[inA + 2] as number, a.index.members[inA + 3] as number];
+  const shift = (b.index.members[inB + 2] as number) - start;
+  if (b.index.members[inB + 3] !== end + shift) return false;
+  for (let at = start; at < end; at++) if (a.bytes[at] !== b.bytes[at + shift]) return false;
+  return true;
+}
+
 /** Whether setting and removing fields can give this order: the kept ones as they were, and then the new. */
-function isEditOf(before: Map<string, string>, after: string[]): boolean {
+function isEditOf(before: Map<string, number>, after: string[]): boolean {
   const present = new Set(after);
   let at = 0;
   for (const name of before.keys()) if (present.has(name) && after[at++] !== name) return false;
@@ -147,8 +156,9 @@ export class ScriptStep implements Step {
       );
     }
 
-    const original = (): Value => decodeValue(before.line(index).toString());
-    const restorer = new Restorer(original, mark);
+    const text = before.line(index).toString();
+    const original = (): Value => decodeValue(text);
+    const restorer = new Restorer(text, mark);
     const restored = (): Value[] => {
       const was = original();
       return [decodeValue(json)].flat().map((record) => {
@@ -171,10 +181,10 @@ export class ScriptStep implements Step {
     const edits: Result['edits'] = [];
     for (const name of old.keys()) if (!fields.has(name)) edits.push([name, REMOVED]);
     for (const name of names) {
-      const [was, text] = [old.get(name), fields.get(name) as string];
-      if (was === text) continue;
-      const value = was === undefined ? undefined : decodeValue(was);
-      const exact = stringify(restorer.restore(decodeValue(text), value, name));
+      const [was, is] = [old.get(name), fields.get(name) as number];
+      if (was !== undefined && isSameText(before, was, after, is)) continue;
+      const value = was === undefined ? undefined : before.value(was);
+      const exact = stringify(restorer.restore(after.value(is), value, name));
       if (value === undefined || exact !== stringify(value)) edits.push([name, exact]);
     }
     return { relationship, attributes, edits, records };
