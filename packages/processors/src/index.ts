@@ -5,6 +5,7 @@ export * from './define.ts';
 export * from './expression-settings.ts';
 export * from './fault.ts';
 export * from './field-watch.ts';
+export * from './http/sample-origin.ts';
 export * from './memory-state.ts';
 export * from './registry.ts';
 export * from './settings.ts';

@@ -3,7 +3,7 @@ import { cp } from 'node:fs/promises';
 import { isAbsolute, join, normalize } from 'node:path';
 import { type Catalogue, extractSecrets, type Flow, leavesOf, partsOf } from '@millrace/flow';
 import type { Template } from '@millrace/flow/api';
-import type { Registry } from '@millrace/processors';
+import { type Registry, SAMPLE_FOLDER, SAMPLE_ORIGIN } from '@millrace/processors';
 import { UserError } from '../user-error.ts';
 import { jsonFiles, mentionsFlowKey, readFlowFile } from './flow-files.ts';
 import { prepareFlow } from './prepare.ts';
@@ -15,6 +15,10 @@ export function usesDefaultMongo(flow: Flow, catalogue: Catalogue): boolean {
   return partsOf(flow, catalogue).some(
     ({ schema, item }) => schema?.keys.includes('uri') && item.config.uri === undefined,
   );
+}
+
+function usesSampleSite(flow: Flow): boolean {
+  return JSON.stringify(flow).includes(SAMPLE_ORIGIN);
 }
 
 function isOffline(flow: Flow, catalogue: Catalogue): boolean {
@@ -64,6 +68,8 @@ export class Templates {
       .filter(({ schema }) => schema.hint('widget') === 'filePath')
       .map(({ value }) => normalize(String(value)))
       .filter((path) => !isAbsolute(path) && !path.startsWith('.'));
-    return usesDefaultMongo(flow, catalogue) ? [...paths, MONGO_SEED] : paths;
+    if (usesDefaultMongo(flow, catalogue)) paths.push(MONGO_SEED);
+    if (usesSampleSite(flow)) paths.push(SAMPLE_FOLDER);
+    return paths;
   }
 }

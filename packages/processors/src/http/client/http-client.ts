@@ -1,0 +1,177 @@
+import { setMaxListeners } from 'node:events';
+import { unescape as percentDecode } from 'node:querystring';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context } from '../../context.ts';
+import { ACCEPT_ENCODING, bodyChunks, gather } from './body.ts';
+import { type Answer, Exchange } from './exchange.ts';
+import { HttpError } from './http-error.ts';
+import { type Pace, Pacer } from './pacer.ts';
+import { type Hop, nextHop } from './redirect.ts';
+import { backOffMs, isIdempotent, MAX_WAIT_MS, mayRetryStatus, retryAfterMs } from './retry.ts';
+import { type RouteOptions, Routes } from './routes.ts';
+
+const DEFAULTS = {
+  concurrency: Number.POSITIVE_INFINITY,
+  delayMs: 0,
+  retries: 3,
+  /** The wait before the first retry. */
+  backOffMs: 1000,
+  /** How long a server may be silent. */
+  idleMs: 30_000,
+  /** The limit on one whole answer, unless it is streamed. */
+  totalMs: 120_000,
+  /** Counted after decompression. */
+  maxBytes: 10 * 1024 * 1024,
+  userAgent: 'millrace',
+};
+
+export type ClientOptions = RouteOptions & Partial<Pace & typeof DEFAULTS>;
+
+export interface HttpRequest {
+  url: URL;
+  /** In capitals. Default GET. */
+  method?: string;
+  /** Names are in lower case. */
+  headers?: Record<string, string>;
+  body?: Uint8Array | string;
+  /** Whether to follow a redirect. If not, the redirect is the response. Default: always. */
+  follow?(to: URL, status: number): boolean | Promise<boolean>;
+  /** Whether it may be sent again although the server may have acted on it. Default: by its method. */
+  isRepeatable?: boolean;
+  /** These two replace the client's. */
+  retries?: number;
+  maxBytes?: number;
+}
+
+/** Any status is a response: the last one, if it was retried. */
+export interface HttpResponse<Body = Buffer> extends Pick<Answer, 'status' | 'headers'> {
+  /** After the redirects that were followed. */
+  url: URL;
+  /** Where a redirect that was not followed leads. */
+  redirectTo?: URL;
+  /** How long the server asked to be left alone. */
+  retryAfterMs?: number;
+  attempts: number;
+  body: Body;
+}
+
+export function basicAuthorization(user: string, password: string): string {
+  return `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
+}
+
+/** Rejects with an HttpError, or with the signal's reason once the context's signal has fired. */
+export class HttpClient {
+  private readonly options: typeof DEFAULTS;
+  private readonly routes: Routes;
+  private readonly pacer: Pacer;
+  private readonly underWay = new Set<Exchange>();
+  private readonly aborter = new AbortController();
+  private readonly onAbort = (): void => void this.close();
+
+  constructor(
+    options: ClientOptions,
+    private readonly context: Pick<Context, 'signal' | 'resolvePath'>,
+  ) {
+    const given = Object.entries(options).filter(([, value]) => value !== undefined);
+    this.options = { ...DEFAULTS, ...Object.fromEntries(given) };
+    this.routes = new Routes(options, context);
+    this.pacer = new Pacer(this.options);
+    setMaxListeners(0, this.aborter.signal);
+    if (context.signal.aborted) this.onAbort();
+    else context.signal.addEventListener('abort', this.onAbort);
+  }
+
+  /** Reads the whole body, so one that is cut off is retried too. */
+  send(request: HttpRequest): Promise<HttpResponse> {
+    return this.follow(request, this.options.totalMs, gather);
+  }
+
+  /** Resolves once the headers are there. The host's turn lasts until the body has been read or left. */
+  stream(request: HttpRequest): Promise<HttpResponse<AsyncIterable<Buffer>>> {
+    return this.follow(request, undefined, (chunks) => chunks);
+  }
+
+  /** Aborts what is under way. */
+  async close(): Promise<void> {
+    this.context.signal.removeEventListener('abort', this.onAbort);
+    this.aborter.abort(this.context.signal.reason);
+    for (const exchange of this.underWay) exchange.abort(new Error('The request was aborted.'));
+    this.pacer.close();
+    await this.routes.close();
+  }
+
+  private async follow<Body>(
+    request: HttpRequest,
+    totalMs: number | undefined,
+    read: (chunks: AsyncIterable<Buffer>) => Body | Promise<Body>,
+  ): Promise<HttpResponse<Body>> {
+    const { url, method = 'GET', body, retries = this.options.retries, maxBytes = this.options.maxBytes } = request;
+    const headers = {
+      'user-agent': this.options.userAgent,
+      'accept-encoding': ACCEPT_ENCODING,
+      ...(url.username && {
+        authorization: basicAuthorization(percentDecode(url.username), percentDecode(url.password)),
+      }),
+      ...request.headers,
+    };
+    let hop: Hop = { url, method, headers, body };
+    for (let hops = 0, attempts = 1; ; ) {
+      const isRepeatable = request.isRepeatable || isIdempotent(hop.method, hop.headers);
+      let waitMs = backOffMs(this.options.backOffMs, attempts);
+      try {
+        const { status, headers, raw } = await this.exchange(hop, totalMs);
+        const askedMs = status === 429 || status === 503 ? retryAfterMs(headers['retry-after']) : undefined;
+        waitMs = askedMs ?? waitMs;
+        const isPatient = waitMs <= MAX_WAIT_MS;
+        if (isPatient && (askedMs !== undefined || status === 429)) this.pacer.pause(hop.url.host, waitMs);
+
+        if (isPatient && attempts <= retries && mayRetryStatus(status, isRepeatable)) raw.destroy();
+        else {
+          if (status >= 300 && status < 400 && headers.location !== undefined) raw.destroy();
+          const next = nextHop(hop, status, headers.location, hops);
+          if (next && ((await request.follow?.(next.url, status)) ?? true)) {
+            hop = next;
+            hops++;
+            continue;
+          }
+          const isEmpty = hop.method === 'HEAD' || status === 204 || (status >= 300 && status < 400);
+          if (isEmpty) raw.destroy();
+          const body = await read(isEmpty ? nothing() : bodyChunks(raw, headers['content-encoding'], maxBytes));
+          return { url: hop.url, status, headers, redirectTo: next?.url, retryAfterMs: askedMs, attempts, body };
+        }
+      } catch (error) {
+        this.aborter.signal.throwIfAborted();
+        if (!(error instanceof HttpError)) throw error;
+        error.attempts = attempts;
+        if (attempts > retries || !error.isPassing || (error.wasSent && !isRepeatable)) throw error;
+      }
+      attempts++;
+      const { signal } = this.aborter;
+      await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+    }
+  }
+
+  private async exchange({ url, method, headers, body }: Hop, totalMs: number | undefined): Promise<Answer> {
+    this.aborter.signal.throwIfAborted();
+    const { dispatcher, origin } = await this.routes.to(url);
+    const endTurn = await this.pacer.turn(url.host);
+    this.aborter.signal.throwIfAborted();
+    const exchange = new Exchange(totalMs, () => {
+      this.underWay.delete(exchange);
+      // Not at once: the answer may ask for a pause, which the next in line must not slip past.
+      setImmediate(endTurn);
+    });
+    this.underWay.add(exchange);
+    const { idleMs } = this.options;
+    const path = url.pathname + url.search;
+    // A copy, since the proxy agent writes its host into it.
+    const sent = { ...headers };
+    dispatcher.dispatch(
+      { origin, path, method, headers: sent, body, headersTimeout: idleMs, bodyTimeout: idleMs },
+      exchange,
+    );
+    return exchange.answer;
+  }
+}
+
+async function* nothing(): AsyncIterable<Buffer> {}

@@ -1,0 +1,82 @@
+/** Idle hosts are forgotten once there are this many. */
+const TIDY_ABOVE = 1000;
+
+export interface Pace {
+  /** Requests to one host at a time. */
+  concurrency: number;
+  /** The least time between two requests to a host. With one at a time, it counts from the end of the first. */
+  delayMs: number;
+}
+
+interface Host {
+  active: number;
+  nextAt: number;
+  waiting: (() => void)[];
+  timer?: NodeJS.Timeout;
+}
+
+/** Hands out turns per host, first come first served. One host never holds up another. */
+export class Pacer {
+  private readonly hosts = new Map<string, Host>();
+  private tidyAt = TIDY_ABOVE;
+  private isClosed = false;
+
+  constructor(private readonly pace: Pace) {}
+
+  /** Resolves to the function that ends the turn. */
+  turn(name: string): Promise<() => void> {
+    const host = this.host(name);
+    return new Promise((resolve) => {
+      host.waiting.push(() =>
+        resolve(() => {
+          host.active--;
+          if (this.pace.concurrency === 1) this.pause(name, this.pace.delayMs);
+          this.admit(host);
+        }),
+      );
+      this.admit(host);
+    });
+  }
+
+  pause(name: string, ms: number): void {
+    if (ms <= 0) return;
+    const host = this.host(name);
+    host.nextAt = Math.max(host.nextAt, performance.now() + ms);
+  }
+
+  /** Lets all that wait go, so that they can see that the client is closed. */
+  close(): void {
+    this.isClosed = true;
+    for (const host of this.hosts.values()) this.admit(host);
+  }
+
+  private admit(host: Host): void {
+    clearTimeout(host.timer);
+    while (host.waiting.length > 0 && (this.isClosed || host.active < this.pace.concurrency)) {
+      const now = performance.now();
+      if (now < host.nextAt && !this.isClosed) {
+        host.timer = setTimeout(() => this.admit(host), Math.ceil(host.nextAt - now));
+        return;
+      }
+      host.active++;
+      host.nextAt = now + this.pace.delayMs;
+      host.waiting.shift()?.();
+    }
+  }
+
+  private host(name: string): Host {
+    let host = this.hosts.get(name);
+    if (host) return host;
+    if (this.hosts.size >= this.tidyAt) this.tidy();
+    host = { active: 0, nextAt: 0, waiting: [] };
+    this.hosts.set(name, host);
+    return host;
+  }
+
+  private tidy(): void {
+    const now = performance.now();
+    for (const [name, { active, waiting, nextAt }] of this.hosts)
+      if (active === 0 && waiting.length === 0 && nextAt <= now) this.hosts.delete(name);
+    this.tidyAt = Math.max(TIDY_ABOVE, 2 * this.hosts.size);
+  }
+}
