@@ -1,6 +1,9 @@
 import type { JsonObject } from '@millrace/records';
 import { z } from 'zod';
 
+/** `text` is a template. `value` and `attribute` may also be a RecordPath, and the latter ends up as text. */
+export const YIELDS = ['text', 'value', 'attribute', 'condition'] as const;
+
 /**
  * How the editor shows a setting. These keys sit in the setting's JSON Schema, beside `description` and `default`.
  */
@@ -19,7 +22,7 @@ export interface SettingHints {
     | 'code'
     | 'expression';
   /** For the `expression` widget: what is made of the setting for each record. */
-  yields?: 'text' | 'value' | 'condition';
+  yields?: (typeof YIELDS)[number];
   /** For the `service` widget: the kind of service that fits. */
   needs?: string;
   /** For the `fieldPath` widget: the field is written, so the input need not have it. */

@@ -4,6 +4,7 @@ import { filesProcessors } from './files/index.ts';
 import { lookupProcessors, lookupServices } from './lookup/index.ts';
 import { mongoProcessors, mongoServices } from './mongo/index.ts';
 import { Registry } from './registry.ts';
+import { route } from './route/route.ts';
 import { script } from './script/script.ts';
 import { transformProcessors } from './transform/index.ts';
 import { validateRecord } from './validate/validate-record.ts';
@@ -13,6 +14,7 @@ export const builtIn = new Registry(
     ...filesProcessors,
     ...transformProcessors,
     collect,
+    route,
     script,
     deduplicate,
     validateRecord,

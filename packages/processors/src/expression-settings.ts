@@ -1,13 +1,15 @@
 import type { SettingHints } from '@millrace/flow';
-import { PathError } from '@millrace/records';
+import { type Json, PathError, RecordError, toValue, type Value } from '@millrace/records';
 import {
   compileCondition,
   compileExpression,
   compileFieldPath,
+  type Expression,
   type RecordPath,
   Template,
 } from '@millrace/records/languages';
 import { z } from 'zod';
+import { jsonObject } from './settings.ts';
 
 /** Reports a syntax error as a problem of the setting, or of its entry at `path`. */
 export function compiled<Compiled>(compile: () => Compiled, context: z.RefinementCtx, path: string[] = []): Compiled {
@@ -56,4 +58,33 @@ export function compilePlacePath(text: string): RecordPath {
 /** A dotted path or a RecordPath that selects fields, to be written or removed. */
 export function placePath() {
   return compiledText(compilePlacePath, { widget: 'fieldPath' });
+}
+
+/** Text is a RecordPath, an expression or itself. Any other JSON is always itself. */
+export function compileAnyValue(given: Json): Expression | { literal: Value } {
+  if (typeof given !== 'string') return { literal: toValue(given) };
+  const made = compileExpression(given);
+  return made instanceof Template && made.constant !== undefined ? { literal: made.constant } : made;
+}
+
+/** A map whose entries are each compiled by themselves. Unlike z.record, it keeps a key named __proto__. */
+export function compiledEntries<Entry>(
+  compile: (key: string, value: Json) => Entry,
+  hints: { key?: SettingHints; value: SettingHints & { type?: 'string' } },
+) {
+  return jsonObject()
+    .meta({
+      type: 'object',
+      ...(hints.key && { propertyNames: { type: 'string', ...hints.key } }),
+      additionalProperties: { ...hints.value },
+      widget: undefined,
+    })
+    .transform((given, context) =>
+      Object.entries(given).map(([key, value]) => compiled(() => compile(key, value), context, [key])),
+    );
+}
+
+/** Says which entry of a setting a record failed on. */
+export function failingAs(entry: string, error: unknown): unknown {
+  return error instanceof RecordError ? new RecordError(error.code, `${entry}: ${error.message}`) : error;
 }

@@ -12,8 +12,10 @@ import {
   zoneOffset,
 } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
+import { compileFieldPath, type RecordPath, placeOf as stepsTo } from '@millrace/records/languages';
 import { z } from 'zod';
 import type { Context } from './context.ts';
+import { columnOf, setPlace } from './path-access.ts';
 import { setting } from './settings.ts';
 import { lookalike } from './spelling.ts';
 
@@ -22,6 +24,8 @@ export interface TypedField {
   name: string;
   path: FieldPath;
   type: FieldType;
+  /** Set if the name is a RecordPath that may select several fields, such as `/items[*]/qty`. */
+  selection?: RecordPath | undefined;
 }
 
 export type Types = 'infer' | TypedField[];
@@ -32,6 +36,16 @@ export function pathOrName(name: string): FieldPath {
     return parsePath(name);
   } catch (error) {
     if (error instanceof PathError) return [name];
+    throw error;
+  }
+}
+
+function selectionOf(name: string): RecordPath | undefined {
+  try {
+    const path = compileFieldPath(name);
+    return path.kind === 'place' && !path.simple && name !== '/' && name.startsWith('/') ? path : undefined;
+  } catch (error) {
+    if (error instanceof PathError) return undefined;
     throw error;
   }
 }
@@ -52,7 +66,7 @@ export function typesSetting(
         const message = `${JSON.stringify(type)} is not a type. Choose from ${FIELD_TYPES.join(', ')}.`;
         context.addIssue({ code: 'custom', path: [name], message });
       }
-      return { name, path: pathOrName(name), type };
+      return { name, path: pathOrName(name), type, selection: selectionOf(name) };
     });
   });
   const anyOf = [{ const: 'infer' }, { type: 'object', additionalProperties: { type: 'string', enum: FIELD_TYPES } }];
@@ -120,13 +134,23 @@ export function applyTypes(
     types === 'infer' ? names.map((name) => ({ name, path: [name] as const, type: 'infer' as const })) : types;
   for (const field of fields) {
     const path = pathIn(names, field);
-    const values = batch.column(path);
-    const hasCommas = values.some((it) => typeof it === 'string' && DECIMAL_COMMA.test(it));
+    const selection = 'selection' in field ? field.selection : undefined;
+    const values = selection ? columnOf(batch, selection) : batch.column(path);
+    const hasCommas = (selection ? values.flat() : values).some(
+      (it) => typeof it === 'string' && DECIMAL_COMMA.test(it),
+    );
     const options = { decimalMark, dateOrder, timeZone, doubtsPoint: doubtsPoint || hasCommas };
     batch.each((index) => {
       const value = values[index];
       if (value === undefined) return;
       try {
+        if (selection) {
+          for (const found of selection.select(batch, index)) {
+            if (found.value === undefined) continue;
+            setPlace(batch, index, stepsTo(found), convert(found.value, field.type, options));
+          }
+          return;
+        }
         const converted = convert(value, field.type, options);
         if (converted !== value) batch.set(index, path, converted);
       } catch (error) {
@@ -142,7 +166,7 @@ export function applyTypes(
 export function warnOfAbsentFields(first: Batch, types: Types, input: string, context: Context): void {
   const names = first.fieldNames();
   for (const field of first.size > 0 && types !== 'infer' ? types : []) {
-    if (first.column(pathIn(names, field)).some((value) => value !== undefined)) continue;
+    if (field.selection || first.column(pathIn(names, field)).some((value) => value !== undefined)) continue;
     const meant = lookalike(field.name, names);
     const absent = `Types names "${field.name}", but the first records of ${input} have no such field.`;
     context.warn('field_not_found', meant ? `${absent} Did you mean "${meant}"?` : absent);

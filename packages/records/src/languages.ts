@@ -9,7 +9,6 @@ import { compileRecordPath, looksLikeRecordPath, type RecordPath } from './recor
 export { sequence } from './expression/functions/subjects.ts';
 export type { Escape } from './expression/parse.ts';
 export { type Field, placeOf, type Records } from './language/selection.ts';
-export { textOf } from './language/text.ts';
 export { compileFieldPath, compileRecordPath, RecordPath } from './record-path/record-path.ts';
 export { type FunctionReference, Template };
 

@@ -11,6 +11,7 @@ import { takeLock } from '../storage/lock.ts';
 import { UserError } from '../user-error.ts';
 import { Access } from './access.ts';
 import { documentHandlers } from './document-handlers.ts';
+import { expressionHandlers } from './expression-handlers.ts';
 import { runningHandlers } from './running-handlers.ts';
 import { ApiServer } from './server.ts';
 
@@ -90,7 +91,7 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
     const token = await privateKey(join(engine.data.path, 'token'));
     const templates = new Templates(join(installed, 'flows'), engine.registry);
     server = new ApiServer({
-      handlers: { ...documentHandlers(flows, templates), ...runningHandlers(flows) },
+      handlers: { ...documentHandlers(flows, templates), ...runningHandlers(flows), ...expressionHandlers },
       access: new Access(token, [host, ...listed, ...(isExposed ? [hostname()] : [])]),
       statuses: () => flows.statuses(),
       editorFolder: join(installed, 'dist', 'web'),

@@ -23,8 +23,8 @@ function wholeNumber(least: number, most: number): (text: string) => number {
   };
 }
 
-function parameters(): Option {
-  return new Option('-p, --param <name=value>', "a parameter's value; repeat it for others")
+function namedValues(flags: string, owner: string): Option {
+  return new Option(`${flags} <name=value>`, `${owner}'s value; repeat it for others`)
     .default({}, 'none')
     .argParser((text, earlier: Record<string, string>) => {
       const equals = text.indexOf('=');
@@ -32,6 +32,8 @@ function parameters(): Option {
       return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
     });
 }
+
+const parameters = (): Option => namedValues('-p, --param', 'a parameter');
 
 const giveUpAfter = (): Option =>
   quantity('--give-up-after <duration>', 'how long to retry a server that is down', parseDuration, '10m');
@@ -123,6 +125,17 @@ export function commandLine(onStatus: (status: number) => void): Command {
     .action(async (_, command) =>
       onStatus(await (await import('./provenance.ts')).provenance(command.optsWithGlobals())),
     );
+
+  program
+    .command('eval')
+    .description("Print an expression's text, or a path's values, as a JSON line for each record.")
+    .argument('<expression>', 'text with ${...} in it, or a path')
+    .argument('[file]', 'any file that ReadFile reads, or - for standard input (default: one empty record)')
+    .addOption(namedValues('-a, --attribute', 'an attribute'))
+    .addHelpText('after', examples("eval '/items[*]/sku' orders.jsonl", "eval '${name:toUpper()}' -a name=ada"))
+    .action(async (text, file, { attribute }) => {
+      onStatus(await (await import('./eval.ts')).evaluate(text, file, attribute));
+    });
 
   return program;
 }

@@ -24,7 +24,7 @@ function samplesOf(batch: Batch, limit: number): Sample[] {
   return head.texts().map((record, index) => ({ record, attributes: head.attributesOf(index) }));
 }
 
-function batchOf(samples: Sample[]): Batch {
+export function batchOf(samples: Sample[]): Batch {
   const records = new NewRecords();
   for (const [index, { record, attributes }] of samples.entries()) {
     let value: unknown;
@@ -72,6 +72,8 @@ class Trial {
       samples.push(
         ...carried
           .sort((a, b) => (a.from ?? 0) - (b.from ?? 0))
+          // A connection carries a record once, however many of its relationships got it.
+          .filter((it, at, all) => it.from === undefined || it.from !== all[at - 1]?.from)
           .map(({ record, attributes }) => ({ record, attributes })),
       );
     }

@@ -32,14 +32,13 @@ export function hasRow(rows: readonly number[], row: number): boolean {
   return rows[low] === row;
 }
 
-export function relationshipOf({ edit }: PastStep, row: number): string | undefined {
-  for (const [relationship, rows] of edit.routes) if (hasRow(rows, row)) return relationship;
-  return undefined;
+export function relationshipsOf({ edit }: PastStep, row: number): string[] {
+  return [...edit.routes].filter(([, rows]) => hasRow(rows, row)).map(([relationship]) => relationship);
 }
 
 /** Rows that left a step by one way, as they were then. */
 export function after(past: PastStep, rows: readonly number[]): Batch {
-  return outputOf(past.input, past.edit, relationshipOf(past, rows[0] as number) ?? '').select(rows);
+  return outputOf(past.input, past.edit, relationshipsOf(past, rows[0] as number)[0] ?? '').select(rows);
 }
 
 function without(rows: readonly number[], taken: (readonly number[])[]): readonly number[] {

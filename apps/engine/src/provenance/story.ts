@@ -1,7 +1,7 @@
 import type { Story, StoryStep } from '@millrace/flow/api';
 import { GROUP_ATTRIBUTE, recordId } from '@millrace/records/batch';
 import type { Archive } from './archive.ts';
-import { after, type BaseHistory, hasRow, type PastStep, relationshipOf } from './base-history.ts';
+import { after, type BaseHistory, hasRow, type PastStep, relationshipsOf } from './base-history.ts';
 import { hitOf } from './search.ts';
 import { parseRecordId, type TraceStep } from './trace.ts';
 
@@ -24,7 +24,9 @@ export function stepsOf(history: BaseHistory, row: number): StoryStep[] {
   const indexes = new Map(own.map((past, index) => [past, index]));
   return own.map((past) => {
     const { step, trace, input, previous } = past;
-    const relationship = relationshipOf(past, row);
+    const relationships = relationshipsOf(past, row);
+    const relationship = relationships.join(', ') || undefined;
+    const ways = step.destinations.filter(([name]) => relationships.includes(name));
     const output = after(past, [row]);
     const before = step.arrival ? undefined : input.select([row]).text(0);
     const text = output.text(0);
@@ -33,7 +35,7 @@ export function stepsOf(history: BaseHistory, row: number): StoryStep[] {
       processor: step.processor,
       event: eventOf(past, relationship, before !== text),
       relationship,
-      discarded: step.destinations.some(([name, to]) => name === relationship && to === 'discarded') || undefined,
+      discarded: (ways.length > 0 && ways.every(([, to]) => to === 'discarded')) || undefined,
       time: new Date(trace.time).toISOString(),
       durationMs: step.ms / input.size,
       version: trace.version,

@@ -1,7 +1,7 @@
 import { type Batch, type Edit, outputOf } from '@millrace/records/batch';
 
 /**
- * What a connection carries. Its relationships' records stay in order in one batch, but for failed ones, which lack
+ * What a connection carries. Its relationships' records stay in order in one batch, each once, but for failed ones, which lack
  * the step's edits and so travel apart.
  */
 export function carried(
@@ -16,7 +16,7 @@ export function carried(
   const batch = outputOf(input, edit, first);
   if (others.length === 0) return [{ batch, failed: false }, ...parts];
   const rows = [first, ...others].flatMap((name) => edit.routes.get(name) ?? []).sort((a, b) => a - b);
-  return [{ batch: batch.select(rows), failed: false }, ...parts];
+  return [{ batch: batch.select(rows.filter((row, at) => row !== rows[at - 1])), failed: false }, ...parts];
 }
 
 /** An edit that changes no record. */

@@ -1,6 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import { Fault } from '@millrace/processors';
 import { stringify } from '@millrace/records';
+import { sequence } from '@millrace/records/languages';
 import { movable } from './buffers.ts';
 import type { Host } from './contexts.ts';
 import type { StagePlan } from './plan.ts';
@@ -20,7 +21,7 @@ export class WorkerThread {
   private readonly waiters = new Map<string, Waiter>();
 
   constructor(script: URL, writeCounts: Int32Array, onExit: () => void) {
-    this.worker = new Worker(script, { workerData: { writeCounts } });
+    this.worker = new Worker(script, { workerData: { sequence: sequence.cell, writeCounts } });
     let cause: Error | undefined;
     this.worker.on('message', (message: FromWorker) => this.receive(message));
     this.worker.on('error', (error) => {

@@ -1,6 +1,7 @@
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { builtIn, Fault } from '@millrace/processors';
 import { parseJson } from '@millrace/records';
+import { sequence } from '@millrace/records/languages';
 import { movable } from './buffers.ts';
 import type { Host } from './contexts.ts';
 import type { StagePlan } from './plan.ts';
@@ -8,6 +9,8 @@ import { Program } from './program.ts';
 import { StageFault } from './stage-fault.ts';
 import type { Task } from './task.ts';
 import type { FromWorker, ToWorker } from './worker-protocol.ts';
+
+sequence.cell = workerData.sequence;
 
 const port = parentPort as MessagePort;
 const programs = new Map<number, Program>();

@@ -1,4 +1,5 @@
 export * from './documents.ts';
+export * from './expressions.ts';
 export * from './records.ts';
 export * from './routes.ts';
 export * from './status.ts';

@@ -11,6 +11,7 @@ import {
   templateSchema,
   versionSchema,
 } from './documents.ts';
+import { evaluationRequestSchema, evaluationSchema, functionReferenceSchema } from './expressions.ts';
 import {
   outcomeSchema,
   previewRequestSchema,
@@ -181,6 +182,19 @@ export const routes = {
     summary: "Runs one of a draft's processors on samples. Nothing is written or dequeued.",
     body: previewRequestSchema,
     response: previewSchema,
+  },
+  evaluate: {
+    method: 'POST',
+    path: '/api/expressions/evaluate',
+    summary: 'Evaluates an expression or a RecordPath for each sample.',
+    body: evaluationRequestSchema,
+    response: evaluationSchema,
+  },
+  listFunctions: {
+    method: 'GET',
+    path: '/api/expressions/functions',
+    summary: 'The functions of Expression Language and of RecordPath.',
+    response: functionReferenceSchema,
   },
   listServices: {
     method: 'GET',

@@ -1,10 +1,12 @@
-import { type FieldPath, isObject, type Value } from '@millrace/records';
+import { isObject, type Value } from '@millrace/records';
+import type { StepBatch } from '@millrace/records/batch';
+import type { RecordPath } from '@millrace/records/languages';
 
 /** Field paths by their first step. `true` stands for a whole field. */
 export type FieldTree = Map<string, FieldTree | true>;
 
 /** Handling all paths at once lets each list index mean what it meant in the record as it arrived. */
-export function fieldTree(paths: readonly FieldPath[]): FieldTree {
+export function fieldTree(paths: readonly (readonly string[])[]): FieldTree {
   const add = (tree: FieldTree, [step, ...rest]: readonly string[]): FieldTree | true => {
     if (step === undefined) return true;
     const branch = tree.get(step) ?? new Map();
@@ -33,7 +35,7 @@ function mapItems(
 }
 
 /** The value without the tree's fields, or the value itself if it has none of them. */
-export function omitted(value: Value, tree: FieldTree): Value {
+function omitted(value: Value, tree: FieldTree): Value {
   let isChanged = false;
   const rest = mapItems(value, (item, step) => {
     const branch = tree.get(step);
@@ -51,4 +53,29 @@ export function picked(value: Value, tree: FieldTree): Value | undefined {
     return branch === true ? item : branch && picked(item, branch);
   });
   return (Array.isArray(kept) ? kept.length : kept?.size) ? kept : undefined;
+}
+
+/** The one tree that serves all records, if no path depends on what a record holds. */
+export function fixedTree(paths: readonly RecordPath[]): FieldTree | undefined {
+  const simple = paths.flatMap((path) => (path.simple ? [path.simple] : []));
+  return simple.length === paths.length ? fieldTree(simple) : undefined;
+}
+
+/** What the paths select in one record. Selecting the record is selecting all of its fields. */
+export function treeIn(batch: StepBatch, index: number, paths: readonly RecordPath[]): FieldTree {
+  const places = paths.flatMap((path) => path.places(batch, index));
+  const isWhole = places.some((place) => place.length === 0);
+  return fieldTree(isWhole ? batch.fieldNames().map((name) => [name]) : places);
+}
+
+export function omitFrom(batch: StepBatch, index: number, tree: FieldTree): void {
+  for (const [name, branch] of tree) {
+    if (branch === true) {
+      batch.remove(index, [name]);
+      continue;
+    }
+    const value = batch.get(index, [name]);
+    const rest = value && omitted(value, branch);
+    if (rest && rest !== value) batch.set(index, [name], rest);
+  }
 }

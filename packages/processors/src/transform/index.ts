@@ -5,5 +5,16 @@ import { merge } from './merge.ts';
 import { omit } from './omit.ts';
 import { pick } from './pick.ts';
 import { split } from './split.ts';
+import { updateAttribute } from './update-attribute.ts';
+import { updateRecord } from './update-record.ts';
 
-export const transformProcessors: ProcessorDefinition[] = [generateRecords, merge, omit, pick, split, log];
+export const transformProcessors: ProcessorDefinition[] = [
+  generateRecords,
+  updateRecord,
+  updateAttribute,
+  merge,
+  omit,
+  pick,
+  split,
+  log,
+];

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
-import { fieldPath, setting } from '../settings.ts';
-import { fieldTree, omitted } from './field-tree.ts';
+import { placePath } from '../expression-settings.ts';
+import { setting } from '../settings.ts';
+import { fixedTree, omitFrom, treeIn } from './field-tree.ts';
 
 export const omit = defineProcessor({
   type: 'Omit',
@@ -16,7 +17,11 @@ export const omit = defineProcessor({
   keywords: ['remove', 'delete', 'drop', 'exclude', 'unset', 'redact', 'columns'],
   keySettings: ['fields'],
   config: z.strictObject({
-    fields: setting(z.array(fieldPath()).min(1), 'Fields', 'The fields to remove, such as note or customer.email.'),
+    fields: setting(
+      z.array(placePath()).min(1),
+      'Fields',
+      'The fields to remove, such as note, customer.email or /items[*]/note.',
+    ),
   }),
   relationships: { success: 'Records without the fields.' },
   examples: [
@@ -27,21 +32,14 @@ export const omit = defineProcessor({
       output: { success: [{ id: 1, customer: { name: 'Ada' } }] },
     },
   ],
-  reads: ({ fields }) => fields,
+  reads: ({ fields }) => fields.flatMap((path) => path.reads),
   start({ fields }) {
-    const tree = fieldTree(fields);
+    const fixed = fixedTree(fields);
+    const nested = fixed && new Map([...fixed].filter(([, branch]) => branch !== true));
     return {
       onBatch(batch) {
-        for (const [name, branch] of tree) {
-          if (branch === true) {
-            batch.removeAll([name]);
-            continue;
-          }
-          batch.column([name]).forEach((value, index) => {
-            const rest = value && omitted(value, branch);
-            if (rest && rest !== value) batch.set(index, [name], rest);
-          });
-        }
+        for (const [name, branch] of fixed ?? []) if (branch === true) batch.removeAll([name]);
+        if (nested?.size !== 0) batch.each((index) => omitFrom(batch, index, nested ?? treeIn(batch, index, fields)));
       },
     };
   },

@@ -1,7 +1,16 @@
+import type { StepBatch } from '@millrace/records/batch';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
-import { fieldPath, setting } from '../settings.ts';
-import { fieldTree, picked } from './field-tree.ts';
+import { placePath } from '../expression-settings.ts';
+import { setting } from '../settings.ts';
+import { type FieldTree, fixedTree, picked, treeIn } from './field-tree.ts';
+
+function keepOnly(batch: StepBatch, index: number, name: string, branch: FieldTree | undefined): void {
+  const value = branch && batch.get(index, [name]);
+  const kept = branch && value !== undefined ? picked(value, branch) : undefined;
+  if (kept === undefined) batch.remove(index, [name]);
+  else batch.set(index, [name], kept);
+}
 
 export const pick = defineProcessor({
   type: 'Pick',
@@ -17,7 +26,11 @@ export const pick = defineProcessor({
   keywords: ['select', 'keep', 'only', 'project', 'include', 'columns'],
   keySettings: ['fields'],
   config: z.strictObject({
-    fields: setting(z.array(fieldPath()).min(1), 'Fields', 'The fields to keep, such as id or customer.name.'),
+    fields: setting(
+      z.array(placePath()).min(1),
+      'Fields',
+      'The fields to keep, such as id, customer.name or /items[*]/sku.',
+    ),
   }),
   relationships: { success: 'Records with only those fields.' },
   examples: [
@@ -28,20 +41,26 @@ export const pick = defineProcessor({
       output: { success: [{ id: 1, customer: { name: 'Ada' } }] },
     },
   ],
-  reads: ({ fields }) => fields,
+  reads: ({ fields }) => fields.flatMap((path) => path.reads),
   start({ fields }) {
-    const tree = fieldTree(fields);
+    const fixed = fixedTree(fields);
     return {
       onBatch(batch) {
+        const trees: FieldTree[] = [];
+        if (!fixed) {
+          batch.each((index) => {
+            trees[index] = treeIn(batch, index, fields);
+          });
+        }
         for (const name of batch.fieldNames()) {
-          const branch = tree.get(name);
-          if (branch === undefined) batch.removeAll([name]);
-          if (!(branch instanceof Map)) continue;
-          batch.column([name]).forEach((value, index) => {
-            if (value === undefined) return;
-            const kept = picked(value, branch);
-            if (kept === undefined) batch.remove(index, [name]);
-            else batch.set(index, [name], kept);
+          if (fixed?.get(name) === true) continue;
+          if (fixed && !fixed.has(name)) {
+            batch.removeAll([name]);
+            continue;
+          }
+          batch.each((index) => {
+            const branch = (fixed ?? trees[index])?.get(name);
+            if (branch !== true) keepOnly(batch, index, name, branch);
           });
         }
       },

@@ -36,7 +36,7 @@ class ColumnEdits {
 export interface Edit {
   fields: Columns;
   attributes: Columns;
-  /** The rows that each relationship got. Rows in none were used up in making new records. */
+  /** The rows that each relationship got. A row may be in several; rows in none were used up in making new records. */
   routes: Map<string, readonly number[]>;
   /** `error.code` and `error.message` of the rows routed to `failure`. */
   errors: Columns;
@@ -72,6 +72,7 @@ export class StepBatch extends Batch {
   private readonly attributeEdits: ColumnEdits;
   private readonly errors: ColumnEdits;
   private relationships: (string | undefined)[] | undefined;
+  private readonly copies = new Map<number, string[]>();
 
   constructor(
     input: Batch,
@@ -140,6 +141,17 @@ export class StepBatch extends Batch {
     if (!this.hasFailed(index)) this.relationships[index] = relationship;
   }
 
+  /** Sends a record to another relationship as well, unless it fails. */
+  copy(index: number, relationship: string): void {
+    this.relationships ??= new Array(this.size);
+    this.copies.set(index, [...(this.copies.get(index) ?? []), relationship]);
+  }
+
+  /** The records as they are now. Take it before the first edit, and it will not show any. */
+  snapshot(): Batch {
+    return new Batch(this.base, this.rows, new Map(this.fields), new Map(this.attributes));
+  }
+
   /** Sends a record to `failure` as it arrived, whatever edits were made to it. The first reason counts. */
   fail(index: number, code: string, message: string): void {
     if (this.hasFailed(index)) return;
@@ -172,13 +184,18 @@ export class StepBatch extends Batch {
 
   toEdit(): Edit {
     const routes = new Map<string, number[]>();
+    const add = (relationship: string, row: number): void => {
+      const rows = routes.get(relationship);
+      if (rows) rows.push(row);
+      else routes.set(relationship, [row]);
+    };
     if (this.relationships) {
       for (const [index, row] of this.rows.entries()) {
         const relationship = this.relationships[index] ?? 'success';
         if (relationship === USED_UP) continue;
-        const rows = routes.get(relationship);
-        if (rows) rows.push(row);
-        else routes.set(relationship, [row]);
+        add(relationship, row);
+        if (this.copies.size === 0 || relationship === 'failure') continue;
+        for (const other of this.copies.get(index) ?? []) add(other, row);
       }
     }
     return {

@@ -1,4 +1,4 @@
-import { Cursor } from '../language/cursor.ts';
+import { Cursor, type Mentions } from '../language/cursor.ts';
 import { type Argument, located } from '../language/functions.ts';
 import { Instant } from '../language/instant.ts';
 import { fromNumeric, numericOf } from '../language/numbers.ts';
@@ -86,7 +86,10 @@ function nameSubject(cursor: Cursor): Evaluate {
   if (cursor.sees(/\//y)) cursor.fail('Inside ${...} a field is named with dots, as in ${customer.email}');
   const computed = cursor.take('${') ? embedded(cursor) : quotedText(cursor);
   if (computed) return (scope) => readerOf(textOf(computed.evaluate(scope)))(scope);
-  return readerOf(cursor.match(NAME) ?? cursor.expected('the name of an attribute or field'));
+  const name = cursor.match(NAME) ?? cursor.expected('the name of an attribute or field');
+  const [first = '', ...rest] = name.split('.');
+  if (first !== 'field') cursor.mentions.reads.push([first, ...rest]);
+  return readerOf(name);
 }
 
 function chained(links: Link[]): Call {
@@ -161,6 +164,8 @@ function template(cursor: Cursor): Part[] {
   return text ? [...parts, text] : parts;
 }
 
-export function parseTemplate(text: string): Part[] {
-  return template(new Cursor(text, SPACE));
+export function parseTemplate(text: string): Mentions & { parts: Part[] } {
+  const cursor = new Cursor(text, SPACE);
+  const parts = template(cursor);
+  return { parts, reads: cursor.mentions.reads, usesCurrent: /field\.|evaluateELString/.test(text) };
 }

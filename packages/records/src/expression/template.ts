@@ -1,15 +1,16 @@
+import type { Mentions } from '../language/cursor.ts';
 import { memo } from '../language/memo.ts';
 import { storable } from '../language/numbers.ts';
 import { Refusal } from '../language/refusal.ts';
 import type { Field, Records } from '../language/selection.ts';
 import { type Item, isTrue } from '../language/text.ts';
-import { PathError } from '../path.ts';
+import { type FieldPath, PathError } from '../path.ts';
 import { quote } from '../typed.ts';
 import type { Value } from '../value.ts';
 import { type Escape, type Part, parseTemplate, render } from './parse.ts';
 import type { Scope } from './scope.ts';
 
-const partsOf = memo(parseTemplate);
+const partsOf = memo((text: string) => parseTemplate(text).parts);
 
 function evaluateText(text: string, { records, index, field }: Scope): string {
   try {
@@ -21,13 +22,15 @@ function evaluateText(text: string, { records, index, field }: Scope): string {
 }
 
 /** Compiled text with `${...}` in it. Its methods throw a RecordError for a record that it cannot handle. */
-export class Template {
+export class Template implements Mentions {
+  readonly reads: FieldPath[];
+  readonly usesCurrent: boolean;
   /** Its fixed texts and its expressions, in order. */
   readonly parts: readonly Part[];
 
   /** Throws a PathError with the column. */
   constructor(readonly source: string) {
-    this.parts = parseTemplate(source);
+    ({ parts: this.parts, reads: this.reads, usesCurrent: this.usesCurrent } = parseTemplate(source));
   }
 
   /** The text up to the first expression. */

@@ -1,9 +1,16 @@
-import { PathError } from '../path.ts';
+import { type FieldPath, PathError } from '../path.ts';
 
 const DEEPEST = 64;
 const LONGEST_SOURCE = 100_000;
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 const QUOTED = /'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"/sy;
+
+/** What a setting refers to, as far as its text shows. */
+export interface Mentions {
+  reads: FieldPath[];
+  /** It may read the field that is being set. */
+  usesCurrent: boolean;
+}
 
 /** A place in the text of a path or an expression. Patterns given to it must be sticky. */
 export class Cursor {
@@ -15,6 +22,7 @@ export class Cursor {
     /** Where this text starts in the setting, if it is a quoted part of one. */
     readonly offset = 0,
     private depth = 0,
+    readonly mentions: Mentions = { reads: [], usesCurrent: false },
   ) {
     if (text.length > LONGEST_SOURCE) this.fail(`This is longer than ${LONGEST_SOURCE} characters`);
   }
@@ -90,6 +98,6 @@ export class Cursor {
   }
 
   inner(text: string, at: number): Cursor {
-    return new Cursor(text, this.space, this.offset + at, this.depth);
+    return new Cursor(text, this.space, this.offset + at, this.depth, this.mentions);
   }
 }

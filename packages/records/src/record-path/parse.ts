@@ -1,4 +1,4 @@
-import { Cursor } from '../language/cursor.ts';
+import { Cursor, type Mentions } from '../language/cursor.ts';
 import { located } from '../language/functions.ts';
 import { childOf, descendantsOf, type Field, fieldsOf, itemsOf, membersOf, stepFrom } from '../language/selection.ts';
 import { numberFromText, type Value } from '../value.ts';
@@ -86,6 +86,10 @@ function path(cursor: Cursor, at: number): Parsed {
     else break;
   }
   const names = steps.flatMap(({ name }) => name ?? []);
+  const open = steps.findIndex(({ name }) => name === undefined);
+  const [first, ...rest] = open < 0 ? names : names.slice(0, open);
+  if (!isAbsolute) cursor.mentions.usesCurrent = true;
+  else if (first !== undefined) cursor.mentions.reads.push([first, ...rest]);
   return {
     at,
     kind: 'place',
@@ -115,7 +119,10 @@ function operand(cursor: Cursor): Parsed {
   const name = cursor.match(/[a-zA-Z]\w*(?=\s*\()/y) ?? cursor.expected("a path such as /name, a 'text' or a number");
   const definition = pathFunctions.find(name, cursor, at);
   cursor.expect('(');
+  const known = cursor.mentions.reads.length;
   const given = cursor.list(')', () => comparison(cursor));
+  // Its second path does not start at the record.
+  if (name === 'anchored') cursor.mentions.reads.splice(known + 1);
   pathFunctions.check(definition, given, cursor, at);
   const evaluate = located(name, cursor.column(at), definition.build(...given.map((it) => it.evaluate)));
   return { at, kind: definition.isTest ? 'test' : 'value', evaluate };
@@ -147,9 +154,9 @@ function close(cursor: Cursor, token: ']' | ''): void {
     cursor.expected("the end (quote a name with spaces or signs: /'first name')");
 }
 
-export function parseRecordPath(text: string): Parsed {
+export function parseRecordPath(text: string): Parsed & Mentions {
   const cursor = new Cursor(text);
   const parsed = comparison(cursor);
   close(cursor, '');
-  return parsed;
+  return { ...parsed, ...cursor.mentions };
 }

@@ -1,3 +1,4 @@
+import type { Mentions } from '../language/cursor.ts';
 import { childOf, type Field, placeOf, RecordField, type Records } from '../language/selection.ts';
 import { type FieldPath, PathError, parsePath } from '../path.ts';
 import type { Value } from '../value.ts';
@@ -5,14 +6,18 @@ import { holds, pathFunctions } from './functions.ts';
 import { type Parsed, parseRecordPath } from './parse.ts';
 
 /** A compiled path. Where a method takes `current`, that is what `.` means; by default, the record. */
-export class RecordPath {
+export class RecordPath implements Mentions {
+  readonly reads: FieldPath[];
+  readonly usesCurrent: boolean;
   /** The same path as plain steps, if it names exactly one field. Batches read and write those fastest. */
   readonly simple: FieldPath | undefined;
 
   constructor(
     readonly source: string,
-    private readonly parsed: Parsed,
+    private readonly parsed: Parsed & Mentions,
   ) {
+    this.reads = parsed.reads;
+    this.usesCurrent = parsed.usesCurrent;
     this.simple = parsed.steps?.length ? (parsed.steps as unknown as FieldPath) : undefined;
   }
 
@@ -69,6 +74,14 @@ export function compileFieldPath(text: string): RecordPath {
   if (looksLikeRecordPath(text) && !isSpacedNames) return compileRecordPath(text);
   const wildcard = /\[\*\]|\.\*(\.|$)/.exec(text);
   if (wildcard) throw new PathError('A path with * starts with a slash, as in /items[*]/sku', wildcard.index + 2);
-  const steps = [...parsePath(text)];
-  return new RecordPath(text, { at: 0, kind: 'place', steps, evaluate: (_, root) => [steps.reduce(childOf, root)] });
+  const path = parsePath(text);
+  const steps = [...path];
+  return new RecordPath(text, {
+    at: 0,
+    kind: 'place',
+    steps,
+    reads: [path],
+    usesCurrent: false,
+    evaluate: (_, root) => [steps.reduce(childOf, root)],
+  });
 }

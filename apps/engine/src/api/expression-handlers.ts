@@ -1,0 +1,69 @@
+import type { Evaluation, EvaluationRequest } from '@millrace/flow/api';
+import { PathError, plainText, RecordError, stringify, type Value } from '@millrace/records';
+import type { Batch } from '@millrace/records/batch';
+import {
+  compileCondition,
+  compileExpression,
+  compileFieldPath,
+  type Field,
+  functionReference,
+  languageOf,
+  Template,
+} from '@millrace/records/languages';
+import { batchOf } from '../preview/preview.ts';
+import type { Handlers } from './router.ts';
+
+/** The result is shown on a line or two. */
+const LONGEST_SHOWN = 2000;
+
+/** The first field that a target selects. A target that is no path yet is reported by validation. */
+function firstField(target: string | undefined, batch: Batch, index: number): Field | undefined {
+  try {
+    return target ? compileFieldPath(target).select(batch, index)[0] : undefined;
+  } catch (error) {
+    if (error instanceof PathError) return undefined;
+    throw error;
+  }
+}
+
+function readerOf({ text, yields, target }: EvaluationRequest, batch: Batch): (index: number) => Value | undefined {
+  if (yields === 'condition') {
+    const condition = compileCondition(text);
+    return (index) => condition.test(batch, index);
+  }
+  const compiled = yields === 'text' ? new Template(text) : compileExpression(text);
+  if (yields === 'value') return (index) => compiled.value(batch, index, firstField(target, batch, index));
+  return (index) => {
+    const value = compiled instanceof Template ? compiled.text(batch, index) : compiled.value(batch, index);
+    return value == null ? undefined : plainText(value);
+  };
+}
+
+function resultOf(read: () => Value | undefined): Evaluation['results'][number] {
+  try {
+    const value = read();
+    if (value === undefined) return {};
+    const json = stringify(value);
+    return { json: json.length > LONGEST_SHOWN ? stringify(`${plainText(value).slice(0, LONGEST_SHOWN)}…`) : json };
+  } catch (error) {
+    if (error instanceof RecordError) return { failure: error.message };
+    throw error;
+  }
+}
+
+function evaluate(request: EvaluationRequest): Evaluation {
+  const batch = batchOf(request.samples);
+  const language = languageOf(request.text);
+  try {
+    const read = readerOf(request, batch);
+    return { language, results: batch.rows.map((_, index) => resultOf(() => read(index))) };
+  } catch (error) {
+    if (!(error instanceof PathError)) throw error;
+    return { language, error: { message: error.reason, column: error.column }, results: [] };
+  }
+}
+
+export const expressionHandlers = {
+  evaluate: ({ body }) => evaluate(body),
+  listFunctions: functionReference,
+} satisfies Partial<Handlers>;

@@ -1,0 +1,35 @@
+import { formatPath, getIn, RecordError, type Value } from '@millrace/records';
+import type { Batch, StepBatch } from '@millrace/records/batch';
+import { placeOf, type RecordPath } from '@millrace/records/languages';
+import { setPlace } from '../path-access.ts';
+import { fieldTree, omitFrom } from './field-tree.ts';
+
+export interface Move {
+  from: RecordPath;
+  /** It may be relative to the field that moves. */
+  to: RecordPath;
+}
+
+/** All fields leave before any lands, so two can swap. A value that would be lost fails the record. */
+export function moveFields(batch: StepBatch, arrived: Batch, index: number, moves: readonly Move[]): void {
+  const left: string[][] = [];
+  const landing: [place: readonly string[], value: Value][] = [];
+  for (const { from, to } of moves) {
+    for (const field of from.select(arrived, index)) {
+      if (field.value === undefined) continue;
+      const places = to.places(arrived, index, field);
+      if (places.length > 0) left.push(placeOf(field));
+      for (const place of places) landing.push([place, field.value]);
+    }
+  }
+  omitFrom(batch, index, fieldTree(left));
+  for (const [place, value] of landing) {
+    const [top] = place;
+    const there = top === undefined ? batch.record(index) : getIn(batch.get(index, [top]), place, 1);
+    if (there != null && !(there instanceof Map && there.size === 0)) {
+      const fix = 'Omit it first, or move to another field.';
+      throw new RecordError('target_exists', `Cannot move to ${formatPath(place) || '/'}, which has a value. ${fix}`);
+    }
+    setPlace(batch, index, place, value);
+  }
+}

@@ -1,0 +1,129 @@
+import { PathError, type Value } from '@millrace/records';
+import type { Batch, StepBatch } from '@millrace/records/batch';
+import { type Expression, placeOf, type RecordPath } from '@millrace/records/languages';
+import { z } from 'zod';
+import { defineProcessor } from '../define.ts';
+import { compileAnyValue, compiledEntries, compilePlacePath, failingAs } from '../expression-settings.ts';
+import { setPlace } from '../path-access.ts';
+import { setting } from '../settings.ts';
+import { applyTypes, conversionSettings, typesSetting } from '../types.ts';
+import { moveFields } from './move-fields.ts';
+
+interface Assignment {
+  target: RecordPath;
+  value: Expression | { literal: Value };
+}
+
+const set = compiledEntries(
+  (target, given): Assignment => ({ target: compilePlacePath(target), value: compileAnyValue(given) }),
+  { key: { widget: 'fieldPath' }, value: { title: 'Value', widget: 'expression', yields: 'value' } },
+);
+
+const move = compiledEntries(
+  (from, to) => {
+    if (typeof to === 'string') return { from: compilePlacePath(from), to: compilePlacePath(to) };
+    throw new PathError('Give the new name or path as text', 1);
+  },
+  { key: { widget: 'fieldPath' }, value: { type: 'string', title: 'New name', widget: 'fieldPath', creates: true } },
+);
+
+function assign(batch: StepBatch, arrived: Batch, { target, value }: Assignment): void {
+  const { simple } = target;
+  if (simple && 'literal' in value) {
+    batch.setAll(simple, value.literal);
+    return;
+  }
+  // Reading the field that is being set is wasted unless the value refers to it.
+  const place = 'literal' in value || value.usesCurrent ? undefined : simple;
+  const setOne = (index: number): void => {
+    for (const field of place ? [undefined] : target.select(arrived, index)) {
+      const result = 'literal' in value ? value.literal : value.value(arrived, index, field);
+      if (result !== undefined) setPlace(batch, index, field ? placeOf(field) : (place ?? []), result);
+    }
+  };
+  batch.each((index) => {
+    try {
+      setOne(index);
+    } catch (error) {
+      throw failingAs(target.source, error);
+    }
+  });
+}
+
+export const updateRecord = defineProcessor({
+  type: 'UpdateRecord',
+  category: 'transform',
+  form: 'step',
+  effects: 'none',
+  icon: 'pencil',
+  summary: 'Sets, computes, renames and converts fields.',
+  description:
+    'A value with `${...}` in it is an expression, and one expression alone keeps its type: `${qty:plus(1)}` is a ' +
+    'number. Text that starts with `/`, `./` or `../`, or is a function call, is a RecordPath: `/a` copies a value ' +
+    "exactly, and changes nothing if there is none. Anything else is itself; write `${literal('/home')}` for text " +
+    'that looks like a path.\n\n' +
+    'A field such as `/items[*]/sku` sets many, and there `${field.value}` and `.` are the old value. Every value is ' +
+    'computed from the record as it arrived. Fields are moved, then set, then converted.',
+  keywords: ['set', 'add field', 'compute', 'calculate', 'formula', 'rename', 'move', 'copy', 'convert', 'cast', 'map'],
+  keySettings: ['set', 'move'],
+  config: z
+    .strictObject({
+      set: setting(
+        set.optional(),
+        'Set',
+        'Each field, with a value, a path such as /customer/name, or an expression such as ${qty:plus(1)}.',
+        { keyTitle: 'Field' },
+      ),
+      move: setting(
+        move.optional(),
+        'Rename or move',
+        'Each field, with its new name or path. Within a list: /items[*]/qty to ../quantity.',
+        { keyTitle: 'Old name' },
+      ),
+      types: typesSetting(),
+      ...conversionSettings(),
+    })
+    .refine((it) => it.set?.length || it.move?.length || it.types, {
+      path: ['set'],
+      message: 'Add a field to set, to move or to convert.',
+    }),
+  relationships: {
+    success: 'The updated records.',
+    failure: 'A value could not be computed, placed or converted. The record is unchanged.',
+  },
+  examples: [
+    {
+      title: 'Compute, copy and add fields',
+      config: { set: { total: '${qty:multiply(${price})}', 'ship.to': '/customer/name', status: 'new' } },
+      input: [{ qty: 3, price: 4, customer: { name: 'Ada' } }],
+      output: {
+        success: [{ qty: 3, price: 4, customer: { name: 'Ada' }, total: 12, ship: { to: 'Ada' }, status: 'new' }],
+      },
+    },
+    {
+      title: 'Change every item of a list',
+      config: { set: { '/items[*]/sku': '${field.value:toUpper()}' } },
+      input: [{ items: [{ sku: 'a-1' }, { sku: 'b-2' }] }],
+      output: { success: [{ items: [{ sku: 'A-1' }, { sku: 'B-2' }] }] },
+    },
+    {
+      title: 'Rename and convert',
+      config: { move: { zip: 'address.postcode', n: 'count' }, types: { count: 'integer' } },
+      input: [{ zip: '02134', n: '7' }],
+      output: { success: [{ address: { postcode: '02134' }, count: 7 }] },
+    },
+  ],
+  reads: ({ set: assignments = [], move: moves = [] }) => [
+    ...assignments.flatMap(({ value }) => ('reads' in value ? value.reads : [])),
+    ...moves.flatMap(({ from }) => from.reads),
+  ],
+  start: (config) => ({
+    onBatch(batch) {
+      const arrived = batch.snapshot();
+      const { move: moves, set: assignments = [] } = config;
+      if (moves) batch.each((index) => moveFields(batch, arrived, index, moves));
+      for (const assignment of assignments) assign(batch, arrived, assignment);
+      applyTypes(batch, config.types, config);
+    },
+  }),
+});
