@@ -101,3 +101,16 @@ test('values keep their digits and types, and markup stays text', async ({ page,
     await editor.checkScreen(`values-${view}`);
   }
 });
+
+test("a source's failure, used as a sample, passes once the setting is mended", async ({ page, editor, engine }) => {
+  const flow = loansFlow();
+  flow.processors.read!.config.types = { title: 'integer' };
+  writeLoans(engine, flow);
+  await runLoans(editor);
+  await dataTab(page, 'Queue').click();
+  await page.getByRole('button', { name: 'More for this queue' }).click();
+  await page.getByRole('menuitem', { name: 'Use as samples' }).click();
+  await expect(page.getByRole('tab', { name: 'failure 4' })).toBeVisible();
+  await editor.inspector.getByRole('radio', { name: 'As they are' }).click();
+  await expect(page.getByRole('tab', { name: 'success 4' })).toBeVisible();
+});

@@ -143,3 +143,41 @@ test('history that has expired is labelled so, and a held failure outlives it', 
   await page.getByRole('button', { name: 'Show its story' }).click();
   await expect(page.getByText('This record is no longer in history')).toBeVisible();
 });
+
+test('the lineage leads across a split and a merge, and folds a wide family', async ({ page, editor, engine }) => {
+  const crate = { crate: 'K7', jars: Array.from({ length: 500 }, (_, jar) => ({ jar, shelf: jar % 2 })) };
+  engine.write('jars.json', {
+    millrace: 1,
+    name: 'Jars',
+    processors: {
+      make: { type: 'GenerateRecords', name: 'Make a crate', config: { records: [crate] } },
+      split: { type: 'Split', name: 'Unpack', discard: ['empty'], config: { path: 'jars', itemPath: 'item' } },
+      count: { type: 'Collect', name: 'Count per shelf', config: { key: ['item.shelf'], gather: false } },
+      save: { type: 'WriteFile', name: 'Save counts', config: { path: 'counts.jsonl' } },
+    },
+    connections: [
+      { from: 'make', to: 'split' },
+      { from: 'split', to: 'count' },
+      { from: 'count', to: 'save' },
+    ],
+  });
+  await engine.cli('run', 'jars.json');
+  await editor.open('/provenance?where=count = 250');
+  await page.getByRole('button', { name: 'Open record 1' }).click();
+  const lineage = region(page, 'Lineage');
+  const parents = lineage.getByRole('button', { name: /^Parent record/ });
+  await lineage.getByRole('button', { name: '+248 more parents' }).click();
+  await expect(parents).toHaveCount(12);
+  await parents.first().click();
+  await expect(lineage.getByRole('button')).toHaveText([
+    /^Parent/,
+    /^Unpack/,
+    /^Count per shelf/,
+    /^Child.*count: 250/,
+  ]);
+  await editor.checkScreen('lineage');
+  await parents.click();
+  await expect(lineage.getByRole('button', { name: '+498 more children' })).toBeVisible();
+  await expect(lineage.getByRole('button', { name: /^Child/ })).toContainText(['item.jar: 0', 'item.jar: 1']);
+  await editor.checkScreen('lineage-split');
+});

@@ -1,4 +1,5 @@
 import type { Sample } from '@millrace/flow/api';
+import { decodeValue, type ValueObject } from '@millrace/records';
 import { create } from 'zustand';
 import { api } from '../api/client.ts';
 import { openDataTab, reveal, selectedProcessor, useWorkspace } from '../workspace/store.ts';
@@ -19,9 +20,17 @@ export function useChosenSamples(processor: string): ChosenSamples | undefined {
   return useChosen(({ chosen }) => chosen.get(keyOf(processor)));
 }
 
+/** A failure is tried afresh, as in a retry. Text that a source could not read is no record, and stays a failure. */
+function withoutError({ record, attributes = {} }: Sample): Sample {
+  const fields = decodeValue(record) as ValueObject;
+  const isUnreadable = fields.size === 1 && fields.has('text');
+  const kept = Object.entries(attributes).filter(([name]) => isUnreadable || !name.startsWith('error.'));
+  return { record, attributes: Object.fromEntries(kept) };
+}
+
 /** Previews a processor of the open flow on these samples or, with none, on what comes from upstream. */
 export function previewOn(processor: string, given: ChosenSamples | undefined): void {
-  const samples = given?.samples.slice(0, MOST_SAMPLES).map(({ record, attributes }) => ({ record, attributes })) ?? [];
+  const samples = given?.samples.slice(0, MOST_SAMPLES).map(withoutError) ?? [];
   useChosen.setState(({ chosen }) => ({
     chosen: new Map(chosen).set(keyOf(processor), given && { ...given, samples }),
   }));

@@ -1,8 +1,9 @@
 import type { Story } from '@millrace/flow/api';
-import { type CSSProperties, type ReactElement, useState } from 'react';
+import { type CSSProperties, type ReactElement, useMemo, useState } from 'react';
 import { formatCount } from '../ui/index.ts';
 import { ProcessorIcon, ProcessorName } from './flow-names.tsx';
 import { type LineageBox, layOutLineage, type Side } from './lineage-layout.ts';
+import { relativeLabels } from './relative-labels.ts';
 import type { StepNode } from './story-model.ts';
 import type { StoryFocus } from './timeline.tsx';
 import { eventText } from './wording.tsx';
@@ -30,6 +31,10 @@ interface LineageGraphProps {
 export function LineageGraph({ story, nodes, focus, onOpen }: LineageGraphProps): ReactElement {
   const [open, setOpen] = useState<Side[]>([]);
   const { boxes, links } = layOutLineage(story, nodes, open);
+  const labels = useMemo(
+    () => new Map([story.parents, story.children].flatMap(({ records }) => [...relativeLabels(records)])),
+    [story],
+  );
   const size = {
     width: Math.max(...boxes.map(({ column }) => column)) * PITCH.x + BOX.width,
     height: Math.max(...boxes.map(({ row }) => row)) * PITCH.y + BOX.height,
@@ -47,10 +52,17 @@ export function LineageGraph({ story, nodes, focus, onOpen }: LineageGraphProps)
     if (box.kind === 'relative') {
       const { id, record } = box.relative;
       return (
-        <button key={key} type="button" {...shared} disabled={record === undefined} onClick={() => onOpen(id)}>
+        <button
+          key={key}
+          type="button"
+          {...shared}
+          title={labels.get(id)}
+          disabled={record === undefined}
+          onClick={() => onOpen(id)}
+        >
           <span className="grow">
             <span className="caption">{box.side === 'parents' ? 'Parent record' : 'Child record'}</span>
-            <span className="mono truncate">{record?.slice(0, 80) ?? 'History expired'}</span>
+            <span className="mono truncate">{labels.get(id) ?? 'History expired'}</span>
           </span>
         </button>
       );

@@ -51,7 +51,7 @@ export function StoryBody({ story, nodes, shown, onShow, compact, onOpen }: Stor
   const [field, onField] = useState<string>();
   const origin = field === undefined ? undefined : originOf(shown, field);
   const focus: StoryFocus = { flow, shown, onShow, field, onField, origin };
-  const lineage = <LineageGraph story={story} nodes={nodes} focus={focus} onOpen={onOpen} />;
+  const lineage = <LineageGraph key={story.id} story={story} nodes={nodes} focus={focus} onOpen={onOpen} />;
   const noteFor = ({ path }: FieldRow): ReactNode => {
     const setter = originOf(shown, path);
     return setter?.before !== undefined && <StepName flow={flow} node={setter} />;

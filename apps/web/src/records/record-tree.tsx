@@ -51,7 +51,7 @@ export function RecordTree({ label, records, choice }: RecordTreeProps): ReactEl
   const lines = useMemo(
     () =>
       records.flatMap((record, index): TreeLine[] => [
-        ...(records.length > 1
+        ...(records.length > 1 || record.number !== undefined
           ? [{ kind: 'heading' as const, text: `Record ${formatCount(record.number ?? index + 1)}` }]
           : []),
         ...linesOf(record, index, toggled),
