@@ -1,4 +1,4 @@
-// Writes docs/editor.png: the example flow after a run, with its lookup selected. Run `npm run build` first.
+// Writes docs/editor-preview.png: the example flow after a run, with its lookup selected. Run `npm run build` first.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { chromium, expect } from '@playwright/test';
@@ -24,7 +24,7 @@ try {
   await page.getByRole('columnheader', { name: /city/ }).first().waitFor();
   await editor.inspector.getByText('Working').waitFor();
   await page.mouse.move(0, 0);
-  await page.screenshot({ path: join(ROOT, 'docs/editor.png'), animations: 'disabled' });
+  await page.screenshot({ path: join(ROOT, 'docs/editor-preview.png'), animations: 'disabled' });
 } finally {
   await browser.close();
   await engine.remove();
