@@ -1,8 +1,15 @@
+import { flowState, region } from './support/data-views.ts';
 import { type Engine, expect, test } from './support/index.ts';
 
 function writeFlow(engine: Engine): void {
   const records = [
-    { order: 1, lines: [{ tea: 'Assam', qty: 2 }, { tea: 'Sencha', qty: 1 }] },
+    {
+      order: 1,
+      lines: [
+        { tea: 'Assam', qty: 2 },
+        { tea: 'Sencha', qty: 1 },
+      ],
+    },
     { order: 2, lines: Array.from({ length: 20 }, () => ({ tea: 'Assam', qty: 3 })) },
   ];
   engine.write('teas.json', {
@@ -38,29 +45,30 @@ test('a script is written with completion, and its mistakes show before the run'
   await expect(editor.inspector).toContainText('Line 2');
   await code.fill('// Grams, at 50 a tin\n');
   await page.keyboard.type('record.grams = 50 * record.line.q');
-  await page.screenshot({ path: '/tmp/tkp/shots/complete.png' });
+  await expect(page.getByRole('option', { name: /^qty/ })).toBeVisible();
+  await editor.checkScreen('script-completion');
   await page.getByRole('option', { name: /^qty/ }).click();
   await page.keyboard.type(';\nreturn record;');
   await expect(page.getByRole('columnheader', { name: 'grams' }).first()).toBeVisible();
-  await editor.checkScreen('script');
   await editor.apply();
-  expect(JSON.parse(engine.read('teas.json')).processors.code.config.code).toContain('record.line.qty;\nreturn record;');
+  expect(JSON.parse(engine.read('teas.json')).processors.code.config.code).toContain(
+    'record.line.qty;\nreturn record;',
+  );
 });
 
-test('lineage leads from an order through its split to its collections', async ({ page, editor, engine }) => {
+test('lineage leads from a collection back through a split to an order', async ({ page, editor, engine }) => {
   writeFlow(engine);
-  for (const id of ['once', 'check', 'split', 'total']) {
-    await editor.open(`/flows/teas?processor=${id}`);
-    await page.waitForTimeout(1000);
-    await page.screenshot({ path: `/tmp/tkp/shots/${id}.png` });
-  }
+  await editor.open('/flows/teas');
   await editor.startFlow();
-  await expect(editor.node('save')).toContainText('Finished');
+  await expect(flowState(page)).toHaveText('Finished');
   await page.getByRole('link', { name: 'Provenance' }).click();
-  await page.getByRole('button', { name: 'Open record 1', exact: true }).click();
-  await page.waitForTimeout(1000);
-  await page.screenshot({ path: '/tmp/tkp/shots/l1.png' });
-  await page.getByRole('region', { name: 'Lineage' }).getByRole('button').first().click();
-  await page.waitForTimeout(1000);
-  await page.screenshot({ path: '/tmp/tkp/shots/l2.png' });
+  await page.getByRole('button', { name: 'Open record 2', exact: true }).click();
+  const lineage = region(page, 'Lineage');
+  await expect(lineage).toContainText('+19 more parents');
+  await editor.checkScreen('lineage-collection');
+  await lineage.getByRole('button', { name: /^Parent record.*"order":2/ }).click();
+  await expect(lineage.getByRole('button', { name: /^Child record.*"count":21/ })).toBeVisible();
+  await lineage.getByRole('button', { name: /^Parent record/ }).click();
+  await expect(lineage).toContainText('+18 more children');
+  await editor.checkScreen('lineage-split');
 });

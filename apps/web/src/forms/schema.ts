@@ -73,5 +73,6 @@ export function isRelevant(name: string, siblings: Record<string, Schema>, value
 /** What an unset setting means. */
 export function placeholderOf({ placeholder, default: initial }: Schema): string | undefined {
   if (placeholder !== undefined || initial === undefined) return placeholder;
+  if (Array.isArray(initial) && initial.length === 0) return undefined;
   return typeof initial === 'string' ? initial : stringify(initial);
 }
