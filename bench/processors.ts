@@ -31,6 +31,9 @@ const CONTENDERS: Record<string, Contender> = {
   Merge: { config: { fields: { source: 'bench' } } },
   Omit: { config: { fields: ['note', 'internal_ref'] } },
   Pick: { config: { fields: ['id', 'total'] } },
+  UpdateRecord: { config: { set: { country: 'toLowerCase(/customer/country)', large: '${total:gt(100)}' } } },
+  UpdateAttribute: { config: { set: { country: '/customer/country' } } },
+  Route: { config: { routes: { large: '/total > 100' } }, kept: 'large', discard: ['unmatched'] },
   Split: { config: { path: 'items' }, discard: ['empty'] },
   'Collect, totals': { type: 'Collect', config: { key: ['id_store'], gather: false, sum: ['id'], max: ['total'] } },
   'Collect, records': { type: 'Collect', config: { size: 100 } },
@@ -41,6 +44,11 @@ const CONTENDERS: Record<string, Contender> = {
     discard: ['dropped'],
   },
   LookupRecord: { config: { service: 'stores', keys: { id_store: 'id_store' }, resultPath: 'city' } },
+  LookupAttribute: {
+    config: { service: 'stores', attributes: { city: '/id_store' } },
+    kept: 'matched',
+    discard: ['unmatched'],
+  },
 };
 
 function flowFor(name: string, input: string, output: string): object {

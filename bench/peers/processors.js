@@ -19,6 +19,15 @@ const jobs = {
   Merge: () => ({ each: (order) => emit({ ...order, source: 'bench' }) }),
   Omit: () => ({ each: ({ note, internal_ref, ...rest }) => emit(rest) }),
   Pick: () => ({ each: ({ id, total }) => emit({ id, total }) }),
+  UpdateRecord: () => ({
+    each(order) {
+      order.country = order.customer.country.toLowerCase();
+      order.large = order.total > 100;
+      emit(order);
+    },
+  }),
+  UpdateAttribute: () => ({ each: (order) => order.customer.country && emit(order) }),
+  Route: () => ({ each: (order) => order.total > 100 && emit(order) }),
   Split: () => ({
     each(order) {
       for (const item of order.items) emit({ ...order, items: item });
@@ -57,6 +66,10 @@ const jobs = {
       emit(order);
     },
   }),
+  LookupAttribute() {
+    const table = cities();
+    return { each: (order) => table.has(order.id_store) && emit(order) };
+  },
   LookupRecord() {
     const table = cities();
     return { each: (order) => emit({ ...order, city: table.get(order.id_store) }) };

@@ -21,6 +21,10 @@ test('keys are equal by value and kind', async () => {
   expect(await uniques({}, [...different, ...same], { batchSize: 3 })).toEqual(different);
 });
 
+test('a key may be computed', async () => {
+  expect(await uniques({ key: ['toLowerCase(/k)'] }, keyed('"A"', '"a"'))).toEqual(keyed('"A"'));
+});
+
 test('records without a key are never duplicates', async () => {
   const input = ['{}', '{}', ...keyed('null', 'null', '""', '""')];
   expect(await uniques({}, input)).toEqual(input);

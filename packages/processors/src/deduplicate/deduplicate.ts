@@ -1,23 +1,26 @@
-import { type FieldPath, formatPath } from '@millrace/records';
-import type { Batch } from '@millrace/records/batch';
+import type { StepBatch } from '@millrace/records/batch';
+import type { RecordPath } from '@millrace/records/languages';
 import { z } from 'zod';
 import { REPLAY_ATTRIBUTE } from '../context.ts';
 import { defineProcessor } from '../define.ts';
-import { duration, fieldPath, setting } from '../settings.ts';
+import { valuePath } from '../expression-settings.ts';
+import { columnOf } from '../path-access.ts';
+import { duration, setting } from '../settings.ts';
 import { digest, shortKey, valueKey } from '../value-key.ts';
 import { SeenKeys } from './seen-keys.ts';
 
 const SWEEP = { everyMs: 1000, keys: 20_000, keysAtRunEnd: 200_000 };
 
 /** Undefined where a record has no key: a hundred people with no email are not one person. */
-function keysOf(batch: Batch, paths: FieldPath[]): (string | undefined)[] {
+function keysOf(batch: StepBatch, paths: RecordPath[]): (string | undefined)[] {
   // Keys of other fields must not meet these, should the setting change.
-  const prefix = `k:${digest(paths.map(formatPath).join()).slice(0, 6)}`;
+  const prefix = `k:${digest(paths.map(({ source }) => source).join()).slice(0, 6)}`;
   if (paths.length === 0) return batch.records().map((record) => prefix + shortKey(valueKey(record)));
-  const columns = paths.map((path) => batch.column(path));
+  const columns = paths.map((path) => columnOf(batch, path));
   return batch.rows.map((_, index) => {
     const values = columns.map((column) => column[index]);
-    const isLacking = values.includes(undefined) || values.every((value) => value === null || value === '');
+    const isLacking =
+      batch.hasFailed(index) || values.includes(undefined) || values.every((value) => value === null || value === '');
     return isLacking ? undefined : prefix + shortKey(values.map(valueKey).join());
   });
 }
@@ -38,9 +41,14 @@ export const deduplicate = defineProcessor({
   keywords: ['distinct', 'unique', 'duplicates', 'repeat', 'dedupe', 'only new', 'DetectDuplicate'],
   keySettings: ['key', 'scope'],
   config: z.strictObject({
-    key: setting(z.array(fieldPath()).default([]), 'Key', 'The fields that make two records the same.', {
-      placeholder: 'The whole record',
-    }),
+    key: setting(
+      z.array(valuePath()).default([]),
+      'Key',
+      'The fields that make two records the same, or paths such as toLowerCase(/email).',
+      {
+        placeholder: 'The whole record',
+      },
+    ),
     scope: setting(z.enum(['run', 'flow']).default('run'), 'Remember', 'Whether the keys of earlier runs count.', {
       labels: { run: 'Within a run', flow: 'Across runs' },
     }),
@@ -61,7 +69,7 @@ export const deduplicate = defineProcessor({
       },
     },
   ],
-  reads: ({ key }) => key,
+  reads: ({ key }) => key.flatMap((path) => path.reads),
   async start({ key, scope, expiry }, { state, run }) {
     const seen = await SeenKeys.load(state, { run, acrossRuns: scope === 'flow', expiry });
     return {
@@ -69,7 +77,7 @@ export const deduplicate = defineProcessor({
         const keys = keysOf(batch, key);
         const areNew = await seen.add(keys, (index) => batch.attribute(index, REPLAY_ATTRIBUTE));
         batch.each((index) => batch.route(index, areNew[index] ? 'unique' : 'duplicate'));
-        count('withoutKey', keys.filter((it) => it === undefined).length);
+        count('withoutKey', keys.filter((it, index) => it === undefined && !batch.hasFailed(index)).length);
         // Faster than keys come, so that the state cannot outgrow its expiry.
         await seen.sweep(2 * batch.size);
       },

@@ -1,50 +1,35 @@
-import { type ConvertOptions, convert, decodeValue, type FieldPath, formatPath, RecordError } from '@millrace/records';
-import type { StepBatch } from '@millrace/records/batch';
 import { z } from 'zod';
 import { abortable } from '../abortable.ts';
 import { defineProcessor } from '../define.ts';
-import { fieldPath, serviceId, setting } from '../settings.ts';
-import { conversionSettings, type TypedField, type Types, typesSetting } from '../types.ts';
-import { type KeyColumn, LOOKUP, type LookupService } from './lookup-service.ts';
-
-type Key = [storedField: string, path: FieldPath];
-
-function isTypeOf({ name, path }: TypedField, [storedField, keyPath]: Key): boolean {
-  return name === storedField || formatPath(path) === formatPath(keyPath);
-}
-
-/** A key is converted for the lookup only: the record keeps its own. */
-function keyColumn(batch: StepBatch, key: Key, types: Types | undefined, options: ConvertOptions): KeyColumn {
-  const [, path] = key;
-  const values = batch.column(path);
-  const type = types === 'infer' ? types : types?.find((field) => isTypeOf(field, key))?.type;
-  if (type === undefined) return values;
-  batch.each((index) => {
-    const value = values[index];
-    try {
-      if (value !== undefined) values[index] = convert(value, type, options);
-    } catch (error) {
-      values[index] = undefined;
-      throw error instanceof RecordError ? new RecordError(error.code, `${formatPath(path)}: ${error.message}`) : error;
-    }
-  });
-  return values;
-}
+import { placePath, valuePath } from '../expression-settings.ts';
+import { serviceId, setting } from '../settings.ts';
+import { conversionSettings, typesSetting } from '../types.ts';
+import { LOOKUP, type LookupService } from './lookup-service.ts';
+import { isTypeOf, LookupStep } from './lookup-step.ts';
 
 const config = z
   .strictObject({
     service: setting(serviceId(LOOKUP), 'Lookup service', 'Where the keys are looked up.'),
     keys: setting(
-      z.record(z.string().min(1), fieldPath()).refine((keys) => Object.keys(keys).length > 0, 'Add at least one key.'),
+      z.record(z.string().min(1), valuePath()).refine((keys) => Object.keys(keys).length > 0, 'Add at least one key.'),
       'Keys',
       'Each stored field, with the field of the record that it must equal. All of them must match.',
       { keyTitle: 'Stored field' },
     ),
+    result: setting(z.enum(['insert', 'merge', 'replace']).default('insert'), 'Result', 'What is done with a match.', {
+      labels: { insert: 'Put it at the result path', merge: 'Merge its fields', replace: "Put it in the key's place" },
+    }),
     resultPath: setting(
-      fieldPath().optional(),
+      placePath().optional(),
       'Result path',
-      'Where the result goes in the record, such as /city. A value that is already there is replaced.',
-      { widget: 'fieldPath', creates: true, placeholder: 'Add nothing, only route' },
+      'Where the result goes in the record, such as /city. A value that is already there is replaced. With none, the lookup only routes, or merges into the record itself.',
+      { widget: 'fieldPath', creates: true, placeholder: 'None', showWhen: { result: ['insert', 'merge'] } },
+    ),
+    rootPath: setting(
+      placePath().optional(),
+      'For each of',
+      'A list, such as items, or the parts that a RecordPath selects. Each is looked up, and the other paths start there.',
+      { widget: 'fieldPath', advanced: true, placeholder: 'The record itself' },
     ),
     routing: setting(
       z.enum(['success', 'matched']).default('success'),
@@ -59,13 +44,20 @@ const config = z
     ).meta({ advanced: true }),
     ...conversionSettings(),
   })
-  .superRefine(({ keys, types }, context) => {
+  .superRefine(({ keys, types, result }, context) => {
+    const paths = Object.values(keys);
+    if (result === 'replace' && (paths.length > 1 || paths.some(({ kind }) => kind !== 'place'))) {
+      const message = "To put the result in the key's place, give one key, and let it be a field.";
+      context.addIssue({ code: 'custom', path: ['keys'], message });
+    }
     for (const field of Array.isArray(types) ? types : []) {
       if (Object.entries(keys).some((key) => isTypeOf(field, key))) continue;
       const message = `"${field.name}" is not a key. Choose from ${Object.keys(keys).join(', ')}.`;
       context.addIssue({ code: 'custom', path: ['types', field.name], message });
     }
   });
+
+export type LookupConfig = z.output<typeof config>;
 
 export const lookupRecord = defineProcessor({
   type: 'LookupRecord',
@@ -77,6 +69,8 @@ export const lookupRecord = defineProcessor({
     'Reads a key from each record, asks the service, and puts the answer at the result path. ' +
     'A record with no match passes unchanged and is counted; so does one whose key is absent, null, a list or an object. ' +
     'Of several matches the first is used, and `severalMatches` counts the records that had more. ' +
+    "Merging leaves the record's key as it is, and gives the record no `_id`. In the key's place, each item of a list " +
+    'is looked up by itself. A record with several lookups is matched only if all are, but keeps the results that it got. ' +
     'While the service cannot be reached, records wait: none is called unmatched.',
   icon: 'search',
   keywords: ['enrich', 'join', 'vlookup', 'match', 'reference data', 'mongodb'],
@@ -85,7 +79,7 @@ export const lookupRecord = defineProcessor({
   relationships: {
     success: { description: 'Every record, with the result if it had a match.', when: { routing: 'success' } },
     matched: { description: 'Records with a match, and its result.', when: { routing: 'matched' } },
-    unmatched: { description: 'Records with no match, unchanged.', when: { routing: 'matched' } },
+    unmatched: { description: 'Records with a key that has no match.', when: { routing: 'matched' } },
     failure: 'The key does not fit its declared type, or the result has no place in the record.',
   },
   counters: ['matched', 'unmatched', 'severalMatches'],
@@ -107,36 +101,27 @@ export const lookupRecord = defineProcessor({
       input: [{ code: 'BE' }, { code: 'XX' }],
       output: { matched: [{ code: 'BE', country: { name: 'Belgium' } }], unmatched: [{ code: 'XX' }] },
     },
+    {
+      title: 'Add its product to each line, from a file',
+      services: { products: { type: 'FileLookupService', config: { path: 'products.csv' } } },
+      files: { 'products.csv': 'sku,name\n7,Assam\n' },
+      config: { service: 'products', rootPath: 'lines', keys: { sku: 'sku' }, result: 'merge' },
+      input: [{ lines: [{ sku: 7 }, { sku: 9 }] }],
+      output: { success: [{ lines: [{ sku: 7, name: 'Assam' }, { sku: 9 }] }] },
+    },
+    {
+      title: 'Spell out a list of codes',
+      services: { days: { type: 'SimpleKeyValueLookupService', config: { entries: { 1: 'Monday', 5: 'Friday' } } } },
+      config: { service: 'days', keys: { key: 'open' }, result: 'replace' },
+      input: [{ open: [1, 5] }],
+      output: { success: [{ open: ['Monday', 'Friday'] }] },
+    },
   ],
 
-  reads: ({ keys }) => Object.values(keys),
+  // Under a root path, keys are not fields of the record.
+  reads: ({ keys, rootPath }) => (rootPath ? [rootPath] : Object.values(keys)).flatMap((path) => path.reads),
   async start(settings, context) {
-    const { resultPath, routing, types } = settings;
-    const keys = Object.entries(settings.keys);
-    const lookUp = (await context.service<LookupService>(settings.service)).by(keys.map(([field]) => field));
-    return {
-      async onBatch(batch, count) {
-        const matches = await abortable(
-          lookUp(keys.map((key) => keyColumn(batch, key, types, settings))),
-          context.signal,
-        );
-        let [matched, unmatched, several] = [0, 0, 0];
-        batch.each((index) => {
-          const match = matches[index];
-          if (routing === 'matched') batch.route(index, match ? 'matched' : 'unmatched');
-          if (!match) {
-            unmatched++;
-            return;
-          }
-          if (resultPath?.length === 1) batch.setText(index, resultPath[0], match.json);
-          else if (resultPath) batch.set(index, resultPath, decodeValue(match.json));
-          matched++;
-          if (match.several) several++;
-        });
-        count('matched', matched);
-        count('unmatched', unmatched);
-        count('severalMatches', several);
-      },
-    };
+    const lookUp = (await context.service<LookupService>(settings.service)).by(Object.keys(settings.keys));
+    return new LookupStep(settings, (columns) => abortable(lookUp(columns), context.signal));
   },
 });
