@@ -16,10 +16,17 @@ const COLOURS = HighlightStyle.define([
   { tag: tags.number, color: 'var(--accent)' },
   { tag: [tags.bool, tags.null], color: 'var(--transform)' },
   { tag: tags.keyword, color: 'var(--transform)' },
+  { tag: tags.special(tags.variableName), color: 'var(--source)' },
   { tag: tags.regexp, color: 'var(--ok)' },
   { tag: tags.comment, color: 'var(--muted)', fontStyle: 'italic' },
   { tag: [tags.punctuation, tags.bracket], color: 'var(--muted)' },
 ]);
+
+export const TOOLTIP_LOOKS = EditorView.theme({
+  '.cm-tooltip': { background: 'var(--surface)', border: '1px solid var(--border-strong)', color: 'var(--text)' },
+  '.cm-tooltip.cm-tooltip-autocomplete > ul': { font: '12px / 18px var(--mono)' },
+  '.cm-tooltip-autocomplete ul li[aria-selected]': { background: 'var(--accent)', color: 'var(--surface)' },
+});
 
 export interface CodeEditorProps {
   /** Default: JSON. It is read once. */

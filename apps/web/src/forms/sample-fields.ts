@@ -23,6 +23,7 @@ export interface SampleField {
 }
 
 export interface SampleFields {
+  given: Sample[];
   records: Value[];
   fields: SampleField[];
 }
@@ -49,11 +50,12 @@ export function fieldsOf(samples: Sample[]): SampleFields {
     const example = values.find((value) => value !== null) ?? null;
     return { path, values, type: typeOf(example), example: plainText(example).slice(0, 60) };
   });
-  return { records, fields };
+  return { given: samples, records, fields };
 }
 
-/** Whether there are samples and none has this field. What is not a path at all is left to validation. */
+/** Whether there are samples and none has this field. What is not a simple path is left to the engine. */
 export function isUnseen({ records }: SampleFields, text: string): boolean {
+  if (/^\w+\(|[*=<>]/.test(text)) return false;
   try {
     const path = parsePath(text);
     return records.length > 0 && !text.includes('#{') && records.every((record) => getIn(record, path) === undefined);

@@ -18,13 +18,24 @@ export interface Schema extends SettingHints {
 }
 
 export type Kind =
-  'text' | 'number' | 'boolean' | 'choice' | 'list' | 'map' | 'group' | 'union' | 'json' | 'service' | 'types';
+  | 'text'
+  | 'number'
+  | 'boolean'
+  | 'choice'
+  | 'list'
+  | 'map'
+  | 'group'
+  | 'union'
+  | 'json'
+  | 'service'
+  | 'types'
+  | 'expression';
 
 export const optionsOf = (schema: Schema): Schema[] => schema.anyOf ?? schema.oneOf ?? [];
 
 function declaredKind(schema: Schema): Kind {
   const { widget, type } = schema;
-  if (widget === 'json' || widget === 'service' || widget === 'types') return widget;
+  if (widget === 'json' || widget === 'service' || widget === 'types' || widget === 'expression') return widget;
   if (optionsOf(schema).length > 0) return 'union';
   if (schema.enum) return 'choice';
   if (type === 'string') return 'text';

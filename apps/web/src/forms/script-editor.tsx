@@ -9,7 +9,7 @@ import { completionPath, javascript, javascriptLanguage, scopeCompletionSource }
 import { EditorView, keymap, lineNumbers, tooltips } from '@codemirror/view';
 import { type ReactElement, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
-import CodeEditor, { type CodeEditorProps } from './code-editor.tsx';
+import CodeEditor, { type CodeEditorProps, TOOLTIP_LOOKS } from './code-editor.tsx';
 import type { WidgetProps } from './form-context.ts';
 import type { SampleFields } from './sample-fields.ts';
 
@@ -25,9 +25,6 @@ const GIVEN: Completion[] = [
 const LOOKS = EditorView.theme({
   '.cm-content, .cm-gutter': { minHeight: '144px' },
   '.cm-gutters': { background: 'transparent', color: 'var(--muted)', borderRight: '1px solid var(--border)' },
-  '.cm-tooltip': { background: 'var(--surface)', border: '1px solid var(--border-strong)', color: 'var(--text)' },
-  '.cm-tooltip.cm-tooltip-autocomplete > ul': { font: '12px / 18px var(--mono)' },
-  '.cm-tooltip-autocomplete ul li[aria-selected]': { background: 'var(--accent)', color: 'var(--surface)' },
 });
 
 /** What a script is given, and after `record.` the fields of the sample records. */
@@ -64,6 +61,7 @@ export default function ScriptEditor({ text, fields, onChange, ...rest }: Script
     // Escape and then Tab leaves the editor.
     keymap.of([{ key: 'Tab', run: indentMore, shift: indentLess }]),
     LOOKS,
+    TOOLTIP_LOOKS,
   ]);
   return (
     <CodeEditor

@@ -4,6 +4,7 @@ import type { Json, JsonObject } from '@millrace/records';
 import { ChevronRight } from 'lucide-react';
 import { type ReactElement, useContext, useState } from 'react';
 import { inWords } from '../catalogue/catalogue.ts';
+import { ExpressionWidget } from '../expression/expression-widget.tsx';
 import { ServiceWidget } from '../services/service-widget.tsx';
 import { Badge, Banner, Button, plural } from '../ui/index.ts';
 import { ListWidget, MapWidget } from './collection-widgets.tsx';
@@ -21,6 +22,7 @@ const WIDGETS = {
   boolean: BooleanWidget,
   choice: ChoiceWidget,
   json: JsonWidget,
+  expression: ExpressionWidget,
   service: ServiceWidget,
   list: ListWidget,
   map: MapWidget,

@@ -150,10 +150,13 @@ function embedded(cursor: Cursor): Embedded {
 
 function template(cursor: Cursor): Part[] {
   const parts: Part[] = [];
+  const lastBrace = cursor.text.lastIndexOf('}');
   let text = '';
   while (cursor.at < cursor.text.length) {
     const piece = cursor.adjacent(/\$+\{?|[^$]+/y) ?? '';
-    const dollars = /^\$+\{$/.test(piece) ? piece.length - 1 : 0;
+    // A price such as ${5 that no brace closes is text, as in NiFi. An unclosed name is more likely a slip.
+    const isPrice = /\d/.test(cursor.text[cursor.at] ?? '') && cursor.at > lastBrace;
+    const dollars = /^\$+\{$/.test(piece) && !isPrice ? piece.length - 1 : 0;
     // Before a brace, each pair of dollar signs stands for one.
     text += dollars ? '$'.repeat(dollars >> 1) + (dollars % 2 ? '' : '{') : piece;
     if (dollars % 2 === 0) continue;

@@ -96,6 +96,7 @@ export function parseDate(written: string, pattern: string, zoneId: string): Ins
 
 const USUAL_PATTERNS = [
   "yyyy-MM-dd[['T'][ ]HH:mm[:ss[.S]][X]]",
+  'yyyy/MM/dd[ HH:mm[:ss[.S]]]',
   '[EEE, ]d MMM yyyy HH:mm[:ss] z',
   'EEE MMM d HH:mm:ss z yyyy',
 ];

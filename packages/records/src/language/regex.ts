@@ -21,6 +21,8 @@ function translateEscape(token: string, inClass: boolean): string {
   const members = (list: string): string => (inClass ? list : `[${list}]`);
   if (/^\\[1-9k]$/.test(token)) unsupported(`a back-reference such as ${token}`);
   if (token.startsWith('\\u') && token.length === 6) return `\\x{${token.slice(2)}}`;
+  // A backslash at the very end can only mean itself.
+  if (token === '\\') return '\\\\';
   if (token === '\\R') return `(?:\\r\\n|[${VERTICAL}])`;
   if (token === '\\Z') return '\\z';
   if (CLASSES[token]) return members(CLASSES[token]);
