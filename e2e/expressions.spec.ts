@@ -56,7 +56,8 @@ test('expressions are completed, checked and tried on samples as they are typed'
   await expect(results).toHaveText(['"CORK" text', '2000 number', /Fails: .*"soon" is not a date/, '5 number']);
   await editor.checkScreen('expression-results');
 
-  await titleOf(editor.node('sort')).click();
+  await editor.apply();
+  await editor.open('/flows/parcels?processor=sort');
   await inspector.getByLabel('Route 1').fill('heavy');
   await box('Condition 1').fill('/grams > 20000');
   await page.keyboard.press('Enter');

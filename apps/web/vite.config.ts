@@ -35,7 +35,15 @@ export default defineConfig({
     // The content security policy allows no data: URLs.
     assetsInlineLimit: 0,
     rolldownOptions: {
-      output: { codeSplitting: { groups: [{ name: 'react', test: /node_modules\/(react|react-dom|scheduler)\// }] } },
+      output: {
+        codeSplitting: {
+          groups: [
+            { name: 'react', test: /node_modules\/(react|react-dom|scheduler)\// },
+            // In one chunk, so that Zod is configured before any other chunk makes a schema.
+            { name: 'zod', test: /node_modules\/zod\/|no-eval\.ts/ },
+          ],
+        },
+      },
     },
     chunkSizeWarningLimit: 700,
     reportCompressedSize: false,

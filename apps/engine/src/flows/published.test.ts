@@ -4,6 +4,7 @@ import { flowFileSchema, readFlow } from '@millrace/flow';
 import { builtIn } from '@millrace/processors';
 import { parseJson } from '@millrace/records';
 import { expect, test } from 'vitest';
+import { withFunctionDocs } from '../../../../scripts/function-docs.ts';
 import { processorDocs } from '../../../../scripts/processor-docs.ts';
 import { millracePackage } from '../package-folder.ts';
 import { prepareFlow } from './prepare.ts';
@@ -13,6 +14,10 @@ const doc = (name) => readFileSync(join(millracePackage().folder, 'docs', name),
 test('the published schema and the page of processors are current', () => {
   expect(doc('processors.md'), 'Run "npm run schema".').toBe(processorDocs(builtIn));
   expect(parseJson(doc('flow.schema.json')), 'Run "npm run schema".').toEqual(flowFileSchema(builtIn.catalogue()));
+});
+
+test('the reference of functions is current', () => {
+  expect(doc('expressions.md'), 'Run "npm run schema".').toBe(withFunctionDocs(doc('expressions.md')));
 });
 
 test("the manual's flow is valid", () => {

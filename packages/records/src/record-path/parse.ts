@@ -23,7 +23,7 @@ interface Step {
 
 const NAME = /[^\s/[\]()'",*=!<>|&]+/y;
 const INTEGER = /-?\d+/y;
-const INDEXES = /-?\d+\s*(,|\.\.|\])/y;
+const INDEXES = /-?\d+\s*(,|\.\.|\]|$)/y;
 const KEYS = /('([^'\\]|\\.)*'|"([^"\\]|\\.)*")\s*[,\]]/sy;
 
 const child = (name: string): Step => ({ name, select: (field) => [childOf(field, name)] });
