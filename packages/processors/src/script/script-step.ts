@@ -38,7 +38,8 @@ function isEditOf(before: Map<string, number>, after: string[]): boolean {
 
 function failureOf({ error, stopped, stack = '' }: Outcome, { timeLimit, memoryLimit }: ScriptConfig): RecordError {
   const line = LINE.exec(stack)?.[1];
-  const where = line ? ` at line ${line}` : '';
+  // QuickJS notes its place only at steps that can throw, so a loop may be a line further on.
+  const where = line ? ` ${stopped === 'time' ? 'near' : 'at'} line ${line}` : '';
   if (stopped === 'time') {
     const message = `The script was stopped${where} after ${timeLimit} ms. Mend the loop, or raise Time limit.`;
     return new RecordError('script_timeout', message);

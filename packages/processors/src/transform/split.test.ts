@@ -14,6 +14,13 @@ test('items and parents keep their spelling, and children inherit attributes', a
   expect(run.attributes.success[2]).toEqual({ 'file.name': 'x', 'split.index': '2', 'split.count': '3' });
 });
 
+test('white space and brackets in text do not move the cuts', async () => {
+  const input = ['{"l": [ "é],[" ,\t{"a": [1, 2]} , -1.0 ] }', '{"l":[ ]}'];
+  const run = await runProcessor(split, { config: { path: 'l', keepParent: false }, input });
+  expect(run.text.success).toEqual(['{"l":"é],["}', '{"a": [1, 2]}', '{"l":-1.0}']);
+  expect(run.output.empty).toEqual([{ l: [] }]);
+});
+
 test('no record is lost, whatever is at the path', async () => {
   const input = [{ l: [] }, { l: null }, {}, { l: 0 }, { l: { a: 1 } }, { l: [{ $date: '2024-05-06' }] }];
   const run = await runProcessor(split, { config: { path: 'l', keepParent: false }, input });

@@ -1,4 +1,12 @@
-import { ExactNumber, type FieldPath, formatPath, isObject, RecordError, stringify } from '@millrace/records';
+import {
+  decodeValue,
+  ExactNumber,
+  type FieldPath,
+  formatPath,
+  isObject,
+  RecordError,
+  stringify,
+} from '@millrace/records';
 import { StepBatch } from '@millrace/records/batch';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
@@ -7,6 +15,17 @@ import { fieldPath, setting } from '../settings.ts';
 const MOST_BYTES = 128 * 2 ** 20;
 /** JSON text never has this character, so it can mark the item's place in the parent's text. */
 const GAP = '\0';
+
+function itemsOf(batch: StepBatch, index: number, path: FieldPath): string[] {
+  const items = batch.itemTexts(index, path);
+  const single = items ? undefined : batch.get(index, path);
+  return items ?? (single == null ? [] : [stringify(single)]);
+}
+
+/** Only an object with a $ in it can spell a typed value. */
+function isObjectText(json: string): boolean {
+  return json[0] === '{' && (!json.includes('$') || isObject(decodeValue(json)));
+}
 
 /** Each record's text, with a gap where the item goes. A record in which the item has no place fails. */
 function templatesOf(batch: StepBatch, path: FieldPath, itemPath: FieldPath, splits: boolean[]): string[] {
@@ -76,7 +95,7 @@ export const split = defineProcessor({
   reads: ({ path }) => [path],
   start: ({ path, keepParent, itemPath = path }) => ({
     onBatch(batch) {
-      const lists = batch.column(path).map((value) => (Array.isArray(value) ? value : value == null ? [] : [value]));
+      const lists = batch.rows.map((_, index) => itemsOf(batch, index, path));
       const splits = lists.map((list) => list.length > 0);
       const templates = keepParent ? templatesOf(batch, path, itemPath, splits) : [];
       const name = JSON.stringify(path.at(-1));
@@ -90,10 +109,12 @@ export const split = defineProcessor({
         }
         const attributes = { 'split.index': '', 'split.count': `${list.length}` };
         const options = { parents: [batch.id(index)], heirOf: [batch, index] as [StepBatch, number], attributes };
-        for (const [at, item] of list.entries()) {
-          const text = stringify(item);
+        for (const [at, text] of list.entries()) {
           attributes['split.index'] = `${at}`;
-          batch.emitted.addText(keepParent || isObject(item) ? before + text + after : `{${name}:${text}}`, options);
+          batch.emitted.addText(
+            keepParent || isObjectText(text) ? before + text + after : `{${name}:${text}}`,
+            options,
+          );
         }
         batch.useUp(index);
       });

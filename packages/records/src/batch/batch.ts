@@ -1,8 +1,9 @@
-import { decodeValue } from '../json-text.ts';
+import { decodeValue, stringify } from '../json-text.ts';
 import { type FieldPath, getIn } from '../path.ts';
 import type { Value, ValueObject } from '../value.ts';
 import { Base, encodeLines } from './base.ts';
 import { type Columns, cellAt, REMOVED } from './column.ts';
+import { listItems } from './scanner.ts';
 import { splice } from './splice.ts';
 
 const NO_COLUMNS: Columns = new Map();
@@ -32,6 +33,18 @@ export class Batch {
     if (cell !== undefined) return cell === REMOVED ? undefined : getIn(decodeValue(cell), path, 1);
     const member = this.base.member(row, this.base.index.nameIds.get(path[0]) ?? -1);
     return member < 0 ? undefined : getIn(this.base.value(member), path, 1);
+  }
+
+  /** The JSON text of each item, if the field is a list. One that is as it was read need not be decoded. */
+  itemTexts(index: number, path: FieldPath): string[] | undefined {
+    if (path.length > 1 || this.fields.has(path[0])) {
+      const value = this.get(index, path);
+      return Array.isArray(value) ? value.map((item) => stringify(item)) : undefined;
+    }
+    const { bytes, index: lines } = this.base;
+    const member = this.base.member(this.rows[index]!, lines.nameIds.get(path[0]) ?? -1);
+    const start = member < 0 ? -1 : lines.members[member + 2]!;
+    return bytes[start] === 0x5b ? listItems(bytes, start) : undefined;
   }
 
   /** One field of every record. */

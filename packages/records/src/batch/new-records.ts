@@ -74,7 +74,9 @@ export class NewRecords {
       const [first] = cells;
       attributes.set(name, first !== undefined && rows.every((row) => cells[row] === first) ? first : cells);
     }
-    const batch = new Batch(new Base(Buffer.from(this.lines.join('\n'))), rows, undefined, attributes);
+    // With its last newline, Base need not copy the bytes.
+    const bytes = Buffer.from(this.size === 0 ? '' : [...this.lines, ''].join('\n'));
+    const batch = new Batch(new Base(bytes), rows, undefined, attributes);
     return {
       batch,
       routes: this.routes,

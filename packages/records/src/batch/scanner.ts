@@ -111,6 +111,18 @@ function skipValue(bytes: Uint8Array, at: number, depth: number): number {
   return byte === 0x6e ? skipWord(bytes, at, 'null') : ~at;
 }
 
+/** The text of each item of the valid list that starts at `from`. */
+export function listItems(bytes: Buffer, from: number): string[] {
+  const items: string[] = [];
+  for (let at = skipSpace(bytes, from + 1); bytes[at] !== 0x5d; ) {
+    const end = skipValue(bytes, at, 0);
+    items.push(bytes.toString('utf8', at, end));
+    at = skipSpace(bytes, end);
+    if (bytes[at] === 0x2c) at = skipSpace(bytes, at + 1);
+  }
+  return items;
+}
+
 function depthAt(bytes: Uint8Array, start: number, end: number): number {
   let depth = 0;
   for (let at = start; at >= 0 && at < end; at = bytes[at] === 0x22 ? skipString(bytes, at) : at + 1) {
