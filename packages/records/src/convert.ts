@@ -1,7 +1,7 @@
 import { type DateOrder, readDate } from './convert/date-text.ts';
-import { type DecimalMark, JSON_NUMBER, numberParts, readNumber } from './convert/number-text.ts';
+import { type DecimalMark, JSON_NUMBER, NUMBER_TYPES, numberParts, readNumber } from './convert/number-text.ts';
 import { RecordError } from './record-error.ts';
-import { dateMilliseconds, plainText, quote, typeOf, type ValueType } from './typed.ts';
+import { dateMilliseconds, plainText, quote, typeOf } from './typed.ts';
 import { numberFromText, type Value } from './value.ts';
 
 export { DATE_ORDERS, type DateOrder, zoneOffset } from './convert/date-text.ts';
@@ -22,7 +22,6 @@ export interface ConvertOptions {
 /** No number or date is longer, and the patterns need never see more. */
 const LONGEST_TEXT = 400;
 const DECIMAL128 = { digits: 34, lowestPower: -6176, highestPower: 6111 };
-const NUMBER_TYPES: ReadonlySet<ValueType> = new Set(['number', 'int32', 'int64', 'double', 'decimal']);
 const POINT_OR_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/;
 const ISO_DATE = /^\d{4}-\d\d-\d\d(T([01]\d|2[0-3]):\d\d:\d\d(\.\d{3})?Z?)?$/;
 const MIDNIGHT = '0000-00-00T00:00:00.000Z';

@@ -1,3 +1,7 @@
+import { plainText, typeOf, type ValueType } from '../typed.ts';
+import { isNumber, type Value } from '../value.ts';
+
+export const NUMBER_TYPES: ReadonlySet<ValueType> = new Set(['number', 'int32', 'int64', 'double', 'decimal']);
 export const DECIMAL_MARKS = ['.', ','] as const;
 export type DecimalMark = (typeof DECIMAL_MARKS)[number];
 
@@ -33,4 +37,20 @@ export function numberParts(json: string): { sign: string; digits: string; power
     digits: (whole + fraction).replace(/^[-0]+/, ''),
     power: Number(exponent) - fraction.length,
   };
+}
+
+/** The JSON spelling of a finite number of any type, plain or Extended JSON. */
+export function numberTextOf(value: Value): string | undefined {
+  if (isNumber(value)) return String(value);
+  if (!(value instanceof Map) || !NUMBER_TYPES.has(typeOf(value))) return undefined;
+  const text = plainText(value);
+  return JSON_NUMBER.test(text) ? text : readNumber(text, '.');
+}
+
+/** Whether the nearest double, written out again, is the same number. */
+export function isDouble(json: string): boolean {
+  const shortest = String(Number(json));
+  if (shortest === json) return true;
+  const significant = (text: string): string => numberParts(text).digits.replace(/0+$/, '');
+  return JSON_NUMBER.test(shortest) && significant(shortest) === significant(json);
 }

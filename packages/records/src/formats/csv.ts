@@ -3,12 +3,17 @@ import { cutTop, type Table } from './csv/table.ts';
 import { type CsvLayout, CsvWriter } from './csv/write.ts';
 import { cutPieces } from './cut.ts';
 import type { Encoded, Format, Piece } from './format.ts';
+import { skipLine } from './oversize.ts';
 
 function delimited(usual: string): Format<CsvLayout> {
   return {
     read: (source, from, options) =>
-      cutPieces<Table>(source, from, (window) =>
-        window.state ? cutRows(window, window.state, rowsPerPiece(window.state)) : cutTop(window, options, usual),
+      cutPieces<Table>(
+        source,
+        from,
+        (window) =>
+          window.state ? cutRows(window, window.state, rowsPerPiece(window.state)) : cutTop(window, options, usual),
+        (table) => table && skipLine,
       ),
     decode: (piece, options) => decodeRows(piece as Piece<Table>, options),
     encode: (batch, options) => new CsvWriter(options, usual).encode(batch),

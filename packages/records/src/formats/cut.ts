@@ -1,9 +1,9 @@
 import type { Json } from '../value.ts';
-import { type ByteSource, type Cursor, FormatError, type ReadPiece } from './format.ts';
+import { type ByteSource, type Cursor, FormatError, type ReadPiece, type Warning } from './format.ts';
+import { KEPT_BYTES, MAX_RECORD_BYTES, OVER_THE_LIMIT, OVERSIZE, type Skipper } from './oversize.ts';
 
 export const PIECE_BYTES = 2 ** 20;
 export const PIECE_RECORDS = 4096;
-export const MAX_RECORD_BYTES = 64 * 2 ** 20;
 export const BOM = Buffer.from('\ufeff');
 
 /** What has been read and not yet cut. It starts between two records. */
@@ -25,7 +25,7 @@ export interface Cut<State> {
   state: State;
   /** Absent if the bytes hold nothing to decode, as with a header. */
   detail?: unknown;
-  warning?: string;
+  warning?: Warning;
 }
 
 /** Takes whole records from the start of the window, or asks for more bytes by giving undefined. */
@@ -92,24 +92,28 @@ const SIGNATURES: [hex: string, code: string, message: string][] = [
   ['fffe', 'invalid_encoding', 'Line 1 is not UTF-8 but UTF-16. Set encoding to utf-16le.'],
   ['feff', 'invalid_encoding', 'Line 1 is not UTF-8 but UTF-16. Set encoding to utf-16be.'],
   ['1f8b', 'not_text', 'It is compressed with gzip. Unpack it first.'],
-  ['504b03', 'not_text', 'It is a zip archive or a workbook. Unpack it, or save it as CSV.'],
+  ['d0cf11', 'not_text', 'It is an old Excel workbook. Save it as .xlsx or CSV.'],
+  ['5041523115', 'not_text', 'It is Parquet. Set format to parquet.'],
+  ['28b52f', 'not_text', 'It is compressed with Zstandard. Unpack it first.'],
+  ['504b03', 'not_text', 'It is a zip archive or a workbook. Unpack it, or set format to xlsx.'],
 ];
 
 function refuseOtherContent(head: Buffer): void {
-  const [, code, message] = SIGNATURES.find(([hex]) => head.toString('hex', 0, 3).startsWith(hex)) ?? [];
+  const [, code, message] = SIGNATURES.find(([hex]) => head.toString('hex', 0, 5).startsWith(hex)) ?? [];
   if (code && message) throw new FormatError(code, message);
 }
 
-/** The reading half of every text format. `source` starts at `from`. */
+/** The reading half of every text format. `source` starts at `from`. With a skipper, a record that is too large fails alone. */
 export async function* cutPieces<State extends Json>(
   source: ByteSource,
   from: Cursor,
   cutter: Cutter<State>,
+  skipperFor?: (state: State | undefined) => Skipper | undefined,
 ): AsyncIterable<ReadPiece> {
   const input = new ReadBuffer(source);
   let { offset, line } = from;
   let state = from.state as State | undefined;
-  let warning: string | undefined;
+  let warning: Warning | undefined;
 
   while (offset === 0 && input.bytes.length < BOM.length && !input.isLast) await input.fill();
   if (offset === 0) refuseOtherContent(input.bytes);
@@ -125,11 +129,15 @@ export async function* cutPieces<State extends Json>(
     if (!cut) {
       if (isLast) return;
       if (isFull) {
-        const limit = `${MAX_RECORD_BYTES / 2 ** 20} MB`;
-        throw new FormatError(
-          'record_too_large',
-          `The record on line ${line} is over the limit of ${limit}. Split it.`,
-        );
+        const skipper = skipperFor?.(state);
+        if (!skipper)
+          throw new FormatError('record_too_large', `The record on line ${line} is ${OVER_THE_LIMIT}. Split it.`);
+        const start = new Uint8Array(bytes.subarray(0, KEPT_BYTES));
+        const skipped = await skipRecord(input, skipper);
+        const next = { offset: offset + skipped.length, line: line + skipped.lines, state };
+        yield { bytes: start, line, detail: OVERSIZE, next };
+        ({ offset, line } = next);
+        continue;
       }
       await input.fill().catch((error) => {
         throw error instanceof FormatError ? atLine(error, line + countLines(bytes)) : error;
@@ -147,12 +155,26 @@ export async function* cutPieces<State extends Json>(
   }
 }
 
+async function skipRecord(input: ReadBuffer, skipper: Skipper): Promise<{ length: number; lines: number }> {
+  const skipped = { length: 0, lines: 0 };
+  for (;;) {
+    const end = skipper(input.bytes);
+    const passed = input.bytes.subarray(0, end < 0 ? undefined : end);
+    skipped.length += passed.length;
+    skipped.lines += countLines(passed);
+    input.skip(passed.length);
+    if (end >= 0 || input.isLast) return skipped;
+    await input.fill();
+  }
+}
+
 export function countLines(bytes: Buffer): number {
   let count = 0;
   for (let at = bytes.indexOf(0x0a); at >= 0; at = bytes.indexOf(0x0a, at + 1)) count++;
   return count;
 }
 
-function atLine(error: FormatError, line: number): FormatError {
-  return new FormatError(error.code, `On line ${line}, ${error.message}`);
+/** A source's message may be the second half of a sentence that starts with the place. */
+function atLine({ code, message }: FormatError, line: number): FormatError {
+  return new FormatError(code, /^[a-z]/.test(message) ? `On line ${line}, ${message}` : message);
 }

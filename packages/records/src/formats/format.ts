@@ -1,5 +1,6 @@
 import type { Batch } from '../batch/index.ts';
 import type { DecimalMark } from '../convert.ts';
+import type { FieldPath } from '../path.ts';
 import type { Json } from '../value.ts';
 
 /** A reason why the rest of a file cannot be read or written. Its message does not name the file. */
@@ -14,12 +15,21 @@ export class FormatError extends Error {
   }
 }
 
-/** UTF-8 bytes from a file or a stream. */
+export interface RandomAccess {
+  size: number;
+  /** In an ArrayBuffer of its own. */
+  slice(start: number, end: number): Promise<Buffer>;
+}
+
+/** Bytes from a file or a stream. For the formats that are not `isRaw`, they are UTF-8. */
 export interface ByteSource {
   /** Waits for at least one byte, and says how many it put in `target`. Zero is the end. */
   read(target: Uint8Array): Promise<number>;
   /** The last read took all there was, and more may be long in coming. */
   isIdle?: boolean;
+  /** A format that needs one of these two holds a source that lacks it in memory. */
+  whole?: RandomAccess;
+  fromStart?(): AsyncIterable<Uint8Array>;
 }
 
 export interface ReadOptions {
@@ -30,6 +40,14 @@ export interface ReadOptions {
   /** Default true. */
   quotes?: boolean;
   trim?: boolean;
+  encoding?: string;
+  recordsPath?: FieldPath;
+  recordElement?: string;
+  /** XML elements that are lists even where they occur once. */
+  lists?: string[];
+  sheet?: string;
+  /** For dates that name no zone. Default UTC. */
+  timeZone?: string;
 }
 
 export interface WriteOptions {
@@ -38,6 +56,9 @@ export interface WriteOptions {
   /** Default true. */
   escapeFormulas?: boolean;
   bom?: boolean;
+  rootElement?: string;
+  recordElement?: string;
+  sheet?: string;
 }
 
 /** A place between two records. `state` is whatever else the format must know to go on from there. */
@@ -54,10 +75,12 @@ export interface Piece<Detail = unknown> {
   detail: Detail;
 }
 
+export type Warning = { code: string; message: string };
+
 export interface ReadPiece extends Piece {
   next: Cursor;
   /** What the user should know about how the file was read. */
-  warning?: string;
+  warning?: Warning;
 }
 
 export interface Unreadable {
@@ -73,6 +96,8 @@ export interface DecodedPiece {
   unreadable: Unreadable[];
 }
 
+export type Refusal = [index: number, reason: { code: string; message: string }];
+
 export interface Encoded<Detail = unknown> {
   bytes: Uint8Array;
   detail?: Detail;
@@ -84,18 +109,24 @@ export interface Format<Layout extends Json = Json> {
   read(source: ByteSource, from: Cursor, options: ReadOptions): AsyncIterable<ReadPiece>;
   decode(piece: Piece, options: ReadOptions): DecodedPiece;
 
+  /** The records that the format cannot hold, which must not be encoded. */
+  refusals?(batch: Batch): Iterable<Refusal>;
   /** Knows nothing of the file, so it runs in any thread. */
   encode(batch: Batch, options: WriteOptions): Encoded;
   /** The bytes that add at least one encoded record to a file. */
   add(encoded: Encoded, layout: Layout | undefined, options: WriteOptions): { parts: Uint8Array[]; layout: Layout };
   /** What ends a file. */
-  end?(layout: Layout | undefined): string;
+  end?(layout: Layout | undefined, options: WriteOptions): string | Uint8Array;
+  /** What to add to a file with no records, if it is made by `rewriting` all the same. */
+  empty?(): Encoded;
+  /** What ends a last line that someone left open. Default: a line feed. */
+  lineEnd?: Uint8Array;
   /** The layout of a file that is to be appended to, from its first bytes. Absent if appending is impossible. */
   adopt?(head: Buffer, options: WriteOptions): Layout;
-  /** For formats in which a late record can change how the file must start. */
+  /** For formats in which a late record can change how the file must start, or that are made at the end. */
   rewriting?: {
     isNeeded(layout: Layout): boolean;
     rewrite(source: ByteSource, layout: Layout, options: WriteOptions): AsyncIterable<Uint8Array>;
-    layoutAfter(layout: Layout): Layout;
+    layoutAfter?(layout: Layout): Layout;
   };
 }

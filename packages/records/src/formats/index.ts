@@ -1,13 +1,19 @@
 import type { Format } from './format.ts';
+import { decodeOversize, isOversize } from './oversize.ts';
 
-export { MAX_RECORD_BYTES, PIECE_BYTES } from './cut.ts';
+export { PIECE_BYTES } from './cut.ts';
 export * from './format.ts';
+export { gunzip, gzipped, isGzip, isGzipName } from './gzip.ts';
+export { MAX_RECORD_BYTES } from './oversize.ts';
+export { sourceOf, unpacked } from './source-of.ts';
 export * from './stream-source.ts';
 export { explainUnreadable, unreadableBatch } from './unreadable.ts';
 
 interface Listing {
   title: string;
   extensions: string[];
+  /** It takes a file's own bytes from their start, also on resuming, and sees to their encoding itself. */
+  isRaw?: boolean;
   /** A format's code and libraries load only when a flow uses it. */
   load(): Promise<Format>;
 }
@@ -21,19 +27,46 @@ export const FORMATS = {
   json: { title: 'JSON', extensions: ['.json'], load: async () => (await import('./json.ts')).json },
   csv: { title: 'CSV', extensions: ['.csv'], load: async () => (await import('./csv.ts')).csv },
   tsv: { title: 'TSV', extensions: ['.tsv', '.tab'], load: async () => (await import('./csv.ts')).tsv },
+  xml: { title: 'XML', extensions: ['.xml'], isRaw: true, load: async () => (await import('./xml.ts')).xml },
+  xlsx: {
+    title: 'Excel workbook',
+    extensions: ['.xlsx', '.xlsm'],
+    isRaw: true,
+    load: async () => (await import('./xlsx.ts')).xlsx,
+  },
+  parquet: {
+    title: 'Parquet',
+    extensions: ['.parquet'],
+    isRaw: true,
+    load: async () => (await import('./parquet.ts')).parquet,
+  },
+  lines: { title: 'Plain lines', extensions: ['.log'], load: async () => (await import('./lines.ts')).lines },
 } satisfies Record<string, Listing>;
 
 export type FormatName = keyof typeof FORMATS;
 export const FORMAT_NAMES = Object.keys(FORMATS) as FormatName[];
 
 export function formatOfFile(name: string): FormatName | undefined {
-  return FORMAT_NAMES.find((format) => FORMATS[format].extensions.some((end) => name.toLowerCase().endsWith(end)));
+  const plain = name.toLowerCase().replace(/\.gz$/, '');
+  return FORMAT_NAMES.find((format) => FORMATS[format].extensions.some((end) => plain.endsWith(end)));
+}
+
+export function isRaw(name: FormatName): boolean {
+  return (FORMATS[name] as Listing).isRaw ?? false;
+}
+
+async function load(name: FormatName): Promise<Format> {
+  const format: Format = await FORMATS[name].load();
+  return {
+    ...format,
+    decode: (piece, options) => (isOversize(piece) ? decodeOversize(piece) : format.decode(piece, options)),
+  };
 }
 
 const loaded = new Map<FormatName, Promise<Format>>();
 
 export function loadFormat(name: FormatName): Promise<Format> {
-  const format = loaded.get(name) ?? FORMATS[name].load();
+  const format = loaded.get(name) ?? load(name);
   loaded.set(name, format);
   return format;
 }

@@ -1,4 +1,5 @@
 import { MAX_DEPTH, NEWLINE } from '../batch/index.ts';
+import type { Skipper } from './oversize.ts';
 
 // Finds where the items of a JSON file end, without checking what is in them: the scanner does that later.
 
@@ -66,4 +67,24 @@ export class ItemFinder {
     if (depth > MAX_DEPTH) return false;
     return this.openers[depth] === OPEN_ARRAY ? byte === COMMA || byte === OPEN_ARRAY : byte === COLON;
   }
+}
+
+/** Follows quotes and brackets to the end of one object, array or text. */
+export function skipValue(): Skipper {
+  let depth = 0;
+  let isText = false;
+  let isEscaped = false;
+  return (bytes) => {
+    for (let at = 0; at < bytes.length; at++) {
+      const byte = bytes[at];
+      if (isText) {
+        isText = isEscaped || byte !== QUOTE;
+        isEscaped = !isEscaped && byte === BACKSLASH;
+        if (!isText && depth === 0) return at + 1;
+      } else if (byte === QUOTE) isText = true;
+      else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) depth++;
+      else if ((byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) && --depth <= 0) return at + 1;
+    }
+    return -1;
+  };
 }

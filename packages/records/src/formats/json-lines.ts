@@ -1,7 +1,9 @@
 import { Base, Batch, NEWLINE } from '../batch/index.ts';
 import { type Cut, cutPieces, PIECE_RECORDS, type Window } from './cut.ts';
 import type { DecodedPiece, Format, Piece } from './format.ts';
-import { cutJson, decodeJson, type JsonState, type Spans } from './json.ts';
+import { cutPlainJson, decodeJson, type JsonState, readJson, type Spans } from './json.ts';
+import { skipValue } from './json-items.ts';
+import { skipLine } from './oversize.ts';
 import { unreadable } from './unreadable.ts';
 
 const LINES = 'lines';
@@ -28,10 +30,10 @@ function cutLines({ bytes, isLast }: Window<State>): Cut<State> | undefined {
 /** A file that is called JSON Lines but holds plain JSON is read as what it is. */
 function cut(window: Window<State>): Cut<State> | undefined {
   const { bytes, state, isLast } = window;
-  if (state !== undefined) return state === LINES ? cutLines(window) : cutJson({ ...window, state });
+  if (state !== undefined) return state === LINES ? cutLines(window) : cutPlainJson({ ...window, state });
   const head = bytes.toString('latin1', 0, HEAD_BYTES);
   if (!isLast && head.length < HEAD_BYTES && !head.trimStart().includes('\n')) return undefined;
-  return { length: 0, lines: 0, state: PLAIN_JSON.test(head) ? 'outside' : LINES };
+  return PLAIN_JSON.test(head) ? cutPlainJson({ ...window, state }) : { length: 0, lines: 0, state: LINES };
 }
 
 function decode({ bytes, line, detail }: Piece): DecodedPiece {
@@ -48,7 +50,10 @@ function decode({ bytes, line, detail }: Piece): DecodedPiece {
 }
 
 export const jsonLines: Format<true> = {
-  read: (source, from) => cutPieces(source, from, cut),
+  read: (source, from, options) =>
+    options.recordsPath
+      ? readJson(source, from, options)
+      : cutPieces(source, from, cut, (state) => (state === LINES ? skipLine : skipValue())),
   decode,
   encode: (batch) => ({ bytes: batch.toLines() }),
   add: ({ bytes }) => ({ parts: [bytes], layout: true }),

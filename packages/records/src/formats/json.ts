@@ -1,7 +1,29 @@
 import { Base, Batch, NEWLINE } from '../batch/index.ts';
 import { type Cut, countLines, cutPieces, PIECE_RECORDS, type Window } from './cut.ts';
-import type { DecodedPiece, Format, Piece, Unreadable } from './format.ts';
-import { BACKSLASH, BROKEN, CLOSE_ARRAY, COMMA, ItemFinder, OPEN_ARRAY, QUOTE, UNFINISHED } from './json-items.ts';
+import {
+  type ByteSource,
+  type Cursor,
+  type DecodedPiece,
+  type Format,
+  FormatError,
+  type Piece,
+  type ReadOptions,
+  type ReadPiece,
+  type Unreadable,
+} from './format.ts';
+import {
+  BACKSLASH,
+  BROKEN,
+  CLOSE_ARRAY,
+  COMMA,
+  ItemFinder,
+  OPEN_ARRAY,
+  QUOTE,
+  skipValue,
+  UNFINISHED,
+} from './json-items.ts';
+import { cutAtPath, type Place, wrappedArray } from './json-path.ts';
+import { OVER_THE_LIMIT } from './oversize.ts';
 import { unreadable } from './unreadable.ts';
 
 /** Whether the cursor is inside the file's array. */
@@ -11,8 +33,11 @@ export type JsonState = 'inside' | 'outside';
 export type Spans = number[];
 const SPAN = 3;
 
-/** Takes the items of top-level arrays, and top-level objects however they are separated. */
-export function cutJson({ bytes, state = 'outside', isLast, isFull }: Window<JsonState>): Cut<JsonState> | undefined {
+/** Takes the items of top-level arrays, and top-level objects however they are separated. Or of one nested array. */
+function cutJson(
+  { bytes, state = 'outside', isLast, isFull }: Window<JsonState>,
+  isNested = false,
+): Cut<JsonState> | undefined {
   const finder = new ItemFinder(bytes);
   const spans: Spans = [];
   let isInside = state === 'inside';
@@ -31,6 +56,9 @@ export function cutJson({ bytes, state = 'outside', isLast, isFull }: Window<Jso
     else if (byte === (isInside ? CLOSE_ARRAY : OPEN_ARRAY)) {
       isInside = !isInside;
       at++;
+      if (!isNested) continue;
+      cut = { length: at, lines, isInside };
+      break;
     } else {
       let end = finder.end(at);
       let itemLines = finder.lines;
@@ -119,9 +147,36 @@ export function decodeJson({ bytes, line, detail: spans }: Piece<Spans>): Decode
   return { records, unreadable: [...problems, ...cutShort] };
 }
 
+/** The file's first item, if it is an object that is little more than one array of objects, is likely not the record. */
+function cutFirst(window: Window<JsonState>): Cut<JsonState> | undefined {
+  const { bytes, isLast, isFull, isIdle } = window;
+  if (!/^\s*\{/.test(bytes.toString('latin1', 0, 64))) return cutJson(window);
+  const cut = cutJson(window);
+  const isAlone =
+    (cut?.detail as Spans | undefined)?.length === SPAN && /^\s*$/.test(bytes.toString('latin1', cut?.length));
+  if (!isAlone && !isFull) return cut?.detail ? cut : isLast ? cut : undefined;
+  if (!isLast && !isFull && !isIdle) return undefined;
+  const path = wrappedArray(bytes);
+  if (path === undefined) return cut;
+  const advice = `It is one object around the array "${path}". Set recordsPath to ${path} to read its items as records.`;
+  if (!cut?.detail) throw new FormatError('record_too_large', `As one record it is ${OVER_THE_LIMIT}. ${advice}`);
+  return { ...cut, warning: { code: 'wrapped_array', message: advice } };
+}
+
+export function cutPlainJson(window: Window<JsonState>): Cut<JsonState> | undefined {
+  return window.state === undefined ? cutFirst(window) : cutJson(window);
+}
+
+export function readJson(source: ByteSource, from: Cursor, { recordsPath }: ReadOptions): AsyncIterable<ReadPiece> {
+  if (!recordsPath) return cutPieces(source, from, cutPlainJson, skipValue);
+  const cutItems = (window: Window<Place>) => cutJson({ ...window, state: 'inside' }, true);
+  const cutter = (window: Window<Place>) => cutAtPath(window, recordsPath, cutItems);
+  return cutPieces(source, from, cutter, (place) => (place?.isInside ? skipValue() : undefined));
+}
+
 /** It is written as an array with one record on each line. */
 export const json: Format<true> = {
-  read: (source, from) => cutPieces(source, from, cutJson),
+  read: readJson,
   decode: decodeJson,
   encode(batch) {
     const lines = batch.toLines().toString('latin1');

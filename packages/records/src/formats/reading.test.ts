@@ -37,7 +37,7 @@ async function readFrom(name: FormatName, source, options: ReadOptions = {}, fro
     result.bad.push(...unreadable.map(({ bytes, ...rest }) => ({ ...rest, text: bytes.toString() })));
     const [before, badBefore] = [result.records.length, result.bad.length];
     result.pieces.push({ next: JSON.parse(JSON.stringify(next)), before, badBefore, size: moved.bytes.length });
-    if (warning) result.warnings.push(warning);
+    if (warning) result.warnings.push(warning.message);
   }
   return result;
 }
@@ -301,9 +301,13 @@ describe('large and slow input', () => {
     },
   );
 
-  test.each(formats)('%s refuses a record over the limit', async (name, start, record, end) => {
-    const bytes = Buffer.from(start + record('x') + record('x'.repeat(MAX_RECORD_BYTES + 9)) + end);
-    await expect(readFrom(name, sourceOf(bytes))).rejects.toMatchObject({ code: 'record_too_large' });
+  test.each(formats)('in %s a record over the limit fails alone', async (name, start, record, end) => {
+    const bytes = Buffer.from(start + record('x') + record('x'.repeat(MAX_RECORD_BYTES + 2 ** 21)) + record('y') + end);
+    const { records, bad } = await readFrom(name, sourceOf(bytes));
+    expect([records.map((text) => text.at(-3)), bad.map(({ code }) => code)]).toEqual([
+      ['x', 'y'],
+      ['record_too_large'],
+    ]);
   });
 
   test.each([

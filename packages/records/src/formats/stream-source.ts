@@ -77,3 +77,33 @@ export async function* toUtf8(chunks: AsyncIterable<Uint8Array>, encoding: strin
   for await (const chunk of chunks) yield* decode(chunk);
   yield* decode();
 }
+
+const CHUNK_BYTES = 2 ** 18;
+
+export async function* chunksOf(source: ByteSource): AsyncIterable<Uint8Array> {
+  for (;;) {
+    const chunk = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+    const length = await source.read(chunk);
+    if (length === 0) return;
+    yield chunk.subarray(0, length);
+  }
+}
+
+/** The first bytes of a stream, at least `length` unless it ends, and the stream with them put back. */
+export async function peek(
+  chunks: AsyncIterable<Uint8Array>,
+  length: number,
+): Promise<{ head: Buffer; all: AsyncIterable<Uint8Array> }> {
+  const iterator = chunks[Symbol.asyncIterator]();
+  let head = Buffer.of();
+  while (head.length < length) {
+    const { done, value } = await iterator.next();
+    if (done) break;
+    head = Buffer.concat([head, value]);
+  }
+  async function* all(): AsyncIterable<Uint8Array> {
+    yield head;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return { head, all: all() };
+}

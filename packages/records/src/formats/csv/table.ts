@@ -1,6 +1,17 @@
 import { isUtf8 } from 'node:buffer';
 import type { Cut, Window } from '../cut.ts';
 import { FormatError, type ReadOptions } from '../format.ts';
+import {
+  type Row as HeaderRow,
+  headerIndex,
+  MAX_COLUMNS,
+  reach,
+  refuseAmbiguousHeader,
+  SAMPLE_ROWS,
+  titleSkipped,
+  uniqueNames,
+  unreadableHeader,
+} from '../header.ts';
 import { NOT_UTF8 } from '../unreadable.ts';
 import { byteTextOf, type Dialect, fromByteText, RowFinder, toByteText, trimCell } from './rows.ts';
 
@@ -13,28 +24,14 @@ export type Table = Dialect & {
   isSpaced: boolean;
 };
 
-/** The most that a spreadsheet holds. */
-export const MAX_COLUMNS = 16_384;
 const DELIMITERS = ['\t', ';', ',', '|'];
-const SAMPLE_ROWS = 30;
 const EXCEL_HINT = /^"?sep=([^"\r\n])"?(\r\n|\n|\r(?=[^\n]))/i;
-const FIGURE = /^[-+(]?\d[\d.,:/ -]*\)?$/;
 
-interface Row {
-  line: number;
+interface Row extends HeaderRow {
   start: number;
   next: number;
   lines: number;
-  raw: string;
-  /** Trimmed. A row with broken quotes has none. */
-  cells: string[];
-  followsBlank: boolean;
 }
-
-const filled = ({ cells }: Row): number => cells.filter(Boolean).length;
-const reach = ({ cells }: Row): number => cells.findLastIndex(Boolean) + 1;
-const hasFigure = (row: Row | undefined): boolean => row?.cells.some((cell) => FIGURE.test(cell)) ?? false;
-const looksLikeHeader = (row: Row): boolean => reach(row) > 1 && filled(row) === reach(row) && !hasFigure(row);
 
 /** The first rows that are not blank, from a line on. */
 function sample(text: string, dialect: Dialect, window: Window<Table>, firstLine: number): Row[] {
@@ -49,21 +46,6 @@ function sample(text: string, dialect: Dialect, window: Window<Table>, firstLine
     followsBlank = isBlank;
   }
   return rows;
-}
-
-/** The header is the first row, unless a later one is plainly the top of a wider table under a title. */
-function headerIndex(rows: Row[]): number {
-  const index = rows.findIndex((row, at) => {
-    const above = rows.slice(0, at);
-    const next = rows[at + 1];
-    if (at === 0 || !looksLikeHeader(row) || next?.cells.length !== row.cells.length) return false;
-    const isComment = ({ raw }: Row): boolean => raw.startsWith('#');
-    if (above.some((other) => reach(other) >= reach(row) || (other.cells.length === 0 && !isComment(other))))
-      return false;
-    const isTitle = above.every((other) => reach(other) === 1 || isComment(other));
-    return row.followsBlank || (isTitle && (reach(row) > 2 || hasFigure(next)));
-  });
-  return Math.max(index, 0);
 }
 
 interface Reading {
@@ -98,33 +80,14 @@ function bestReading(
   return ranked[0] ?? (readings.at(-1) as Reading);
 }
 
-/** Empty and repeated names are replaced, so that no column is lost. */
-function uniqueNames(written: string[]): string[] {
-  const taken = new Set(written);
-  const uses = new Map<string, number>();
-  return written.map((given, at) => {
-    const stem = given || `column_${at + 1}`;
-    let count = uses.get(stem) ?? 0;
-    let name: string;
-    do name = ++count === 1 ? stem : `${stem}_${count}`;
-    while (name !== given && taken.has(name));
-    uses.set(stem, count);
-    taken.add(name);
-    return name;
-  });
-}
-
-function checkHeader(header: Row, [second, third]: Row[], { headerLine }: ReadOptions): void {
-  const refuse = (code: string, reason: string): never => {
-    throw new FormatError(code, `The header on line ${header.line} cannot be read: ${reason}.`);
-  };
-  if (!isUtf8(Buffer.from(header.raw, 'latin1')) || header.raw.includes('\0')) refuse('invalid_encoding', NOT_UTF8);
-  if (header.cells.length === 0) refuse('invalid_csv', 'a quote is not closed. Mend it, or turn off quotes');
-  if (headerLine || !second || !looksLikeHeader(second) || !hasFigure(third)) return;
-  if (reach(second) - filled(header) > 1 && second.cells.length === header.cells.length) {
-    const fix = `Set headerLine to ${second.line} or ${header.line} to say which it is`;
-    refuse('ambiguous_header', `it leaves columns unnamed, and the next line looks like a header too. ${fix}`);
+function checkHeader(header: Row, below: Row[], { headerLine }: ReadOptions): void {
+  if (!isUtf8(Buffer.from(header.raw, 'latin1')) || header.raw.includes('\0')) {
+    throw unreadableHeader(header, 'invalid_encoding', NOT_UTF8);
   }
+  if (header.cells.length === 0) {
+    throw unreadableHeader(header, 'invalid_csv', 'a quote is not closed. Mend it, or turn off quotes');
+  }
+  if (!headerLine) refuseAmbiguousHeader(header, below);
 }
 
 /** Works out the delimiter and the header, and cuts off all that comes before the first record. */
@@ -152,12 +115,10 @@ export function cutTop(window: Window<Table>, options: ReadOptions, usual: strin
     return { length: first.start, lines: first.line - 1, state: { ...dialect, names, width: names.length, isSpaced } };
   }
   checkHeader(first, rows.slice(top + 1), options);
-  const title = JSON.stringify(fromByteText(rows[0]?.raw.slice(0, 60) ?? ''));
-  const skipped = `Line ${first.line} was taken as the header, and what is above it (${title}) as a title.`;
   return {
     length: first.next,
     lines: first.line - 1 + first.lines,
     state: { ...dialect, names: uniqueNames(first.cells.map(fromByteText)), width: reach(first), isSpaced },
-    warning: top > 0 ? `${skipped} Set headerLine to choose the header yourself.` : undefined,
+    warning: top > 0 ? titleSkipped(first, fromByteText(rows[0]?.raw.slice(0, 60) ?? '')) : undefined,
   };
 }

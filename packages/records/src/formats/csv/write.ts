@@ -3,9 +3,9 @@ import { decodeValue } from '../../json-text.ts';
 import { plainText, typeOf } from '../../typed.ts';
 import { BOM, cutPieces, PIECE_RECORDS } from '../cut.ts';
 import { type ByteSource, type Encoded, FormatError, START, type WriteOptions } from '../format.ts';
+import { checkWidth } from '../header.ts';
 import { cutRows } from './read.ts';
 import { byteTextOf, type Dialect, fromByteText, RowFinder, toByteText, trimCell } from './rows.ts';
-import { MAX_COLUMNS } from './table.ts';
 
 /** A file's columns as their header cells, and how many of them its header has so far. */
 export type CsvLayout = { columns: string[]; inHeader: number };
@@ -155,10 +155,4 @@ export class CsvWriter {
 
 function withoutBom(bytes: Buffer): Buffer {
   return BOM.equals(bytes.subarray(0, BOM.length)) ? bytes.subarray(BOM.length) : bytes;
-}
-
-function checkWidth(count: number): void {
-  if (count <= MAX_COLUMNS) return;
-  const message = `The records have more than ${MAX_COLUMNS} different fields, the limit for CSV. Write JSON Lines, or Pick some.`;
-  throw new FormatError('too_many_columns', message);
 }

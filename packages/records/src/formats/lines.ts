@@ -1,0 +1,70 @@
+import { isUtf8 } from 'node:buffer';
+import { Base, Batch } from '../batch/index.ts';
+import { plainText } from '../typed.ts';
+import { cutRows } from './csv/read.ts';
+import { byteTextOf, type Dialect, RowFinder } from './csv/rows.ts';
+import { cutPieces, PIECE_RECORDS } from './cut.ts';
+import type { DecodedPiece, Format, Piece, Refusal, Unreadable } from './format.ts';
+import { skipLine } from './oversize.ts';
+import { NOT_UTF8, unreadable } from './unreadable.ts';
+
+const ONE_CELL: Dialect = { delimiter: '\n', quotes: false };
+
+function decode({ bytes, line }: Piece): DecodedPiece {
+  const isText = isUtf8(bytes);
+  const problems: Unreadable[] = [];
+  const finder = new RowFinder(byteTextOf(bytes), ONE_CELL, true);
+  let json = '';
+  for (let at = line; finder.advance(); at++) {
+    const bad = isText ? undefined : Buffer.from(finder.raw, 'latin1');
+    if (bad && !isUtf8(bad)) problems.push(unreadable(at, bad, 'invalid_encoding', NOT_UTF8));
+    else json += `{"text":${JSON.stringify(finder.raw)}}`;
+    json += '\n';
+  }
+  const base = new Base(Buffer.from(json, 'latin1'));
+  return {
+    records: new Batch(base, base.index.records, undefined, new Map([['file.line', line]])),
+    unreadable: problems,
+  };
+}
+
+function lineOf(batch: Batch, index: number): string | undefined {
+  let value = batch.get(index, ['text']);
+  if (value === undefined) {
+    const record = batch.record(index);
+    if (record.size === 1) [value] = record.values();
+  }
+  return value === undefined ? undefined : plainText(value ?? '');
+}
+
+const NO_TEXT = {
+  code: 'no_text',
+  message: 'A line is made of the field "text", or of the only field. Pick one field first.',
+};
+const LINE_BREAK = {
+  code: 'line_break',
+  message: 'The text has a line break, so it is not one line. Replace it, or write JSON Lines.',
+};
+
+function* refusals(batch: Batch): Iterable<Refusal> {
+  for (let index = 0; index < batch.size; index++) {
+    const line = lineOf(batch, index);
+    if (line === undefined || /[\r\n]/.test(line)) yield [index, line === undefined ? NO_TEXT : LINE_BREAK];
+  }
+}
+
+/** A record `{"text": ...}` for each line. */
+export const lines: Format<true> = {
+  read: (source, from) =>
+    cutPieces<Dialect>(
+      source,
+      from,
+      (window) => cutRows(window, ONE_CELL, PIECE_RECORDS),
+      () => skipLine,
+    ),
+  decode,
+  refusals,
+  encode: (batch) => ({ bytes: Buffer.from(batch.rows.map((_, index) => `${lineOf(batch, index)}\n`).join('')) }),
+  add: ({ bytes }) => ({ parts: [bytes], layout: true }),
+  adopt: () => true,
+};

@@ -1,0 +1,74 @@
+import { Base, Batch } from '../batch/index.ts';
+import { PIECE_BYTES, PIECE_RECORDS } from './cut.ts';
+import type { Cursor, DecodedPiece, Piece, ReadPiece, Warning } from './format.ts';
+import { KEPT_BYTES, MAX_RECORD_BYTES, TOO_LARGE } from './oversize.ts';
+
+// For formats whose library parses as it reads. Their pieces are JSON Lines, and they resume by counting rows.
+
+type Problem = { code: string; reason: string };
+
+export interface ParsedRow {
+  line: number;
+  /** The record as JSON, or with a problem whatever shows it best. */
+  text: string;
+  problem?: Problem;
+}
+
+interface Detail {
+  lines: number[];
+  failed: ParsedRow[];
+}
+
+export const rowsDone = ({ state }: Cursor): number => (state as number | undefined) ?? 0;
+
+/** `groups` starts with the row `first`. Warnings that have been added to the list go out one with each piece. */
+export async function* piecesOfRows(
+  groups: AsyncIterable<Iterable<ParsedRow>>,
+  from: Cursor,
+  warnings: Warning[] = [],
+  first = 0,
+): AsyncIterable<ReadPiece> {
+  let count = first;
+  let text = '';
+  let detail: Detail = { lines: [], failed: [] };
+  const take = (): ReadPiece => {
+    const next = { offset: 0, line: 1, state: count };
+    const piece = { bytes: new TextEncoder().encode(text), line: 1, detail, next, warning: warnings.shift() };
+    text = '';
+    detail = { lines: [], failed: [] };
+    return piece;
+  };
+  for await (const rows of groups) {
+    for (const row of rows) {
+      if (count++ < rowsDone(from)) continue;
+      if (row.text.length > MAX_RECORD_BYTES) {
+        detail.failed.push({ line: row.line, text: row.text.slice(0, KEPT_BYTES), problem: TOO_LARGE });
+      } else if (row.problem) detail.failed.push(row);
+      else {
+        text += `${row.text}\n`;
+        detail.lines.push(row.line);
+      }
+      if (text.length >= PIECE_BYTES || detail.lines.length + detail.failed.length >= PIECE_RECORDS) yield take();
+    }
+  }
+  while (text !== '' || detail.failed.length > 0 || warnings.length > 0) yield take();
+}
+
+export function decodeParsedRows({ bytes, detail }: Piece): DecodedPiece {
+  const { lines, failed } = detail as Detail;
+  const base = new Base(bytes);
+  const { records, problems } = base.index;
+  const unreadable = [
+    ...failed.map(({ line, text, problem }) => ({ line, bytes: Buffer.from(text), ...(problem as Problem) })),
+    ...problems.map(({ row, reason }) => ({
+      line: lines[row] ?? 1,
+      bytes: base.line(row),
+      code: 'invalid_record',
+      reason,
+    })),
+  ];
+  return {
+    records: new Batch(base, records, undefined, new Map([['file.line', lines.map((line) => `"${line}"`)]])),
+    unreadable,
+  };
+}

@@ -1,0 +1,128 @@
+import {
+  type ByteSource,
+  type Cursor,
+  FormatError,
+  type ReadOptions,
+  type ReadPiece,
+  type Warning,
+} from '../format.ts';
+import { headerIndex, type Row, refuseAmbiguousHeader, SAMPLE_ROWS, titleSkipped, uniqueNames } from '../header.ts';
+import { type ParsedRow, piecesOfRows } from '../parsed-rows.ts';
+import { wholeOf } from '../whole.ts';
+import { rowsOf, type SheetRow } from './sheet.ts';
+import { type Sheet, Workbook } from './workbook.ts';
+
+interface Table {
+  /** The empty columns to the left of it. */
+  margin: number;
+  written: string[];
+  /** The first row of records. */
+  line: number;
+}
+
+const listed = (sheets: Sheet[]): string => sheets.map(({ name }) => `"${name}"`).join(', ');
+
+function namedSheet({ sheets }: Workbook, wanted: string): Sheet {
+  const plain = (name: string): string => name.trim().toLowerCase();
+  const sheet = sheets.find(({ name }) => plain(name) === plain(wanted)) ?? sheets[Number(wanted) - 1];
+  if (sheet) return sheet;
+  throw new FormatError('sheet_not_found', `It has no sheet "${wanted}". Set sheet to one of ${listed(sheets)}.`);
+}
+
+function marginOf(rows: SheetRow[]): number {
+  return Math.min(...rows.map(({ cells }) => Math.max(0, cells.findIndex(Boolean))));
+}
+
+function tableOf(sample: SheetRow[], { header = true, headerLine }: ReadOptions, warnings: Warning[]): Table {
+  // A title may start further left than the table under it.
+  const margin = marginOf(sample.filter(({ cells }) => cells.filter(Boolean).length > 1).concat(sample.slice(-1)));
+  const width = Math.max(...sample.map(({ cells }) => cells.length));
+  const rows = sample.map(({ line, cells }, at): Row => {
+    const texts = Array.from({ length: width }, (_, column) => cells[column]?.text.trim() ?? '');
+    const raw = texts.filter(Boolean).join(' ');
+    const shown = texts.slice(margin);
+    if (texts.slice(0, margin).some(Boolean)) shown[0] = raw;
+    return { line, raw, cells: shown, followsBlank: line > (sample[at - 1]?.line ?? line) + 1 };
+  });
+  const top = header && !headerLine ? headerIndex(rows) : 0;
+  const first = rows[top] as Row;
+  if (!header) return { margin: marginOf(sample), written: Array(width - marginOf(sample)).fill(''), line: first.line };
+  if (!headerLine) refuseAmbiguousHeader(first, rows.slice(top + 1));
+  if (top > 0) warnings.push(titleSkipped(first, rows[0]?.raw.slice(0, 60) ?? ''));
+  const own = marginOf(sample.slice(top));
+  const written = Array.from((sample[top] as SheetRow).cells.slice(own), (cell) => cell?.text.trim() ?? '');
+  return { margin: own, written, line: first.line + 1 };
+}
+
+/** A column with no name is there only where it is filled. */
+function recordMaker({ margin, written }: Table): (row: SheetRow) => ParsedRow {
+  let labels: string[] = [];
+  return ({ line, cells, uncalculated }) => {
+    const width = Math.max(written.length, cells.length - margin);
+    if (labels.length < width + margin) {
+      const names = uniqueNames(Array.from({ length: width + margin }, (_, at) => written[at] ?? ''));
+      labels = names.map((name) => `,${JSON.stringify(name)}:`);
+    }
+    let json = '';
+    for (let at = 0; at < width; at++) {
+      const cell = cells[margin + at];
+      if (cell || at < written.length) json += `${labels[at]}${cell?.json ?? 'null'}`;
+    }
+    for (let at = 0; at < margin; at++) if (cells[at]) json += `,"column_${at - margin}":${cells[at]?.json}`;
+    const text = `{${json.slice(1)}}`;
+    if (!uncalculated) return { line, text };
+    const reason = `the formula in ${uncalculated} has never been calculated. Open the workbook in a spreadsheet and save it`;
+    return { line, text, problem: { code: 'formula_without_value', reason } };
+  };
+}
+
+async function* recordsOf(
+  book: Workbook,
+  sheet: Sheet,
+  options: ReadOptions,
+  warnings: Warning[],
+): AsyncIterable<ParsedRow[]> {
+  const groups = rowsOf(book, sheet, options.timeZone);
+  try {
+    const first: SheetRow[] = [];
+    while (first.length < SAMPLE_ROWS) {
+      const { done, value } = await groups.next();
+      if (done) break;
+      first.push(...value.filter(({ line }) => line >= (options.headerLine ?? 0)));
+    }
+    if (first.length === 0) return;
+    const table = tableOf(first.slice(0, SAMPLE_ROWS), options, warnings);
+    const recordOf = recordMaker(table);
+    yield first.filter(({ line }) => line >= table.line).map(recordOf);
+    for await (const rows of groups) yield rows.map(recordOf);
+  } finally {
+    await groups.return(undefined);
+  }
+}
+
+/** Without a choice, the first visible sheet that has anything on it. */
+async function* firstFilled(book: Workbook, options: ReadOptions, warnings: Warning[]): AsyncIterable<ParsedRow[]> {
+  const visible = book.sheets.filter(({ isHidden }) => !isHidden);
+  for (const [at, sheet] of visible.entries()) {
+    let isFilled = false;
+    for await (const rows of recordsOf(book, sheet, options, warnings)) {
+      if (!isFilled && at + 1 < visible.length) {
+        const message = `The sheet "${sheet.name}" was read, and not ${listed(visible.slice(at + 1))}. Set sheet to choose.`;
+        warnings.push({ code: 'sheets_skipped', message });
+      }
+      isFilled = true;
+      yield rows;
+    }
+    if (isFilled) return;
+  }
+}
+
+export async function* readWorkbook(source: ByteSource, from: Cursor, options: ReadOptions): AsyncIterable<ReadPiece> {
+  const book = await Workbook.open(await wholeOf(source));
+  const warnings: Warning[] = [];
+  const { sheet } = options;
+  const rows = sheet
+    ? recordsOf(book, namedSheet(book, sheet), options, warnings)
+    : firstFilled(book, options, warnings);
+  yield* piecesOfRows(rows, from, warnings);
+}

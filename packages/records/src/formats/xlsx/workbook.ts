@@ -1,0 +1,179 @@
+import path from 'node:path/posix';
+import { Readable } from 'node:stream';
+import { promisify } from 'node:util';
+import { crc32 } from 'node:zlib';
+import yauzl from 'yauzl';
+import { FormatError, type RandomAccess } from '../format.ts';
+import { rangeOf } from '../whole.ts';
+import { type Attributes, hexUnescaped, localName, parseXml } from '../xml/parse.ts';
+import { type Look, lookOf } from './cells.ts';
+
+/** They are held in memory. */
+const MAX_SHARED_BYTES = 512 * 2 ** 20;
+
+export interface Sheet {
+  name: string;
+  part: string;
+  isHidden: boolean;
+}
+
+export const invalidWorkbook = (why: string): FormatError => new FormatError('invalid_xlsx', why);
+
+/** Gathers the runs of a text, without the phonetic ones that Japanese Excel adds. */
+export class RichText {
+  private runs = '';
+  private isInRun = false;
+  private isPhonetic = false;
+
+  mark(name: string, isOpen: boolean): void {
+    if (name === 'rPh') this.isPhonetic = isOpen;
+    else if (name === 't' || name === 'v') this.isInRun = isOpen;
+  }
+
+  add(text: string): void {
+    if (this.isInRun && !this.isPhonetic) this.runs += text;
+  }
+
+  take(): string {
+    const { runs } = this;
+    this.runs = '';
+    return hexUnescaped(runs);
+  }
+}
+
+class Ranges extends yauzl.RandomAccessReader {
+  constructor(private readonly whole: RandomAccess) {
+    super();
+  }
+
+  override _readStreamForRange(start: number, end: number): Readable {
+    return Readable.from(rangeOf(this.whole, start, end), { objectMode: false });
+  }
+}
+
+function asFormatError(error: unknown): unknown {
+  if (error instanceof FormatError || (error instanceof Error && 'syscall' in error)) return error;
+  return invalidWorkbook(`It is cut off or damaged (${(error as Error).message.split('.')[0]}). Get the whole file.`);
+}
+
+async function refuseOtherContent(whole: RandomAccess): Promise<void> {
+  const head = (await whole.slice(0, Math.min(4, whole.size))).toString('hex');
+  if (head === 'd0cf11e0')
+    throw invalidWorkbook('It has a password, or is an old .xls workbook. Save it as .xlsx without a password.');
+  if (!head.startsWith('504b'))
+    throw invalidWorkbook('It is not a workbook, whatever its name. If it is text, set format to csv or xml.');
+}
+
+/** The parts of a workbook, and what its sheets share. */
+export class Workbook {
+  readonly sheets: Sheet[] = [];
+  readonly strings: string[] = [];
+  /** By a cell's style. */
+  readonly looks: Look[] = [];
+  is1904 = false;
+  private readonly entries = new Map<string, yauzl.Entry>();
+
+  private constructor(private readonly zip: yauzl.ZipFile) {}
+
+  static async open(whole: RandomAccess): Promise<Workbook> {
+    await refuseOtherContent(whole);
+    try {
+      const zip = await promisify<Ranges, number, yauzl.Options, yauzl.ZipFile>(yauzl.fromRandomAccessReader)(
+        new Ranges(whole),
+        whole.size,
+        { autoClose: false },
+      );
+      const book = new Workbook(zip);
+      zip.on('entry', (entry: yauzl.Entry) => book.entries.set(entry.fileName.toLowerCase(), entry));
+      await new Promise((resolve, reject) => zip.on('end', resolve).on('error', reject));
+      await book.load();
+      return book;
+    } catch (error) {
+      throw asFormatError(error);
+    }
+  }
+
+  async *bytesOf(part: string): AsyncIterable<Buffer> {
+    const entry = this.entries.get(part.toLowerCase());
+    if (!entry) throw invalidWorkbook(`It has no part ${part}, so it is not an Excel workbook. Save it as .xlsx.`);
+    try {
+      let sum = 0;
+      for await (const chunk of await promisify<yauzl.Entry, Readable>(this.zip.openReadStream).call(this.zip, entry)) {
+        sum = crc32(chunk, sum);
+        yield chunk;
+      }
+      if (sum !== entry.crc32) throw new Error(`the checksum of ${path.basename(part, '.xml')} is wrong`);
+    } catch (error) {
+      throw asFormatError(error);
+    }
+  }
+
+  private async elements(part: string, visit: (name: string, attributes: Attributes) => void): Promise<void> {
+    const handler = {
+      open: (name: string, attributes: Attributes) => visit(localName(name), attributes),
+      text() {},
+      close() {},
+    };
+    for await (const _ of parseXml(this.bytesOf(part), handler));
+  }
+
+  private async relationsOf(part: string): Promise<{ id?: string; type: string; part: string }[]> {
+    const folder = path.dirname(part);
+    const relations: { id?: string; type: string; part: string }[] = [];
+    await this.elements(path.join(folder, '_rels', `${path.basename(part)}.rels`), (_, { Id, Type = '', Target }) => {
+      if (Target)
+        relations.push({ id: Id, type: path.basename(Type), part: path.resolve('/', folder, Target).slice(1) });
+    });
+    return relations;
+  }
+
+  private async load(): Promise<void> {
+    const main = (await this.relationsOf('')).find(({ type }) => type === 'officeDocument')?.part ?? 'xl/workbook.xml';
+    if (!/workbook[^/]*\.xml$/i.test(main))
+      throw invalidWorkbook(`It holds ${main}, so it is not an .xlsx workbook. Save it as one.`);
+    const relations = await this.relationsOf(main);
+    await this.elements(main, (name, attributes) => {
+      if (name === 'workbookPr') this.is1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
+      if (name !== 'sheet') return;
+      const [, id] = Object.entries(attributes).find(([key]) => key.endsWith(':id')) ?? [];
+      const part = relations.find((relation) => relation.id === id && relation.type === 'worksheet')?.part;
+      if (part)
+        this.sheets.push({
+          name: hexUnescaped(attributes.name ?? ''),
+          part,
+          isHidden: /hidden/i.test(attributes.state ?? ''),
+        });
+    });
+    for (const { type, part } of relations.filter((it) => this.entries.has(it.part.toLowerCase()))) {
+      if (type === 'styles') await this.loadLooks(part);
+      if (type === 'sharedStrings') await this.loadStrings(part);
+    }
+  }
+
+  private async loadLooks(part: string): Promise<void> {
+    const codes = new Map<string | undefined, string | undefined>();
+    let section = '';
+    await this.elements(part, (name, { numFmtId, formatCode }) => {
+      if (name.endsWith('s')) section = name;
+      else if (name === 'numFmt' && section === 'numFmts') codes.set(numFmtId, formatCode);
+      else if (name === 'xf' && section === 'cellXfs') this.looks.push(lookOf(Number(numFmtId), codes.get(numFmtId)));
+    });
+  }
+
+  private async loadStrings(part: string): Promise<void> {
+    if ((this.entries.get(part.toLowerCase())?.uncompressedSize ?? 0) > MAX_SHARED_BYTES) {
+      throw new FormatError(
+        'workbook_too_large',
+        `Its texts are over the limit of ${MAX_SHARED_BYTES / 2 ** 20} MB. Save it as CSV.`,
+      );
+    }
+    const text = new RichText();
+    const handler = {
+      open: (name: string) => text.mark(localName(name), true),
+      text: (run: string) => text.add(run),
+      close: (name: string) =>
+        localName(name) === 'si' ? this.strings.push(text.take()) : text.mark(localName(name), false),
+    };
+    for await (const _ of parseXml(this.bytesOf(part), handler));
+  }
+}
