@@ -118,6 +118,8 @@ export interface StreamWriter {
   write(payload: Payload): Awaitable<void>;
   /** Makes durable all writes that have returned. It may overlap later writes. */
   sync(): Promise<void>;
+  /** Called between writes. */
+  onTimer?(): Awaitable<void>;
   onRunEnd?(end: RunEnd): Awaitable<void>;
   close?(): Awaitable<void>;
 }
@@ -160,6 +162,8 @@ export interface StreamSinkDefinition<Config> extends Declaration<Config>, Previ
   form: 'sink';
   /** May fail records, which it must then leave out. */
   encode(batch: StepBatch, config: Config): Awaitable<Payload>;
+  /** About how often the writer's `onTimer` is called while the flow runs. */
+  timerMs?(config: Config): number | undefined;
   open(config: Config, context: StreamContext): Awaitable<StreamWriter>;
 }
 

@@ -203,3 +203,41 @@ test('provenance tells the story of each record that had a value', async () => {
   ]);
   expect((await terminal.run('provenance --where id=1')).stdout).toMatch(/from in\.jsonl, line 2[\s\S]*\+ tag: "x"/);
 });
+
+describe('failures of earlier runs', () => {
+  function daily(output) {
+    const terminal = new Terminal();
+    const flow = (types) =>
+      terminal.chain({ read: read('#{day}.csv', { types }), out: write(output) }, { parameters: { day: {} } });
+    terminal.write('mon.csv', 'code\n1\nm\n');
+    terminal.write('tue.csv', 'code\n2\nt\n');
+    terminal.write('wed.csv', 'code\n3\n4\n');
+    flow({ code: 'integer' });
+    return { terminal, dropTypes: () => flow(undefined) };
+  }
+  const codes = (terminal, file) => parseLines(terminal.read(file)).map(({ code }) => code);
+
+  test("are retried into their own runs' files", async () => {
+    const { terminal, dropTypes } = daily('#{day}.jsonl');
+    const days = ['mon', 'tue', 'wed'];
+    for (const day of days) await terminal.run(`run flow.json -p day=${day}`);
+    dropTypes();
+    expect((await terminal.run('failures retry flow.json')).status).toBe(0);
+    expect(days.map((day) => codes(terminal, `${day}.jsonl`))).toEqual([
+      [1, 'm'],
+      [2, 't'],
+      [3, 4],
+    ]);
+  });
+
+  test.each([
+    ['wed', [3, 4, 'm']],
+    ['tue', [2, 'm', 't']],
+  ])('are added to the output that a run for %s has since written', async (later, expected) => {
+    const { terminal, dropTypes } = daily('all.jsonl');
+    for (const day of ['mon', later]) await terminal.run(`run flow.json -p day=${day}`);
+    dropTypes();
+    expect((await terminal.run('failures retry flow.json')).status).toBe(0);
+    expect([codes(terminal, 'all.jsonl').sort(), terminal.read('all.jsonl.partial')]).toEqual([expected, undefined]);
+  });
+});

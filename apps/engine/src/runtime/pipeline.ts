@@ -8,7 +8,7 @@ import type { Deployment } from './deployment.ts';
 import type { Dispatcher, StageHandle } from './dispatcher.ts';
 import { DurableState } from './durable-state.ts';
 import type { Ledger } from './ledger.ts';
-import type { StagePlan } from './plan.ts';
+import { nodesOf, type StagePlan } from './plan.ts';
 import { Program } from './program.ts';
 import { blame, StageFault } from './stage-fault.ts';
 import { newTaskId, type TaskInput, type TaskResult } from './task.ts';
@@ -33,6 +33,8 @@ export interface Work extends Pick<Commit, 'taken' | 'sources' | 'writes'> {
   input?: TaskInput;
   /** A stream sink whose run ends. */
   ending?: { processor: string; clean: boolean };
+  /** A stream sink whose timer is due. */
+  ticking?: string;
   onCommitted?(result?: TaskResult): void;
 }
 
@@ -54,6 +56,7 @@ export class Pipeline {
   private readonly writers = new Map<string, Promise<StreamWriter>>();
   private readonly unsynced = new Set<string>();
   private readonly lane: Lane = { broken: undefined, sync: () => this.syncWriters() };
+  private readonly timers: NodeJS.Timeout[] = [];
   private written: Promise<unknown> = Promise.resolve();
   private settled: Promise<unknown> = Promise.resolve();
 
@@ -69,6 +72,7 @@ export class Pipeline {
     this.program = program;
     this.width = isOwned ? (definition.concurrency ?? 1) : dispatcher.width;
     this.stage = isOwned ? { run: (task) => program.run(task), close: () => {} } : dispatcher.open(plan, host, program);
+    for (const { id, run } of nodesOf(plan.head)) if (run > 0) this.startTimer(id);
   }
 
   get hasRoom(): boolean {
@@ -108,6 +112,7 @@ export class Pipeline {
 
   /** Lets the work under way commit if it does so soon, and abandons the rest. */
   async close(): Promise<void> {
+    for (const timer of this.timers) clearInterval(timer);
     await atMost(FINISH_MS, this.settled);
     const { fault } = this;
     this.stage.close();
@@ -121,11 +126,27 @@ export class Pipeline {
     this.fault = fault;
   }
 
-  private async write({ ending }: Work, result: TaskResult | undefined): Promise<void> {
+  private startTimer(id: string): void {
+    const { definition, config } = this.program.member(id);
+    const timerMs = 'encode' in definition ? definition.timerMs?.(config) : undefined;
+    let isWaiting = false;
+    const onCommitted = (): void => {
+      isWaiting = false;
+    };
+    const tick = (): void => {
+      if (isWaiting || this.fault) return;
+      isWaiting = true;
+      this.submit({ ticking: id, onCommitted });
+    };
+    if (timerMs) this.timers.push(setInterval(tick, timerMs));
+  }
+
+  private async write({ ending, ticking }: Work, result: TaskResult | undefined): Promise<void> {
     for (const { processor, payload } of result?.payloads ?? []) {
       await this.useWriter(processor, (writer) => writer.write(payload));
       release(payload.bytes);
     }
+    if (ticking) await this.useWriter(ticking, (writer) => writer.onTimer?.());
     if (ending) await this.useWriter(ending.processor, (writer) => writer.onRunEnd?.({ clean: ending.clean }));
   }
 

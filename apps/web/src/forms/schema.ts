@@ -68,6 +68,11 @@ export function kindOf(schema: Schema, value: Json | undefined): Kind {
   return kind === 'number' ? kind : 'text';
 }
 
+function impliedValue({ impliedBy }: Schema = {}, values: JsonObject): string | undefined {
+  const text = `${impliedBy && values[impliedBy.setting]}`.toLowerCase();
+  return Object.entries(impliedBy?.endings ?? {}).find(([ending]) => text.endsWith(ending))?.[1];
+}
+
 /** A setting that does not apply is still shown while it has a value, so that it can be cleared. */
 export function isRelevant(name: string, siblings: Record<string, Schema>, values: JsonObject): boolean {
   const { showWhen = {}, const: fixed } = siblings[name] ?? {};
@@ -75,7 +80,7 @@ export function isRelevant(name: string, siblings: Record<string, Schema>, value
   return (
     values[name] !== undefined ||
     Object.entries(showWhen).every(([other, allowed]) => {
-      const value = values[other] ?? siblings[other]?.default;
+      const value = values[other] ?? siblings[other]?.default ?? impliedValue(siblings[other], values);
       return value === undefined || allowed.includes(value);
     })
   );

@@ -1,61 +1,62 @@
 import path from 'node:path';
-import { PIECE_BYTES } from '@millrace/records/formats';
-import type { Payload } from '../define.ts';
-import { cannotContinue, damaged, FileWriter, idOf, type Progress } from './file-writer.ts';
+import { type Encoded, FormatError } from '@millrace/records/formats';
+import { damaged, FileWriter, idOf } from './file-writer.ts';
 import { OutputFile, syncFolder } from './output-file.ts';
 
 /** Adds to the file itself, so records show at once. After a crash it is cut back to the last commit. */
 export class AppendingWriter extends FileWriter {
-  override async write(payload: Payload): Promise<void> {
-    await super.write(payload);
-    if (!this.file) return;
-    await this.file.refresh();
-    this.save({ extent: this.file.extent });
+  /** Notes how long the file is before anything is added. That must be committed first, since a crash may come. */
+  async begin(): Promise<void> {
+    if (!this.output.format.adopt)
+      throw new FormatError('cannot_append', 'Its format cannot be added to. Roll instead.');
+    this.file = await OutputFile.open(this.output.path);
+    await syncFolder(path.dirname(this.output.path));
+    await this.adopt(this.file);
   }
 
-  async onRunEnd(): Promise<void> {
-    const { file } = this;
-    if (!file) return;
-    await this.checkStillThere(file);
-    this.save({ extent: file.extent });
-    if (this.needsRewrite(this.progress.layout)) await this.installRewritten(file);
-    else await file.handle.datasync();
-    await this.close();
-    this.save({ isFinished: true });
-  }
-
-  protected async resume(saved: Progress | undefined): Promise<void> {
-    if (!saved || saved.isFinished) {
-      await this.fileToWrite();
-      return;
+  /** Undoes whatever the committed progress does not vouch for. */
+  async recover(): Promise<void> {
+    const { extent, successor, layout } = this.progress;
+    if (extent.length > 0 && (await idOf(this.output.path)) === undefined) throw damaged(this.output.path);
+    this.file = await OutputFile.open(this.output.path);
+    if (this.file.id === successor) {
+      this.noteRewritten(this.file);
+      return this.context.commitState();
     }
-    if (saved.path !== this.output.path) {
-      const why = `The path changed after records were added to ${saved.path}. Change it back until the run has ended`;
-      throw cannotContinue('output_settings_changed', why);
-    }
-    if (saved.extent.length > 0 && (await idOf(saved.path)) === undefined) throw damaged(saved.path);
-    this.progress = { ...saved, spelling: this.output.spelling };
-    this.file = await OutputFile.open(saved.path);
-    if (this.file.id === saved.successor) return this.noteRewritten(this.file);
-    if (!(await this.file.holds(saved.extent))) throw damaged(saved.path);
-    await this.file.cutBack(saved.extent);
+    if (!(await this.file.holds(extent))) throw damaged(this.output.path);
+    await this.file.cutBack(extent);
+    if (this.needsRewrite(layout)) await this.rewrite(this.file);
   }
 
-  /** Notes how long the file is before anything is added, since a crash may come before the first commit. */
-  protected async fileToWrite(): Promise<OutputFile> {
-    if (this.file) return this.file;
-    const { path: target, format, options } = this.output;
-    const file = await OutputFile.open(target);
-    this.file = file;
-    await syncFolder(path.dirname(target));
-    const { buffer, bytesRead } = await file.handle.read(Buffer.alloc(PIECE_BYTES), 0, PIECE_BYTES, 0);
-    const head = buffer.subarray(0, bytesRead);
-    const layout = head.toString().trim() === '' ? undefined : format.adopt?.(head, options);
-    if (layout !== undefined && !file.endsWithLineEnd) await file.add(Buffer.from('\n'));
-    this.progress = this.blank();
+  /** Widens the header before the rows that need it come, so that the file is valid at all times. It commits. */
+  async makeRoomFor({ detail }: Encoded): Promise<void> {
+    const { format, options } = this.output;
+    if (!format.rewriting || this.progress.layout === undefined) return;
+    const { layout } = format.add({ bytes: new Uint8Array(), detail }, this.progress.layout, options);
+    if (!this.needsRewrite(layout)) return;
+    const file = await this.fileToWrite();
     await file.handle.datasync();
-    this.save({ extent: file.extent, layout });
+    this.save({ extent: file.extent, layout, successor: await this.reserveRewrite() });
     await this.context.commitState();
-    return file;
+    await this.rewrite(file);
+  }
+
+  async complete(): Promise<void> {
+    await (await this.fileToWrite()).handle.datasync();
+    await this.close();
+    this.forget();
+  }
+
+  protected async fileToWrite(): Promise<OutputFile> {
+    if (!this.file && (await idOf(this.output.path)) === undefined) throw damaged(this.output.path);
+    this.file ??= await OutputFile.open(this.output.path);
+    await this.checkStillThere(this.file);
+    return this.file;
+  }
+
+  private async rewrite(file: OutputFile): Promise<void> {
+    await this.installRewritten(file);
+    await this.close();
+    await this.context.commitState();
   }
 }

@@ -32,3 +32,16 @@ export function fileFault(error: unknown, verb: 'read' | 'write', file: string):
   const [code, cause, passing] = CAUSES.get(errorCode(error) ?? '') ?? ['file_error', error.message];
   return new Fault(code, `Cannot ${verb} ${file}: ${cause}.`, { passing, cause: error });
 }
+
+/** Does work on a file, and names the file in whatever goes wrong. */
+export async function naming<Result>(
+  verb: 'read' | 'write',
+  file: string,
+  work: () => Result,
+): Promise<Awaited<Result>> {
+  try {
+    return await work();
+  } catch (error) {
+    throw fileFault(error, verb, file === '-' ? 'standard output' : file);
+  }
+}

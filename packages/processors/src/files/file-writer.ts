@@ -1,84 +1,77 @@
-import { rename, rm, stat } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { open, rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { Json } from '@millrace/records';
-import type { Format, WriteOptions } from '@millrace/records/formats';
+import { type Encoded, gunzip, PIECE_BYTES } from '@millrace/records/formats';
 import type { StreamContext } from '../context.ts';
-import type { Payload, RunEnd, StreamWriter } from '../define.ts';
 import { Fault } from '../fault.ts';
 import { ifAbsent } from './file-fault.ts';
 import { fileSource } from './open-input.ts';
+import type { Output } from './output.ts';
 import { EMPTY, type Extent, OutputFile, syncFolder } from './output-file.ts';
 import { PARTIAL } from './paths.ts';
 
-export const PROGRESS = 'progress';
+/** The start of the state's key for each file's progress. */
+export const PROGRESS = 'file:';
 
-/** All that a writer keeps. It is committed with the records that it vouches for. */
+/** All that is kept of one file. It is committed with the records that it vouches for. */
 export type Progress = {
+  /** The run whose end completes the file. */
   run: number;
   path: string;
-  /** The settings that one file cannot have two of. */
   spelling: string;
+  mode: Output['options']['mode'];
   /** The records so far, without what ends the file. */
   extent: Extent;
   layout?: Json;
   /** The id of the file that will be renamed to `path`. If `path` has that id, the rename has happened. */
   successor?: string;
   isFinished: boolean;
+  /** For a file of a rolling series: the path that it is numbered after, and how far it has come. */
+  rolling?: { series: string; since: number; records: number; isFull: boolean };
 };
-
-export interface Output {
-  path: string;
-  format: Format;
-  options: WriteOptions;
-  spelling: string;
-}
 
 export function cannotContinue(code: string, why: string): Fault {
   return new Fault(code, `${why}, or start over (--fresh on the command line).`);
+}
+
+export function checkSpelling(saved: Progress, output: Output): void {
+  if (output.spelling === saved.spelling) return;
+  const why = `The format or mode changed after a part of ${saved.path} was written. Change it back`;
+  throw cannotContinue('output_settings_changed', why);
 }
 
 export async function idOf(file: string): Promise<string | undefined> {
   return (await stat(file, { bigint: true }).catch(ifAbsent))?.ino.toString();
 }
 
-/** What replacing a file and appending to one have in common. */
-export abstract class FileWriter implements StreamWriter {
-  protected progress: Progress;
+/** Writes one file. It holds it open only from a write to the next `close`, and takes it up again from its progress. */
+export abstract class FileWriter {
+  progress: Progress;
   protected file: OutputFile | undefined;
+  /** The file that was written to since the last sync. */
+  private unsynced: string | undefined;
 
   constructor(
-    protected readonly output: Output,
+    readonly output: Output,
     protected readonly context: StreamContext,
+    saved?: Progress,
   ) {
-    this.progress = this.blank();
+    this.progress = saved ?? this.blank();
   }
 
-  /** Undoes whatever the committed progress does not vouch for. */
-  async recover(): Promise<void> {
-    const { output, context } = this;
-    const saved = (await context.state.get(PROGRESS)) as Progress | undefined;
-    if (saved?.run !== context.run) return this.resume(undefined);
-    if (saved.isFinished) return this.resume(saved);
-    // Until something is written, any setting may change.
-    if (saved.extent.length === 0) return this.resume(saved.path === output.path ? saved : undefined);
-    if (saved.spelling === output.spelling) return this.resume(saved);
-    const why = `The format or mode changed after a part of ${saved.path} was written. Change it back`;
-    throw cannotContinue('output_settings_changed', why);
-  }
-
-  async write(payload: Payload): Promise<void> {
-    if (payload.bytes.length === 0) return;
-    const file = await this.fileToWrite();
-    const { format, options } = this.output;
-    const { parts, layout } = format.add(payload, this.progress.layout, options);
-    for (const part of parts) await file.add(part);
-    const isNewlyOutgrown = this.needsRewrite(layout) && !this.needsRewrite(this.progress.layout);
-    const successor = isNewlyOutgrown ? await this.reserveRewrite() : this.progress.successor;
-    this.save({ extent: file.extent, layout, successor, isFinished: false });
+  async write(encoded: Encoded): Promise<void> {
+    await this.add(await this.fileToWrite(), encoded);
   }
 
   async sync(): Promise<void> {
-    await this.file?.handle.datasync();
+    const { file, unsynced } = this;
+    this.unsynced = undefined;
+    if (unsynced === undefined) return;
+    if (file) return file.handle.datasync();
+    // One that is gone was synced before it was renamed.
+    const handle = await open(unsynced, 'r+').catch(ifAbsent);
+    await handle?.datasync().finally(() => handle.close());
   }
 
   async close(): Promise<void> {
@@ -87,18 +80,53 @@ export abstract class FileWriter implements StreamWriter {
     await file?.handle.close();
   }
 
-  abstract onRunEnd(end: RunEnd): Promise<void>;
-  protected abstract resume(saved: Progress | undefined): Promise<void>;
-  protected abstract fileToWrite(): Promise<OutputFile>;
-
-  protected blank(): Progress {
-    const { path, spelling } = this.output;
-    return { run: this.context.run, path, spelling, extent: EMPTY, isFinished: false };
+  save(changes: Partial<Progress>): void {
+    this.progress = { ...this.progress, ...changes };
+    this.context.state.set(PROGRESS + this.progress.path, this.progress);
   }
 
-  protected save(changes: Partial<Progress>): void {
-    this.progress = { ...this.progress, ...changes };
-    this.context.state.set(PROGRESS, this.progress);
+  forget(): void {
+    this.context.state.delete(PROGRESS + this.progress.path);
+  }
+
+  /** Leaves the file whole, under its own name. All that was written must have been committed. */
+  abstract complete(): Promise<void>;
+  /** The open file, without whatever the progress does not vouch for. */
+  protected abstract fileToWrite(): Promise<OutputFile>;
+
+  protected async add(file: OutputFile, encoded: Encoded): Promise<void> {
+    const { format, options } = this.output;
+    const { parts, layout } = format.add(encoded, this.progress.layout, options);
+    for (const part of parts) await file.add(part);
+    this.unsynced = file.path;
+    const isNewlyOutgrown = this.needsRewrite(layout) && !this.needsRewrite(this.progress.layout);
+    const successor = isNewlyOutgrown ? await this.reserveRewrite() : this.progress.successor;
+    this.save({ extent: file.extent, layout, successor });
+  }
+
+  protected blank(): Progress {
+    const { path, spelling, options } = this.output;
+    return { run: this.context.run, path, spelling, mode: options.mode, extent: EMPTY, isFinished: false };
+  }
+
+  /** Learns the layout of a file that has content already, and ends its last line. */
+  protected async adopt(file: OutputFile): Promise<void> {
+    const { format, options, isGzip } = this.output;
+    let head: Buffer = Buffer.of();
+    let isEnded = file.endsWithLineEnd;
+    if (isGzip && file.extent.length > 0) {
+      for await (const bytes of gunzip(createReadStream(file.path))) {
+        if (head.length < PIECE_BYTES) head = Buffer.concat([head, bytes]);
+        isEnded = bytes.at(-1) === 0x0a;
+      }
+    } else {
+      const { buffer, bytesRead } = await file.handle.read(Buffer.allocUnsafe(PIECE_BYTES), 0, PIECE_BYTES, 0);
+      head = buffer.subarray(0, bytesRead);
+    }
+    const layout = head.toString().trim() === '' ? undefined : format.adopt?.(head, options);
+    if (layout !== undefined && !isEnded) await file.add(format.lineEnd ?? Buffer.from('\n'));
+    await file.handle.datasync();
+    this.save({ extent: file.extent, layout });
   }
 
   /** An empty file that is no more widely readable than the one it will replace. */
@@ -147,7 +175,7 @@ export abstract class FileWriter implements StreamWriter {
   }
 
   protected noteRewritten(file: OutputFile): void {
-    const layout = this.output.format.rewriting?.layoutAfter(this.progress.layout ?? null);
+    const layout = this.output.format.rewriting?.layoutAfter?.(this.progress.layout ?? null);
     this.save({ extent: file.extent, layout, successor: undefined });
   }
 

@@ -1,13 +1,24 @@
+import type { SettingHints } from '@millrace/flow';
 import { FORMAT_NAMES, FORMATS, type FormatName, formatOfFile } from '@millrace/records/formats';
 import { z } from 'zod';
 import { Fault } from '../fault.ts';
 import { setting } from '../settings.ts';
 
-export const FOR_TABLES = { advanced: true, showWhen: { format: ['csv', 'tsv'] } };
+export const onlyFor = (...formats: FormatName[]): SettingHints => ({ showWhen: { format: formats } });
+
+export const FOR_TABLES = { advanced: true, ...onlyFor('csv', 'tsv') };
+
+const ENDINGS = FORMAT_NAMES.flatMap((name) =>
+  FORMATS[name].extensions.flatMap((end) => [
+    [end, name],
+    [`${end}.gz`, name],
+  ]),
+);
 
 export function formatSetting() {
   return setting(z.enum(FORMAT_NAMES).optional(), 'Format', 'For "-" and other streams, the default is JSON Lines.', {
     placeholder: 'From the extension',
+    impliedBy: { setting: 'path', endings: Object.fromEntries(ENDINGS) },
     labels: Object.fromEntries(FORMAT_NAMES.map((name) => [name, FORMATS[name].title])),
   });
 }

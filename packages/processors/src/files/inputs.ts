@@ -20,18 +20,22 @@ const statOf = (file: string): Promise<Stats | undefined> => stat(file).catch(if
 /** Hidden files, the locks of office programs, and output that is not finished. */
 const isData = (name: string): boolean => !/^(\.|~\$)/.test(name) && !name.endsWith(PARTIAL);
 
-async function filesIn(folder: string, format: FormatName | undefined, context: Context): Promise<string[]> {
+async function filesIn(folder: string): Promise<string[]> {
   const files: string[] = [];
-  for (const name of (await readdir(folder)).filter(isData)) {
-    const file = path.join(folder, name);
-    if ((await statOf(file))?.isFile()) files.push(file);
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    const file = path.join(folder, entry.name);
+    if (isData(entry.name) && (entry.isFile() || (await statOf(file))?.isFile())) files.push(file);
   }
-  const known = files.filter((file) => format ?? formatOfFile(file));
-  const unknown = files.filter((file) => !format && !formatOfFile(file));
-  if (known.length > 0 && unknown[0]) {
-    context.warn('files_skipped', `Skipped ${unknown.length} of the files in ${folder}. ${unknownFormat(unknown[0])}`);
-  }
-  return known.length > 0 ? known : files;
+  return files;
+}
+
+function ofKnownFormat(files: string[], given: FormatName | undefined, context: Pick<Context, 'warn'>): Input[] {
+  const unknown = given ? [] : files.filter((file) => !formatOfFile(file));
+  if (unknown[0]) context.warn('files_skipped', `Skipped ${unknown.length} of the files. ${unknownFormat(unknown[0])}`);
+  return files.flatMap((file) => {
+    const format = given ?? formatOfFile(file);
+    return format ? [{ path: file, format, isStream: false }] : [];
+  });
 }
 
 async function filesMatching(pattern: string): Promise<string[]> {
@@ -44,6 +48,22 @@ async function filesMatching(pattern: string): Promise<string[]> {
   return files.filter((file) => relative.endsWith(PARTIAL) || !file.endsWith(PARTIAL)).map(path.normalize);
 }
 
+/** The names that programs give a file until it is complete. */
+const TEMPORARY = /(\.(te?mp|part|filepart|crdownload|download|swp)|~)$/i;
+
+/** The files that a watched path stands for now, which may be none. */
+export async function listArrivals(
+  given: string,
+  format: FormatName | undefined,
+  context: Pick<Context, 'resolvePath' | 'warn'>,
+): Promise<Input[]> {
+  const target = targetOf(given, context);
+  const isComplete = (file: string): boolean => isData(path.basename(file)) && !TEMPORARY.test(file);
+  const stats = await statOf(target);
+  const files = !stats ? await filesMatching(target) : stats.isDirectory() ? await filesIn(target) : [target];
+  return ofKnownFormat(files.filter(isComplete).sort(), format, context);
+}
+
 /** What a path setting stands for, in the order of reading. */
 export async function listInputs(given: string, format: FormatName | undefined, context: Context): Promise<Input[]> {
   const target = targetOf(given, context);
@@ -51,10 +71,12 @@ export async function listInputs(given: string, format: FormatName | undefined, 
   const stats = await statOf(target);
   let files = [target];
   if (!stats) files = await filesMatching(target);
-  else if (stats.isDirectory()) files = await filesIn(target, format, context);
+  else if (stats.isDirectory()) files = await filesIn(target);
   if (files.length === 0) {
     const problem = stats ? `The folder ${target} has no files` : `No file matches ${target}`;
     throw new Fault('file_not_found', `${problem}. Check the path.`);
   }
-  return files.sort().map((file) => ({ path: file, format: formatFor(file, format, false), isStream: false }));
+  files.sort();
+  if (stats?.isDirectory() && files.some(formatOfFile)) return ofKnownFormat(files, format, context);
+  return files.map((file) => ({ path: file, format: formatFor(file, format, false), isStream: false }));
 }

@@ -3,7 +3,7 @@ import { type FileHandle, open, stat } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { promisify } from 'node:util';
-import { type ByteSource, FormatError, StreamSource, toUtf8 } from '@millrace/records/formats';
+import { type ByteSource, chunksOf, FormatError, isGzip, isRaw, sourceOf, unpacked } from '@millrace/records/formats';
 import type { Input } from './inputs.ts';
 
 export interface OpenInput {
@@ -34,24 +34,41 @@ async function openStream(path: string): Promise<Readable> {
   return new Socket({ fd, writable: false });
 }
 
-/** Opens an input at an offset, which counts bytes of UTF-8 whatever the file's encoding. */
+async function slice(handle: FileHandle, start: number, end: number): Promise<Buffer> {
+  const bytes = Buffer.allocUnsafeSlow(end - start);
+  const source = fileSource(handle, start, end);
+  for (let filled = 0; filled < bytes.length; ) filled += await source.read(bytes.subarray(filled));
+  return bytes;
+}
+
+/** Opens an input at an offset, which counts unpacked bytes of UTF-8 whatever the file's encoding. */
 export async function openInput(
-  { path, isStream }: Input,
+  { path, format, isStream }: Input,
   offset: number,
   encoding: string | undefined,
   signal: AbortSignal,
+  knownSize?: number,
 ): Promise<OpenInput> {
-  const isUtf8 = encoding === undefined || /^utf-?8$/i.test(encoding);
-  if (isStream || !isUtf8) {
-    const stream = addAbortSignal(signal, isStream ? await openStream(path) : createReadStream(path));
-    return {
-      source: new StreamSource(isUtf8 ? stream : toUtf8(stream, encoding), offset),
-      close: () => stream.destroy(),
-    };
+  const other = isRaw(format) || /^utf-?8$/i.test(encoding ?? '') ? undefined : encoding;
+  if (isStream) {
+    const stream = addAbortSignal(signal, await openStream(path));
+    return { source: sourceOf(stream, other, offset), close: () => stream.destroy() };
   }
   const handle = await open(path);
-  // What is added during the run is left out, or a flow that appends to its own input would never end.
-  // Files that the system makes up as they are read claim a size of zero.
-  const end = (await handle.stat()).size || Number.POSITIVE_INFINITY;
-  return { source: fileSource(handle, offset, end), close: () => handle.close() };
+  const close = (): Promise<void> => handle.close();
+  try {
+    // What is added during the run is left out, or a flow that appends to its own input would never end.
+    const size = knownSize ?? (await handle.stat()).size;
+    // Files that the system makes up as they are read claim a size of zero.
+    const end = knownSize ?? (size || Number.POSITIVE_INFINITY);
+    const chunks = (): AsyncIterable<Uint8Array> => chunksOf(fileSource(handle, 0, end));
+    const isPacked = isGzip(await slice(handle, 0, Math.min(2, size)));
+    const source = isPacked || other ? sourceOf(chunks(), other, offset) : fileSource(handle, offset, end);
+    source.fromStart = () => unpacked(chunks());
+    if (!isPacked) source.whole = { size, slice: (start, stop) => slice(handle, start, Math.min(stop, size)) };
+    return { source, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
 }

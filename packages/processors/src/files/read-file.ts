@@ -1,85 +1,40 @@
 import path from 'node:path';
-import type { Batch, Columns } from '@millrace/records/batch';
+import { Batch, type Columns, NewRecords } from '@millrace/records/batch';
 import {
   type Cursor,
   explainUnreadable,
   type FormatName,
-  isEncoding,
+  formatOfFile,
   loadFormat,
   type Piece,
   START,
   unreadableBatch,
 } from '@millrace/records/formats';
-import { z } from 'zod';
 import type { SourceContext } from '../context.ts';
 import { type Chunk, type Decoded, defineProcessor } from '../define.ts';
 import { Fault } from '../fault.ts';
-import { filePath, setting } from '../settings.ts';
 import { lookalike } from '../spelling.ts';
-import { applyTypes, conversionSettings, type Types, typesSetting, warnOfAbsentFields } from '../types.ts';
+import { applyTypes, type Types, warnOfAbsentFields } from '../types.ts';
 import { fileFault } from './file-fault.ts';
-import { delimiterSetting, FOR_TABLES, formatSetting } from './format-settings.ts';
-import { type Input, listInputs } from './inputs.ts';
+import { type Input, listArrivals, listInputs } from './inputs.ts';
 import { openInput } from './open-input.ts';
 import { isStreamPath, targetOf } from './paths.ts';
 import { checkResumable, displayName, type Mark, markOf, type ReadPosition } from './read-position.ts';
-
-const config = z.strictObject({
-  path: setting(filePath(), 'Path', 'A file, a folder, a pattern such as data/*.csv, or - for standard input.'),
-  format: formatSetting(),
-  types: typesSetting(),
-  ...conversionSettings(),
-  encoding: setting(
-    z.string().refine(isEncoding, 'Give an encoding such as utf-8, windows-1252, utf-16le or shift_jis.').optional(),
-    'Encoding',
-    'How the text is stored. Excel on Windows often saves windows-1252, and its "Unicode text" is utf-16le.',
-    { advanced: true, placeholder: 'utf-8' },
-  ),
-  badRecords: setting(
-    z.enum(['fail', 'stop']).default('fail'),
-    'Malformed records',
-    'What a line or row that cannot be read does.',
-    { advanced: true, labels: { fail: 'Goes to failure alone', stop: 'Stops the reading' } },
-  ),
-  delimiter: delimiterSetting('Told from the first rows'),
-  header: setting(
-    z.boolean().default(true),
-    'Header',
-    'A row names the columns. Without one they are column_1, column_2 and so on.',
-    FOR_TABLES,
-  ),
-  headerLine: setting(
-    z.int().min(1).optional(),
-    'Header line',
-    'The line that the table starts on. All above is skipped.',
-    {
-      ...FOR_TABLES,
-      placeholder: 'The first, or the one under a title',
-    },
-  ),
-  quotes: setting(
-    z.boolean().default(true),
-    'Quotes',
-    'Cells may be wrapped in double quotes. Turn it off if a quote is just a character.',
-    FOR_TABLES,
-  ),
-  trim: setting(z.boolean().default(false), 'Trim cells', 'Removes spaces around the text of each cell.', FOR_TABLES),
-});
-
-type Config = z.infer<typeof config>;
-
-const { path: _path, badRecords: _badRecords, ...howToRead } = config.shape;
-/** The settings that say how a file is read, for others that read one through ReadFile. */
-export const readSettings = howToRead;
+import { type ReadConfig, readConfig } from './read-settings.ts';
+import type { FileEnd } from './watch.ts';
 
 interface Detail extends Omit<Piece, 'bytes'> {
   file: string;
   format: FormatName;
 }
 
+const isFromTable = (records: Batch): boolean =>
+  records.attribute(0, 'csv.delimiter') !== undefined ||
+  formatOfFile(records.attribute(0, 'file.name') ?? '') === 'xlsx';
+
 /** A table's header may spell a typed column in another letter case. */
 function typesFor(records: Batch, types: Types): Types {
-  if (types === 'infer' || records.attribute(0, 'csv.delimiter') === undefined) return types;
+  if (types === 'infer' || !isFromTable(records)) return types;
   const columns = records.fieldNames();
   const untyped = columns.filter((column) => !types.some(({ name }) => name === column));
   return types.map((field) => {
@@ -91,16 +46,17 @@ function typesFor(records: Batch, types: Types): Types {
 async function* readInput(
   input: Input,
   from: Cursor,
-  config: Config,
+  config: ReadConfig,
   context: SourceContext,
+  size?: number,
 ): AsyncIterable<Omit<Chunk, 'position'> & { cursor: Cursor }> {
   const format = await loadFormat(input.format);
   const name = displayName(input.path);
-  const { source, close } = await openInput(input, from.offset, config.encoding, context.signal);
+  const { source, close } = await openInput(input, from.offset, config.encoding, context.signal, size);
   let isEmpty = from === START;
   try {
     for await (const { bytes, line, detail, next, warning } of format.read(source, from, config)) {
-      if (warning) context.warn('title_skipped', `${name}: ${warning}`);
+      if (warning) context.warn(warning.code, `${name}: ${warning.message}`);
       if (isEmpty && config.types && config.types !== 'infer') {
         const { records } = format.decode({ bytes, line, detail }, config);
         warnOfAbsentFields(records, typesFor(records, config.types), name, context);
@@ -114,11 +70,17 @@ async function* readInput(
   if (isEmpty) context.warn('no_records', `There are no records in ${name}.`);
 }
 
-async function* read(config: Config, context: SourceContext): AsyncIterable<Chunk> {
-  const resumed = context.position as ReadPosition | undefined;
+async function* read(config: ReadConfig, context: SourceContext): AsyncIterable<Chunk> {
+  const resumed = (context.position ?? undefined) as ReadPosition | undefined;
   let current = config.path;
   try {
-    const inputs = await listInputs(config.path, config.format, context);
+    if (config.watch && !context.sampling) {
+      const { Watcher } = await import('./watch.ts');
+      return yield* new Watcher(config, context, (input, from, size) =>
+        readInput(input, from, config, context, size),
+      ).chunks();
+    }
+    const inputs = await (config.watch ? listArrivals : listInputs)(config.path, config.format, context);
     if (resumed) await checkResumable(inputs, resumed);
     let mark: Mark | undefined;
     for (const input of inputs.slice(resumed?.index)) {
@@ -140,37 +102,72 @@ async function* read(config: Config, context: SourceContext): AsyncIterable<Chun
   }
 }
 
-async function decode({ bytes, detail }: Omit<Chunk, 'position'>, config: Config): Promise<Decoded> {
+function named(batch: Batch, file: string): Batch {
+  const about: Columns = new Map([
+    ['file.name', JSON.stringify(path.basename(file))],
+    ['file.path', JSON.stringify(file)],
+  ]);
+  return batch.overlaid(new Map(), about);
+}
+
+/** A watched file that cannot be read is one failure. */
+function decodeEnd({ file, problem }: FileEnd): Decoded {
+  if (!problem) return { records: Batch.of([]) };
+  const failures = new NewRecords();
+  failures.add({ file }, { attributes: { 'error.code': problem.code, 'error.message': problem.message } });
+  return { records: Batch.of([]), unreadable: named(failures.toArrival().batch, file) };
+}
+
+async function decode({ bytes, detail }: Omit<Chunk, 'position'>, config: ReadConfig): Promise<Decoded> {
   const { file, format, ...piece } = detail as Detail;
+  if (format === undefined) return decodeEnd(detail as FileEnd);
   const { records, unreadable } = (await loadFormat(format)).decode({ bytes, ...piece }, config);
   const [first] = unreadable;
   if (first && config.badRecords === 'stop') {
     const text = JSON.stringify(first.bytes.toString('utf8', 0, 200));
     throw new Fault(first.code, `${explainUnreadable(first, displayName(file))} Its text is ${text}.`);
   }
-  const about: Columns = new Map([
-    ['file.name', JSON.stringify(path.basename(file))],
-    ['file.path', JSON.stringify(file)],
-  ]);
-  const named = (batch: Batch): Batch => batch.overlaid(new Map(), about);
-  return { records: named(records), unreadable: first && named(unreadableBatch(unreadable, displayName(file))) };
+  return {
+    records: named(records, file),
+    unreadable: first && named(unreadableBatch(unreadable, displayName(file)), file),
+  };
 }
 
-export const readFile = defineProcessor<Config>({
+export const readFile = defineProcessor<ReadConfig>({
   type: 'ReadFile',
   category: 'source',
   form: 'source',
   effects: 'reads',
   icon: 'file-input',
-  summary: 'Reads records from JSON Lines, JSON, CSV or TSV files.',
+  summary: 'Reads records from CSV, JSON, Excel, XML, Parquet or text files.',
   description:
     'Streams files of any size, in the order of their names, and goes on where it stopped after an interruption. ' +
     'CSV cells are text unless Types says otherwise; the delimiter and a title above the header are recognised. ' +
     'A malformed line fails alone with its text kept. Records get the attributes `file.name`, `file.path` and ' +
-    '`file.line`. One record may take up to 64 MB.',
-  keywords: ['csv', 'tsv', 'json', 'jsonl', 'ndjson', 'import', 'load', 'input', 'folder', 'glob', 'stdin', 'GetFile'],
+    '`file.line`. One record may take up to 64 MB. Gzip is unpacked. With Watch it keeps running, and takes ' +
+    'each file of a folder once.',
+  keywords: [
+    'csv',
+    'tsv',
+    'json',
+    'jsonl',
+    'ndjson',
+    'xlsx',
+    'excel',
+    'xml',
+    'parquet',
+    'gzip',
+    'watch',
+    'import',
+    'load',
+    'input',
+    'folder',
+    'glob',
+    'stdin',
+    'GetFile',
+  ],
   keySettings: ['path'],
-  config,
+  config: readConfig,
   relationships: {
     success: 'The records that were read.',
     failure: 'Lines that could not be read, as {"text": ...}, and records with a value that does not fit its type.',
@@ -184,6 +181,21 @@ export const readFile = defineProcessor<Config>({
       output: { success: [{ code: '007', stock: 12, price: { $numberDecimal: '4.50' } }] },
     },
     {
+      title: 'Read the elements of an XML file',
+      config: { path: 'teas.xml' },
+      files: {
+        'teas.xml':
+          '<teas><tea id="1"><note>malt</note><note>honey</note></tea><tea id="2"><note>smoke</note></tea></teas>',
+      },
+      input: [],
+      output: {
+        success: [
+          { '@id': '1', note: ['malt', 'honey'] },
+          { '@id': '2', note: ['smoke'] },
+        ],
+      },
+    },
+    {
       title: 'A malformed line fails alone',
       config: { path: '*.jsonl' },
       files: { 'orders.jsonl': '{"id":1}\n{"id":\n{"id":3}\n' },
@@ -192,6 +204,7 @@ export const readFile = defineProcessor<Config>({
     },
   ],
   rereadable: (config, context) => !isStreamPath(targetOf(config.path, context)),
+  endless: ({ watch }) => watch,
   read,
   decode,
   refine(batch, { types, decimalMark, dateOrder, timeZone }) {

@@ -1,120 +1,117 @@
 import { constants } from 'node:fs';
-import { copyFile, rename, rm, stat } from 'node:fs/promises';
+import { copyFile, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
-import type { RunEnd } from '../define.ts';
+import { explainUnreadable, FormatError, START } from '@millrace/records/formats';
 import { errorCode, ifAbsent } from './file-fault.ts';
-import { cannotContinue, damaged, FileWriter, idOf, type Progress, rewritePath } from './file-writer.ts';
+import { cannotContinue, damaged, FileWriter, idOf, rewritePath } from './file-writer.ts';
+import { openInput } from './open-input.ts';
 import { OutputFile, syncFolder } from './output-file.ts';
 import { PARTIAL } from './paths.ts';
 
-/** Writes NAME.partial, and renames it to NAME when the run ends clean. */
+/** Writes NAME.partial, which takes the place of NAME once it is complete. */
 export class ReplacingWriter extends FileWriter {
-  private readonly partial = this.output.path + PARTIAL;
+  readonly partial = this.output.path + PARTIAL;
 
-  async onRunEnd({ clean }: RunEnd): Promise<void> {
-    if (this.progress.isFinished) return;
+  /** Starts the partial file: empty, or with the records of the finished one if it is to be added to. */
+  async begin(addsToFinished: boolean): Promise<void> {
+    const { format, path: target } = this.output;
+    await rm(rewritePath(target), { force: true });
+    this.progress = this.blank();
+    const isAdding = addsToFinished && (await idOf(target)) !== undefined;
+    if (isAdding && format.adopt) {
+      await copyFile(target, this.partial, constants.COPYFILE_FICLONE);
+      await syncFolder(path.dirname(target));
+      this.file = await OutputFile.open(this.partial);
+    } else this.file = await this.create(this.partial);
+    this.save({ successor: this.file.id });
+    if (isAdding) await (format.adopt ? this.adopt(this.file) : this.readBack(this.file));
+  }
+
+  /** Notes it if the process died between the rename and the commit that would have recorded it. */
+  async recover(): Promise<void> {
+    if (!this.progress.isFinished && (await this.wasInstalled())) await this.finish();
+  }
+
+  /** The path was edited during the run: what has been written moves along. */
+  async follow(): Promise<void> {
+    const old = this.progress.path;
+    await rename(old + PARTIAL, this.partial).catch((error) => {
+      if (errorCode(error) !== 'EXDEV') return ifAbsent(error);
+      const why = `The path changed after ${old + PARTIAL} was begun on another disk. Move that to ${this.partial}`;
+      throw cannotContinue('output_settings_changed', why);
+    });
+    await rm(rewritePath(old), { force: true });
+    await syncFolder(path.dirname(this.partial));
+    this.forget();
+    this.save({ path: this.output.path });
+    if (this.needsRewrite(this.progress.layout)) this.save({ successor: await this.reserveRewrite() });
+  }
+
+  async complete(): Promise<void> {
     const file = await this.fileToWrite();
-    if (!clean) {
-      const until = 'It takes the place of the file once they are retried or dropped.';
-      this.context.warn('output_waits', `Failures are held, so the output waits in ${this.partial}. ${until}`);
-      this.save({});
-      return;
-    }
     await this.checkStillThere(file);
     if (file.extent.length !== this.progress.extent.length) throw damaged(this.partial);
+    const { format, options } = this.output;
+    if (this.progress.layout === undefined && format.empty) await this.add(file, format.empty());
     if (this.needsRewrite(this.progress.layout)) await this.installRewritten(file);
     else {
-      await file.add(this.ending());
+      await file.add(Buffer.from(format.end?.(this.progress.layout, options) ?? ''));
       await this.install(file);
     }
     await this.finish();
   }
 
-  protected async resume(saved: Progress | undefined): Promise<void> {
-    if (!saved || (saved.extent.length === 0 && !saved.isFinished)) return;
-    this.progress = saved;
-    if (saved.isFinished) return;
-    if (await this.wasInstalled()) return this.finish();
-    if (saved.path !== this.output.path) await this.follow(saved.path);
-    if ((await idOf(this.partial)) === undefined) throw damaged(this.partial);
-    this.file = await OutputFile.open(this.partial);
-    if (!(await this.file.holds(saved.extent))) throw damaged(this.partial);
-    await this.file.cutBack(saved.extent);
-    const successor = this.needsRewrite(saved.layout) ? await this.reserveRewrite() : this.file.id;
-    this.save({ path: this.output.path, successor });
-  }
-
   protected async fileToWrite(): Promise<OutputFile> {
     if (this.file) return this.file;
-    await rm(rewritePath(this.output.path), { force: true });
-    if (this.progress.isFinished) this.file = await this.reopenFinished();
-    if (!this.file) {
-      this.progress = this.blank();
-      this.file = await this.create(this.partial);
-    }
-    this.progress = { ...this.progress, successor: this.file.id };
-    return this.file;
+    const { extent, layout, successor } = this.progress;
+    if (extent.length > 0 && (await idOf(this.partial)) === undefined) throw damaged(this.partial);
+    const file = await OutputFile.open(this.partial);
+    this.file = file;
+    if (!(await file.holds(extent))) throw damaged(this.partial);
+    await file.cutBack(extent);
+    if (!this.needsRewrite(layout) && successor !== file.id) this.save({ successor: file.id });
+    return file;
   }
 
-  private ending(): Buffer {
-    return Buffer.from(this.output.format.end?.(this.progress.layout) ?? '');
+  /** A format that cannot be added to is written anew, starting with the finished file's records. */
+  private async readBack(file: OutputFile): Promise<void> {
+    const { path: target, name, format, options } = this.output;
+    const input = { path: target, format: name, isStream: false };
+    const reading = { recordElement: options.recordElement ?? 'record', headerLine: 1 };
+    const { source, close } = await openInput(input, 0, undefined, this.context.signal);
+    try {
+      for await (const piece of format.read(source, START, reading)) {
+        const { records, unreadable } = format.decode(piece, reading);
+        if (unreadable[0]) {
+          const why = explainUnreadable(unreadable[0], 'it');
+          throw new FormatError('output_changed', `More records came for it. ${why} Mend it or move it away.`);
+        }
+        if (records.size > 0) await this.add(file, format.encode(records, options));
+      }
+    } finally {
+      await close();
+    }
   }
 
   private async finish(): Promise<void> {
     await this.close();
-    await rm(this.progress.path + PARTIAL, { force: true });
-    this.save({ isFinished: true, successor: undefined });
+    await rm(this.partial, { force: true });
+    this.save({ isFinished: true, successor: undefined, layout: undefined });
   }
 
-  /** Whether the process died between the rename and the commit that would have recorded it. */
   private async wasInstalled(): Promise<boolean> {
-    const { path: target, successor, extent, layout } = this.progress;
+    const { path: target, successor, extent, layout, rolling } = this.progress;
+    // Whoever takes rolled files may have taken this one already.
+    if (rolling?.isFull && (await idOf(this.needsRewrite(layout) ? rewritePath(target) : this.partial)) === undefined) {
+      return true;
+    }
     if (successor === undefined || (await idOf(target)) !== successor) return false;
     const file = await OutputFile.open(target);
     try {
       await syncFolder(path.dirname(target));
-      if (!this.needsRewrite(layout)) return await file.holds(extent);
-      this.noteRewritten(file);
-      return true;
+      return this.needsRewrite(layout) || (await file.holds(extent));
     } finally {
       await file.handle.close();
     }
-  }
-
-  /** The path was edited during the run: what has been written moves along. */
-  private async follow(oldPath: string): Promise<void> {
-    await rename(oldPath + PARTIAL, this.partial).catch((error) => {
-      if (errorCode(error) !== 'EXDEV') return ifAbsent(error);
-      const why = `The path changed after ${oldPath + PARTIAL} was begun on another disk. Move that to ${this.partial}`;
-      throw cannotContinue('output_settings_changed', why);
-    });
-    await rm(rewritePath(oldPath), { force: true });
-    await syncFolder(path.dirname(this.partial));
-  }
-
-  /** Records that come after the run has ended, such as replayed ones, are added to a copy of its file. */
-  private async reopenFinished(): Promise<OutputFile | undefined> {
-    const { path: finished, spelling, extent } = this.progress;
-    const size = finished === this.output.path ? (await stat(finished).catch(ifAbsent))?.size : undefined;
-    if (size === undefined) {
-      const holds = `${this.output.path} holds only the records that came after the run had ended`;
-      this.context.warn('output_restarted', `${holds}. The others were written to ${finished}.`);
-      return undefined;
-    }
-    await copyFile(finished, this.partial, constants.COPYFILE_FICLONE);
-    const file = await OutputFile.open(this.partial);
-    if (
-      spelling !== this.output.spelling ||
-      size !== extent.length + this.ending().length ||
-      !(await file.holds(extent))
-    ) {
-      await file.handle.close();
-      await rm(this.partial);
-      const why = `More records came for ${finished}, but it or its format has changed since it was written. Move it away`;
-      throw cannotContinue('output_changed', why);
-    }
-    await file.cutBack(extent);
-    await syncFolder(path.dirname(finished));
-    return file;
   }
 }

@@ -7,7 +7,8 @@ import type { Json } from '@millrace/records';
 import type { StreamContext } from '../context.ts';
 import type { Payload, StreamWriter } from '../define.ts';
 import { errorCode } from './file-fault.ts';
-import { type Output, PROGRESS } from './file-writer.ts';
+import { checkSpelling, PROGRESS, type Progress } from './file-writer.ts';
+import type { Output } from './output.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
 
 const ignore = (): void => {};
@@ -91,14 +92,15 @@ class SpoolingWriter implements StreamWriter {
   }
 
   async onRunEnd(): Promise<void> {
-    const { state, run } = this.context;
-    if ((await state.get(SENT)) === run && (await state.get(SPOOL)) === undefined) return;
+    const { state, run, isReopened } = this.context;
+    const isSent = isReopened || (await state.get(SENT)) === run;
+    if (isSent && (await state.get(SPOOL)) === undefined) return;
     const { folder, writer } = await this.openSpool();
-    await writer.onRunEnd({ clean: true });
+    if (!writer.progress.isFinished) await writer.complete();
     for await (const bytes of createReadStream(path.join(folder, SPOOL))) await this.outlet.send(bytes);
     this.spool = undefined;
     state.delete(SPOOL);
-    state.delete(PROGRESS);
+    writer.forget();
     state.set(SENT, run);
     await this.context.commitState();
     await rm(folder, { recursive: true });
@@ -113,12 +115,18 @@ class SpoolingWriter implements StreamWriter {
     if (this.spool) return this.spool;
     const { state, run } = this.context;
     const saved = (await state.get(SPOOL)) as { run: number; folder: string } | undefined;
-    if (saved && saved.run !== run) await rm(saved.folder, { recursive: true, force: true });
+    if (saved && saved.run !== run) {
+      await rm(saved.folder, { recursive: true, force: true });
+      state.delete(PROGRESS + path.join(saved.folder, SPOOL));
+    }
     const folder = saved?.run === run ? saved.folder : await mkdtemp(path.join(tmpdir(), 'millrace-'));
     state.set(SPOOL, { run, folder });
-    const writer = new ReplacingWriter({ ...this.output, path: path.join(folder, SPOOL) }, this.context);
+    const output = { ...this.output, path: path.join(folder, SPOOL) };
+    const progress = (await state.get(PROGRESS + output.path)) as Progress | undefined;
+    if (progress) checkSpelling(progress, output);
+    const writer = new ReplacingWriter(output, this.context, progress);
     this.spool = { folder, writer };
-    await writer.recover();
+    await (progress ? writer.recover() : writer.begin(false));
     return this.spool;
   }
 }

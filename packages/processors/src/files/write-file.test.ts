@@ -1,13 +1,15 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { Batch, StepBatch } from '@millrace/records/batch';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratchFolder } from '../../../../test-support/scratch-folder.ts';
 import type { StreamSinkDefinition, StreamWriter } from '../define.ts';
 import { MemoryState } from '../memory-state.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
+import { readFile } from './read-file.ts';
 import { writeFile } from './write-file.ts';
 
 const sink = writeFile as StreamSinkDefinition<unknown>;
@@ -19,15 +21,26 @@ async function engine(config, files = {}) {
   let writer: StreamWriter | undefined;
   const it = {
     config,
+    folder,
     run: 1,
+    isReopened: false,
     context: undefined,
+    onCommitState() {},
     at: (name) => path.join(folder, name),
     text: (name = config.path) => fs.readFileSync(it.at(name), 'utf8'),
     names: () => fs.readdirSync(folder).sort(),
     async open() {
       if (writer) return writer;
-      it.context = new TestContext({ folder, run: it.run, state: new MemoryState(new Map(committed)) });
-      it.context.commitState = it.commit;
+      it.context = new TestContext({
+        folder,
+        run: it.run,
+        isReopened: it.isReopened,
+        state: new MemoryState(new Map(committed)),
+      });
+      it.context.commitState = async () => {
+        await it.commit();
+        it.onCommitState();
+      };
       writer = await sink.open(sink.config.parse(it.config), it.context);
       return writer;
     },
@@ -36,6 +49,8 @@ async function engine(config, files = {}) {
       await (await it.open()).write(await sink.encode(batch, sink.config.parse(it.config)));
     },
     end: async (clean = true) => (await it.open()).onRunEnd({ clean }),
+    tick: async () => (await it.open()).onTimer(),
+    keys: () => [...it.context.state.values.keys()],
     async commit() {
       await writer?.sync();
       committed = new Map(JSON.parse(JSON.stringify([...it.context.state.values])));
@@ -107,6 +122,44 @@ describe('formats', () => {
   });
 });
 
+/** Writes four records, each with a field of its own, and crashes wherever the fates say. */
+function despiteCrashes(config, files, check, numRuns = 20) {
+  const someFates = fc.array(fc.constantFrom('commit', 'crash before', 'crash after', 'go on'), {
+    maxLength: 12,
+    size: 'max',
+  });
+  const property = fc.asyncProperty(someFates, async (fates) => {
+    const it = await engine(config, files);
+    // The last two records come after the run has ended, as replayed ones do.
+    const steps = [0, 1, 'end', 'end', 2, 3, 'end'];
+    let [at, safe, turn] = [0, 0, 0];
+    // Commits land in order, so the earlier batches are safe too.
+    it.onCommitState = () => {
+      safe = at - 1;
+    };
+    while (at < steps.length) {
+      const step = steps[at++];
+      await (step === 'end' ? it.end() : it.write({ [`k${step}`]: step }));
+      const fate = fates[turn++] ?? 'commit';
+      // A run ends only when all its batches are committed, and nothing follows until its end is.
+      const mayWait = fate === 'go on' && step !== 'end' && steps[at] !== 'end';
+      if (fate !== 'crash before' && !mayWait) {
+        await it.commit();
+        safe = at;
+      }
+      if (!fate.startsWith('crash')) continue;
+      await it.crash();
+      at = safe;
+    }
+    await it.crash();
+    await check(it);
+  });
+  return fc.assert(property, { seed: 2, numRuns });
+}
+
+const readBack = async (it, file = it.config.path) =>
+  (await runProcessor(readFile, { folder: it.folder, config: { path: file } })).output.success ?? [];
+
 test.each([
   [{ path: 'a.jsonl' }, 'old', (ids) => ids.map((id) => `{"k${id}":${id}}\n`).join('')],
   [{ path: 'a.json' }, 'old', (ids) => `[\n${ids.map((id) => `{"k${id}":${id}}`).join(',\n')}\n]\n`],
@@ -114,34 +167,181 @@ test.each([
   [{ path: 'a.jsonl', mode: 'append' }, '{}', (ids) => `{}\n${ids.map((id) => `{"k${id}":${id}}\n`).join('')}`],
   [{ path: 'a.csv', mode: 'append' }, 'k1,z\r\n"x",y', () => 'k1,z,k0,k2,k3\r\n"x",y,,,\n,,0,,\n1,,,,\n,,,2,\n,,,,3\n'],
 ])('%j gets each record once, wherever it crashes', (config, old, expected) =>
-  fc.assert(
-    fc.asyncProperty(
-      fc.array(fc.constantFrom('commit', 'crash before', 'crash after', 'go on'), { maxLength: 12, size: 'max' }),
-      async (fates) => {
-        const it = await engine(config, { [config.path]: old });
-        // The last two records come after the run has ended, as replayed ones do.
-        const steps = [0, 1, 'end', 'end', 2, 3, 'end'];
-        for (let at = 0, safe = 0, turn = 0; at < steps.length; ) {
-          const step = steps[at++];
-          await (step === 'end' ? it.end() : it.write({ [`k${step}`]: step }));
-          const fate = fates[turn++] ?? 'commit';
-          // A run ends only when all its batches are committed, and nothing follows until its end is.
-          const mayWait = fate === 'go on' && step !== 'end' && steps[at] !== 'end';
-          if (fate !== 'crash before' && !mayWait) {
-            await it.commit();
-            safe = at;
-          }
-          if (!fate.startsWith('crash')) continue;
-          await it.crash();
-          at = safe;
-        }
-        await it.crash();
-        expect([it.text(), it.names()]).toEqual([expected([0, 1, 2, 3]), [config.path]]);
-      },
-    ),
-    { seed: 2, numRuns: 30 },
+  despiteCrashes(
+    config,
+    { [config.path]: old },
+    (it) => expect([it.text(), it.names()]).toEqual([expected([0, 1, 2, 3]), [config.path]]),
+    30,
   ),
 );
+
+test.each([
+  [{ path: 'a.xml' }],
+  [{ path: 'a.xlsx' }],
+  [{ path: 'a.parquet' }],
+  [{ path: 'a.json.gz' }],
+  [{ path: 'a.csv.gz' }],
+  [{ path: 'a.csv.gz', mode: 'append' }],
+  [{ path: 'a.csv', mode: 'roll', rollRecords: 1 }],
+  [{ path: 'a.xlsx', mode: 'roll', rollRecords: 3 }],
+  [{ path: '${k0:isNull():and(${k3:isNull()})}.csv' }],
+  [{ path: '${k0:isNull():and(${k3:isNull()})}.jsonl', mode: 'append' }],
+])('%j holds each record once, wherever it crashes', (config) =>
+  despiteCrashes(
+    config,
+    {},
+    async (it) => {
+      const filled = (await readBack(it, '.')).flatMap((record) =>
+        Object.entries(record).filter(([, value]) => value !== '' && value !== null),
+      );
+      expect(filled.map((entry) => entry.join('=')).sort()).toEqual(['k0=0', 'k1=1', 'k2=2', 'k3=3']);
+      expect(it.names().filter((name) => name.endsWith('.partial'))).toEqual([]);
+    },
+    10,
+  ),
+);
+
+describe('records that come after their run has ended', () => {
+  async function nextRun(it, changes) {
+    await it.commit();
+    await it.crash();
+    Object.assign(it, changes);
+  }
+
+  test.each(['a.jsonl', 'a.json', 'a.parquet', 'a.xlsx', 'a.jsonl.gz'])(
+    'are added to %s, though nothing is remembered of it',
+    async (file) => {
+      const it = await engine({ path: file });
+      await it.write({ n: 1 });
+      await it.end();
+      await nextRun(it, { run: 2, config: { path: 'other.jsonl' } });
+      await it.end();
+      expect(it.keys()).toHaveLength(1);
+      await nextRun(it, { run: 1, isReopened: true, config: { path: file } });
+      await it.end();
+      expect(await readBack(it)).toEqual([{ n: 1 }]);
+      await it.write({ n: 2 });
+      await it.end();
+      expect(await readBack(it)).toEqual([{ n: 1 }, { n: 2 }]);
+    },
+  );
+
+  test("join another run's partial file without publishing it", async () => {
+    const it = await engine({ path: 'a.jsonl' }, { 'a.jsonl': '{}\n' });
+    it.run = 2;
+    await it.write({ n: 2 });
+    await it.end(false);
+    await nextRun(it, { run: 1, isReopened: true });
+    await it.write({ n: 1 });
+    await it.end();
+    expect(it.text()).toBe('{}\n');
+    await nextRun(it, { run: 2 });
+    await it.end();
+    expect(it.text()).toBe('{"n":2}\n{"n":1}\n');
+  });
+});
+
+describe('splitting', () => {
+  test('keeps every value within the folder, and fails a record that gives no name', async () => {
+    const folder = await scratchFolder();
+    const names = ['..', '../x', 'a\\b', '/', 'a%2Fb', 'a/b', 'nul', 'Köln 2', '', 'x'.repeat(300)];
+    const run = await runProcessor(writeFile, {
+      folder,
+      config: { path: '${n}/a.csv' },
+      input: names.map((n) => ({ n })),
+      clean: true,
+    });
+    expect(fs.readdirSync(folder).sort()).toEqual([
+      '%2E%2E',
+      '%2E.%2Fx',
+      '%2F',
+      '%6Eul',
+      'Köln 2',
+      'a%252Fb',
+      'a%2Fb',
+      'a%5Cb',
+    ]);
+    expect(run.errors.map(({ code }) => code)).toEqual(['empty_path_value', 'path_too_long']);
+  });
+
+  test.each(['replace', 'append'])(
+    'in the mode %s writes more files than it keeps open, each with its own columns',
+    async (mode) => {
+      const it = await engine({ path: '${n}.csv', mode });
+      const numbers = Array.from({ length: 150 }, (_, n) => n);
+      const openFiles = () => fs.readdirSync('/dev/fd').length;
+      const before = openFiles();
+      await it.write(...numbers.map((n) => ({ n })));
+      await it.write(...numbers.map((n) => ({ n, [`k${n}`]: 1 })));
+      expect(openFiles() - before).toBeLessThan(70);
+      await it.end();
+      expect(numbers.map((n) => it.text(`${n}.csv`))).toEqual(numbers.map((n) => `n,k${n}\n${n},\n${n},1\n`));
+    },
+  );
+});
+
+describe('rolling', () => {
+  const some = (count) => Array.from({ length: count }, (_, n) => ({ n }));
+
+  test('by count names a file only after its commit, and goes on counting in later runs', async () => {
+    const it = await engine({ path: 'a.json', mode: 'roll', rollRecords: 2 });
+    await it.write(...some(3));
+    expect(it.names()).toEqual(['a-000001.json.partial', 'a-000002.json.partial']);
+    await it.tick();
+    expect(JSON.parse(it.text('a-000001.json'))).toEqual(some(2));
+    await it.end(false);
+    await it.commit();
+    await it.crash();
+    for (const name of it.names()) fs.rmSync(it.at(name));
+    it.run++;
+    await it.write({ n: 9 });
+    await it.end();
+    expect([it.names(), it.keys()]).toEqual([['a-000003.json'], ['rolled']]);
+  });
+
+  test('by size ends a file with the record that fills it', async () => {
+    const it = await engine({ path: 'a.jsonl', mode: 'roll', rollSize: '30B' });
+    await it.write(...some(10));
+    await it.end();
+    expect(it.names().map((name) => it.text(name).length)).toEqual([32, 32, 16]);
+  });
+
+  test('by time needs no further record', async () => {
+    vi.useFakeTimers({ toFake: ['Date'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const it = await engine({ path: 'a.csv', mode: 'roll', rollEvery: '1h' });
+    await it.write({ n: 1 });
+    await it.tick();
+    expect(it.names()).toEqual(['a-000001.csv.partial']);
+    vi.advanceTimersByTime(3_600_000);
+    await it.tick();
+    expect([it.names(), it.text('a-000001.csv')]).toEqual([['a-000001.csv'], 'n\n1\n']);
+  });
+});
+
+test('an appended CSV file is valid while the run goes on, also in gzip', async () => {
+  const it = await engine({ path: 'a.csv.gz', mode: 'append' });
+  fs.writeFileSync(it.at('a.csv.gz'), gzipSync('a\n1'));
+  await it.write({ a: 2, b: 3 });
+  expect(gunzipSync(fs.readFileSync(it.at('a.csv.gz'))).toString()).toBe('a,b\n1,\n2,3\n');
+  await it.crash();
+});
+
+test.each([
+  ['a.log', { a: 1, b: 2 }, 'no_text'],
+  ['a.log', { text: 'a\nb' }, 'line_break'],
+  ['a.xml', { text: 'a\u0001' }, 'invalid_character'],
+  ['a.xlsx', { text: 'a'.repeat(40_000) }, 'cell_too_long'],
+])('a record that %s cannot hold fails alone (%#)', async (file, record, code) => {
+  const folder = await scratchFolder();
+  const run = await runProcessor(writeFile, {
+    folder,
+    config: { path: file },
+    input: [record, { text: '\\u0001' }],
+    clean: true,
+  });
+  expect([run.errors, await readBack({ folder }, file)]).toMatchObject([[{ code }], [{ text: '\\u0001' }]]);
+});
 
 describe('replacing', () => {
   async function halfWritten() {
@@ -196,11 +396,13 @@ describe('replacing', () => {
     expect([it.text('b.jsonl'), it.names()]).toEqual(['{"n":1}\n{"n":2}\n', ['a.jsonl', 'b.jsonl']]);
   });
 
-  test('late records never replace a file that someone has changed', async () => {
+  test('late records are added to a file that someone has changed', async () => {
     const it = await halfWritten();
     await it.end();
     fs.appendFileSync(it.at('a.jsonl'), '{}\n');
-    await expect(it.write({ n: 2 })).rejects.toMatchObject({ code: 'output_changed' });
+    await it.write({ n: 2 });
+    await it.end();
+    expect(it.text()).toBe('{"n":1}\n{}\n{"n":2}\n');
   });
 
   test('keeps a link a link, and a private file private', async () => {

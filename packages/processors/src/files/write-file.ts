@@ -1,112 +1,98 @@
-import { realpath, stat } from 'node:fs/promises';
-import path from 'node:path';
-import { DECIMAL_MARKS } from '@millrace/records';
-import { type Format, type FormatName, formatOfFile, loadFormat } from '@millrace/records/formats';
-import { z } from 'zod';
-import type { StreamContext } from '../context.ts';
-import { defineProcessor, type StreamWriter } from '../define.ts';
-import { Fault } from '../fault.ts';
-import { filePath, setting } from '../settings.ts';
-import { AppendingWriter } from './appending-writer.ts';
-import { fileFault, ifAbsent } from './file-fault.ts';
-import { delimiterSetting, FOR_TABLES, formatFor, formatSetting, unknownFormat } from './format-settings.ts';
-import { makeFolder } from './output-file.ts';
+import { type Batch, StepBatch } from '@millrace/records/batch';
+import { type Encoded, type Format, formatOfFile, loadFormat } from '@millrace/records/formats';
+import { defineProcessor, type Payload } from '../define.ts';
+import { naming } from './file-fault.ts';
+import { formatFor } from './format-settings.ts';
+import { type Contents, openWriter } from './open-writer.ts';
+import { indexesByPath, selected } from './path-template.ts';
 import { isStreamPath, targetOf } from './paths.ts';
-import { ReplacingWriter } from './replacing-writer.ts';
-import { openStreamWriter } from './stream-writer.ts';
+import { type WriteConfig, writeConfig } from './write-settings.ts';
 
-const config = z
-  .strictObject({
-    path: setting(filePath(), 'Path', 'The file to write, or - for standard output. Missing folders are created.'),
-    format: formatSetting(),
-    mode: setting(z.enum(['replace', 'append']).default('replace'), 'Mode', 'What happens to a file that is there.', {
-      labels: { replace: 'Replace it when the run ends', append: 'Add to its end' },
-    }),
-    delimiter: delimiterSetting('A comma, or a tab in TSV'),
-    decimalMark: setting(
-      z.enum(DECIMAL_MARKS).default('.'),
-      'Decimal mark',
-      'Spreadsheets in many countries expect a comma, with a semicolon as the delimiter.',
-      { ...FOR_TABLES, labels: { '.': 'Point (1234.5)', ',': 'Comma (1234,5)' } },
-    ),
-    escapeFormulas: setting(
-      z.boolean().default(true),
-      'Escape formulas',
-      "Puts ' before text that a spreadsheet would run as a formula. Numbers are left alone.",
-      FOR_TABLES,
-    ),
-    bom: setting(
-      z.boolean().default(false),
-      'Byte order mark',
-      'Excel needs it to see that the text is UTF-8.',
-      FOR_TABLES,
-    ),
-  })
-  .superRefine(({ path: file, format = formatOfFile(file), mode }, context) => {
-    if (!format && path.extname(file) !== '' && !isStreamPath(file)) {
-      context.addIssue({ code: 'custom', path: ['path'], message: unknownFormat(file) });
+/** How often full files get their names, and idle ones are let go. */
+const TIMER_MS = 250;
+
+interface Group {
+  path: string;
+  format: Format;
+  records: Batch;
+}
+
+/** The records by their file, without those that fail because they give no path or do not fit its format. */
+async function groupsOf(batch: StepBatch, config: WriteConfig): Promise<Group[]> {
+  const groups: Group[] = [];
+  for (const [path, indexes] of indexesByPath(batch, config.path, config.format !== undefined)) {
+    // Whether the path is a stream is for `open` to find out.
+    const format = await loadFormat(formatFor(path, config.format, true));
+    let fitting = indexes;
+    if (format.refusals) {
+      for (const [at, { code, message }] of format.refusals(selected(batch, indexes)))
+        batch.fail(indexes[at] as number, code, message);
+      fitting = indexes.filter((index) => !batch.hasFailed(index));
     }
-    if (format === 'json' && mode === 'append') {
-      context.addIssue({
-        code: 'custom',
-        path: ['mode'],
-        message: 'A JSON array cannot be added to. Write JSON Lines.',
-      });
-    }
+    if (fitting.length > 0) groups.push({ path, format, records: selected(batch, fitting) });
+  }
+  return groups;
+}
+
+async function encode(batch: StepBatch, config: WriteConfig): Promise<Payload> {
+  const parts = (await groupsOf(batch, config)).map(({ path, format, records }): Encoded & { path: string } => ({
+    path,
+    ...(config.mode === 'roll' ? { bytes: records.toLines() } : format.encode(records, config)),
+  }));
+  const contents: Contents = parts.map(({ path, bytes, detail }) => ({ path, length: bytes.length, detail }));
+  const [only] = parts;
+  return {
+    bytes: only && parts.length === 1 ? only.bytes : Buffer.concat(parts.map(({ bytes }) => bytes)),
+    detail: contents,
+  };
+}
+
+/** A workbook or a Parquet file is shown as the records that it would hold. */
+async function preview(batch: Batch, config: WriteConfig): Promise<{ target: string; text: string }> {
+  const groups = await groupsOf(new StepBatch(batch, { base: '', delivery: '' }), config);
+  const texts = groups.map(({ path, format, records }) => {
+    const { parts, layout } = format.add(format.encode(records, config), undefined, config);
+    const text = `${Buffer.concat(parts)}${format.end?.(layout, config) ?? ''}`;
+    return groups.length > 1 ? `==> ${path} <==\n${text}` : text;
   });
-
-type Config = z.infer<typeof config>;
-
-/** Whether the path is a stream is for `open` to find out. */
-const formatOf = (config: Config): Promise<Format> => loadFormat(formatFor(config.path, config.format, true));
-
-async function openWriter(target: string, config: Config, context: StreamContext): Promise<StreamWriter> {
-  const { mode, delimiter, decimalMark } = config;
-  const stats = target === '-' ? undefined : await stat(target).catch(ifAbsent);
-  if (stats?.isDirectory() || /[\\/]$/.test(config.path)) {
-    throw new Fault('not_a_file', `Cannot write ${target}: it is a folder. Add a file name to the path.`);
-  }
-  const isStream = isStreamPath(target);
-  const name: FormatName = formatFor(target, config.format, isStream);
-  const spelling = JSON.stringify([name, mode, delimiter, decimalMark]);
-  const output = { path: target, format: await loadFormat(name), options: config, spelling };
-  if (isStream) return openStreamWriter(output, context);
-
-  await makeFolder(path.dirname(target));
-  // A link stays a link: the file that it leads to is the one replaced.
-  output.path = stats ? await realpath(target) : path.join(await realpath(path.dirname(target)), path.basename(target));
-  const writer = mode === 'append' ? new AppendingWriter(output, context) : new ReplacingWriter(output, context);
-  try {
-    await writer.recover();
-  } catch (error) {
-    await writer.close();
-    throw error;
-  }
-  return writer;
+  return { target: (groups.length === 1 && groups[0]?.path) || config.path.source, text: texts.join('\n') };
 }
 
-async function naming<Result>(file: string, work: () => Result): Promise<Awaited<Result>> {
-  try {
-    return await work();
-  } catch (error) {
-    throw fileFault(error, 'write', file === '-' ? 'standard output' : file);
-  }
-}
-
-export const writeFile = defineProcessor<Config>({
+export const writeFile = defineProcessor<WriteConfig>({
   type: 'WriteFile',
   category: 'store',
   form: 'sink',
   effects: 'writes',
   icon: 'file-output',
-  summary: 'Writes records to a JSON Lines, JSON, CSV or TSV file.',
+  summary: 'Writes records to CSV, JSON, Excel, XML, Parquet or text files.',
   description:
     'Records go to `NAME.partial`, which replaces the file when the run ends with no held failure, so nobody reads ' +
     'half a file. Each record is written exactly once, even after a crash, and in append mode too. CSV columns ' +
-    'cover every record, nested values become JSON text, and text never becomes a formula.',
-  keywords: ['csv', 'tsv', 'json', 'jsonl', 'ndjson', 'export', 'save', 'output', 'append', 'stdout', 'PutFile'],
+    'cover every record, nested values become JSON text, and text never becomes a formula. `${...}` in the path splits the ' +
+    'records into files, and the mode `roll` starts a new file by count, size or time.',
+  keywords: [
+    'csv',
+    'tsv',
+    'json',
+    'jsonl',
+    'ndjson',
+    'xlsx',
+    'excel',
+    'xml',
+    'parquet',
+    'gzip',
+    'split',
+    'partition',
+    'roll',
+    'export',
+    'save',
+    'output',
+    'append',
+    'stdout',
+    'PutFile',
+  ],
   keySettings: ['path'],
-  config,
+  config: writeConfig,
   relationships: { success: 'The records that were written.' },
   examples: [
     {
@@ -115,28 +101,31 @@ export const writeFile = defineProcessor<Config>({
       input: [{ code: '007', stock: 12 }],
       output: { success: [{ code: '007', stock: 12 }] },
     },
+    {
+      title: 'A file for each country',
+      config: { path: 'output/${country}.jsonl' },
+      input: [{ country: 'PT', stock: 3 }, { country: 'NO', stock: 8 }, { stock: 1 }],
+      output: {
+        success: [
+          { country: 'PT', stock: 3 },
+          { country: 'NO', stock: 8 },
+        ],
+        failure: [{ stock: 1 }],
+      },
+    },
   ],
-  waitsForRunEnd: ({ path: file, mode }, context) =>
-    mode === 'replace' && !isStreamPath(targetOf(file, context))
-      ? { setting: 'mode', advice: 'Set Mode to append.' }
-      : undefined,
-  encode: (batch, config) => naming(config.path, async () => (await formatOf(config)).encode(batch, config)),
-  async open(config, context) {
-    const target = targetOf(config.path, context);
-    const writer = await naming(target, () => openWriter(target, config, context));
-    return {
-      write: (payload) => naming(target, () => writer.write(payload)),
-      sync: () => naming(target, () => writer.sync()),
-      onRunEnd: (end) => naming(target, () => writer.onRunEnd?.(end)),
-      close: () => writer.close?.(),
-    };
+  reads: (config) => config.path.reads,
+  waitsForRunEnd({ path, format = formatOfFile(path.source), mode, rollRecords, rollSize, rollEvery }, context) {
+    if (path.constant !== undefined && isStreamPath(targetOf(path.constant, context))) {
+      const isSentAtOnce = format === undefined || format === 'jsonl' || format === 'lines';
+      return isSentAtOnce ? undefined : { setting: 'format', advice: 'Write JSON Lines, or append to a file.' };
+    }
+    if (mode === 'replace') return { setting: 'mode', advice: 'Set Mode to append or roll.' };
+    const hasLimit = (rollRecords ?? rollSize ?? rollEvery) !== undefined;
+    return mode === 'append' || hasLimit ? undefined : { setting: 'rollEvery', advice: 'Say when a file is complete.' };
   },
-  async preview(batch, config) {
-    const format = await formatOf(config);
-    const added = batch.size > 0 ? format.add(format.encode(batch, config), undefined, config) : undefined;
-    return {
-      target: config.path,
-      text: Buffer.concat(added?.parts ?? []).toString() + (format.end?.(added?.layout) ?? ''),
-    };
-  },
+  timerMs: ({ mode }) => (mode === 'replace' ? undefined : TIMER_MS),
+  encode: (batch, config) => naming('write', config.path.source, () => encode(batch, config)),
+  open: openWriter,
+  preview,
 });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { defineService } from '../define.ts';
-import { readSettings } from '../files/read-file.ts';
+import { readSettings } from '../files/read-settings.ts';
 import { filePath, setting } from '../settings.ts';
 import { LOOKUP, type LookupService } from './lookup-service.ts';
 

@@ -1,0 +1,80 @@
+import type { StreamContext } from '../context.ts';
+import type { Payload, StreamWriter } from '../define.ts';
+import { AppendedFiles } from './appended-files.ts';
+import { naming } from './file-fault.ts';
+import type { FileSet, Part } from './file-set.ts';
+import type { FileWriter } from './file-writer.ts';
+import { formatFor } from './format-settings.ts';
+import { notAFile, outputAt, realTarget } from './output.ts';
+import { isStreamPath, targetOf } from './paths.ts';
+import { ReplacedFiles } from './replaced-files.ts';
+import { RolledFiles } from './rolled-files.ts';
+import { openStreamWriter } from './stream-writer.ts';
+import type { WriteConfig } from './write-settings.ts';
+
+/** A payload's detail: the parts that its bytes are made of. */
+export type Contents = { path: string; length: number; detail: unknown }[];
+
+function partsOf({ bytes, detail }: Payload, context: StreamContext): Part[] {
+  let end = 0;
+  return (detail as Contents).map(({ path, length, detail }) => {
+    end += length;
+    return { path: context.resolvePath(path), bytes: bytes.subarray(end - length, end), detail };
+  });
+}
+
+function filesFor(config: WriteConfig, context: StreamContext, fixed: string | undefined): FileSet<FileWriter> {
+  const { mode, rollRecords: records, rollSize: size, rollEvery: every } = config;
+  if (mode === 'roll') return new RolledFiles(config, context, fixed, { records, size, every });
+  return mode === 'append' ? new AppendedFiles(config, context, fixed) : new ReplacedFiles(config, context, fixed);
+}
+
+async function openFiles(
+  config: WriteConfig,
+  context: StreamContext,
+  fixed: string | undefined,
+): Promise<StreamWriter> {
+  if (/[\\/]$/.test(config.path.source)) throw notAFile(fixed ?? config.path.source);
+  if (fixed !== undefined) formatFor(await realTarget(fixed), config.format, false);
+  const files = filesFor(config, context, fixed);
+  try {
+    await files.recover();
+  } catch (error) {
+    await files.close();
+    throw error;
+  }
+  return {
+    write: (payload) => files.write(partsOf(payload, context)),
+    sync: () => files.sync(),
+    onTimer: () => files.onTimer(),
+    onRunEnd: (end) => files.onRunEnd(end),
+    close: () => files.close(),
+  };
+}
+
+async function openStream(config: WriteConfig, context: StreamContext, target: string): Promise<StreamWriter> {
+  const writer = openStreamWriter(await outputAt(target, { ...config, mode: 'replace' }, true), context);
+  return {
+    async write(payload) {
+      for (const part of partsOf(payload, context)) await writer.write(part);
+    },
+    sync: () => writer.sync(),
+    onRunEnd: (end) => writer.onRunEnd?.(end),
+    close: () => writer.close?.(),
+  };
+}
+
+export async function openWriter(config: WriteConfig, context: StreamContext): Promise<StreamWriter> {
+  const { constant, source } = config.path;
+  const fixed = constant === undefined ? undefined : targetOf(constant, context);
+  const named = <Result>(work: () => Result): Promise<Awaited<Result>> => naming('write', fixed ?? source, work);
+  const isStream = fixed !== undefined && isStreamPath(fixed);
+  const writer = await named(() => (isStream ? openStream(config, context, fixed) : openFiles(config, context, fixed)));
+  return {
+    write: (payload) => named(() => writer.write(payload)),
+    sync: () => named(() => writer.sync()),
+    onTimer: () => named(() => writer.onTimer?.()),
+    onRunEnd: (end) => named(() => writer.onRunEnd?.(end)),
+    close: () => writer.close?.(),
+  };
+}

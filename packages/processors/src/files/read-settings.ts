@@ -1,0 +1,97 @@
+import { isEncoding } from '@millrace/records/formats';
+import { z } from 'zod';
+import { duration, fieldPath, filePath, setting } from '../settings.ts';
+import { conversionSettings, typesSetting } from '../types.ts';
+import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor } from './format-settings.ts';
+import { isStreamPath } from './paths.ts';
+
+const FOR_HEADERS = { advanced: true, ...onlyFor('csv', 'tsv', 'xlsx') };
+
+const settings = z.strictObject({
+  path: setting(filePath(), 'Path', 'A file, a folder, a pattern such as data/*.csv, or - for standard input.'),
+  format: formatSetting(),
+  recordsPath: setting(fieldPath().optional(), 'Records path', 'Where the array of records is, such as data.items.', {
+    ...onlyFor('json', 'jsonl'),
+    placeholder: 'The whole file',
+    creates: true,
+  }),
+  recordElement: setting(
+    z.string().min(1).optional(),
+    'Record element',
+    'The element that is a record, such as item or channel/item.',
+    {
+      ...onlyFor('xml'),
+      placeholder: 'The one that repeats',
+    },
+  ),
+  sheet: setting(z.string().min(1).optional(), 'Sheet', 'The name of the sheet, or its number from 1.', {
+    ...onlyFor('xlsx'),
+    placeholder: 'The first with content',
+  }),
+  watch: setting(z.boolean().default(false), 'Watch', 'Keeps running, and takes each file once, when it is complete.'),
+  settleTime: setting(
+    duration().prefault('2s'),
+    'Settle time',
+    'A file is complete when it has not changed for this long.',
+    {
+      showWhen: { watch: [true] },
+    },
+  ),
+  types: typesSetting(),
+  ...conversionSettings(),
+  encoding: setting(
+    z.string().refine(isEncoding, 'Give an encoding such as utf-8, windows-1252, utf-16le or shift_jis.').optional(),
+    'Encoding',
+    'How the text is stored. Excel on Windows often saves windows-1252, and its "Unicode text" is utf-16le.',
+    { advanced: true, placeholder: 'utf-8', ...onlyFor('csv', 'tsv', 'json', 'jsonl', 'xml', 'lines') },
+  ),
+  badRecords: setting(
+    z.enum(['fail', 'stop']).default('fail'),
+    'Malformed records',
+    'What a line or row that cannot be read does.',
+    { advanced: true, labels: { fail: 'Goes to failure alone', stop: 'Stops the reading' } },
+  ),
+  delimiter: delimiterSetting('Told from the first rows'),
+  header: setting(
+    z.boolean().default(true),
+    'Header',
+    'A row names the columns. Without one they are column_1, column_2 and so on.',
+    FOR_HEADERS,
+  ),
+  headerLine: setting(
+    z.int().min(1).optional(),
+    'Header line',
+    'The line that the table starts on. All above is skipped.',
+    {
+      ...FOR_HEADERS,
+      placeholder: 'The first, or the one under a title',
+    },
+  ),
+  quotes: setting(
+    z.boolean().default(true),
+    'Quotes',
+    'Cells may be wrapped in double quotes. Turn it off if a quote is just a character.',
+    FOR_TABLES,
+  ),
+  trim: setting(z.boolean().default(false), 'Trim cells', 'Removes spaces around the text of each cell.', FOR_TABLES),
+  lists: setting(
+    z.array(z.string().min(1)).optional(),
+    'Lists',
+    'Elements that are lists even in a file where none of them repeats.',
+    { advanced: true, ...onlyFor('xml') },
+  ),
+});
+
+export type ReadConfig = z.infer<typeof settings>;
+
+export const readConfig = settings.superRefine(({ path, watch, badRecords }, context) => {
+  const refuse = (name: string, message: string): void => context.addIssue({ code: 'custom', path: [name], message });
+  if (watch && isStreamPath(path))
+    refuse('watch', 'A stream cannot be watched. Give a folder or a pattern as the path.');
+  if (watch && badRecords === 'stop')
+    refuse('badRecords', 'One file would block all others of a watched folder. Choose "fail".');
+});
+
+const { path: _path, badRecords: _badRecords, watch: _watch, settleTime: _settleTime, ...howToRead } = settings.shape;
+/** The settings that say how a file is read, for others that read one through ReadFile. */
+export const readSettings = howToRead;

@@ -1,0 +1,113 @@
+import path from 'node:path';
+import { DECIMAL_MARKS } from '@millrace/records';
+import { formatOfFile } from '@millrace/records/formats';
+import { z } from 'zod';
+import { template } from '../expression-settings.ts';
+import { duration, setting, size } from '../settings.ts';
+import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor, unknownFormat } from './format-settings.ts';
+import { isStreamPath } from './paths.ts';
+
+const FOR_ROLLING = { showWhen: { mode: ['roll'] } };
+const NOT_APPENDABLE: Record<string, string> = {
+  json: 'A JSON array',
+  xml: 'An XML document',
+  xlsx: 'A workbook',
+  parquet: 'A Parquet file',
+};
+const sheetName = z
+  .string()
+  .regex(/^(?!')[^\\/?*[\]:\p{Cc}]{1,31}(?<!')$/u, 'A sheet name has up to 31 characters, and none of \\ / ? * [ ] :');
+
+const settings = z.strictObject({
+  path: setting(
+    template().refine((given) => given.source !== '', 'Give a file, such as out.csv.'),
+    'Path',
+    'The file to write, or - for standard output. With ${field} in it, each value gets its own file. A name ending in .gz is compressed.',
+    { widget: 'filePath', yields: undefined },
+  ),
+  format: formatSetting(),
+  mode: setting(
+    z.enum(['replace', 'append', 'roll']).default('replace'),
+    'Mode',
+    'What happens to a file that is there.',
+    {
+      labels: {
+        replace: 'Replace it when the run ends',
+        append: 'Add to its end',
+        roll: 'Write a series of numbered files',
+      },
+    },
+  ),
+  rollRecords: setting(
+    z.int().min(1).optional(),
+    'Roll after records',
+    'A file is complete with this many records.',
+    FOR_ROLLING,
+  ),
+  rollSize: setting(
+    size()
+      .refine((bytes) => bytes > 0, 'Give a size above zero.')
+      .optional(),
+    'Roll at size',
+    'A file is complete once it is this large.',
+    FOR_ROLLING,
+  ),
+  rollEvery: setting(
+    duration().optional(),
+    'Roll after time',
+    'A file is complete this long after its first record.',
+    FOR_ROLLING,
+  ),
+  delimiter: delimiterSetting('A comma, or a tab in TSV'),
+  decimalMark: setting(
+    z.enum(DECIMAL_MARKS).default('.'),
+    'Decimal mark',
+    'Spreadsheets in many countries expect a comma, with a semicolon as the delimiter.',
+    { ...FOR_TABLES, labels: { '.': 'Point (1234.5)', ',': 'Comma (1234,5)' } },
+  ),
+  escapeFormulas: setting(
+    z.boolean().default(true),
+    'Escape formulas',
+    "Puts ' before text that a spreadsheet would run as a formula. Numbers are left alone.",
+    FOR_TABLES,
+  ),
+  bom: setting(
+    z.boolean().default(false),
+    'Byte order mark',
+    'Excel needs it to see that the text is UTF-8.',
+    FOR_TABLES,
+  ),
+  sheet: setting(sheetName.optional(), 'Sheet', 'The name of the sheet.', {
+    ...onlyFor('xlsx'),
+    placeholder: 'Sheet1',
+  }),
+  rootElement: setting(z.string().min(1).optional(), 'Root element', 'The element around all records.', {
+    ...onlyFor('xml'),
+    placeholder: 'records',
+  }),
+  recordElement: setting(z.string().min(1).optional(), 'Record element', 'The element around each record.', {
+    ...onlyFor('xml'),
+    placeholder: 'record',
+  }),
+});
+
+export type WriteConfig = z.infer<typeof settings>;
+
+function problemOf(config: WriteConfig): [setting: string, message: string] | undefined {
+  const { source: file, constant } = config.path;
+  const { format = formatOfFile(file), mode } = config;
+  const isStream = constant !== undefined && isStreamPath(constant);
+  if (!format && /^\.[^}]*$/.test(path.extname(file)) && !isStream) return ['path', unknownFormat(file)];
+  if (!config.format && /\.xlsm$/i.test(file))
+    return ['path', 'The workbook has no macros, so Excel opens it only as .xlsx.'];
+  const whole = NOT_APPENDABLE[format ?? ''];
+  if (whole && mode === 'append') return ['mode', `${whole} cannot be added to. Roll, or write JSON Lines or CSV.`];
+  if (mode === 'roll' && isStream) return ['mode', 'A stream cannot roll. Give a file as the path.'];
+  const limit = (['rollRecords', 'rollSize', 'rollEvery'] as const).find((name) => config[name] !== undefined);
+  return limit && mode !== 'roll' ? [limit, 'It applies only if mode is "roll".'] : undefined;
+}
+
+export const writeConfig = settings.superRefine((config, context) => {
+  const [name, message] = (config.path.source !== undefined && problemOf(config)) || [];
+  if (name) context.addIssue({ code: 'custom', path: [name], message });
+});
