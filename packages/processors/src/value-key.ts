@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import { extendedType, plainText, type Value } from '@millrace/records';
-import { numberText } from './decimal.ts';
+import { extendedType, numberText, plainText, type Value } from '@millrace/records';
 import { canonicalDecimal } from './decimal-text.ts';
 
 const LONGEST_PLAIN_KEY = 60;

@@ -1,5 +1,6 @@
 // Everything here also runs in a browser. Batches and formats need Node and have their own entry points.
 export * from './convert.ts';
+export * from './decimal.ts';
 export * from './diff.ts';
 export * from './json-text.ts';
 export * from './path.ts';

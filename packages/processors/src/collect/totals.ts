@@ -1,16 +1,21 @@
 import {
+  addDecimals,
+  compareDecimals,
+  type Decimal,
   dateMilliseconds,
   decodeValue,
   ExactNumber,
   type FieldPath,
+  formatDecimal,
   formatPath,
+  numberText,
+  parseDecimal,
   quote,
   RecordError,
   stringify,
   typeOf,
   type Value,
 } from '@millrace/records';
-import { addDecimals, compareDecimals, type Decimal, formatDecimal, numberText, parseDecimal } from '../decimal.ts';
 
 export const TOTAL_KINDS = ['sum', 'min', 'max'] as const;
 

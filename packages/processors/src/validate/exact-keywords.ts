@@ -1,5 +1,5 @@
+import { compareDecimals, isMultiple, parseDecimal } from '@millrace/records';
 import type { Ajv, AnySchemaObject, FuncKeywordDefinition } from 'ajv';
-import { compareDecimals, isMultiple, parseDecimal } from '../decimal.ts';
 import { digitsAt, identityAt } from './plain-data.ts';
 
 type Check = (data: never, holder: object, name: string | number) => boolean;

@@ -1,5 +1,4 @@
-import { decodeValue, extendedType, plainText, type Value } from '@millrace/records';
-import { numberText } from '../decimal.ts';
+import { decodeValue, extendedType, numberText, plainText, type Value } from '@millrace/records';
 import { canonicalDecimal } from '../decimal-text.ts';
 
 /** By plain list or object: the digits of its numbers. */

@@ -1,4 +1,4 @@
-import { numberParts } from '../convert/number-text.ts';
+import { type Decimal, formatDecimal, parseDecimal, unitsAt } from '../decimal.ts';
 import { dateMilliseconds, extendedType, plainText } from '../typed.ts';
 import { ExactNumber, numberFromText, type Value } from '../value.ts';
 import { Instant } from './instant.ts';
@@ -19,12 +19,6 @@ export class Double extends ExactNumber {
     if (!Number.isFinite(this.amount)) return new Map([['$numberDouble', this.text]]);
     return Number.isSafeInteger(this.amount) ? new ExactNumber(`${this.amount}.0`) : this.amount;
   }
-}
-
-/** `units` times ten to the power of minus `scale`: a value of the decimal type. */
-interface Decimal {
-  units: bigint;
-  scale: number;
 }
 
 /** A bigint is a whole number and a number is a double, even if it has no fraction. */
@@ -48,12 +42,6 @@ function readNumeric(written: string): Numeric | undefined {
   return power === undefined ? digits : Number(digits) * 2 ** (Number(power) - 4 * fraction.length);
 }
 
-function readDecimal(text: string): Decimal | undefined {
-  const { sign, digits, power } = numberParts(text);
-  if (!/^\d*$/.test(digits) || digits.length + Math.abs(power) > MOST_DIGITS) return undefined;
-  return { units: BigInt(`${sign}0${digits}`) * 10n ** BigInt(Math.max(power, 0)), scale: Math.max(-power, 0) };
-}
-
 /** The number that an item is or spells. A date is its milliseconds since 1970. */
 export function numericOf(item: Item | undefined): Numeric | undefined {
   if (typeof item === 'number') {
@@ -74,7 +62,7 @@ export function numericOf(item: Item | undefined): Numeric | undefined {
     case 'double':
       return Number(plainText(item));
     case 'decimal':
-      return readDecimal(plainText(item)) ?? Number(plainText(item));
+      return parseDecimal(plainText(item)) ?? Number(plainText(item));
     default:
       return undefined;
   }
@@ -104,27 +92,21 @@ export function integerOf(item: Item | undefined): number | undefined {
   return whole === undefined ? undefined : Number(whole);
 }
 
-function decimalText({ units, scale }: Decimal): string {
-  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
-  const point = digits.length - scale;
-  return `${units < 0n ? '-' : ''}${digits.slice(0, point)}${scale ? '.' : ''}${digits.slice(point)}`;
-}
-
 export function fromNumeric(number: Numeric | undefined): Value {
   if (number === undefined) return null;
   if (typeof number === 'number') return new Double(number);
   const units = typeof number === 'object' ? number.units : number;
   if (units >= TOO_LARGE || -units >= TOO_LARGE) throw new Refusal(`The result has more than ${MOST_DIGITS} digits.`);
-  return typeof number === 'object' ? new Map([['$numberDecimal', decimalText(number)]]) : numberFromText(`${number}`);
+  return typeof number === 'object'
+    ? new Map([['$numberDecimal', formatDecimal(number)]])
+    : numberFromText(`${number}`);
 }
 
 /** Both as decimals of one scale, if either is a decimal and both are finite. */
 function aligned(a: Numeric, b: Numeric): [bigint, bigint, number] | undefined {
   if (typeof a !== 'object' && typeof b !== 'object') return undefined;
-  const [x, y] = [a, b].map((it) => (typeof it === 'object' ? it : readDecimal(String(it))));
-  if (!x || !y) return undefined;
-  const scale = Math.max(x.scale, y.scale);
-  return [x.units * 10n ** BigInt(scale - x.scale), y.units * 10n ** BigInt(scale - y.scale), scale];
+  const [x, y] = [a, b].map((it) => (typeof it === 'object' ? it : parseDecimal(String(it))));
+  return x && y && [unitsAt(x, y), unitsAt(y, x), Math.max(x.scale, y.scale)];
 }
 
 /** Rounds half away from zero to the digits that the type holds, and drops end zeros beyond `least` places. */

@@ -1,4 +1,6 @@
-import { ExactNumber, extendedType, plainText, quote, RecordError, type Value } from '@millrace/records';
+import { RecordError } from './record-error.ts';
+import { extendedType, plainText, quote } from './typed.ts';
+import { ExactNumber, type Value } from './value.ts';
 
 /** Exactly `units` times ten to the power of minus `scale`. */
 export interface Decimal {
@@ -29,7 +31,8 @@ export function parseDecimal(text: string): Decimal | undefined {
   return scale < 0 ? { units: units * 10n ** BigInt(-scale), scale: 0 } : { units, scale };
 }
 
-function unitsAt({ units, scale }: Decimal, other: Decimal): bigint {
+/** Its units at the finer of the two scales. */
+export function unitsAt({ units, scale }: Decimal, other: Decimal): bigint {
   return other.scale > scale ? units * 10n ** BigInt(other.scale - scale) : units;
 }
 
