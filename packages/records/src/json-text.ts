@@ -101,6 +101,7 @@ export function stringify(data: unknown, indent = ''): string {
 }
 
 function write(data: unknown, indent: string, margin: string): string {
+  if (typeof data === 'boolean') return data ? 'true' : 'false';
   if (data === null || typeof data !== 'object') return JSON.stringify(data) ?? 'null';
   if (data instanceof ExactNumber) return data.text;
   const inner = margin + indent;

@@ -2,6 +2,26 @@ import { decodeValue, stringify } from '../json-text.ts';
 import type { Value } from '../value.ts';
 import { type LineIndex, MEMBER, NEWLINE, scanLines } from './scanner.ts';
 
+/**
+ * Keys and amounts are mostly short numbers, which need no string in between. Gives -1 for anything else, and for
+ * what JavaScript would spell another way, such as `1.50` or `0.0000001`.
+ */
+function shortNumber(bytes: Buffer, start: number, end: number): number {
+  if (end - start > 15) return -1;
+  let units = 0;
+  let divisor = 0;
+  for (let at = start; at < end; at++) {
+    const digit = bytes[at]! - 0x30;
+    if (digit >= 0 && digit <= 9) {
+      units = units * 10 + digit;
+      divisor *= 10;
+    } else if (bytes[at] === 0x2e) divisor = 1;
+    else return -1;
+  }
+  if (divisor === 0) return units;
+  return bytes[end - 1] === 0x30 || units / divisor < 1e-6 ? -1 : units / divisor;
+}
+
 /** Records as JSON Lines bytes, never changed. A record is known by its row: its line, counted from 0. */
 export class Base {
   readonly bytes: Buffer;
@@ -38,17 +58,9 @@ export class Base {
   }
 
   value(member: number): Value {
-    const { bytes } = this;
     const { members } = this.index;
-    const end = members[member + 3]!;
-    let at = members[member + 2]!;
-    // Keys are often small whole numbers, which need no string in between.
-    if (end - at < 10) {
-      let whole = 0;
-      for (; at < end && bytes[at]! >= 0x30 && bytes[at]! <= 0x39; at++) whole = whole * 10 + bytes[at]! - 0x30;
-      if (at === end) return whole;
-    }
-    return decodeValue(this.text(member));
+    const number = shortNumber(this.bytes, members[member + 2]!, members[member + 3]!);
+    return number < 0 ? decodeValue(this.text(member)) : number;
   }
 }
 

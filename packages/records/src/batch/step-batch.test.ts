@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from '../json-text.ts';
 import { removeIn, setIn } from '../path.ts';
-import { toValue } from '../value.ts';
+import { ExactNumber, numberFromText, toValue } from '../value.ts';
 import { Base, Batch, outputOf, packColumns, packRows, StepBatch, unpackColumns, unpackRows } from './index.ts';
 
 const step = (input: Batch) => new StepBatch(input, { base: 'b', delivery: 'd' });
@@ -107,4 +107,13 @@ test('a numbered attribute follows the row, through a selection and an edit', ()
   const batch = step(input);
   batch.setAttribute(0, 'line', undefined);
   expect([0, 1].map((index) => output(input, batch).attributesOf(index))).toEqual([{}, { line: '12' }]);
+});
+
+test('a number that is read straight from the bytes is the one that its text decodes to', () => {
+  fc.assert(
+    fc.property(fc.stringMatching(/^(0|[1-9]\d{0,9})(\.0{0,7}\d{1,8})?$/), (text) => {
+      expect(Batch.of([{ n: new ExactNumber(text) }]).get(0, ['n'])).toEqual(numberFromText(text));
+    }),
+    { seed: 31, numRuns: 3000 },
+  );
 });

@@ -19,6 +19,8 @@ interface Step {
   select: Select;
   /** Set if a dotted path could take the same step. */
   name?: string;
+  /** It selects that one field, present or not. */
+  isChild?: boolean;
 }
 
 const NAME = /[^\s/[\]()'",*=!<>|&]+/y;
@@ -26,7 +28,7 @@ const INTEGER = /-?\d+/y;
 const INDEXES = /-?\d+\s*(,|\.\.|\]|$)/y;
 const KEYS = /('([^'\\]|\\.)*'|"([^"\\]|\\.)*")\s*[,\]]/sy;
 
-const child = (name: string): Step => ({ name, select: (field) => [childOf(field, name)] });
+const child = (name: string): Step => ({ name, isChild: true, select: (field) => [childOf(field, name)] });
 
 function nameStep(cursor: Cursor): Step {
   if (cursor.take('*')) return { select: fieldsOf };
@@ -90,11 +92,13 @@ function path(cursor: Cursor, at: number): Parsed {
   const [first, ...rest] = open < 0 ? names : names.slice(0, open);
   if (!isAbsolute) cursor.mentions.usesCurrent = true;
   else if (first !== undefined) cursor.mentions.reads.push([first, ...rest]);
+  const isPlain = open < 0 && steps.every((step) => step.isChild);
   return {
     at,
     kind: 'place',
     steps: isAbsolute && names.length === steps.length ? names : undefined,
     evaluate(current, root) {
+      if (isPlain) return [names.reduce(childOf, isAbsolute ? root : current)];
       let fields = [isAbsolute ? root : current];
       for (const { select } of steps) fields = stepFrom(fields, (field) => select(field, root));
       return fields;

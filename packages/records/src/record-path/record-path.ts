@@ -39,7 +39,9 @@ export class RecordPath implements Mentions {
   /** The selected value, a list of them if there are several, or undefined if there is none. */
   value(records: Records, index: number, current?: Field): Value | undefined {
     if (this.simple) return records.get(index, this.simple);
-    const present = this.select(records, index, current).filter(({ value }) => value !== undefined);
+    const fields = this.select(records, index, current);
+    if (fields.length === 1) return fields[0]?.value;
+    const present = fields.filter(({ value }) => value !== undefined);
     return present.length > 1 ? present.map(({ value }) => value as Value) : present[0]?.value;
   }
 
