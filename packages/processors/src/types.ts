@@ -9,6 +9,10 @@ import {
   PathError,
   parsePath,
   RecordError,
+  type Shortcut,
+  shortcutFor,
+  stringify,
+  type Value,
   zoneOffset,
 } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
@@ -132,34 +136,74 @@ export function applyTypes(
   const names = batch.fieldNames();
   const fields =
     types === 'infer' ? names.map((name) => ({ name, path: [name] as const, type: 'infer' as const })) : types;
+  let source: string | undefined;
   for (const field of fields) {
     const path = pathIn(names, field);
     const selection = 'selection' in field ? field.selection : undefined;
-    const values = selection ? columnOf(batch, selection) : batch.column(path);
-    const hasCommas = (selection ? values.flat() : values).some(
-      (it) => typeof it === 'string' && DECIMAL_COMMA.test(it),
-    );
-    const options = { decimalMark, dateOrder, timeZone, doubtsPoint: doubtsPoint || hasCommas };
-    batch.each((index) => {
-      const value = values[index];
-      if (value === undefined) return;
+    const hasCommas = (): boolean =>
+      (selection ? columnOf(batch, selection).flat() : batch.column(path)).some(
+        (it) => typeof it === 'string' && DECIMAL_COMMA.test(it),
+      );
+    let options: ConvertOptions | undefined;
+    const converted = (value: Value): Value => {
+      options ??= { decimalMark, dateOrder, timeZone, doubtsPoint: doubtsPoint || (!decimalMark && hasCommas()) };
+      return convert(value, field.type, options);
+    };
+    const orFail = (index: number, work: () => void): void => {
       try {
-        if (selection) {
-          for (const found of selection.select(batch, index)) {
-            if (found.value === undefined) continue;
-            setPlace(batch, index, stepsTo(found), convert(found.value, field.type, options));
-          }
-          return;
-        }
-        const converted = convert(value, field.type, options);
-        if (converted !== value) batch.set(index, path, converted);
+        work();
       } catch (error) {
         if (!(error instanceof RecordError)) throw error;
         const place = placeOf?.(index);
         batch.fail(index, error.code, `${place ? `${place}, field ` : ''}${field.name}: ${error.message}`);
       }
-    });
+    };
+    if (!selection && path.length === 1 && !batch.fields.has(path[0])) {
+      source ??= batch.base.bytes.toString('latin1');
+      convertAsRead(batch, source, path[0], shortcutFor(field.type, { decimalMark, timeZone }), converted, orFail);
+      continue;
+    }
+    batch.each((index) =>
+      orFail(index, () => {
+        const places = selection?.select(batch, index).map((found) => [stepsTo(found), found.value] as const) ?? [];
+        for (const [steps, value] of places) if (value !== undefined) setPlace(batch, index, steps, converted(value));
+        const value = selection ? undefined : batch.get(index, path);
+        const result = value === undefined ? value : converted(value);
+        if (result !== undefined && result !== value) batch.set(index, path, result);
+      }),
+    );
   }
+}
+
+/** Converts a top-level field that no step has changed. `source` is the batch's base, with a character for each byte. */
+function convertAsRead(
+  batch: StepBatch,
+  source: string,
+  name: string,
+  shortcut: Shortcut,
+  converted: (value: Value) => Value,
+  orFail: (index: number, work: () => void) => void,
+): void {
+  const { base, rows } = batch;
+  const { members, nameIds } = base.index;
+  const nameId = nameIds.get(name) ?? -1;
+  /** Columns repeat their values. Empty text stands for one that stays as it is. */
+  const known = new Map<string, string>();
+  const cells = rows.map((row, index) => {
+    const member = base.member(row, nameId);
+    if (member < 0) return undefined;
+    const json = source.slice(members[member + 2], members[member + 3]);
+    const cell = shortcut(json) ?? known.get(json);
+    if (cell !== undefined) return cell;
+    orFail(index, () => {
+      const value = base.value(member);
+      const result = converted(value);
+      known.set(json, result === value ? '' : stringify(result));
+    });
+    return known.get(json);
+  });
+  for (let index = 0; index < cells.length; index++)
+    if (cells[index]) batch.setText(index, name, cells[index] as string);
 }
 
 /** Says which of the typed fields none of an input's first records has. */

@@ -6,6 +6,7 @@ import { numberFromText, type Value } from './value.ts';
 
 export { DATE_ORDERS, type DateOrder, zoneOffset } from './convert/date-text.ts';
 export { DECIMAL_MARKS, type DecimalMark } from './convert/number-text.ts';
+export { type Shortcut, shortcutFor } from './convert/shortcuts.ts';
 
 export const FIELD_TYPES = ['text', 'integer', 'number', 'decimal', 'boolean', 'date', 'objectId'] as const;
 export type FieldType = (typeof FIELD_TYPES)[number];

@@ -6,6 +6,7 @@ import { FormatError, type Warning } from './format.ts';
 export const MAX_COLUMNS = 16_384;
 export const SAMPLE_ROWS = 30;
 const FIGURE = /^[-+(]?\d[\d.,:/ -]*\)?$/;
+const YEAR = /^(19|20)\d\d$/;
 
 export interface Row {
   line: number;
@@ -18,7 +19,8 @@ export interface Row {
 const filled = ({ cells }: Row): number => cells.filter(Boolean).length;
 export const reach = ({ cells }: Row): number => cells.findLastIndex(Boolean) + 1;
 const hasFigure = (row: Row | undefined): boolean => row?.cells.some((cell) => FIGURE.test(cell)) ?? false;
-const looksLikeHeader = (row: Row): boolean => reach(row) > 1 && filled(row) === reach(row) && !hasFigure(row);
+const looksLikeHeader = (row: Row): boolean =>
+  reach(row) > 1 && filled(row) === reach(row) && row.cells.every((cell) => !FIGURE.test(cell) || YEAR.test(cell));
 
 /** The header is the first row, unless a later one is plainly the top of a wider table under a title. */
 export function headerIndex(rows: Row[]): number {
@@ -56,10 +58,11 @@ export function unreadableHeader({ line }: Row, code: string, reason: string): F
 }
 
 export function refuseAmbiguousHeader(header: Row, [second, third]: Row[]): void {
-  if (!second || !looksLikeHeader(second) || !hasFigure(third)) return;
-  if (reach(second) - filled(header) > 1 && second.cells.length === header.cells.length) {
+  if (!second || second.cells.length !== header.cells.length || reach(second) - filled(header) < 2) return;
+  // One cell above a wide table is likely a title, whatever the next line holds.
+  if (reach(header) === 1 || (looksLikeHeader(second) && hasFigure(third))) {
     const fix = `Set headerLine to ${second.line} or ${header.line} to say which it is`;
-    const reason = `it leaves columns unnamed, and the next line looks like a header too. ${fix}`;
+    const reason = `it leaves columns unnamed, so the next line may be the header. ${fix}`;
     throw unreadableHeader(header, 'ambiguous_header', reason);
   }
 }

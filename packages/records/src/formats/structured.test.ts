@@ -245,6 +245,16 @@ describe('workbooks', () => {
     });
   });
 
+  test('takes years for column names under a title, and asks when it cannot tell', async () => {
+    const under = (header) => workbook({ a: rows(['Sales'], header, ['green', 1, 2]) });
+    expect((await read('xlsx', await under(['kind', 2024, 2025]))).texts).toEqual([
+      '{"kind":"green","2024":1,"2025":2}',
+    ]);
+    await expect(read('xlsx', await under(['kind', 10, 20]))).rejects.toMatchObject(
+      refusal('ambiguous_header', 'headerLine'),
+    );
+  });
+
   test('chooses the sheet', async () => {
     const book = await workbook({ blank: '', May: rows(['n'], [5]), June: rows(['n'], [6]) });
     expect(await read('xlsx', book)).toMatchObject({
