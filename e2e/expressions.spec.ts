@@ -10,6 +10,7 @@ test('expressions are completed, checked and tried on samples as they are typed'
   engine.write('parcels.json', {
     millrace: 1,
     name: 'Parcels',
+    parameters: { limit: { default: '20000' } },
     processors: {
       make: { type: 'GenerateRecords', config: { records: parcels } },
       note: { type: 'UpdateAttribute' },
@@ -64,11 +65,14 @@ test('expressions are completed, checked and tried on samples as they are typed'
   await expect(results).toHaveText(['true boolean']);
   await expect(editor.node('sort')).toContainText('heavy');
   await editor.checkScreen('expression-route');
+  await box('Condition 1').fill('/grams > ');
+  await page.keyboard.type('#{li');
+  await choose('limit');
   await editor.apply();
   const { note, update, sort } = JSON.parse(engine.read('parcels.json')).processors;
   expect([note.config, update.config, sort.config]).toEqual([
     { set: { depot: '/to/city' } },
     { set: { label: '${depot:toUpper()}', grams: '${kg:multiply(1000)}', day: "${sent:format('EEE')}", rank: 5 } },
-    { routes: { heavy: '/grams > 20000' } },
+    { routes: { heavy: '/grams > #{limit}' } },
   ]);
 });

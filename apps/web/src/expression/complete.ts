@@ -1,4 +1,5 @@
 import { type Completion, type CompletionResult, snippetCompletion } from '@codemirror/autocomplete';
+import type { Flow } from '@millrace/flow';
 import type { FunctionReferences } from '@millrace/flow/api';
 import { parsePath } from '@millrace/records';
 import type { SampleFields } from '../forms/sample-fields.ts';
@@ -8,6 +9,7 @@ export interface Vocabulary {
   allowsPath: boolean;
   /** A field is being set, so `field.value` means something. */
   hasTarget: boolean;
+  parameters: Flow['parameters'];
   samples: SampleFields | undefined;
   functions: FunctionReferences | undefined;
 }
@@ -62,6 +64,14 @@ export function complete(before: string, isAskedFor: boolean, vocabulary: Vocabu
     from: before.length - typed.length,
     options,
   });
+  const parameter = /#\{([^}]*)$/.exec(before)?.[1];
+  if (parameter !== undefined) {
+    const parameters = Object.entries(vocabulary.parameters);
+    return offer(
+      parameter,
+      parameters.map(([label, { description }]) => ({ label, detail: description })),
+    );
+  }
   if (last === 'string' || last === 'comment') return null;
   if (depth > 0) {
     const [, lead, typed = ''] = /(\$\{|:)\s*([^\s${}():,]*)$/.exec(before) ?? [];

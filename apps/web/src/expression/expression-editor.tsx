@@ -56,14 +56,16 @@ function dropField(event: DragEvent, view: EditorView, allowsPath: boolean): boo
   return true;
 }
 
-interface ExpressionEditorProps extends Omit<CodeEditorProps, 'language'>, Vocabulary {
+interface ExpressionEditorProps extends Omit<CodeEditorProps, 'language'> {
+  vocabulary: Vocabulary;
   errorColumn: number | undefined;
 }
 
 export default function ExpressionEditor(props: ExpressionEditorProps): ReactElement {
-  const { errorColumn, allowsPath, hasTarget, samples, functions, ...rest } = props;
-  const vocabulary = useRef<Vocabulary>({ allowsPath, hasTarget, samples, functions });
-  vocabulary.current = { allowsPath, hasTarget, samples, functions };
+  const { errorColumn, vocabulary: words, ...rest } = props;
+  const vocabulary = useRef(words);
+  vocabulary.current = words;
+  const { allowsPath } = words;
   const view = useRef<EditorView>(undefined);
   const [language] = useState(() => [
     colours(allowsPath),

@@ -1,4 +1,5 @@
 import './expression.css';
+import { own, soleParameter } from '@millrace/flow';
 import { type Json, plainText, toValue } from '@millrace/records';
 import { keepPreviousData } from '@tanstack/react-query';
 import { lazy, type ReactElement, Suspense, useContext, useState } from 'react';
@@ -6,7 +7,9 @@ import { flushSync } from 'react-dom';
 import { useApi } from '../api/queries.ts';
 import { FormContext, startsWith, type WidgetProps } from '../forms/form-context.ts';
 import { placeholderOf } from '../forms/schema.ts';
+import { SecretBox } from '../forms/secret-box.tsx';
 import { FieldMessage, useDebounced } from '../ui/index.ts';
+import { useWorkspace } from '../workspace/store.ts';
 import { ExpressionResult } from './expression-result.tsx';
 import { fromTyped, toTyped } from './literal.ts';
 
@@ -25,6 +28,7 @@ export function ExpressionWidget({ schema, value, onChange, control, path }: Wid
   const target = takesJson ? String(path.at(-1)) : undefined;
 
   const functions = useApi('listFunctions', {}, { staleTime: Infinity }).data;
+  const parameters = useWorkspace(({ draft }) => draft.parameters);
   const settled = useDebounced(text, PAUSE_MS);
   const source = stored(settled);
   const samples = fields?.given ?? [];
@@ -39,6 +43,14 @@ export function ExpressionWidget({ schema, value, onChange, control, path }: Wid
   const error = settled === text && !isPlaceholderData ? evaluation?.error : undefined;
   const isReported = typed === undefined && problems.some((problem) => startsWith(problem.path, path));
 
+  const parameter = soleParameter(value);
+  if (parameter && own(parameters, parameter)?.secret) {
+    const clear = (): void => {
+      setTyped(undefined);
+      onChange(undefined);
+    };
+    return <SecretBox name={parameter} control={control} onClear={clear} />;
+  }
   return (
     <div className="expression-field">
       <Suspense fallback={<div className="code-editor" />}>
@@ -46,10 +58,7 @@ export function ExpressionWidget({ schema, value, onChange, control, path }: Wid
           text={text}
           control={{ ...control, ...(error && { 'aria-invalid': true }) }}
           placeholder={placeholderOf(schema)}
-          allowsPath={yields !== 'text'}
-          hasTarget={takesJson}
-          samples={fields}
-          functions={functions}
+          vocabulary={{ allowsPath: yields !== 'text', hasTarget: takesJson, parameters, samples: fields, functions }}
           errorColumn={error?.column}
           onChange={(changed) => {
             // At once, or a quick next keystroke would be overwritten with this text.

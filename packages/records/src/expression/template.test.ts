@@ -86,6 +86,7 @@ test.each([
 });
 
 test.each([
+  ["${literal('1.2.24'):toDate('dd.MM.yyyy')}", 'not a date in the pattern'],
   ['${n:mod(0)}', 'mod() at column 5: Cannot divide by zero.'],
   ["${depot:toDate('dd/MM')}", '"north" is not a date in the pattern dd/MM'],
   ['${depot:repeat(4000):repeat(4000)}', 'longer than'],

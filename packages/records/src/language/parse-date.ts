@@ -50,6 +50,8 @@ function readParts(parts: DatePart[], text: string, start: number, fields: Field
       const found = pattern.exec(text)?.[0];
       if (found === undefined) return -1;
       const isYear = 'yuY'.includes(part.letter);
+      // 24 in the place of yyyy is never meant as the year 24.
+      if (isYear && part.count >= 4 && found.length < 4) return -1;
       if (isYear) fields.y = part.count === 2 && found.length === 2 ? `20${found}` : found;
       else fields['VOXxZ'.includes(part.letter) ? 'z' : part.letter] = found;
       at += found.length;

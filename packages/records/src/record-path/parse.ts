@@ -23,6 +23,7 @@ interface Step {
   isChild?: boolean;
 }
 
+const MOST_STEPS = 500;
 const NAME = /[^\s/[\]()'",*=!<>|&]+/y;
 const INTEGER = /-?\d+/y;
 const INDEXES = /-?\d+\s*(,|\.\.|\]|$)/y;
@@ -86,6 +87,7 @@ function path(cursor: Cursor, at: number): Parsed {
     else if (cursor.adjacent(/\//y)) steps.push(nameStep(cursor));
     else if (cursor.take('[')) steps.push(bracketStep(cursor));
     else break;
+    if (steps.length > MOST_STEPS) cursor.fail(`A path has at most ${MOST_STEPS} steps`);
   }
   const names = steps.flatMap(({ name }) => name ?? []);
   const open = steps.findIndex(({ name }) => name === undefined);

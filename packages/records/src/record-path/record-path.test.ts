@@ -57,6 +57,7 @@ test.each([
   ['/bins[0', 8, 'Expected'],
   ['toUppercase(/tag)', 1, 'Did you mean "toUpperCase"?'],
   ['/a = 1 and /b = 2', 8, 'no "and" or "or"'],
+  ['/*'.repeat(20_000), 1003, 'at most 500 steps'],
   ['/a == 1', 4, 'single ='],
   ['trim(/a, /b)', 1, 'trim(text) cannot take 2 arguments'],
   ["matchesRegex(/a, '(x')", 18, 'not a regular expression'],
