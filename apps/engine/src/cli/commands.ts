@@ -137,5 +137,11 @@ export function commandLine(onStatus: (status: number) => void): Command {
       onStatus(await (await import('./eval.ts')).evaluate(text, file, attribute));
     });
 
+  program
+    .command('mongo')
+    .description("Start the data folder's local MongoDB and print its URI, for your own tools.")
+    .addHelpText('after', examples('mongo', 'mongo --data shop/.millrace'))
+    .action(async (_, command) => onStatus(await (await import('./mongo.ts')).mongo(command.optsWithGlobals())));
+
   return program;
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { MongoClient } from 'mongodb';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { jsonLines, parseLines, Terminal } from '../../../../test-support/cli.ts';
@@ -135,4 +136,21 @@ test('a wrong password is named and not shown, and the run resumes with the righ
   expect(terminal.read('.millrace/state.mdb')).not.toContain('wrong-one');
   expect((await terminal.run('run flow.json', { env: { MILLRACE_PARAM_MONGO: uriWith('right-one') } })).status).toBe(0);
   expect(await database.collection('orders').countDocuments()).toBe(3);
+});
+
+test('the example flow stores its orders in the local MongoDB, which `mongo` opens to other tools', async () => {
+  const terminal = new Terminal();
+  const example = fileURLToPath(new URL('../../../../flows/enrich-orders.json', import.meta.url));
+  const env = { MILLRACE_MONGO_URI: '' };
+  expect((await terminal.run(['run', example], { env })).status).toBe(0);
+  const { child, output, ended } = terminal.start('mongo');
+  await vi.waitUntil(() => output.stdout, { timeout: 30_000 });
+  const local = new MongoClient(output.stdout.trim());
+  const cities = await local
+    .db('bigdata')
+    .collection('orders')
+    .distinct('city', { id_store: 1 })
+    .finally(() => local.close());
+  child.kill('SIGINT');
+  expect([cities, (await ended).status]).toEqual([['Paris'], 0]);
 });
