@@ -4,12 +4,13 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { editor } from './editor.ts';
+import { formats, largeFiles } from './formats.ts';
 import { history } from './history.ts';
 import { processors } from './processors.ts';
 import { throughput } from './throughput.ts';
 import { WORKLOADS, writeInput } from './workloads.ts';
 
-const PARTS: readonly string[] = [...WORKLOADS, 'processors', 'history', 'editor'];
+const PARTS: readonly string[] = [...WORKLOADS, 'processors', 'formats', 'large-files', 'history', 'editor'];
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -29,6 +30,8 @@ try {
   );
   if (WORKLOADS.some(isChosen)) console.log(`${await throughput(WORKLOADS.filter(isChosen), job)}\n`);
   if (isChosen('processors')) console.log(`${await processors(job)}\n`);
+  if (isChosen('formats')) console.log(`${await formats(job)}\n`);
+  if (isChosen('large-files')) console.log(`${await largeFiles(job)}\n`);
   if (isChosen('history')) console.log(`${await history(job)}\n`);
   if (isChosen('editor')) console.log(`${await editor()}\n`);
 } finally {

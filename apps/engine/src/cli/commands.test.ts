@@ -241,3 +241,34 @@ describe('failures of earlier runs', () => {
     expect([codes(terminal, 'all.jsonl').sort(), terminal.read('all.jsonl.partial')]).toEqual([expected, undefined]);
   });
 });
+
+describe('a watched folder', () => {
+  const watch = read('in', { watch: true, settleTime: '100ms' });
+
+  test('needs an output that does not wait for the end', async () => {
+    const terminal = new Terminal();
+    terminal.chain({ watch, out: write('out.csv') });
+    expect(await terminal.run('validate flow.json')).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('append or roll'),
+    });
+  });
+
+  test('feeds rolled files, each record once, across a kill', async () => {
+    const terminal = new Terminal();
+    terminal.chain({
+      watch,
+      out: { type: 'WriteFile', config: { path: 'out.csv', mode: 'roll', rollEvery: '100ms' } },
+    });
+    const shows = (name, text) => vi.waitFor(() => expect(terminal.read(name)).toBe(text), 15_000);
+    const first = terminal.start('run flow.json');
+    terminal.write('in/a.csv', 'n\n1\n');
+    await shows('out-000001.csv', 'n\n1\n');
+    first.child.kill('SIGKILL');
+    await first.ended;
+    terminal.write('in/b.csv', 'n\n2\n');
+    terminal.start('run flow.json');
+    await shows('out-000002.csv', 'n\n2\n');
+    expect(terminal.read('out-000001.csv')).toBe('n\n1\n');
+  });
+});

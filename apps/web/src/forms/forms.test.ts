@@ -51,3 +51,10 @@ test('a setting that does not apply is hidden, unless it has a value', () => {
   );
   expect(shown).toEqual([true, true, false, true]);
 });
+
+test("an unset format follows from the path's ending", () => {
+  const format = { impliedBy: { setting: 'path', endings: { '.csv': 'csv', '.xml': 'xml' } } };
+  const settings = { format, separator: { showWhen: { format: ['csv'] } } };
+  const values = [{ path: 'a.CSV' }, { path: 'a.xml' }, { path: 'a.xml', format: 'csv' }, { path: 'folder' }];
+  expect(values.map((each) => isRelevant('separator', settings, each))).toEqual([true, false, true, true]);
+});

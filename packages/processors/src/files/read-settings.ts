@@ -26,7 +26,7 @@ const settings = z.strictObject({
   ),
   sheet: setting(z.string().min(1).optional(), 'Sheet', 'The name of the sheet, or its number from 1.', {
     ...onlyFor('xlsx'),
-    placeholder: 'The first with content',
+    placeholder: 'The first with a table',
   }),
   watch: setting(z.boolean().default(false), 'Watch', 'Keeps running, and takes each file once, when it is complete.'),
   settleTime: setting(

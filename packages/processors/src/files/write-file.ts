@@ -3,7 +3,7 @@ import { type Encoded, type Format, formatOfFile, loadFormat } from '@millrace/r
 import { defineProcessor, type Payload } from '../define.ts';
 import { naming } from './file-fault.ts';
 import { formatFor } from './format-settings.ts';
-import { type Contents, openWriter } from './open-writer.ts';
+import type { Contents } from './open-writer.ts';
 import { indexesByPath, selected } from './path-template.ts';
 import { isStreamPath, targetOf } from './paths.ts';
 import { type WriteConfig, writeConfig } from './write-settings.ts';
@@ -126,6 +126,6 @@ export const writeFile = defineProcessor<WriteConfig>({
   },
   timerMs: ({ mode }) => (mode === 'replace' ? undefined : TIMER_MS),
   encode: (batch, config) => naming('write', config.path.source, () => encode(batch, config)),
-  open: openWriter,
+  open: async (config, context) => (await import('./open-writer.ts')).openWriter(config, context),
   preview,
 });

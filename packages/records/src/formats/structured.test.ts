@@ -256,7 +256,7 @@ describe('workbooks', () => {
   });
 
   test('chooses the sheet', async () => {
-    const book = await workbook({ blank: '', May: rows(['n'], [5]), June: rows(['n'], [6]) });
+    const book = await workbook({ note: rows(['Read me']), May: rows(['n', 'm'], [5, 0]), June: rows(['n'], [6]) });
     expect(await read('xlsx', book)).toMatchObject({
       records: [{ n: 5 }],
       warnings: [refusal('sheets_skipped', 'June')],

@@ -9,7 +9,7 @@ import {
 import { headerIndex, type Row, refuseAmbiguousHeader, SAMPLE_ROWS, titleSkipped, uniqueNames } from '../header.ts';
 import { type ParsedRow, piecesOfRows } from '../parsed-rows.ts';
 import { wholeOf } from '../whole.ts';
-import { rowsOf, type SheetRow } from './sheet.ts';
+import { firstRowsOf, rowsOf, type SheetRow } from './sheet.ts';
 import { type Sheet, Workbook } from './workbook.ts';
 
 interface Table {
@@ -100,29 +100,29 @@ async function* recordsOf(
   }
 }
 
-/** Without a choice, the first visible sheet that has anything on it. */
-async function* firstFilled(book: Workbook, options: ReadOptions, warnings: Warning[]): AsyncIterable<ParsedRow[]> {
-  const visible = book.sheets.filter(({ isHidden }) => !isHidden);
-  for (const [at, sheet] of visible.entries()) {
-    let isFilled = false;
-    for await (const rows of recordsOf(book, sheet, options, warnings)) {
-      if (!isFilled && at + 1 < visible.length) {
-        const message = `The sheet "${sheet.name}" was read, and not ${listed(visible.slice(at + 1))}. Set sheet to choose.`;
-        warnings.push({ code: 'sheets_skipped', message });
-      }
-      isFilled = true;
-      yield rows;
-    }
-    if (isFilled) return;
+/** The first visible sheet with a table on it. One with a single column may be only a note, so it comes second. */
+async function likelySheet(book: Workbook, warnings: Warning[]): Promise<Sheet | undefined> {
+  const filled: Sheet[] = [];
+  let table: Sheet | undefined;
+  for (const sheet of book.sheets.filter(({ isHidden }) => !isHidden)) {
+    const rows = await firstRowsOf(book, sheet);
+    if (rows.length > 0) filled.push(sheet);
+    if (rows.some(({ cells }) => cells.filter(Boolean).length > 1)) table ??= sheet;
   }
+  const chosen = table ?? filled[0];
+  if (filled.length > 1) {
+    const others = listed(filled.filter((sheet) => sheet !== chosen));
+    warnings.push({
+      code: 'sheets_skipped',
+      message: `The sheet "${chosen?.name}" was read, and not ${others}. Set sheet to choose.`,
+    });
+  }
+  return chosen;
 }
 
 export async function* readWorkbook(source: ByteSource, from: Cursor, options: ReadOptions): AsyncIterable<ReadPiece> {
   const book = await Workbook.open(await wholeOf(source));
   const warnings: Warning[] = [];
-  const { sheet } = options;
-  const rows = sheet
-    ? recordsOf(book, namedSheet(book, sheet), options, warnings)
-    : firstFilled(book, options, warnings);
-  yield* piecesOfRows(rows, from, warnings);
+  const sheet = options.sheet ? namedSheet(book, options.sheet) : await likelySheet(book, warnings);
+  if (sheet) yield* piecesOfRows(recordsOf(book, sheet, options, warnings), from, warnings);
 }

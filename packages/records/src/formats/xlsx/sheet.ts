@@ -1,5 +1,5 @@
 import { RecordError } from '../../record-error.ts';
-import { MAX_COLUMNS } from '../header.ts';
+import { MAX_COLUMNS, SAMPLE_ROWS } from '../header.ts';
 import { type Attributes, localName, parseXml, type XmlHandler } from '../xml/parse.ts';
 import { type Calendar, type Cell, columnIndex, columnName, dateCell, numberCell, textCell } from './cells.ts';
 import { invalidWorkbook, RichText, type Sheet, type Workbook } from './workbook.ts';
@@ -117,4 +117,11 @@ export async function* rowsOf(book: Workbook, sheet: Sheet, timeZone: string | u
   const maker = new RowMaker(book, await mergesOf(book, sheet), { is1904: book.is1904, timeZone });
   for await (const _ of parseXml(book.bytesOf(sheet.part), maker))
     if (maker.rows.length > 0) yield maker.rows.splice(0);
+}
+
+/** Enough rows to tell what is on a sheet. */
+export async function firstRowsOf(book: Workbook, sheet: Sheet): Promise<SheetRow[]> {
+  const maker = new RowMaker(book, new Map(), { is1904: book.is1904, timeZone: undefined });
+  for await (const _ of parseXml(book.bytesOf(sheet.part), maker)) if (maker.rows.length >= SAMPLE_ROWS) break;
+  return maker.rows;
 }

@@ -57,6 +57,7 @@ function asFormatError(error: unknown): unknown {
 }
 
 async function refuseOtherContent(whole: RandomAccess): Promise<void> {
+  if (whole.size === 0) throw invalidWorkbook('It is empty. Get the whole file.');
   const head = (await whole.slice(0, Math.min(4, whole.size))).toString('hex');
   if (head === 'd0cf11e0')
     throw invalidWorkbook('It has a password, or is an old .xls workbook. Save it as .xlsx without a password.');

@@ -55,6 +55,7 @@ export async function* parseXml(
   givenEncoding?: string,
 ): AsyncIterable<void> {
   const { head, all } = await peek(chunks, 200);
+  if (head.length === 0) throw new FormatError('invalid_xml', 'It is empty. Get the whole file.');
   const encoding = givenEncoding ?? declaredEncoding(head);
   const { TextDecoder } = await import('@exodus/bytes/encoding.js');
   const decoder = new TextDecoder(encoding, { fatal: true });

@@ -1,4 +1,5 @@
 import type { Batch } from '../../batch/index.ts';
+import { memo } from '../../language/memo.ts';
 import { isObject, plainText } from '../../typed.ts';
 import type { Value } from '../../value.ts';
 import type { Refusal, WriteOptions } from '../format.ts';
@@ -15,8 +16,9 @@ const entityOf = (character: string): string => ENTITIES[character] ?? `&#${char
 export const escapedText = (text: string): string => text.replace(/[&<>\r]/g, entityOf);
 export const escapedAttribute = (text: string): string => text.replace(/[&<"\t\r\n]/g, entityOf);
 
-const nameOf = (field: string): string =>
-  field === 'xml:lang' ? field : field.replace(NOT_IN_NAME, hexEscaped) || '_';
+const nameOf = memo((field: string): string =>
+  field === 'xml:lang' ? field : field.replace(NOT_IN_NAME, hexEscaped) || '_',
+);
 const isScalar = (value: Value): boolean => value !== null && !Array.isArray(value) && !isObject(value);
 
 function element(name: string, value: Value): string {
