@@ -54,7 +54,7 @@ interface Declaration<Config> extends Described<Config> {
   counters?: string[];
   examples: Example[];
   /** The fields that it expects in its input. The user is told of those that no record of a run has. */
-  reads?(config: Config): readonly FieldPath[];
+  reads?(config: Config, firstRecords: Batch): readonly FieldPath[];
   /** Checks that are too costly for `config`, which every thread parses, or that need a file. */
   problems?(config: Config, context: Pick<Context, 'resolvePath'>): SettingProblem[];
   /** If its output waits for the run's end, which an endless source rules out: the setting to change, and how. */

@@ -1,5 +1,6 @@
 import { closest, type FieldPath, formatPath, isObject, type Value } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
+import type { ProcessorDefinition } from './define.ts';
 import { lookalike } from './spelling.ts';
 
 export const ABSENT_FIELD = 'field_not_found';
@@ -41,15 +42,17 @@ function hasField(batch: Batch, path: FieldPath): boolean {
 
 /** Looks for the fields that a processor reads, each only until it has been seen. */
 export class FieldWatch {
-  private unseen: readonly FieldPath[];
+  private unseen: readonly FieldPath[] | undefined;
   private readonly sightings: Sightings = Object.create(null);
 
-  constructor(paths: readonly FieldPath[] = []) {
-    this.unseen = paths;
-  }
+  constructor(
+    private readonly definition: ProcessorDefinition,
+    private readonly config: unknown,
+  ) {}
 
   look(batch: Batch, sightings: Sightings): void {
     if (batch.size === 0) return;
+    this.unseen ??= this.definition.reads?.(this.config, batch) ?? [];
     this.unseen = this.unseen.filter((path) => {
       const name = formatPath(path);
       const isSeen = hasField(batch, path);

@@ -18,10 +18,8 @@ import {
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { compileFieldPath, type RecordPath, placeOf as stepsTo } from '@millrace/records/languages';
 import { z } from 'zod';
-import type { Context } from './context.ts';
 import { columnOf, setPlace } from './path-access.ts';
 import { setting } from './settings.ts';
-import { lookalike } from './spelling.ts';
 
 export interface TypedField {
   /** As it was written in the setting. */
@@ -206,13 +204,7 @@ function convertAsRead(
     if (cells[index]) batch.setText(index, name, cells[index] as string);
 }
 
-/** Says which of the typed fields none of an input's first records has. */
-export function warnOfAbsentFields(first: Batch, types: Types, input: string, context: Context): void {
-  const names = first.fieldNames();
-  for (const field of first.size > 0 && types !== 'infer' ? types : []) {
-    if (field.selection || first.column(pathIn(names, field)).some((value) => value !== undefined)) continue;
-    const meant = lookalike(field.name, names);
-    const absent = `Types names "${field.name}", but the first records of ${input} have no such field.`;
-    context.warn('field_not_found', meant ? `${absent} Did you mean "${meant}"?` : absent);
-  }
+/** The paths of the fields that `types` names, in records such as these. */
+export function typedPaths(records: Batch, types: Types | undefined): FieldPath[] {
+  return Array.isArray(types) ? types.map((field) => pathIn(records.fieldNames(), field)) : [];
 }

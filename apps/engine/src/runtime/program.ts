@@ -59,7 +59,7 @@ export class Program {
     for (const node of nodesOf(plan.head)) {
       const definition = registry.processors.get(node.type) as ProcessorDefinition;
       const config = definition.config.parse(node.config);
-      this.members.set(node.id, { node, definition, config, watch: new FieldWatch(definition.reads?.(config)) });
+      this.members.set(node.id, { node, definition, config, watch: new FieldWatch(definition, config) });
     }
     this.head = this.member(plan.head.id);
   }

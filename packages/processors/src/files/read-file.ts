@@ -14,7 +14,7 @@ import type { SourceContext } from '../context.ts';
 import { type Chunk, type Decoded, defineProcessor } from '../define.ts';
 import { Fault } from '../fault.ts';
 import { lookalike } from '../spelling.ts';
-import { applyTypes, type Types, warnOfAbsentFields } from '../types.ts';
+import { applyTypes, type Types, typedPaths } from '../types.ts';
 import { fileFault } from './file-fault.ts';
 import { type Input, listArrivals, listInputs } from './inputs.ts';
 import { openInput } from './open-input.ts';
@@ -57,10 +57,6 @@ async function* readInput(
   try {
     for await (const { bytes, line, detail, next, warning } of format.read(source, from, config)) {
       if (warning) context.warn(warning.code, `${name}: ${warning.message}`);
-      if (isEmpty && config.types && config.types !== 'infer') {
-        const { records } = format.decode({ bytes, line, detail }, config);
-        warnOfAbsentFields(records, typesFor(records, config.types), name, context);
-      }
       isEmpty = false;
       yield { bytes, detail: { line, detail, file: input.path, format: input.format } satisfies Detail, cursor: next };
     }
@@ -204,6 +200,7 @@ export const readFile = defineProcessor<ReadConfig>({
     },
   ],
   rereadable: (config, context) => !isStreamPath(targetOf(config.path, context)),
+  reads: ({ types }, records) => typedPaths(records, types && typesFor(records, types)),
   endless: ({ watch }) => watch,
   read,
   decode,

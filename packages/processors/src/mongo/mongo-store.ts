@@ -3,7 +3,7 @@ import { outputOf, StepBatch } from '@millrace/records/batch';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { setting } from '../settings.ts';
-import { applyTypes, conversionSettings, typesSetting } from '../types.ts';
+import { applyTypes, conversionSettings, typedPaths, typesSetting } from '../types.ts';
 import { accessSettings, connectionSettings, storedPath } from './settings.ts';
 
 const config = z.strictObject({
@@ -66,7 +66,7 @@ export const mongoStore = defineProcessor({
     },
   ],
   concurrency: 4,
-  reads: ({ key }) => key,
+  reads: ({ key, types }, records) => [...key, ...typedPaths(records, types)],
 
   start: async (settings, context) => new (await import('./store/store-writer.ts')).StoreWriter(settings, context),
 

@@ -68,7 +68,7 @@ export async function runProcessor(definition: ProcessorDefinition, test: Proces
   /** Used-up records, each with the group that it joined. */
   const unaccounted = new Map<string, string | undefined>();
   const emittedGroups = new Set<string | undefined>();
-  const watch = new FieldWatch(definition.reads?.(config));
+  const watch = new FieldWatch(definition, config);
   const sightings: Sightings = Object.create(null);
   let batches = 0;
   /** Answers how many records were emitted. */
