@@ -46,6 +46,8 @@ export interface OwnerContext extends ProcessorContext {
   run: number;
   /** That run had ended, and only retried or replayed records come now: they add to outputs and replace none. */
   isReopened: boolean;
+  /** The flow has a source that never ends, and so does not give its records again in a new run. */
+  isEndless?: boolean;
 }
 
 export interface StreamContext extends OwnerContext {

@@ -26,6 +26,7 @@ export interface StagePlan {
   services: Flow['services'];
   folder: string;
   isReopened: boolean;
+  isEndless: boolean;
 }
 
 export interface Situation {
@@ -77,6 +78,6 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       const head = node(id);
       const used = new Set(nodesOf(head).flatMap((member) => deployment.servicesOf(member.id)));
       const services = Object.fromEntries(Object.entries(flow.services).filter(([service]) => used.has(service)));
-      return { head, services, folder, isReopened: situation.isReopened };
+      return { head, services, folder, isReopened: situation.isReopened, isEndless: deployment.isEndless };
     });
 }

@@ -77,6 +77,7 @@ export class Program {
       state: this.headState as State,
       run: node.run,
       isReopened: this.plan.isReopened,
+      isEndless: this.plan.isEndless,
     });
     member.instance ??= blame(node.id, () => definition.start(config, context()));
     return member.instance;

@@ -111,6 +111,14 @@ test('a run that was given up adds nothing to the next', async () => {
   expect(run.context.warnings).toMatchObject([{ code: 'collections_dropped' }]);
 });
 
+test("an endless source's records do not come again, so a new run keeps them", async () => {
+  const state = new MemoryState();
+  const step = await start({ gather: false }, { state });
+  await emitted((it) => step.onBatch(it), [{}, {}]);
+  const run = await runProcessor(collect, { config: { gather: false }, input: [{}], state, run: 2, isEndless: true });
+  expect(run.output.success).toEqual([{ count: 3 }]);
+});
+
 test('a key may not take the name of a total', () => {
   expect(collect.config.safeParse({ key: ['count'] }).error.message).toContain('twice');
 });

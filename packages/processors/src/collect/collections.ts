@@ -1,4 +1,4 @@
-import type { State } from '../context.ts';
+import type { OwnerContext, State } from '../context.ts';
 import { type Operand, restoreTotal, storeTotal, type Total } from './totals.ts';
 
 /** What never changes about a collection. `keyFields` is a JSON object's text. */
@@ -53,10 +53,17 @@ export class Collections {
     private readonly book: Book,
   ) {}
 
-  /** A run that was given up is read anew, so what it left open would count twice. Says how many those were. */
-  static async load(state: State, totals: Total[], run: number): Promise<[Collections, abandoned: number]> {
+  /**
+   * A run that was given up is read anew, unless its source is endless, so what it left open would count twice.
+   * Says how many collections that was.
+   */
+  static async load(
+    { state, run, isEndless }: OwnerContext,
+    totals: Total[],
+  ): Promise<[Collections, abandoned: number]> {
     const book = (await state.get('book')) as Book | undefined;
-    if (book?.run === run) return [await new Collections(state, totals, book).readJournal(), 0];
+    if (book && (book.run === run || isEndless))
+      return [await new Collections(state, totals, { ...book, run }).readJournal(), 0];
     let abandoned = 0;
     for await (const [key] of state.entries()) {
       if (key.startsWith('opening:')) abandoned++;

@@ -39,7 +39,7 @@ export class Collector implements OwnedStep {
 
   static async start(config: CollectConfig, context: OwnerContext): Promise<Collector> {
     const totals = totalsOf(config);
-    const [collections, abandoned] = await Collections.load(context.state, totals, context.run);
+    const [collections, abandoned] = await Collections.load(context, totals);
     if (abandoned > 0) {
       context.warn('collections_dropped', `A run was given up, and with it its open collections: ${abandoned}.`);
     }

@@ -37,7 +37,7 @@ export const deduplicate = defineProcessor({
     'does not matter. A record that lacks a key field, or whose key is all null or empty, is unique, and counted as ' +
     '`withoutKey`. By default each run starts with no keys, so running a flow twice gives the same output. Across ' +
     'runs only new records pass, which suits outputs that are added to, not a file that is replaced; the keys of a ' +
-    'run that was given up, as by `--fresh`, are forgotten. Replayed records are compared only with each other.',
+    'run that was given up, as by `--fresh`, are forgotten, unless its source is endless. Replayed records are compared only with each other.',
   keywords: ['distinct', 'unique', 'duplicates', 'repeat', 'dedupe', 'only new', 'DetectDuplicate'],
   keySettings: ['key', 'scope'],
   config: z.strictObject({
@@ -70,8 +70,8 @@ export const deduplicate = defineProcessor({
     },
   ],
   reads: ({ key }) => key.flatMap((path) => path.reads),
-  async start({ key, scope, expiry }, { state, run }) {
-    const seen = await SeenKeys.load(state, { run, acrossRuns: scope === 'flow', expiry });
+  async start({ key, scope, expiry }, { state, run, isEndless = false }) {
+    const seen = await SeenKeys.load(state, { run, isEndless, acrossRuns: scope === 'flow', expiry });
     return {
       async onBatch(batch, count) {
         const keys = keysOf(batch, key);

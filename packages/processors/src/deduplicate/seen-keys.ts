@@ -22,6 +22,8 @@ const MOST_RECENT_KEYS = 50_000;
 export interface Memory {
   run: number;
   acrossRuns: boolean;
+  /** Such a run never finishes, and its records are not read again. */
+  isEndless: boolean;
   expiry: number | undefined;
 }
 
@@ -39,7 +41,7 @@ export class SeenKeys {
     const empty: Book = { firstPage: 0, firstRecentPage: 0, nextPage: 0, unfinishedRun: null, abandonedRuns: [] };
     const book = ((await state.get('book')) as Book | undefined) ?? empty;
     if (book.unfinishedRun !== null && book.unfinishedRun !== memory.run) {
-      book.abandonedRuns.push(book.unfinishedRun);
+      if (!memory.isEndless) book.abandonedRuns.push(book.unfinishedRun);
       book.unfinishedRun = null;
     }
     const seen = new SeenKeys(state, memory, book);

@@ -13,6 +13,7 @@ export interface TestSetting {
   state?: MemoryState;
   run?: number;
   isReopened?: boolean;
+  isEndless?: boolean;
   position?: Json;
   previousPosition?: Json;
   signal?: AbortSignal;
@@ -25,6 +26,7 @@ export class TestContext implements StreamContext, SourceContext {
   readonly state: MemoryState;
   readonly run: number;
   readonly isReopened: boolean;
+  readonly isEndless: boolean;
   readonly position: Json | undefined;
   readonly previousPosition: Json | undefined;
   readonly signal: AbortSignal;
@@ -36,6 +38,7 @@ export class TestContext implements StreamContext, SourceContext {
     this.state = setting.state ?? new MemoryState();
     this.run = setting.run ?? 1;
     this.isReopened = setting.isReopened ?? false;
+    this.isEndless = setting.isEndless ?? false;
     this.position = setting.position;
     this.previousPosition = setting.previousPosition;
     this.signal = setting.signal ?? new AbortController().signal;
