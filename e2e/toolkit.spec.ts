@@ -66,8 +66,8 @@ test('lineage leads from a collection back through a split to an order', async (
   const lineage = region(page, 'Lineage');
   await expect(lineage).toContainText('+19 more parents');
   await editor.checkScreen('lineage-collection');
-  await lineage.getByRole('button', { name: /^Parent record.*"order":2/ }).click();
-  await expect(lineage.getByRole('button', { name: /^Child record.*"count":21/ })).toBeVisible();
+  await lineage.getByRole('button', { name: /^Parent record.*order: 2/ }).click();
+  await expect(lineage.getByRole('button', { name: /^Child record.*Assam/ })).toBeVisible();
   await lineage.getByRole('button', { name: /^Parent record/ }).click();
   await expect(lineage).toContainText('+18 more children');
   await editor.checkScreen('lineage-split');
