@@ -24,10 +24,15 @@ const settings = z.strictObject({
       placeholder: 'The one that repeats',
     },
   ),
-  sheet: setting(z.string().min(1).optional(), 'Sheet', 'The name of the sheet, or its number from 1.', {
-    ...onlyFor('xlsx'),
-    placeholder: 'The first with a table',
-  }),
+  sheet: setting(
+    z.preprocess((given) => (typeof given === 'number' ? `${given}` : given), z.string().min(1)).optional(),
+    'Sheet',
+    'The name of the sheet, or its number from 1.',
+    {
+      ...onlyFor('xlsx'),
+      placeholder: 'The first with a table',
+    },
+  ),
   watch: setting(z.boolean().default(false), 'Watch', 'Keeps running, and takes each file once, when it is complete.'),
   settleTime: setting(
     duration().prefault('2s'),

@@ -154,8 +154,11 @@ export class Watcher {
       }
     } catch (error) {
       const fault = fileFault(error, 'read', file);
-      if (signal.aborted || !(fault instanceof Fault) || fault.passing) throw fault;
-      problem = { code: fault.code, message: fault.message };
+      if (signal.aborted || (fault instanceof Fault && fault.passing)) throw fault;
+      problem =
+        fault instanceof Fault
+          ? { code: fault.code, message: fault.message }
+          : { code: 'file_error', message: `Cannot read ${file}: ${error}` };
     }
     this.note(file, { ...taken, isDone: true });
     yield endOf({ file, problem });

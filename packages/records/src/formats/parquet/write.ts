@@ -20,7 +20,6 @@ interface Column {
 type Leaf = [element: Omit<SchemaElement, 'name'>, convert: Column['convert']];
 
 const TEXT: Leaf = [{ type: 'BYTE_ARRAY', converted_type: 'UTF8', logical_type: { type: 'STRING' } }, plainText];
-// With a converted type as well, the library would encode the value again, and round its numbers.
 const JSON_TEXT: Leaf = [
   { type: 'BYTE_ARRAY', logical_type: { type: 'JSON' } },
   (value) => Buffer.from(stringify(value)),
@@ -109,7 +108,10 @@ export async function* writeParquet(source: ByteSource, shape: Shape): AsyncIter
   // Other programs refuse a file with no column at all.
   const fields: [string, Shape][] = known.length > 0 ? known : [['empty', { kind: 'null' }]];
   const columns = fields.map(([name, inner]) => ({ name, column: columnOf(name, inner), data: [] as unknown[] }));
-  const schema = [{ name: 'root', num_children: columns.length }, ...columns.flatMap(({ column }) => column.schema)];
+  const schema: SchemaElement[] = [
+    { name: 'root', num_children: columns.length },
+    ...columns.flatMap(({ column }) => column.schema),
+  ];
   const bytes = new ByteWriter();
   const writer = new ParquetWriter({ writer: bytes, schema });
   let held = { rows: 0, bytes: 0 };
@@ -130,6 +132,8 @@ export async function* writeParquet(source: ByteSource, shape: Shape): AsyncIter
     bytes.index = 0;
   }
   if (held.rows > 0) await writeGroup();
+  // Some readers need this. Had it been set earlier, the library would have encoded the values again.
+  for (const element of schema) if (element.logical_type?.type === 'JSON') element.converted_type = 'JSON';
   await writer.finish();
   yield bytes.getBytes();
 }

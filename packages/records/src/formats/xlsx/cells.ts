@@ -5,7 +5,8 @@ export const DAY = 86_400_000;
 /** The number of 1 January 1970 in the date system of 1900, and how much lower it is in that of 1904. */
 export const UNIX_DAY = 25_569;
 const DAYS_TO_1904 = 1462;
-const LAST_DAY = 2_958_466;
+/** The years 100 and 10,000. */
+const [FIRST_DAY, LAST_DAY] = [-657_434, 2_958_466];
 
 /** What a number format makes of a number. `digits` is a pattern such as 00000 or 000-0000. */
 export type Look = 'number' | 'date' | 'time' | 'duration' | { digits: string };
@@ -71,7 +72,7 @@ export function numberCell(stored: string, look: Look, calendar: Calendar): Cell
   if (!Number.isFinite(number)) return textCell(stored);
   // Excel stores 0.1 as 0.10000000000000001. Other programs store long integers with every digit.
   const text = /^-?[1-9]\d*$/.test(stored) ? stored : String(number);
-  if (look === 'number' || (typeof look === 'string' && Math.abs(number) >= LAST_DAY)) {
+  if (look === 'number' || (typeof look === 'string' && (number < FIRST_DAY || number >= LAST_DAY))) {
     return { json: text, text };
   }
   if (typeof look === 'object') return /^\d+$/.test(text) ? textCell(padded(text, look.digits)) : { json: text, text };
