@@ -91,6 +91,11 @@ export class HttpClient {
     return this.follow(request, undefined, (chunks) => chunks);
   }
 
+  /** For a host that asks for a longer delay than the client's own. */
+  slowDown(host: string, delayMs: number): void {
+    this.pacer.slowDown(host, delayMs);
+  }
+
   /** Aborts what is under way. */
   async close(): Promise<void> {
     this.context.signal.removeEventListener('abort', this.onAbort);

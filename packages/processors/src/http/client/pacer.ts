@@ -9,6 +9,7 @@ export interface Pace {
 }
 
 interface Host {
+  pace: Pace;
   active: number;
   nextAt: number;
   waiting: (() => void)[];
@@ -18,6 +19,7 @@ interface Host {
 /** Hands out turns per host, first come first served. One host never holds up another. */
 export class Pacer {
   private readonly hosts = new Map<string, Host>();
+  private readonly slower = new Map<string, Pace>();
   private tidyAt = TIDY_ABOVE;
   private isClosed = false;
 
@@ -30,12 +32,20 @@ export class Pacer {
       host.waiting.push(() =>
         resolve(() => {
           host.active--;
-          if (this.pace.concurrency === 1) this.pause(name, this.pace.delayMs);
+          if (host.pace.concurrency === 1) this.pause(name, host.pace.delayMs);
           this.admit(host);
         }),
       );
       this.admit(host);
     });
+  }
+
+  /** From now on a host gets one request at a time, this far apart. */
+  slowDown(name: string, delayMs: number): void {
+    const pace = { concurrency: 1, delayMs };
+    this.slower.set(name, pace);
+    this.host(name).pace = pace;
+    this.pause(name, delayMs);
   }
 
   pause(name: string, ms: number): void {
@@ -52,14 +62,14 @@ export class Pacer {
 
   private admit(host: Host): void {
     clearTimeout(host.timer);
-    while (host.waiting.length > 0 && (this.isClosed || host.active < this.pace.concurrency)) {
+    while (host.waiting.length > 0 && (this.isClosed || host.active < host.pace.concurrency)) {
       const now = performance.now();
       if (now < host.nextAt && !this.isClosed) {
         host.timer = setTimeout(() => this.admit(host), Math.ceil(host.nextAt - now));
         return;
       }
       host.active++;
-      host.nextAt = now + this.pace.delayMs;
+      host.nextAt = now + host.pace.delayMs;
       host.waiting.shift()?.();
     }
   }
@@ -68,7 +78,7 @@ export class Pacer {
     let host = this.hosts.get(name);
     if (host) return host;
     if (this.hosts.size >= this.tidyAt) this.tidy();
-    host = { active: 0, nextAt: 0, waiting: [] };
+    host = { pace: this.slower.get(name) ?? this.pace, active: 0, nextAt: 0, waiting: [] };
     this.hosts.set(name, host);
     return host;
   }
