@@ -1,4 +1,5 @@
 import { collect } from './collect/collect.ts';
+import { crawlProcessors } from './crawl/index.ts';
 import { deduplicate } from './deduplicate/deduplicate.ts';
 import { filesProcessors } from './files/index.ts';
 import { lookupProcessors, lookupServices } from './lookup/index.ts';
@@ -20,6 +21,7 @@ export const builtIn = new Registry(
     validateRecord,
     ...lookupProcessors,
     ...mongoProcessors,
+    ...crawlProcessors,
   ],
   [...mongoServices, ...lookupServices],
 );

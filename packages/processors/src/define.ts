@@ -1,9 +1,10 @@
 import type { ProcessorType, Relationship, ServiceType } from '@millrace/flow';
-import type { ServiceCheck } from '@millrace/flow/api';
+import type { Datasource, ServiceCheck } from '@millrace/flow/api';
 import type { FieldPath, Json, JsonObject } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import type { z } from 'zod';
 import type { Context, OwnerContext, ProcessorContext, SourceContext, StreamContext } from './context.ts';
+import type { Addresses } from './crawl/database/queries.ts';
 
 type Awaitable<T> = T | Promise<T>;
 
@@ -124,8 +125,18 @@ export interface StreamWriter {
   close?(): Awaitable<void>;
 }
 
+/** What a source says of the crawl database that it keeps in its state. */
+export interface DatasourceDeclaration {
+  type: Datasource['type'];
+  /** The settings to show, with no secret. */
+  properties: JsonObject;
+  addresses(context: Pick<Context, 'resolvePath'>): Promise<Addresses>;
+}
+
 export interface SourceDefinition<Config> extends Declaration<Config> {
   form: 'source';
+  /** Given if it keeps a crawl database under these settings, which the API, the CLI and the editor then offer. */
+  datasource?(config: Config): DatasourceDeclaration | undefined;
   /** Whether reading again from a position gives the same records. Standard input does not. Default true. */
   rereadable?(config: Config, context: Pick<Context, 'resolvePath'>): boolean;
   /** Whether it goes on until it is stopped. Default false. */

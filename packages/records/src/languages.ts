@@ -40,3 +40,4 @@ export function compileCondition(text: string): Expression {
 export function functionReference(): Record<'expression' | 'path', FunctionReference[]> {
   return { expression: expressionFunctions.reference(), path: pathFunctions.reference() };
 }
+export { matchesPart } from './language/regex.ts';

@@ -40,6 +40,7 @@ export function openApiDocument(version: string): Record<string, unknown> {
   const paths: Record<string, object> = {};
   for (const [name, route] of Object.entries<api.Route>(api.routes)) {
     const path = route.path.replace(/:(\w+)/g, '{$1}');
+    const refusal = path.startsWith(api.CONNECTORS_PATH) ? api.connectorErrorSchema : api.apiErrorSchema;
     const operation = {
       operationId: name,
       summary: route.summary,
@@ -47,8 +48,11 @@ export function openApiDocument(version: string): Record<string, unknown> {
       parameters: parametersOf(route),
       requestBody: route.body && { required: true, content: content(route.body, `${capitalised(name)}Request`) },
       responses: {
-        200: { description: 'Done.', content: content(route.response, `${capitalised(name)}Response`) },
-        default: { description: 'Refused or failed.', content: content(api.apiErrorSchema, 'ApiError') },
+        [route.status ?? 200]: {
+          description: route.status === 202 ? 'Accepted.' : 'Done.',
+          content: route.status === 204 ? undefined : content(route.response, `${capitalised(name)}Response`),
+        },
+        default: { description: 'Refused or failed.', content: content(refusal, 'ApiError') },
       },
     };
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: operation };

@@ -65,6 +65,8 @@ function bodyOf<Data>(request: Request, schema: z.ZodType<Data>): Data {
 const readText = (limit: number): RequestHandler => express.text({ type: () => true, limit });
 
 async function answer(route: Route, result: unknown, response: Response): Promise<void> {
+  response.status(route.status ?? 200);
+  if (route.status === 204) return void response.end();
   if (typeof route.response !== 'string') return void response.type('json').send(stringify(result));
   const { fileName, content } = result as Download;
   await pipeline(content, response.attachment(fileName).type(route.response));
@@ -91,7 +93,9 @@ export function apiRouter(handlers: Handlers, access: Access): Router {
     const route: Route = routes[name];
     const method = route.method.toLowerCase() as Lowercase<Route['method']>;
     router[method](route.path, readText(MAX_BODY_BYTES), async (request, response) => {
-      if (Object.values(request.params).some((part) => Buffer.byteLength(String(part)) > MAX_PART_BYTES)) {
+      // A crawled URL may be longer, and is hashed before it becomes a key.
+      const { item: _, ...parts } = request.params;
+      if (Object.values(parts).some((part) => Buffer.byteLength(String(part)) > MAX_PART_BYTES)) {
         throw new HttpError(400, 'invalid_request', `A part of the path is longer than ${MAX_PART_BYTES} bytes.`);
       }
       const waiting = new AbortController();

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server, STATUS_CODES } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { LIVE_PATH } from '@millrace/flow/api';
+import { CONNECTORS_PATH, LIVE_PATH } from '@millrace/flow/api';
 import express, { type NextFunction, type Request, type Response } from 'express';
 import type { Access } from './access.ts';
 import { editorRouter } from './editor.ts';
@@ -59,13 +59,14 @@ export class ApiServer {
       next();
     });
     app.use(apiRouter(handlers, access), editorRouter(editorFolder));
-    app.use((error: unknown, _request: Request, response: Response, _next: NextFunction) => {
+    app.use((error: unknown, request: Request, response: Response, _next: NextFunction) => {
       const known = answerTo(error);
       if (!known && !isDeparture(error)) report(error);
       if (response.destroyed) return;
       const { status, body } = known ?? UNFORESEEN;
       if (status === 401) response.set('WWW-Authenticate', 'Bearer');
-      response.status(status).json(body);
+      if (!request.path.startsWith(`${CONNECTORS_PATH}/`)) return void response.status(status).json(body);
+      response.status(status === 422 ? 400 : status).json({ error: { code: body.code, message: body.message } });
     });
 
     this.live = new LiveUpdates(statuses, report);

@@ -10,6 +10,7 @@ import { millracePackage } from '../package-folder.ts';
 import { takeLock } from '../storage/lock.ts';
 import { UserError } from '../user-error.ts';
 import { Access } from './access.ts';
+import { crawlHandlers } from './crawl-handlers.ts';
 import { documentHandlers } from './document-handlers.ts';
 import { expressionHandlers } from './expression-handlers.ts';
 import { runningHandlers } from './running-handlers.ts';
@@ -91,7 +92,12 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
     const token = await privateKey(join(engine.data.path, 'token'));
     const templates = new Templates(join(installed, 'flows'), engine.registry);
     server = new ApiServer({
-      handlers: { ...documentHandlers(flows, templates), ...runningHandlers(flows), ...expressionHandlers },
+      handlers: {
+        ...documentHandlers(flows, templates),
+        ...runningHandlers(flows),
+        ...crawlHandlers(flows),
+        ...expressionHandlers,
+      },
       access: new Access(token, [host, ...listed, ...(isExposed ? [hostname()] : [])]),
       statuses: () => flows.statuses(),
       editorFolder: join(installed, 'dist', 'web'),

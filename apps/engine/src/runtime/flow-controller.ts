@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { FlowStatus, QueuedRecord, QueuePage, ReplayResult, StatsPoint } from '@millrace/flow/api';
-import type { Registry } from '@millrace/processors';
+import type { Registry, State } from '@millrace/processors';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
 import type { Wanted } from '../provenance/arrivals.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
@@ -10,6 +10,7 @@ import { UserError } from '../user-error.ts';
 import type { Host } from './contexts.ts';
 import { Deployment } from './deployment.ts';
 import type { Dispatcher } from './dispatcher.ts';
+import { DurableState } from './durable-state.ts';
 import { expireSegment } from './expiry.ts';
 import type { FlowRuntime } from './flow-runtime.ts';
 import { FlowSession, lockFlow, type Started, unlockFlow } from './flow-session.ts';
@@ -21,6 +22,7 @@ import { Remarks } from './remarks.ts';
 import type { Invocation } from './run.ts';
 import type { Trouble } from './stage-runner.ts';
 import {
+  fireNow,
   type HeadlessOptions,
   type HeadlessStart,
   runOnce,
@@ -29,6 +31,7 @@ import {
   startHeadless,
   startProcessors,
 } from './starting.ts';
+import { editState, type StateEditor } from './state-editing.ts';
 import { flowStatus } from './status.ts';
 
 export interface ControllerSetting {
@@ -133,6 +136,32 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   async runOnce(processor: string): Promise<void> {
     startable(this.deployment, [processor]);
     await this.use((runtime) => runOnce(runtime, processor));
+  }
+
+  /** Fires a source now, whatever its schedule, or resumes its run. */
+  async fire(source: string): Promise<void> {
+    startable(this.deployment, [source]);
+    const ids = startable(this.deployment);
+    if (!this.isRunning) this.remarks.clearWarnings();
+    await this.use((runtime) => fireNow(runtime, source, ids));
+  }
+
+  /** Whether a source is at work in any process, or what keeps it from that. */
+  async readingOf(source: string): Promise<'reading' | 'stopped' | Trouble> {
+    if ((await this.ledger()).sources.get(source)?.done !== false) return 'stopped';
+    const { runtime } = this.session;
+    if (runtime) return runtime.started.has(source) ? (runtime.stages.of(source)?.trouble ?? 'reading') : 'stopped';
+    const holder = await lockHolder(this.storage.store, this.storage.keys.lock);
+    return holder && holder.pid !== process.pid ? 'reading' : 'stopped';
+  }
+
+  /** What a processor has committed, to read only. */
+  stateOf(processor: string): State {
+    return new DurableState(this.storage, processor);
+  }
+
+  editState<T>(processor: string, edit: (editor: StateEditor) => Promise<T>): Promise<T> {
+    return this.use((runtime) => mend(runtime, () => editState(runtime, processor, edit)));
   }
 
   async status(): Promise<FlowStatus> {

@@ -198,7 +198,7 @@ export class FlowRuntime implements StageEnvironment {
     return { run, earlierRuns: others.map((other) => [other.number, isKept(other) ? other : undefined]) };
   }
 
-  private fired(id: string, run: number, before = this.ledger.sources.get(id)): [string, SourceProgress] {
+  fired(id: string, run: number, before = this.ledger.sources.get(id)): [string, SourceProgress] {
     const previousPosition = before?.position ?? before?.previousPosition;
     return [id, { run, firedAt: Date.now(), done: false, previousPosition }];
   }

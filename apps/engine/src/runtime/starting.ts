@@ -42,6 +42,21 @@ export async function startProcessors(runtime: FlowRuntime, ids: string[], fresh
   await runtime.start(ids);
 }
 
+/** Starts `ids`, with a firing of this source unless an unfinished run is to be resumed. */
+export async function fireNow(runtime: FlowRuntime, source: string, ids: string[]): Promise<void> {
+  const { deployment, ledger } = runtime;
+  const { run } = ledger;
+  if (!run || !mayResume(run, deployment)) await runtime.beginRun([source]);
+  else if (ledger.sources.get(source)?.done !== false) {
+    if (deployment.isEndless) await runtime.committer.commit({ sources: [runtime.fired(source, run.number)] });
+    else if (runtime.started.has(source)) {
+      const message = 'The flow has not finished its run, and has one at a time. Wait for its end.';
+      throw new UserError('conflict', 'run_unfinished', message);
+    }
+  }
+  await runtime.start(ids);
+}
+
 /** Fires every source once, whatever its schedule, or resumes an interrupted run. */
 export async function startHeadless(runtime: FlowRuntime, { fresh, drain }: HeadlessOptions): Promise<HeadlessStart> {
   const { deployment, ledger } = runtime;

@@ -67,10 +67,14 @@ export async function api<Name extends RouteName>(name: Name, ...given: Argument
   }
   if (response.status === 401) useSignedOut.setState(true, true);
   if (!response.ok) throw new ApiError(response.status, errorBody(response, text));
+  if (response.status === 204) return undefined as RouteResponse<Name>;
   return (typeof route.response === 'string' ? text : parseJson(text)) as RouteResponse<Name>;
 }
 
 function errorBody(response: Response, text: string): ApiErrorBody {
-  if (response.headers.get('content-type')?.includes('json')) return JSON.parse(text);
+  if (response.headers.get('content-type')?.includes('json')) {
+    const body = JSON.parse(text);
+    return body.error ?? body;
+  }
   return { code: 'unexpected_answer', message: `The engine answered ${response.status} ${response.statusText}.` };
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { catalogueSchema } from '../catalogue.ts';
 import { problemSchema } from '../problem.ts';
 import { flowSchema } from '../schema.ts';
+import { crawlRoutes } from './crawls.ts';
 import {
   flowDocumentSchema,
   flowSummarySchema,
@@ -24,12 +25,14 @@ import {
 import { flowStatusSchema, statsPointSchema } from './status.ts';
 
 export interface Route {
-  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** With `:name` for each part that varies. */
   path: string;
   summary: string;
   query?: z.ZodObject;
   body?: z.ZodType;
+  /** Of a good answer, if it is not 200. With 204 there is no body. */
+  status?: 202 | 204;
   /** A media type instead of a schema marks a download. */
   response: z.ZodType | 'application/json' | 'application/jsonl';
 }
@@ -261,6 +264,7 @@ export const routes = {
     }),
     response: replayResultSchema,
   },
+  ...crawlRoutes,
 } as const satisfies Record<string, Route>;
 
 export type Routes = typeof routes;

@@ -1,0 +1,71 @@
+import type { Chunk } from '../../define.ts';
+import type { CrawlRun } from './crawl-run.ts';
+import { originOf } from './database.ts';
+import type { Item, Removal } from './rows.ts';
+
+const FEWEST_SUSPICIOUS = 5;
+const SUSPICIOUS_SHARE = 0.3;
+
+/** What the outage guard needs to know of a kind of datasource. */
+export interface Guard {
+  /** What an origin's items are called in a message, such as `pages of https://example.org`. */
+  nameOf(origin: string): string;
+  /** A sign of an outage at this origin, other than the number of removals. */
+  doubt(origin: string): Promise<string | undefined>;
+}
+
+async function* nominated({ database }: CrawlRun): AsyncIterable<Item & { removal: Removal }> {
+  for await (const [, id] of database.removals.entries()) {
+    yield (await database.items.get(id)) as Item & { removal: Removal };
+  }
+}
+
+async function tooMany({ database }: CrawlRun, origin: string, count: number): Promise<string | undefined> {
+  if (count < FEWEST_SUSPICIOUS) return undefined;
+  let delivered = 0;
+  for await (const [, item] of database.items.entries(origin && `${origin}/`.slice(0, 200))) {
+    if (item.isDelivered && ++delivered * SUSPICIOUS_SHARE >= count) return undefined;
+  }
+  return `${count} of ${delivered} at once looks like an outage`;
+}
+
+/** Confirms this run's removals, but holds those of an origin that seems to be down. Answers with the warnings. */
+export async function* judgeRemovals(run: CrawlRun, guard: Guard): AsyncGenerator<Chunk, [string, string][]> {
+  const counts = new Map<string, number>();
+  for await (const { id, removal } of nominated(run)) {
+    if (removal.run !== run.number || removal.state === 'confirmed') continue;
+    counts.set(originOf(id), (counts.get(originOf(id)) ?? 0) + 1);
+  }
+  const held = new Set<string>();
+  const warnings: [string, string][] = [];
+  for (const [origin, count] of counts) {
+    const why = (await guard.doubt(origin)) ?? (await tooMany(run, origin, count));
+    if (why === undefined) continue;
+    held.add(origin);
+    const advice = 'Confirm or discard that on the Crawls screen or with `millrace crawls`; a healthy run clears it.';
+    warnings.push(['removals_held', `The removal of ${guard.nameOf(origin)} is held: ${why}. ${advice}`]);
+  }
+  // Holds come first. A run that resumes between two commits then still counts them all, and holds them again.
+  for (const state of ['held', 'confirmed'] as const) {
+    for await (const item of nominated(run)) {
+      const { id, removal } = item;
+      if (removal.run !== run.number || removal.state === 'confirmed') continue;
+      if (held.has(originOf(id)) !== (state === 'held')) continue;
+      run.database.save({ ...item, removal: { ...removal, state } }, item);
+      yield* run.step();
+    }
+  }
+  return warnings;
+}
+
+/** Emits the confirmed removals, with the item's id in the field `idField`. */
+export async function* deliverRemovals(run: CrawlRun, idField: string): AsyncIterable<Chunk> {
+  for await (const item of nominated(run)) {
+    const { state, reason } = item.removal;
+    if (state !== 'confirmed') continue;
+    run.emit('removed', { [idField]: item.id, reason });
+    run.database.save({ ...run.sent(item, 'removed'), reason }, item);
+    yield* run.step();
+  }
+  yield run.chunk();
+}
