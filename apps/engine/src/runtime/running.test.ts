@@ -314,3 +314,14 @@ describe('applying a version', () => {
     expect(rig.numbers()).toEqual([]);
   });
 });
+
+test('what has finished has no rate, though its records moved a second ago', async () => {
+  const rig = new Rig();
+  await rig.run({ read: numbers(50), keep: keep() }, ['read>keep']);
+  await sleep(1000);
+  expect(await rig.flow.status()).toMatchObject({
+    rate: 0,
+    processors: { keep: { in: 50, rate: 0 } },
+    queues: { 'read>keep': { rate: 0 } },
+  });
+});

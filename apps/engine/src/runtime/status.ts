@@ -41,6 +41,11 @@ function stateOf(id: string, observation: Observation): Pick<ProcessorStatus, 's
   return { state: runner.isBusy || isReading || meter.rate(id) > 0 ? 'running' : 'idle' };
 }
 
+/** The meter looks back a few seconds, but what has stopped moves nothing now. */
+function rateOf(id: string, mover: string | undefined, { meter, runtime }: Observation): number {
+  return mover !== undefined && runtime?.started.has(mover) ? meter.rate(id) : 0;
+}
+
 function processorStatus(id: string, observation: Observation): ProcessorStatus {
   const { deployment, ledger, meter, remarks, runtime } = observation;
   const tally = ledger.tallies.get(id) ?? emptyTally();
@@ -64,7 +69,7 @@ function processorStatus(id: string, observation: Observation): ProcessorStatus 
     out: { ...tally.out },
     counters: { ...Object.fromEntries(declared), ...tally.counters },
     recent: { ...meter.recent(id).out },
-    rate: meter.rate(id),
+    rate: rateOf(id, id, observation),
     msPerRecord: tally.in > 0 ? tally.ms / tally.in : undefined,
     held: ledger.total(heldQueue(id)).count,
     notices: [...faults, ...remarks.of(id)],
@@ -87,7 +92,7 @@ function flowState({ runtime, ledger, isLockedElsewhere }: Observation): FlowSta
 }
 
 export function flowStatus(observation: Observation): FlowStatus {
-  const { deployment, ledger, meter } = observation;
+  const { deployment, ledger } = observation;
   const { graph } = deployment;
   const processors = new Map(graph.ids.map((id) => [id, processorStatus(id, observation)]));
   const queues = new Map<string, QueueStatus>();
@@ -96,7 +101,8 @@ export function flowStatus(observation: Observation): FlowStatus {
     if (!consumer) continue;
     const { count, bytes } = ledger.total(queue);
     const stuck = count > 0 ? whyStuck(deployment.label(queueOwner(queue)), consumer) : undefined;
-    queues.set(queue, { count, bytes, fill: fillOf(queue, deployment, ledger), rate: meter.rate(queue), stuck });
+    const rate = rateOf(queue, graph.links.get(queue)?.from, observation);
+    queues.set(queue, { count, bytes, fill: fillOf(queue, deployment, ledger), rate, stuck });
   }
   const sum = (amounts: number[]): number => amounts.reduce((total, amount) => total + amount, 0);
   const state = flowState(observation);
@@ -104,7 +110,7 @@ export function flowStatus(observation: Observation): FlowStatus {
     state,
     resumable: state === 'stopped' && mayResume(ledger.run, deployment),
     version: deployment.version,
-    rate: sum(deployment.sources().map((id) => meter.rate(id))),
+    rate: sum(deployment.sources().map((id) => rateOf(id, id, observation))),
     queued: sum(Array.from(queues.values(), ({ count }) => count)),
     held: sum(Array.from(processors.values(), ({ held }) => held)),
     processors: Object.fromEntries(processors),

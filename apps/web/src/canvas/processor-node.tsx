@@ -1,4 +1,4 @@
-import { type FlowProcessor, heldQueue, type Problem, sameData, setDiscarded } from '@millrace/flow';
+import { type FlowProcessor, heldQueue, own, type Problem, sameData, setDiscarded } from '@millrace/flow';
 import type { ProcessorStatus } from '@millrace/flow/api';
 import { type NodeProps, useStore } from '@xyflow/react';
 import { Ban, Cable, ChevronDown, CircleAlert, Eye, Play, Square, StepForward, TriangleAlert } from 'lucide-react';
@@ -28,10 +28,12 @@ function PortLabel({
   id,
   port: { name, state },
   count,
+  isRecent,
 }: {
   id: string;
   port: Port;
   count: number | undefined;
+  isRecent: boolean;
 }): ReactElement {
   if (state === 'unhandled') {
     return (
@@ -65,7 +67,11 @@ function PortLabel({
   return (
     <span
       className="port-label"
-      title={state === 'discarded' ? 'These records are discarded' : 'Records in the last five minutes'}
+      title={
+        state === 'discarded'
+          ? 'These records are discarded'
+          : `Records in the ${isRecent ? 'last five minutes' : 'latest run'}`
+      }
     >
       {state === 'discarded' && <Ban size={12} aria-label="Discarded" role="img" />}
       <span className="truncate">{name}</span>
@@ -144,6 +150,10 @@ function FullBody({
   const history = useRateHistory(flowId, id);
   const subtitle = type ? [processor.type, settings].filter(Boolean).join(' · ') : `Unknown type ${processor.type}`;
   const held = status?.held ?? 0;
+  const isRunning = useLive(({ flows }) => flows[flowId]?.state === 'running');
+  // At rest the ports agree with the intake, which is then the latest run's total.
+  const isRecent = isRunning && Object.values(status?.recent ?? {}).some(Boolean);
+  const counts = (isRecent ? status?.recent : status?.out) ?? {};
   const [notice] = status?.notices ?? [];
   return (
     <>
@@ -199,7 +209,7 @@ function FullBody({
         {ports.map((port, index) => (
           <div key={port.name} className="port-row">
             <span className="port-rate live">{index === 0 && <Intake status={status} input={input} />}</span>
-            <PortLabel id={id} port={port} count={status?.recent[port.name]} />
+            <PortLabel id={id} port={port} count={own(counts, port.name)} isRecent={isRecent} />
           </div>
         ))}
       </div>
