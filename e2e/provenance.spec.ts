@@ -139,9 +139,27 @@ test('history that has expired is labelled so, and a held failure outlives it', 
   await dataTab(page, 'Queue').click();
   await page.getByRole('button', { name: 'Open record 1' }).click();
   await expect(field(region(page, 'Record 1'), 'title')).toHaveText('title "Bees"');
-  editor.allowConsoleError(/404/);
   await page.getByRole('button', { name: 'Show its story' }).click();
-  await expect(page.getByText('This record is no longer in history')).toBeVisible();
+  await expect(page.getByText('earliest steps have expired')).toBeVisible();
+  await expect(region(page, 'Timeline')).toContainText(/Find town.*Failed.*not an object/);
+});
+
+test('scrolling to the last hit fetches older ones', async ({ page, editor, engine }) => {
+  writeLoans(
+    engine,
+    loansFlow(),
+    Array.from({ length: 450 }, (_, at) => `{"loan":${at},"branch":"N"}`),
+  );
+  await engine.cli('run', 'loans.json');
+  await editor.open('/provenance');
+  const hits = region(page, 'Records found');
+  for (const count of ['Latest 200', 'Latest 400', '450 records']) {
+    await expect(page.getByText(count)).toBeVisible();
+    await hits.evaluate((list) => list.scrollTo(0, list.scrollHeight));
+  }
+  await expect(field(hits, 'loan').last()).toHaveText('0');
+  await editor.open('/flows/loans');
+  await expect(editor.node('save')).toContainText(/in 450\s*success\s*450/);
 });
 
 test('the lineage leads across a split and a merge, and folds a wide family', async ({ page, editor, engine }) => {

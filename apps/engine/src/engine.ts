@@ -88,10 +88,16 @@ export class Engine {
   }
 
   /** `flows` maps the ids that hits should carry to flow files. */
-  async search(flows: ReadonlyMap<string, string>, criteria: Criteria, limit: number): Promise<SearchResult> {
+  /** Newest first. `after` is the id of the hit to go on from. */
+  async search(
+    flows: ReadonlyMap<string, string>,
+    criteria: Criteria,
+    limit: number,
+    after?: string,
+  ): Promise<SearchResult> {
     const archives = new Map(Array.from(flows, ([id, file]) => [id, this.archive(this.flowKey(file))]));
     const hits: Hit[] = [];
-    for await (const { flow, history, rows } of search(archives, criteria, true)) {
+    for await (const { flow, history, rows } of search(archives, criteria, true, after)) {
       for (const row of rows.reverse().slice(0, limit + 1 - hits.length)) hits.push(hitOf(flow, history, row) as Hit);
       if (hits.length > limit) break;
     }

@@ -53,8 +53,8 @@ export function runningHandlers(flows: ServedFlows) {
       return { fileName: `${name}.jsonl`, content: jsonLines(records) };
     },
 
-    async searchProvenance({ query: { flow, limit, ...criteria } }) {
-      return engine.search(await filesOf(flow), criteria, limit);
+    async searchProvenance({ query: { flow, limit, after, ...criteria } }) {
+      return engine.search(await filesOf(flow), criteria, limit, after);
     },
     getStory: async ({ flow, record }) => engine.story(flow, (await folder.entry(flow)).file.path, record),
     replay: async ({ flow, body }) => (await flows.controller(flow)).replay(body.processor, body.records, body.dryRun),

@@ -1,8 +1,12 @@
+import { isHeldQueue, queueOwner } from '@millrace/flow';
 import type { Base } from '@millrace/records/batch';
+import type { QueueEntry } from '../runtime/committer.ts';
+import { queueEntries } from '../runtime/queue-items.ts';
+import type { QueueItem } from '../runtime/task.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { type LogRef, scan } from '../storage/ports.ts';
 import { BaseHistory } from './base-history.ts';
-import { decodeBase, decodeEntry, type Snapshot, type Trace } from './trace.ts';
+import { decodeBase, decodeEntry, type Snapshot, type Trace, type TraceStep } from './trace.ts';
 
 /** A base and the traces that concern it, oldest first. */
 export interface Dossier {
@@ -11,8 +15,17 @@ export interface Dossier {
   traces: Trace[];
 }
 
+/** Stands in for the trace of a failure. Its flow version is no longer known. */
+function failureOf(processor: string, { id, time, base, rows }: QueueItem): Trace {
+  const edit: TraceStep['edit'] = { fields: [], attributes: [], errors: [], routes: [['failure', rows]] };
+  const step: TraceStep = { processor, kind: 'step', ms: 0, base, rows, edit, destinations: [['failure', 'held']] };
+  return { id, time, version: 0, steps: [step] };
+}
+
 /** Reads a flow's history. It needs no lock, and what has expired is simply not found. */
 export class Archive {
+  private held: Promise<Map<string, QueueEntry[]>> | undefined;
+
   constructor(private readonly storage: FlowStorage) {}
 
   async *baseIds(newestFirst: boolean): AsyncIterable<string> {
@@ -30,6 +43,14 @@ export class Archive {
 
   async history({ id, base, traces }: Dossier): Promise<BaseHistory> {
     const history = new BaseHistory(id, base);
+    // Of a held failure whose steps have expired, its queue still knows the last one.
+    if (!traces.some(({ steps }) => steps.some((step) => step.base === id && step.arrival))) {
+      for (const { queue, item } of (await this.heldByBase()).get(id) ?? []) {
+        const snapshot = await this.inputOf({ input: item.snapshot });
+        if (snapshot && !traces.some((trace) => trace.id === snapshot.origin?.[0]))
+          history.add(failureOf(queueOwner(queue), item), snapshot);
+      }
+    }
     for (const trace of traces) {
       const isNeeded = trace.steps.some((step) => step.base === id && step.from === undefined && !step.arrival);
       history.add(trace, isNeeded ? await this.inputOf(trace) : undefined);
@@ -57,7 +78,20 @@ export class Archive {
     return traces;
   }
 
-  private async inputOf({ input }: Trace): Promise<Snapshot | undefined> {
+  /** Read once, since an archive serves one request. */
+  private heldByBase(): Promise<Map<string, QueueEntry[]>> {
+    this.held ??= (async () => {
+      const byBase = new Map<string, QueueEntry[]>();
+      for await (const entry of queueEntries(this.storage)) {
+        const { queue, item } = entry;
+        if (isHeldQueue(queue) && byBase.get(item.base)?.push(entry) === undefined) byBase.set(item.base, [entry]);
+      }
+      return byBase;
+    })();
+    return this.held;
+  }
+
+  private async inputOf({ input }: Pick<Trace, 'input'>): Promise<Snapshot | undefined> {
     if (!input || 'base' in input) return input;
     const entry = await this.storage.log.read(input);
     return entry && decodeEntry<Snapshot>(entry);

@@ -56,6 +56,18 @@ describe('a story', () => {
 });
 
 describe('a search', () => {
+  test('goes on after a hit, even when newer records have come since', async () => {
+    const rig = new Rig();
+    await rig.run({ read: numbers(25, 10), keep: keep() }, ['read>keep']);
+    const page = (after) => rig.engine.search(new Map([['flow', rig.file]]), {}, 13, after);
+    const first = await page(undefined);
+    await rig.flow.start();
+    await rig.finished();
+    const second = await page(first.hits.at(-1).id);
+    expect([first.more, second.more]).toEqual([true, false]);
+    expect([...first.hits, ...second.hits].map(({ record }) => JSON.parse(record).n)).toEqual(upTo(25).reverse());
+  });
+
   const lines = [
     '{"id":9007199254740993,"price":1.50,"who":{"name":"Zo\\u00eb"},"items":[{"sku":"A"},{"sku":"B"}],"gone":"soon"}',
     '{"id":9007199254740992,"price":15,"code":"15","url":"http:\\/\\/a.example\\/?q=1","at":{"$date":"2026-05-01T10:00:00Z"}}',
@@ -117,6 +129,12 @@ describe('history', () => {
     expect(sizeOf(path.join(rig.folder, 'data', 'log'))).toBeLessThan(cap * 1.25);
     expect(await rig.search({ where: 'n=600' })).toEqual([]);
     expect((await rig.engine.search(new Map([['flow', rig.file]]), {}, 1)).expiredBefore).toBeDefined();
+
+    expect(await rig.story('n=5')).toMatchObject({
+      outcome: 'failed',
+      expired: true,
+      steps: [{ processor: 'gate', event: 'failed', after: '{"n":5,"tag":1}', attributes: { 'error.code': 'picky' } }],
+    });
 
     rig.gate = () => {};
     await rig.flow.retry(['gate!']);

@@ -2,6 +2,7 @@ import type { Hit, Search } from '@millrace/flow/api';
 import { recordId } from '@millrace/records/batch';
 import type { Archive, Dossier } from './archive.ts';
 import { after, type BaseHistory, type Ending } from './base-history.ts';
+import { parseRecordId } from './trace.ts';
 import { Where } from './where.ts';
 
 /** Reading the next bases while one is searched keeps the disk and the processor both busy. */
@@ -79,18 +80,21 @@ export async function* search(
   archives: ReadonlyMap<string, Archive>,
   criteria: Criteria,
   newestFirst: boolean,
+  olderThan?: string,
 ): AsyncIterable<Found> {
+  const bound = olderThan === undefined ? undefined : parseRecordId(olderThan);
   const where = criteria.where?.trim() ? new Where(criteria.where) : undefined;
   const examine = async (flow: string, id: string): Promise<Found[]> => {
     const archive = archives.get(flow) as Archive;
     const dossier = await archive.dossier(id);
     if (!dossier || (where && !mayMatch(dossier, where))) return [];
     const history = await archive.history(dossier);
-    const rows = matchingRows(history, criteria, where);
+    const rows = matchingRows(history, criteria, where).filter((row) => id !== bound?.base || row < bound.row);
     return rows.length > 0 ? [{ flow, history, rows }] : [];
   };
   const ahead: Promise<Found[]>[] = [];
   for await (const [flow, id] of basesOf(archives, newestFirst)) {
+    if (bound && id > bound.base) continue;
     const found = examine(flow, id);
     // The caller may stop before this one's turn.
     found.catch(() => {});

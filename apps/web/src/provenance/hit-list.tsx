@@ -24,6 +24,8 @@ interface HitListProps {
   /** The id of the record whose story was open last. */
   lastOpened: string | undefined;
   onOpen: (hit: Hit) => void;
+  /** Fetches older hits, if there are any. */
+  onEnd: (() => unknown) | undefined;
   onClear: () => void;
 }
 
@@ -43,7 +45,7 @@ function NoHits({ query: { where, processor, outcome, period }, onClear }: HitLi
 }
 
 export function HitList(props: HitListProps): ReactElement {
-  const { result, query, lastOpened, onOpen } = props;
+  const { result, query, lastOpened, onOpen, onEnd } = props;
   const { hits, expiredBefore, more } = result;
   return (
     <>
@@ -57,6 +59,7 @@ export function HitList(props: HitListProps): ReactElement {
           about={query.flow ? ABOUT : WITH_FLOW}
           opened={hits.find(({ id }) => id === lastOpened)}
           onOpen={onOpen}
+          onEnd={onEnd}
         />
       ) : (
         <NoHits {...props} />

@@ -3,7 +3,6 @@ import type { Hit } from '@millrace/flow/api';
 import { RefreshCw, RotateCcw } from 'lucide-react';
 import { type ReactElement, useMemo, useState } from 'react';
 import { Pending } from '../api/pending.tsx';
-import { useApi } from '../api/queries.ts';
 import { useOnProgress } from '../live/use-on-progress.ts';
 import { Button, formatCount, IconButton, plural, toastError } from '../ui/index.ts';
 import { HitList } from './hit-list.tsx';
@@ -11,8 +10,7 @@ import { type ProvenanceQuery, searchFor } from './query.ts';
 import { ReplayDialog, type ReplayRequest } from './replay-dialog.tsx';
 import { SearchBar } from './search-bar.tsx';
 import { StoryView } from './story-view.tsx';
-
-const MOST_HITS = 200;
+import { useHits } from './use-hits.ts';
 
 interface ProvenanceViewProps {
   query: ProvenanceQuery;
@@ -28,7 +26,7 @@ export function ProvenanceView({ query, onChange, compact = false }: ProvenanceV
     () => searchFor({ where, flow, processor, outcome, period }),
     [where, flow, processor, outcome, period],
   );
-  const answer = useApi('searchProvenance', { query: { ...search, limit: MOST_HITS } });
+  const answer = useHits(search);
   const [replay, setReplay] = useState<ReplayRequest>();
   const [lastOpened, setLastOpened] = useState(record);
   if (record !== undefined && record !== lastOpened) setLastOpened(record);
@@ -83,6 +81,7 @@ export function ProvenanceView({ query, onChange, compact = false }: ProvenanceV
             result={answer.data}
             query={query}
             onOpen={open}
+            onEnd={answer.isFetching || answer.isError || !more ? undefined : answer.fetchNextPage}
             onClear={() => onChange(compact ? { flow } : {})}
           />
         ) : (

@@ -52,9 +52,16 @@ function Step({ node, focus }: { node: StepNode; focus: StoryFocus }): ReactElem
             {ORIGINS[markAt(node, field ?? '') ?? 'first'].verb} {field}
           </Badge>
         )}
-        <span className="caption story-timing" title={`${formatTime(step.time)}, under version ${step.version}`}>
-          <span className="story-clock">{clock.format(new Date(step.time))} · </span>
-          {step.durationMs > 0 && `${formatDuration(step.durationMs)} · `}v{step.version}
+        <span
+          className="caption story-timing"
+          title={formatTime(step.time) + (step.version > 0 ? `, under version ${step.version}` : '')}
+        >
+          <span className="story-clock">
+            {clock.format(new Date(step.time))}
+            {step.version > 0 && ' · '}
+          </span>
+          {step.durationMs > 0 && `${formatDuration(step.durationMs)} · `}
+          {step.version > 0 && `v${step.version}`}
         </span>
       </button>
       <div className="story-step-body">

@@ -1,6 +1,14 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { Copy } from 'lucide-react';
-import { type KeyboardEvent, type MouseEvent, type ReactElement, type ReactNode, useMemo, useRef } from 'react';
+import {
+  type KeyboardEvent,
+  type MouseEvent,
+  type ReactElement,
+  type ReactNode,
+  useEffect,
+  useMemo,
+  useRef,
+} from 'react';
 import { ContextMenu, formatCount, type MenuItem, plural } from '../ui/index.ts';
 import { startFieldDrag } from '../workspace/field-drag.ts';
 import { MarkSign } from './field-line.tsx';
@@ -27,6 +35,8 @@ export interface RecordTableProps<Item> {
   /** A table that appears with a row opened starts there, and gives it the focus. */
   opened?: Item;
   onOpen?: (item: Item) => void;
+  /** Called when the last row comes into view, to add more. */
+  onEnd?: (() => unknown) | undefined;
 }
 
 function FieldCell({ path, cell }: { path: string; cell: Cell | undefined }): ReactElement {
@@ -80,6 +90,7 @@ export function RecordTable<Item extends ViewedRecord>({
   about = [],
   opened,
   onOpen,
+  onEnd,
 }: RecordTableProps<Item>): ReactElement {
   const { rows, columns, left } = useMemo(() => tableOf(records), [records]);
   const scroller = useRef<HTMLElement>(null);
@@ -99,6 +110,10 @@ export function RecordTable<Item extends ViewedRecord>({
     if (document.activeElement === document.body) button.focus({ preventScroll: true });
   };
   const shown = virtual.getVirtualItems();
+  const isAtEnd = shown.at(-1)?.index === rows.length - 1;
+  useEffect(() => {
+    if (isAtEnd) onEnd?.();
+  }, [isAtEnd, onEnd]);
   const numberOf = (index: number): string => formatCount(records[index]?.number ?? index + 1);
   const widths = [24 + 8 * numberOf(rows.length - 1).length, ...[...about, ...columns].map(({ width }) => width)];
 

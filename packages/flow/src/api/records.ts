@@ -76,7 +76,7 @@ export const storyStepSchema = z.object({
   time: z.iso.datetime(),
   /** The step's time for the batch, divided by its records. */
   durationMs: z.number(),
-  /** The flow version that it ran under. */
+  /** The flow version that it ran under; 0 if that has expired. */
   version: z.number(),
   /** The record around the step; `diffValues` gives the changes. `before` is absent where it came into being. */
   before: recordText.optional(),

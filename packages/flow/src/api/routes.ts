@@ -244,7 +244,10 @@ export const routes = {
     method: 'GET',
     path: '/api/provenance',
     summary: 'Records that had a value at any step, or with no `where` the latest records.',
-    query: searchSchema.extend({ limit: limit.default(100) }),
+    query: searchSchema.extend({
+      limit: limit.default(100),
+      after: z.string().optional().describe('The id of the last hit of the page before.'),
+    }),
     response: searchResultSchema,
   },
   getStory: {
