@@ -36,6 +36,8 @@ export interface SettingHints {
   advanced?: boolean;
   /** Shown only while each named sibling setting is unset or has one of these values. */
   showWhen?: Record<string, unknown[]>;
+  /** Shown only while this sibling setting has a value. */
+  showWith?: string;
   /** While it is unset, its value for `showWhen` follows from how a sibling's text ends, in any letter case. */
   impliedBy?: { setting: string; endings: Record<string, string> };
 }

@@ -14,6 +14,7 @@ const EDITOR_HINTS: Record<Exclude<keyof SettingHints, 'title'>, true> = {
   labels: true,
   advanced: true,
   showWhen: true,
+  showWith: true,
   impliedBy: true,
   yields: true,
 };

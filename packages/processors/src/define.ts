@@ -156,8 +156,8 @@ export interface StepDefinition<Config> extends Declaration<Config> {
 }
 
 interface Previewable<Config> {
-  /** What it would send for these records, without sending it. */
-  preview?(batch: Batch, config: Config): Awaitable<{ target: string; text: string }>;
+  /** What it would send for these records, without sending it. It fails those that it can tell it would refuse. */
+  preview?(batch: StepBatch, config: Config): Awaitable<{ target: string; text: string }>;
 }
 
 /** Runs in one place, on batches that are already queued, in their order. A sink's effect is durable on return. */

@@ -84,6 +84,8 @@ function isTimeZone(name: string): boolean {
   }
 }
 
+const FOR_TYPES = { advanced: true, showWith: 'types' };
+
 /** The settings that a failed conversion's message may ask for. Spread them into any config that has `types`. */
 export function conversionSettings() {
   return {
@@ -92,7 +94,7 @@ export function conversionSettings() {
       'Decimal mark',
       'For text that is converted to numbers. Left unset, both marks work, and a value such as 1,234 fails as ambiguous.',
       {
-        advanced: true,
+        ...FOR_TYPES,
         placeholder: 'Told from each value',
         labels: { '.': 'Point (1,234.5)', ',': 'Comma (1.234,5)' },
       },
@@ -102,7 +104,7 @@ export function conversionSettings() {
       'Date order',
       'For text that is converted to dates. Left unset, a value such as 01/02/2024 fails as ambiguous.',
       {
-        advanced: true,
+        ...FOR_TYPES,
         placeholder: 'Told from each value',
         labels: { dmy: 'Day, month, year', mdy: 'Month, day, year', ymd: 'Year, month, day' },
       },
@@ -111,7 +113,7 @@ export function conversionSettings() {
       z.string().refine(isTimeZone, 'Give a time zone such as Europe/Paris or UTC.').optional(),
       'Time zone',
       'The zone of dates and times that name none, such as Europe/Paris.',
-      { advanced: true, placeholder: 'UTC' },
+      { ...FOR_TYPES, placeholder: 'UTC' },
     ),
   };
 }

@@ -98,9 +98,11 @@ class Trial {
     const input = batchOf(samples);
     if (input.size === 0) return output;
     if (definition.effects === 'writes' || definition.form === 'sink' || !('start' in definition)) {
-      const describe = 'preview' in definition && id === this.request.processor ? definition.preview : undefined;
-      if (describe) this.result.wouldSend = await blame(id, () => describe(input, config));
-      await this.apply(id, input, output, () => {});
+      const describe = 'preview' in definition ? definition.preview : undefined;
+      await this.apply(id, input, output, async (batch) => {
+        const wouldSend = await describe?.(batch, config);
+        if (id === this.request.processor) this.result.wouldSend = wouldSend;
+      });
       return output;
     }
     const context = { ...this.contexts.of(id), state: new MemoryState(), run: 1, isReopened: false };

@@ -58,3 +58,15 @@ test("an unset format follows from the path's ending", () => {
   const values = [{ path: 'a.CSV' }, { path: 'a.xml' }, { path: 'a.xml', format: 'csv' }, { path: 'folder' }];
   expect(values.map((each) => isRelevant('separator', settings, each))).toEqual([true, false, true, true]);
 });
+
+test('a setting waits for the one that it depends on', () => {
+  const settings = {
+    format: { impliedBy: { setting: 'path', endings: { '.xlsx': 'xlsx', '.csv': 'csv' } } },
+    sheet: { showWhen: { format: ['xlsx'] } },
+    timeZone: { showWith: 'types' },
+  };
+  const shown = (values) => ['sheet', 'timeZone'].filter((name) => isRelevant(name, settings, values));
+  expect(shown({})).toEqual([]);
+  expect(shown({ path: 'a.csv', types: 'infer' })).toEqual(['timeZone']);
+  expect(shown({ path: 'inbox' })).toEqual(['sheet']);
+});

@@ -75,15 +75,16 @@ function impliedValue({ impliedBy }: Schema = {}, values: JsonObject): string | 
 
 /** A setting that does not apply is still shown while it has a value, so that it can be cleared. */
 export function isRelevant(name: string, siblings: Record<string, Schema>, values: JsonObject): boolean {
-  const { showWhen = {}, const: fixed } = siblings[name] ?? {};
+  const { showWhen = {}, showWith, const: fixed } = siblings[name] ?? {};
   if (fixed !== undefined) return false;
-  return (
-    values[name] !== undefined ||
-    Object.entries(showWhen).every(([other, allowed]) => {
-      const value = values[other] ?? siblings[other]?.default ?? impliedValue(siblings[other], values);
-      return value === undefined || allowed.includes(value);
-    })
-  );
+  if (values[name] !== undefined) return true;
+  if (showWith !== undefined && values[showWith] === undefined) return false;
+  return Object.entries(showWhen).every(([other, allowed]) => {
+    const { default: initial, impliedBy } = siblings[other] ?? {};
+    const value = values[other] ?? initial ?? impliedValue(siblings[other], values);
+    // Until there is a path to tell the format from, the settings of every format would crowd a new form.
+    return value === undefined ? !impliedBy || values[impliedBy.setting] !== undefined : allowed.includes(value);
+  });
 }
 
 /** What an unset setting means. */

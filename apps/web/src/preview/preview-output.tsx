@@ -78,8 +78,8 @@ export function PreviewOutput({ flow, processor, preview, view, remedy }: Previe
   const count = (name: string): number => own(output, name)?.length ?? 0;
   const tabs: Tab<string>[] = [
     ...(wouldSend ? [{ value: WOULD_SEND, label: 'Would send', content: <WouldSend {...wouldSend} /> }] : []),
-    // Only the real write can tell which records it would take.
-    ...(wouldSend ? [] : names).map((name) => ({
+    // A writer knows some records that it would refuse, but only the real write can tell which it would take.
+    ...(wouldSend ? names.filter((name) => name === 'failure' && count(name) > 0) : names).map((name) => ({
       value: name,
       label: (
         <>
@@ -89,7 +89,7 @@ export function PreviewOutput({ flow, processor, preview, view, remedy }: Previe
       content: <Routed preview={preview} name={name} view={view} />,
     })),
   ];
-  const busiest = wouldSend ? WOULD_SEND : (names.find((name) => count(name) > 0) ?? names[0] ?? '');
+  const busiest = wouldSend?.text ? WOULD_SEND : (names.find((name) => count(name) > 0) ?? names[0] ?? '');
   const shown = tabs.find(({ value }) => value === chosen)?.value ?? busiest;
   return <Tabs label="Relationships" value={shown} onChange={setChosen} tabs={tabs} />;
 }

@@ -39,7 +39,7 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
       title="Read a few records from the source"
       onClick={() => live.fetchSample()}
     >
-      <span>
+      <span className="preview-label">
         Fetch<span className="preview-long"> sample</span>
       </span>
     </Button>
@@ -89,8 +89,14 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
           />
           <span className="grow" />
           {(input.length > 0 || unfetched.length === 0) && fetchButton}
-          <Button small icon={ClipboardPaste} aria-label="Paste samples" onClick={() => setPasting(true)}>
-            Paste
+          <Button
+            small
+            icon={ClipboardPaste}
+            aria-label="Paste samples"
+            title="Paste samples"
+            onClick={() => setPasting(true)}
+          >
+            <span className="preview-label">Paste</span>
           </Button>
         </div>
         {input.length > 0 ? <RecordViewer label="Input" records={input} view={view} /> : none}

@@ -109,7 +109,8 @@ describe('formats', () => {
     const config = { path: 'a.csv', delimiter: ';', decimalMark: ',' };
     const input = [{ n: 1.5, t: '1.5' }];
     expect(await written(config, input)).toBe('n;t\n1,5;1.5\n');
-    expect(await sink.preview(Batch.of(input), sink.config.parse(config))).toEqual({
+    const batch = new StepBatch(Batch.of(input), { base: 'sample', delivery: 'sample' });
+    expect(await sink.preview(batch, sink.config.parse(config))).toEqual({
       target: 'a.csv',
       text: 'n;t\n1,5;1.5\n',
     });

@@ -1,4 +1,4 @@
-import { type Batch, StepBatch } from '@millrace/records/batch';
+import type { Batch, StepBatch } from '@millrace/records/batch';
 import { type Encoded, type Format, formatOfFile, loadFormat } from '@millrace/records/formats';
 import { defineProcessor, type Payload } from '../define.ts';
 import { naming } from './file-fault.ts';
@@ -48,8 +48,8 @@ async function encode(batch: StepBatch, config: WriteConfig): Promise<Payload> {
 }
 
 /** A workbook or a Parquet file is shown as the records that it would hold. */
-async function preview(batch: Batch, config: WriteConfig): Promise<{ target: string; text: string }> {
-  const groups = await groupsOf(new StepBatch(batch, { base: '', delivery: '' }), config);
+async function preview(batch: StepBatch, config: WriteConfig): Promise<{ target: string; text: string }> {
+  const groups = await groupsOf(batch, config);
   const texts = groups.map(({ path, format, records }) => {
     const { parts, layout } = format.add(format.encode(records, config), undefined, config);
     const text = `${Buffer.concat(parts)}${format.end?.(layout, config) ?? ''}`;

@@ -311,11 +311,14 @@ test('a write that is not known to be durable is a passing fault', async () => {
   await expect(store(byId, [{ id: 1 }])).rejects.toMatchObject({ code: 'mongo_busy', passing: true });
 });
 
-test('the preview shows converted records and writes nothing', async () => {
+test('the preview shows converted records, fails those it would refuse, and writes nothing', async () => {
   const config = definition.config.parse({ uri: mongo.uri, collection: 'sales', ...byId, types: { id: 'integer' } });
-  expect(await definition.preview!(Batch.of([{ id: '4' }]), config)).toEqual({
+  const input = Batch.of([{ id: 'four' }, { id: '4' }, { name: 'no key' }]);
+  const batch = new StepBatch(input, { base: 'sample', delivery: 'sample' });
+  expect(await definition.preview!(batch, config)).toEqual({
     target: 'sales (merge by id)',
     text: '{"id":4}\n',
   });
+  expect(batch.toEdit().routes.get('failure')).toEqual([0, 2]);
   expect(await mongo.db.listCollections().toArray()).toEqual([]);
 });

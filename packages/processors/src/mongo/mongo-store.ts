@@ -1,5 +1,4 @@
 import { formatPath } from '@millrace/records';
-import { outputOf, StepBatch } from '@millrace/records/batch';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { setting } from '../settings.ts';
@@ -24,8 +23,8 @@ const config = z.strictObject({
     { labels: { merge: 'Merge into the document', replace: 'Replace the document', insert: 'Insert only' } },
   ),
   types: typesSetting('Stores fields as these types, such as text as a date or an ObjectId.'),
-  ...conversionSettings(),
   ...accessSettings,
+  ...conversionSettings(),
 });
 
 export type StoreConfig = z.output<typeof config>;
@@ -70,14 +69,21 @@ export const mongoStore = defineProcessor({
 
   start: async (settings, context) => new (await import('./store/store-writer.ts')).StoreWriter(settings, context),
 
-  preview(input, settings) {
+  async preview(batch, settings) {
     const { database, collection, key, mode, types } = settings;
-    const batch = new StepBatch(input, { base: 'preview', delivery: 'preview' });
     applyTypes(batch, types, settings);
+    const { entriesOf } = await import('./store/entries.ts');
+    const records = [...entriesOf(batch, key).values()].flatMap((entry) => entry.records);
+    const byIndex = new Map(records.map((record) => [record.index, record]));
+    let text = '';
+    batch.each((index) => {
+      const record = byIndex.get(index);
+      if (record?.toInserted()) text += `${record.text}\n`;
+    });
     const how = key.length > 0 ? `${mode} by ${key.map(formatPath).join(', ')}` : 'no key';
     return {
       target: `${database ? `${database}.` : ''}${collection} (${how})`,
-      text: outputOf(input, batch.toEdit(), 'success').toLines().toString(),
+      text,
     };
   },
 });
