@@ -114,3 +114,27 @@ test("a source's failure, used as a sample, passes once the setting is mended", 
   await editor.inspector.getByRole('radio', { name: 'As they are' }).click();
   await expect(page.getByRole('tab', { name: 'success 4' })).toBeVisible();
 });
+
+test('on a small screen, selecting a step opens its preview until the user folds it', async ({
+  page,
+  editor,
+  engine,
+}) => {
+  await page.setViewportSize({ width: 1280, height: 720 });
+  const flow = loansFlow();
+  flow.processors.save = { type: 'MongoStore', name: 'Save loans', config: { collection: 'loans', key: ['town'] } };
+  writeLoans(engine, flow);
+  await editor.open('/flows/loans');
+  await titleOf(editor.node('save')).click();
+  await page.getByRole('button', { name: 'Fetch sample' }).click();
+  await expect(region(page, 'What would be sent')).toContainText('Maps');
+  await expect(region(page, 'What would be sent')).not.toContainText('Clocks');
+  await page.getByRole('tab', { name: 'failure 1' }).click();
+  await expect(page.getByText(/The key town is/)).toBeVisible();
+  await editor.checkScreen('preview-refused');
+
+  await page.getByRole('button', { name: 'Fold the data panel' }).click();
+  await titleOf(editor.node('hide')).click();
+  await expect(editor.inspector).toContainText('Omit');
+  await expect(page.getByRole('button', { name: 'Open the data panel' })).toBeVisible();
+});

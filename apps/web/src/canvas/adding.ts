@@ -12,7 +12,7 @@ import {
 } from '@millrace/flow';
 import { idFor, nameFor, relationshipNames } from '../catalogue/catalogue.ts';
 import { edit } from '../workspace/draft.ts';
-import { focusCanvas, setPanel } from '../workspace/panels.ts';
+import { focusCanvas, openProcessorPanels } from '../workspace/panels.ts';
 import { select, selectedProcessor, useWorkspace } from '../workspace/store.ts';
 import { currentScene, type Outlet, useCanvas } from './canvas-store.ts';
 import { type Box, nodeHeight, overlap } from './geometry.ts';
@@ -81,7 +81,7 @@ export function addAt(type: ProcessorType, at: Point, { outlet, wire }: { outlet
     return outlet ? connect(added, { ...outlet, to: id }) : added;
   });
   select({ processors: [id] });
-  setPanel('inspector', { open: true });
+  openProcessorPanels();
   // With room to pull the next wire out.
   bringIntoView(id, { room: COLUMN - NODE_WIDTH });
   focusCanvas();

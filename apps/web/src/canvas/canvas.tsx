@@ -14,7 +14,7 @@ import {
 } from '@xyflow/react';
 import { type MouseEvent, type ReactElement, useEffect, useLayoutEffect, useRef, useState } from 'react';
 import { ContextMenu } from '../ui/index.ts';
-import { setPanel, usePanels } from '../workspace/panels.ts';
+import { openProcessorPanels } from '../workspace/panels.ts';
 import { select, selectionSize, useWorkspace } from '../workspace/store.ts';
 import { cornerFor } from './adding.ts';
 import { toggleFolded } from './arranging.ts';
@@ -76,14 +76,8 @@ const BEHAVIOUR = {
   },
   onPaneClick: () => select({}),
   onNodeClick: (event, { id, type }) => {
-    if (
-      type !== 'processor' ||
-      usePanels.getState().inspector.open ||
-      (event.target as Element).closest('button, [role=menu], .react-flow__handle')
-    )
-      return;
-    setPanel('inspector', { open: true });
-    bringIntoView(id);
+    if (type !== 'processor' || (event.target as Element).closest('button, [role=menu], .react-flow__handle')) return;
+    if (openProcessorPanels()) bringIntoView(id);
   },
   onNodeDoubleClick: (_, { type, data }) => {
     if (type === 'note') useCanvas.setState({ writing: data.id });

@@ -105,7 +105,7 @@ export function EmptyCanvas(): ReactElement {
           </Button>
         }
       >
-        A flow reads records, changes them and stores them. Drag a processor here from the palette, or press A.
+        A flow reads records, changes them and stores them. Press A at any time to add a processor.
       </EmptyState>
     </div>
   );

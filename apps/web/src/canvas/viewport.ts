@@ -5,6 +5,8 @@ import type { Point } from './placement.ts';
 
 export const ZOOM = { min: 0.05, far: 0.2, compact: 0.5, readable: 0.75, max: 2 };
 const MARGIN = 40;
+/** Clears the toolbars that float over the canvas's top and bottom. */
+const TOOLBAR_MARGIN = 56;
 
 type Size = Pick<Box, 'width' | 'height'>;
 
@@ -15,7 +17,11 @@ function centredOn({ x, y }: Point, zoom: number, { width, height }: Size): View
 function fitting(size: Size): Viewport & { bounds: Box } {
   const shapes = [...currentScene().shapes.values()];
   const bounds = shapes.length > 0 ? boundsOf(shapes) : { x: 0, y: 0, width: 1, height: 1 };
-  const zoom = Math.min(1, (size.width - 2 * MARGIN) / bounds.width, (size.height - 2 * MARGIN) / bounds.height);
+  const zoom = Math.min(
+    1,
+    (size.width - 2 * MARGIN) / bounds.width,
+    (size.height - 2 * TOOLBAR_MARGIN) / bounds.height,
+  );
   return { ...centredOn(centreOf(bounds), Math.max(ZOOM.min, zoom), size), bounds };
 }
 
@@ -24,7 +30,7 @@ export function openingView(size: Size): Viewport {
   const { bounds, ...whole } = fitting(size);
   if (whole.zoom >= ZOOM.compact) return whole;
   const zoom = ZOOM.readable;
-  const y = Math.max(MARGIN, (size.height - bounds.height * zoom) / 2);
+  const y = Math.max(TOOLBAR_MARGIN, (size.height - bounds.height * zoom) / 2);
   return { x: MARGIN - bounds.x * zoom, y: y - bounds.y * zoom, zoom };
 }
 

@@ -20,6 +20,9 @@ function words(value: Json | undefined): string[] {
   return isJsonObject(value) ? Object.keys(value) : [String(value)];
 }
 
+/** All before a file's name, unless that is only a pattern. */
+const FOLDERS = /^.*[/\\](?=[^*/\\][^/\\]*$)/;
+
 const brief = (value: Json | undefined): string => [...new Set(words(value))].join(', ');
 
 /** One line with the settings that say most about a processor or service. */
@@ -34,7 +37,9 @@ export function keySettings(
     if (typeof value === 'number') return `${inWords(name).toLowerCase()} ${formatCount(value)}`;
     if (typeof value !== 'string') return brief(value);
     if (hints[name]?.widget === 'service') return serviceName(flow, value);
-    return brief(own(flow.parameters, soleParameter(value) ?? '')?.default ?? value);
+    const text = brief(own(flow.parameters, soleParameter(value) ?? '')?.default ?? value);
+    // A line that is cut short would lose a path's most telling part.
+    return hints[name]?.widget === 'filePath' ? text.replace(FOLDERS, '') : text;
   };
   return (type?.keySettings ?? []).map(shown).filter(Boolean).join(' · ');
 }

@@ -18,8 +18,9 @@ function isOnCanvas(flow: string): boolean {
 export function showInPanel(flow: string, query: ProvenanceQuery): void {
   const awaited = !isOnCanvas(flow);
   usePanelQuery.setState({ query: { ...query, flow }, awaited });
+  // Before the canvas opens, so that it fits the flow to the room that is left.
+  openDataTab('provenance');
   if (awaited) navigate(paths.flow(flow));
-  else openDataTab('provenance');
 }
 
 export function openAwaitedStory(flow: string): void {

@@ -2,7 +2,15 @@ import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 
 export type PanelName = 'palette' | 'inspector' | 'data';
-type Panels = Record<PanelName, { open: boolean; size: number }>;
+
+interface Panel {
+  open: boolean;
+  size: number;
+  /** The user has folded or opened it, so it no longer opens by itself. */
+  chosen?: boolean;
+}
+
+type Panels = Record<PanelName, Panel>;
 
 /** Which panels are open, and how large. On a small screen the canvas comes first. */
 export const usePanels = create<Panels>()(
@@ -16,12 +24,21 @@ export const usePanels = create<Panels>()(
   ),
 );
 
-export function setPanel(name: PanelName, change: Partial<Panels[PanelName]>): void {
+export function setPanel(name: PanelName, change: Partial<Panel>): void {
   usePanels.setState((panels) => ({ [name]: { ...panels[name], ...change } }));
 }
 
 export function togglePanel(name: PanelName): void {
-  setPanel(name, { open: !usePanels.getState()[name].open });
+  setPanel(name, { open: !usePanels.getState()[name].open, chosen: true });
+}
+
+/** Makes room for the selected processor's settings and its preview. Answers whether a panel opened. */
+export function openProcessorPanels(): boolean {
+  const { inspector, data } = usePanels.getState();
+  const opensData = !(data.open || data.chosen);
+  if (!inspector.open) setPanel('inspector', { open: true });
+  if (opensData) setPanel('data', { open: true });
+  return opensData || !inspector.open;
 }
 
 export function focusCanvas(): void {

@@ -1,7 +1,7 @@
 import { connectionQueue, emptyFlow, type Flow, type Problem } from '@millrace/flow';
 import type { FlowDocument, Sample } from '@millrace/flow/api';
 import { create } from 'zustand';
-import { setPanel } from './panels.ts';
+import { openProcessorPanels, setPanel } from './panels.ts';
 
 export type DataTab = 'preview' | 'queue' | 'provenance' | 'problems';
 
@@ -100,7 +100,7 @@ export function openQueue(queue: string): void {
 /** Selects a processor and pans to it. `path` leads on from it to the input to focus, such as `['config', 'path']`. */
 export function reveal(processor: string, path?: Problem['path']): void {
   select({ processors: [processor] });
-  setPanel('inspector', { open: true });
+  openProcessorPanels();
   useWorkspace.setState({ revealed: { processor, path } });
 }
 
