@@ -130,7 +130,7 @@ test('on a small screen, selecting a step opens its preview until the user folds
   await expect(region(page, 'What would be sent')).toContainText('Maps');
   await expect(region(page, 'What would be sent')).not.toContainText('Clocks');
   await page.getByRole('tab', { name: 'failure 1' }).click();
-  await expect(page.getByText(/The key town is/)).toBeVisible();
+  await expect(page.getByText(/The key "town" is/)).toBeVisible();
   await editor.checkScreen('preview-refused');
 
   await page.getByRole('button', { name: 'Fold the data panel' }).click();

@@ -136,6 +136,7 @@ test('history that has expired is labelled so, and a held failure outlives it', 
   await expect(page.getByText(/History from before .* has expired/)).toBeVisible();
   await editor.checkScreen('expired');
   await editor.open('/flows/loans');
+  await expect(page.getByRole('button', { name: '1 failed', exact: true })).toBeVisible();
   await dataTab(page, 'Queue').click();
   await page.getByRole('button', { name: 'Open record 1' }).click();
   await expect(field(region(page, 'Record 1'), 'title')).toHaveText('title "Bees"');

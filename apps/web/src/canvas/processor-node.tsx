@@ -82,9 +82,22 @@ function PortLabel({
   );
 }
 
-/** The rate while records flow, and otherwise how many came in the latest run. */
-function Intake({ status, input }: { status: ProcessorStatus | undefined; input: boolean }): ReactNode {
-  const figure = status?.rate ? formatRate(status.rate) : input && status?.in ? formatCompact(status.in) : undefined;
+/** The rate while the ports count recent records, and otherwise how many came in the latest run. */
+function Intake({
+  status,
+  input,
+  isRecent,
+}: {
+  status: ProcessorStatus | undefined;
+  input: boolean;
+  isRecent: boolean;
+}): ReactNode {
+  const figure =
+    status && (status.rate > 0 || isRecent)
+      ? formatRate(status.rate)
+      : input && status?.in
+        ? formatCompact(status.in)
+        : undefined;
   return (
     figure && (
       <>
@@ -144,13 +157,13 @@ function FullBody({
 }: BodyProps & ShapeNode['data'] & { hovered: boolean }): ReactElement {
   const type = processorType(processor.type);
   const name = processor.name ?? id;
-  const settings = useWorkspace(({ draft }) => keySettings(draft, processor, type));
+  const settings = useWorkspace(({ draft }) => keySettings(draft, processor, type, { narrow: true }));
   const edited = useWorkspace(({ saved }) => !sameData(saved.flow.processors[id], processor));
   const status = useProcessorStatus(flowId, id);
   const history = useRateHistory(flowId, id);
   const subtitle = type ? [processor.type, settings].filter(Boolean).join(' · ') : `Unknown type ${processor.type}`;
   const held = status?.held ?? 0;
-  const isRunning = useLive(({ flows }) => flows[flowId]?.state === 'running');
+  const isRunning = useLive(({ flows }) => ['running', 'scheduled'].includes(flows[flowId]?.state ?? ''));
   // At rest the ports agree with the intake, which is then the latest run's total.
   const isRecent = isRunning && Object.values(status?.recent ?? {}).some(Boolean);
   const counts = (isRecent ? status?.recent : status?.out) ?? {};
@@ -208,7 +221,9 @@ function FullBody({
       <div className="node-ports">
         {ports.map((port, index) => (
           <div key={port.name} className="port-row">
-            <span className="port-rate live">{index === 0 && <Intake status={status} input={input} />}</span>
+            <span className="port-rate live">
+              {index === 0 && <Intake status={status} input={input} isRecent={isRecent} />}
+            </span>
             <PortLabel id={id} port={port} count={own(counts, port.name)} isRecent={isRecent} />
           </div>
         ))}

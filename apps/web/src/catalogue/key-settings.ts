@@ -30,6 +30,7 @@ export function keySettings(
   flow: Flow,
   { config }: FlowProcessor | FlowService,
   type: ProcessorType | ServiceType | undefined,
+  { narrow = false } = {},
 ): string {
   const hints = (type?.config.properties ?? {}) as Record<string, SettingHints | undefined>;
   const shown = (name: string): string => {
@@ -39,7 +40,7 @@ export function keySettings(
     if (hints[name]?.widget === 'service') return serviceName(flow, value);
     const text = brief(own(flow.parameters, soleParameter(value) ?? '')?.default ?? value);
     // A line that is cut short would lose a path's most telling part.
-    return hints[name]?.widget === 'filePath' ? text.replace(FOLDERS, '') : text;
+    return narrow && hints[name]?.widget === 'filePath' ? text.replace(FOLDERS, '') : text;
   };
   return (type?.keySettings ?? []).map(shown).filter(Boolean).join(' · ');
 }

@@ -73,7 +73,9 @@ function describe(line: ProblemLine, flow: Flow): { place: string; text: ReactNo
 
 export function ProblemCount(): ReactNode {
   const lines = useProblemLines();
-  return lines[0] && <Badge tone={lines[0].severity === 'error' ? 'danger' : 'warn'}>{lines.length}</Badge>;
+  // An empty canvas says what to do by itself.
+  const isBlank = useWorkspace(({ draft }) => Object.keys(draft.processors).length === 0);
+  return !isBlank && lines[0] && <Badge tone={lines[0].severity === 'error' ? 'danger' : 'warn'}>{lines.length}</Badge>;
 }
 
 export function ProblemsTab(): ReactElement {

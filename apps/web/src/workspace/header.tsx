@@ -18,7 +18,7 @@ import { useLive } from '../live/live-store.ts';
 import { StateBadge } from '../live/state-badge.tsx';
 import { isActive } from '../run/run.ts';
 import { RunButtons } from '../run/run-buttons.tsx';
-import { Badge, Button, IconButton, Menu, plural, Tooltip, usePageTitle } from '../ui/index.ts';
+import { Badge, Button, formatCompact, IconButton, Menu, plural, Tooltip, usePageTitle } from '../ui/index.ts';
 import { unappliedChanges } from './draft.ts';
 import { flowCommands as commands } from './flow-commands.ts';
 import { usePanels } from './panels.ts';
@@ -33,6 +33,8 @@ function Title(): ReactElement {
     Object.keys(draft.processors).length === 0 ? 0 : problems.filter(({ severity }) => severity === 'error').length,
   );
   const state = useLive(({ flows }) => flows[flowId]?.state);
+  const held = useLive(({ flows }) => flows[flowId]?.held ?? 0);
+  const troubles = [errors > 0 && plural(errors, 'error'), held > 0 && `${formatCompact(held)} failed`].filter(Boolean);
   usePageTitle(name);
   return (
     <div className="row grow">
@@ -52,10 +54,10 @@ function Title(): ReactElement {
           <StateBadge state={state} />
         </span>
       )}
-      {errors > 0 && (
+      {troubles.length > 0 && (
         <button type="button" className="row" style={{ flex: 'none', height: 24 }} onClick={commands.problems.run}>
           <Badge tone="danger" icon={CircleAlert}>
-            {plural(errors, 'error')}
+            {troubles.join(', ')}
           </Badge>
         </button>
       )}

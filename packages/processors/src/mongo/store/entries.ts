@@ -69,7 +69,7 @@ function checked(value: Value | undefined, path: FieldPath, isUsable: boolean): 
   if (value === undefined || !isUsable || (typeof value === 'string' && value.length > LONGEST_KEY)) {
     throw new RecordError(
       value === undefined || value === null ? 'key_missing' : 'key_not_scalar',
-      `The key ${formatPath(path)} is ${quote(value)}. A key must be one value, such as a number, a date or text of up to a million characters.`,
+      `The key "${formatPath(path)}" is ${quote(value)}. A key must be one value, such as a number, a date or text of up to a million characters.`,
     );
   }
   // One value that MongoDB cannot hold would otherwise spoil the search for the whole batch.
@@ -101,7 +101,7 @@ export function entriesOf(batch: StepBatch, paths: readonly FieldPath[]): Map<Ke
       : paths.map((path, at) => keyPart(columns[at]?.[index], path));
     // Rows with a blank key cell would otherwise overwrite one another.
     if (key.every((part) => part === '')) {
-      throw new RecordError('key_missing', `The key ${paths.map(formatPath).join(', ') || '_id'} is empty.`);
+      throw new RecordError('key_missing', `The key "${paths.map(formatPath).join(', ') || '_id'}" is empty.`);
     }
     const record = new Incoming(index, texts[index] as string, derived);
     const id = keyId(key);
