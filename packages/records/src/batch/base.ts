@@ -1,6 +1,7 @@
 import { decodeValue, stringify } from '../json-text.ts';
+import { getIn } from '../path.ts';
 import type { Value } from '../value.ts';
-import { type LineIndex, MEMBER, NEWLINE, scanLines } from './scanner.ts';
+import { type LineIndex, MEMBER, memberStart, NEWLINE, scanLines, valueEnd } from './scanner.ts';
 
 /**
  * Keys and amounts are mostly short numbers, which need no string in between. Gives -1 for anything else, and for
@@ -20,6 +21,17 @@ function shortNumber(bytes: Buffer, start: number, end: number): number {
   }
   if (divisor === 0) return units;
   return bytes[end - 1] === 0x30 || units / divisor < 1e-6 ? -1 : units / divisor;
+}
+
+/** Codes and flags are a few plain characters, for which a call into native code costs more than a loop. */
+function shortText(bytes: Buffer, start: number, end: number): string | undefined {
+  if (bytes[start] !== 0x22 || end - start > 10) return undefined;
+  let text = '';
+  for (let at = start + 1; at < end - 1; at++) {
+    if (bytes[at] === 0x5c || bytes[at]! > 0x7f) return undefined;
+    text += String.fromCharCode(bytes[at]!);
+  }
+  return text;
 }
 
 /** Records as JSON Lines bytes, never changed. A record is known by its row: its line, counted from 0. */
@@ -59,8 +71,27 @@ export class Base {
 
   value(member: number): Value {
     const { members } = this.index;
-    const number = shortNumber(this.bytes, members[member + 2]!, members[member + 3]!);
-    return number < 0 ? decodeValue(this.text(member)) : number;
+    return this.decode(members[member + 2]!, members[member + 3]!);
+  }
+
+  /** The value at a path that starts with this member. Only that part is decoded. */
+  valueAt(member: number, path: readonly string[]): Value | undefined {
+    const { bytes } = this;
+    const { members } = this.index;
+    let start = members[member + 2]!;
+    let depth = 1;
+    for (; depth < path.length && bytes[start] === 0x7b; depth++) {
+      const inner = memberStart(bytes, start, path[depth]!);
+      if (inner < 0) break;
+      start = inner;
+    }
+    return getIn(this.decode(start, depth === 1 ? members[member + 3]! : valueEnd(bytes, start)), path, depth);
+  }
+
+  private decode(start: number, end: number): Value {
+    const { bytes } = this;
+    const number = shortNumber(bytes, start, end);
+    return number >= 0 ? number : (shortText(bytes, start, end) ?? decodeValue(bytes.toString('utf8', start, end)));
   }
 }
 

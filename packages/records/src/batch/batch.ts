@@ -32,7 +32,7 @@ export class Batch {
     const cell = cellAt(this.fields.get(path[0]), row);
     if (cell !== undefined) return cell === REMOVED ? undefined : getIn(decodeValue(cell), path, 1);
     const member = this.base.member(row, this.base.index.nameIds.get(path[0]) ?? -1);
-    return member < 0 ? undefined : getIn(this.base.value(member), path, 1);
+    return member < 0 ? undefined : this.base.valueAt(member, path);
   }
 
   /** The JSON text of each item, if the field is a list. One that is as it was read need not be decoded. */
@@ -54,7 +54,7 @@ export class Batch {
     const nameId = base.index.nameIds.get(path[0]) ?? -1;
     return this.rows.map((row) => {
       const member = base.member(row, nameId);
-      return member < 0 ? undefined : getIn(base.value(member), path, 1);
+      return member < 0 ? undefined : base.valueAt(member, path);
     });
   }
 

@@ -123,6 +123,32 @@ export function listItems(bytes: Buffer, from: number): string[] {
   return items;
 }
 
+/** The offset after the valid value that starts at `from`. */
+export function valueEnd(bytes: Uint8Array, from: number): number {
+  return skipValue(bytes, from, 0);
+}
+
+/**
+ * Where the value of a member starts, in the valid object that starts at `from`. Gives -1 unless that is plain to see:
+ * the name is there, and none has an escape, is beyond ASCII or could spell a typed value.
+ */
+export function memberStart(bytes: Uint8Array, from: number, name: string): number {
+  let found = -1;
+  for (let at = skipSpace(bytes, from + 1); bytes[at] === 0x22; ) {
+    const first = ++at;
+    let isSame = true;
+    for (let byte = bytes[at]!; byte !== 0x22; byte = bytes[++at]!) {
+      if (byte === 0x5c || byte === 0x24 || byte > 0x7f) return -1;
+      isSame &&= at - first < name.length && byte === name.charCodeAt(at - first);
+    }
+    const start = skipColon(bytes, at + 1);
+    if (isSame && at - first === name.length) found = start;
+    at = skipSpace(bytes, skipValue(bytes, start, 0));
+    if (bytes[at] === 0x2c) at = skipSpace(bytes, at + 1);
+  }
+  return found;
+}
+
 function depthAt(bytes: Uint8Array, start: number, end: number): number {
   let depth = 0;
   for (let at = start; at >= 0 && at < end; at = bytes[at] === 0x22 ? skipString(bytes, at) : at + 1) {

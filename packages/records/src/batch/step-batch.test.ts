@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { stringify } from '../json-text.ts';
-import { removeIn, setIn } from '../path.ts';
+import { decodeValue, stringify } from '../json-text.ts';
+import { getIn, removeIn, setIn } from '../path.ts';
 import { ExactNumber, numberFromText, toValue } from '../value.ts';
 import { Base, Batch, outputOf, packColumns, packRows, StepBatch, unpackColumns, unpackRows } from './index.ts';
 
@@ -116,4 +116,26 @@ test('a number that is read straight from the bytes is the one that its text dec
     }),
     { seed: 31, numRuns: 3000 },
   );
+});
+
+test('a nested field reads from the bytes as it does from the decoded record', () => {
+  const name = fc.constantFrom('"a"', '"ab"', '"\\u0061"', '"é"', '"0"', '""', '"$oid"');
+  const space = fc.constantFrom('', ' ');
+  const { object } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom('1.50', '7', '"x"', '"é\\n"', '"}"', 'null', '"65a0000000000000000000ab"'),
+      tie('object'),
+      fc.array(tie('value'), { maxLength: 2 }).map((items) => `[${items}]`),
+    ),
+    object: fc
+      .array(fc.tuple(space, name, space, tie('value')), { maxLength: 4 })
+      .map((members) => `{${members.map(([a, key, b, value]) => `${a}${key}${b}:${a}${value}${b}`)}}`),
+  }));
+  const path = fc.array(fc.constantFrom('a', 'ab', 'é', '0', '', '$oid'), { minLength: 1, maxLength: 3 });
+  const property = fc.property(object, fc.array(path, { minLength: 20, maxLength: 20 }), (text, paths) => {
+    const batch = new Batch(new Base(Buffer.from(`{"top":${text}}`)), [0]);
+    for (const steps of paths) expect(batch.get(0, ['top', ...steps])).toEqual(getIn(decodeValue(text), steps));
+  });
+  fc.assert(property, { seed: 41, numRuns: 400 });
 });

@@ -43,6 +43,28 @@ export function childOf(parent: Field, name: string): Field {
   return { value, name, parent };
 }
 
+/** The field at a path of names from the record. What surrounds it is decoded only if something asks for it. */
+export class NestedField implements Field {
+  readonly value: Value | undefined;
+
+  constructor(
+    private readonly root: RecordField,
+    private readonly path: FieldPath,
+  ) {
+    this.value = root.records.get(root.index, path);
+  }
+
+  get name(): string {
+    return this.path.at(-1) as string;
+  }
+
+  get parent(): Field {
+    return this.path.length === 1
+      ? this.root
+      : new NestedField(this.root, this.path.slice(0, -1) as unknown as FieldPath);
+  }
+}
+
 export function fieldsOf(parent: Field): Field[] {
   const { value } = parent;
   return isObject(value) ? Array.from(value, ([name, item]) => ({ value: item, name, parent })) : [];

@@ -1,6 +1,16 @@
 import { Cursor, type Mentions } from '../language/cursor.ts';
 import { located } from '../language/functions.ts';
-import { childOf, descendantsOf, type Field, fieldsOf, itemsOf, membersOf, stepFrom } from '../language/selection.ts';
+import {
+  childOf,
+  descendantsOf,
+  type Field,
+  fieldsOf,
+  itemsOf,
+  membersOf,
+  NestedField,
+  RecordField,
+  stepFrom,
+} from '../language/selection.ts';
 import { numberFromText, type Value } from '../value.ts';
 import { COMPARISONS } from './compare.ts';
 import { holds, pathFunctions, type Select, verdict } from './functions.ts';
@@ -95,11 +105,13 @@ function path(cursor: Cursor, at: number): Parsed {
   if (!isAbsolute) cursor.mentions.usesCurrent = true;
   else if (first !== undefined) cursor.mentions.reads.push([first, ...rest]);
   const isPlain = open < 0 && steps.every((step) => step.isChild);
+  const fromRecord = isPlain && isAbsolute && first !== undefined ? ([first, ...rest] as const) : undefined;
   return {
     at,
     kind: 'place',
     steps: isAbsolute && names.length === steps.length ? names : undefined,
     evaluate(current, root) {
+      if (fromRecord && root instanceof RecordField) return [new NestedField(root, fromRecord)];
       if (isPlain) return [names.reduce(childOf, isAbsolute ? root : current)];
       let fields = [isAbsolute ? root : current];
       for (const { select } of steps) fields = stepFrom(fields, (field) => select(field, root));
