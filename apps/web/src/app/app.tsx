@@ -22,6 +22,7 @@ import { useSession } from './session.ts';
 import { SignInScreen } from './sign-in-screen.tsx';
 
 const WorkspaceScreen = lazy(() => import('../workspace/workspace-screen.tsx'));
+const CrawlsScreen = lazy(() => import('../crawls/crawls-screen.tsx'));
 
 function Shell(): ReactElement {
   const online = useOnline();
@@ -40,6 +41,7 @@ function Shell(): ReactElement {
               <Route path={paths.flows} component={FlowListScreen} />
               <Route path="/flows/:id">{() => <WorkspaceScreen flowId={flowId()} />}</Route>
               <Route path={paths.provenance()} component={ProvenanceScreen} />
+              <Route path={paths.crawls()} component={CrawlsScreen} />
               <Route path={paths.services} component={ServicesScreen} />
               <Redirect to={paths.flows} replace />
             </Switch>

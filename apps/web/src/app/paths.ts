@@ -12,5 +12,6 @@ export const paths = {
   flow: (id: string, show: { processor?: string; connection?: string; service?: string } = {}): string =>
     withQuery(`/flows/${encodeURIComponent(id)}`, show),
   provenance: (search: Record<string, string | undefined> = {}): string => withQuery('/provenance', search),
+  crawls: (show: Record<string, string | undefined> = {}): string => withQuery('/crawls', show),
   services: '/services',
 };

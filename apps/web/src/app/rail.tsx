@@ -1,4 +1,16 @@
-import { Check, Command, Keyboard, type LucideIcon, Monitor, Moon, Plug, Route, Sun, Workflow } from 'lucide-react';
+import {
+  Check,
+  Command,
+  Keyboard,
+  type LucideIcon,
+  Monitor,
+  Moon,
+  Plug,
+  Radar,
+  Route,
+  Sun,
+  Workflow,
+} from 'lucide-react';
 import type { ReactElement } from 'react';
 import { Link, useLocation } from 'wouter';
 import { IconButton, Menu, Tooltip } from '../ui/index.ts';
@@ -9,6 +21,7 @@ import { type Theme, useTheme } from './theme.ts';
 export const SCREENS: { label: string; path: string; icon: LucideIcon; within: RegExp }[] = [
   { label: 'Flows', path: paths.flows, icon: Workflow, within: /^\/($|flows)/ },
   { label: 'Provenance', path: paths.provenance(), icon: Route, within: /^\/provenance/ },
+  { label: 'Crawls', path: paths.crawls(), icon: Radar, within: /^\/crawls/ },
   { label: 'Services', path: paths.services, icon: Plug, within: /^\/services/ },
 ];
 

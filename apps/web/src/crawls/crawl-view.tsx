@@ -1,0 +1,212 @@
+import {
+  type CrawlJob,
+  type CrawlSummary,
+  type CrawlTable,
+  crawlRowQuerySchema,
+  type Datasource,
+} from '@millrace/flow/api';
+import { Ellipsis, Play, Settings2, Square, Trash2 } from 'lucide-react';
+import { type ReactElement, useEffect, useState } from 'react';
+import { Link } from 'wouter';
+import { navigate } from 'wouter/use-browser-location';
+import { Pending } from '../api/pending.tsx';
+import { invalidate, useApi } from '../api/queries.ts';
+import { paths } from '../app/paths.ts';
+import {
+  Badge,
+  Banner,
+  Button,
+  formatCount,
+  IconButton,
+  Menu,
+  type MenuItem,
+  plural,
+  SearchInput,
+  Segments,
+  type Tab,
+  Tabs,
+  TimeAgo,
+  useDebounced,
+} from '../ui/index.ts';
+import { clear, setJob, settle } from './actions.ts';
+import { RowTable } from './row-table.tsx';
+import { RunTable } from './run-table.tsx';
+import { UrlAnswer } from './url-answer.tsx';
+import { JOB_STATES, nounOf, STATUSES, startsOf } from './wording.ts';
+
+const POLL_MS = 1000;
+const TABS = { items: 'Items', errors: 'Errors', skipped: 'Skipped', runs: 'Runs' };
+type TabName = keyof typeof TABS;
+
+/** What is shown of a crawl, as the address spells it. */
+export type CrawlQuery = Partial<Record<'tab' | 'status' | 'q', string>>;
+
+function Heading({ source, job }: { source: Datasource; job: CrawlJob | undefined }): ReactElement {
+  const [isBusy, setBusy] = useState(false);
+  const isRunning = job?.state === 'RUNNING';
+  const settings = paths.flow(source.pipeline, { processor: source.processor });
+  const clearing = (label: string, table?: CrawlTable): MenuItem => ({
+    label,
+    icon: Trash2,
+    danger: true,
+    disabled: isRunning,
+    onSelect: () => clear(source, table),
+  });
+  const items: MenuItem[] = [
+    { label: 'Settings', icon: Settings2, onSelect: () => navigate(settings) },
+    'separator',
+    clearing('Clear errors…', 'errors'),
+    clearing('Clear skipped links…', 'skipped'),
+    clearing('Clear everything…'),
+  ];
+  const toggle = (): void => {
+    setBusy(true);
+    void setJob(source, isRunning ? 'STOP' : 'START').finally(() => setBusy(false));
+  };
+  return (
+    <div className="row crawl-heading">
+      <div className="grow">
+        <h2 className="truncate">{source.description ?? source.processor}</h2>
+        <p className="muted truncate">
+          {startsOf(source).join(', ')} in{' '}
+          <Link className="link" href={settings}>
+            {source.pipeline}
+          </Link>
+        </p>
+      </div>
+      {job && (
+        <>
+          <span className="muted">
+            Run {job.run}, <TimeAgo time={job.ended ?? job.started} />
+          </span>
+          <Badge tone={JOB_STATES[job.state].tone}>{JOB_STATES[job.state].label}</Badge>
+        </>
+      )}
+      <Button
+        variant={isRunning ? 'outline' : 'primary'}
+        icon={isRunning ? Square : Play}
+        busy={isBusy}
+        onClick={toggle}
+      >
+        {isRunning ? 'Stop' : job?.state === 'STOPPED' ? 'Resume' : 'Crawl now'}
+      </Button>
+      <Menu items={items}>
+        <IconButton icon={Ellipsis} label="More actions" />
+      </Menu>
+    </div>
+  );
+}
+
+function Notice({
+  source,
+  job,
+  held,
+}: {
+  source: Datasource;
+  job: CrawlJob | undefined;
+  held: number;
+}): ReactElement | null {
+  if (held === 0 || job?.state === 'RUNNING') {
+    if (!job?.message || job.state === 'STOPPED') return null;
+    return (
+      <Banner inset tone={job.state === 'FAILED' ? 'danger' : 'warn'}>
+        {job.message}
+      </Banner>
+    );
+  }
+  const actions = (
+    <>
+      <Button small onClick={() => settle(source, 'discard', held)}>
+        Discard
+      </Button>
+      <Button small onClick={() => settle(source, 'confirm', held)}>
+        Confirm…
+      </Button>
+    </>
+  );
+  return (
+    <Banner inset tone="warn" actions={actions}>
+      <strong>The removal of {plural(held, nounOf(source))} is held.</strong> It looks like an outage, so nothing was
+      deleted. A healthy run clears this.
+    </Banner>
+  );
+}
+
+function counted(label: string, count: number): ReactElement {
+  return (
+    <>
+      {label} <span className="crawl-count">{formatCount(count)}</span>
+    </>
+  );
+}
+
+function statusOptions({ statuses, tables, heldRemovals }: CrawlSummary, chosen: string | undefined) {
+  const counts: Record<string, number | undefined> = { ...statuses, held: heldRemovals };
+  const shown = Object.entries(STATUSES).filter(([status]) => counts[status] || status === chosen);
+  return [
+    { value: 'all', label: counted('All', tables.items) },
+    ...shown.map(([value, { label }]) => ({ value, label: counted(label, counts[value] ?? 0) })),
+  ];
+}
+
+interface CrawlViewProps {
+  source: Datasource;
+  query: CrawlQuery;
+  onChange(change: CrawlQuery): void;
+}
+
+export function CrawlView({ source, query, onChange }: CrawlViewProps): ReactElement {
+  const { id } = source;
+  // A schedule or the command line may run it too, so the live updates of this engine's records are not enough.
+  const summary = useApi('crawlSummary', { id }, { refetchInterval: POLL_MS });
+  const history = useApi('crawlHistory', { id }, { refetchInterval: POLL_MS });
+  const totals = summary.data;
+  useEffect(() => totals && invalidate('crawlRows', 'explainUrl'), [totals]);
+  const text = useDebounced(query.q?.trim() ?? '', 200);
+  if (!totals || !history.data) return <Pending query={summary.error ? summary : history} />;
+
+  const [job] = history.data;
+  const isRunning = job?.state === 'RUNNING';
+  const status = crawlRowQuerySchema.shape.status.safeParse(query.status).data;
+  const isAddress = /^(\w+:\/\/|\/.|[\w-]+(\.[\w-]+)+(:\d+)?\/)/.test(text);
+  const q = isAddress ? undefined : text;
+  const rows = (table: CrawlTable): ReactElement => {
+    const filter = { q, status: table === 'items' ? status : undefined };
+    return (
+      <RowTable key={JSON.stringify(filter)} source={source} table={table} filter={filter} isRunning={isRunning} />
+    );
+  };
+  const items = (
+    <>
+      {totals.tables.items > 0 && (
+        <Segments
+          aria-label="Status"
+          value={status ?? 'all'}
+          options={statusOptions(totals, status)}
+          onChange={(chosen) => onChange({ status: chosen === 'all' ? undefined : chosen })}
+        />
+      )}
+      {rows('items')}
+    </>
+  );
+  const tabs: Tab<TabName>[] = [
+    { value: 'items', label: counted(TABS.items, totals.tables.items), content: items },
+    { value: 'errors', label: counted(TABS.errors, totals.tables.errors), content: rows('errors') },
+    { value: 'skipped', label: counted(TABS.skipped, totals.tables.skipped), content: rows('skipped') },
+    { value: 'runs', label: TABS.runs, content: <RunTable jobs={history.data} /> },
+  ];
+  const tab = tabs.find(({ value }) => value === query.tab)?.value ?? 'items';
+  return (
+    <>
+      <Heading source={source} job={job} />
+      <Notice source={source} job={job} held={totals.heldRemovals} />
+      <SearchInput
+        label={`Paste a ${source.type === 'web' ? 'URL' : 'path'} to learn what became of it, or type to filter`}
+        value={query.q ?? ''}
+        onChange={({ target }) => onChange({ q: target.value })}
+      />
+      {isAddress && <UrlAnswer source={source} url={text} isRunning={isRunning} />}
+      <Tabs label="Crawl database" value={tab} tabs={tabs} onChange={(chosen) => onChange({ tab: chosen })} />
+    </>
+  );
+}
