@@ -1,8 +1,9 @@
-// npm run bench -- [PART]... [--records N] [--repeat N]
+// npm run bench -- [PART]... [--records N] [--pages N] [--repeat N]
 import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
+import { crawl, crawlMemory } from './crawl.ts';
 import { editor } from './editor.ts';
 import { formats, largeFiles } from './formats.ts';
 import { history } from './history.ts';
@@ -10,11 +11,24 @@ import { processors } from './processors.ts';
 import { throughput } from './throughput.ts';
 import { WORKLOADS, writeInput } from './workloads.ts';
 
-const PARTS: readonly string[] = [...WORKLOADS, 'processors', 'formats', 'large-files', 'history', 'editor'];
+const PARTS: readonly string[] = [
+  ...WORKLOADS,
+  'processors',
+  'formats',
+  'large-files',
+  'crawl',
+  'crawl-memory',
+  'history',
+  'editor',
+];
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { records: { type: 'string', default: '1000000' }, repeat: { type: 'string', default: '3' } },
+  options: {
+    records: { type: 'string', default: '1000000' },
+    pages: { type: 'string', default: '20000' },
+    repeat: { type: 'string', default: '3' },
+  },
 });
 const unknown = positionals.find((name) => !PARTS.includes(name));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from ${PARTS.join(', ')}.`);
@@ -32,6 +46,9 @@ try {
   if (isChosen('processors')) console.log(`${await processors(job)}\n`);
   if (isChosen('formats')) console.log(`${await formats(job)}\n`);
   if (isChosen('large-files')) console.log(`${await largeFiles(job)}\n`);
+  const site = { folder, pages: Number(values.pages), repeat: job.repeat };
+  if (isChosen('crawl')) console.log(`${await crawl(site)}\n`);
+  if (isChosen('crawl-memory')) console.log(`${await crawlMemory(site)}\n`);
   if (isChosen('history')) console.log(`${await history(job)}\n`);
   if (isChosen('editor')) console.log(`${await editor()}\n`);
 } finally {
