@@ -11,6 +11,8 @@ import {
   unreadableBatch,
 } from '@millrace/records/formats';
 import type { SourceContext } from '../context.ts';
+import { type Change, decodeChanges, routeByChange } from '../crawl/changes.ts';
+import { folderDatasource } from '../crawl/folder/datasource.ts';
 import { type Chunk, type Decoded, defineProcessor } from '../define.ts';
 import { Fault } from '../fault.ts';
 import { lookalike } from '../spelling.ts';
@@ -26,6 +28,7 @@ import type { FileEnd } from './watch.ts';
 interface Detail extends Omit<Piece, 'bytes'> {
   file: string;
   format: FormatName;
+  change?: Change;
 }
 
 const isFromTable = (records: Batch): boolean =>
@@ -70,6 +73,10 @@ async function* read(config: ReadConfig, context: SourceContext): AsyncIterable<
   const resumed = (context.position ?? undefined) as ReadPosition | undefined;
   let current = config.path;
   try {
+    if (config.emit === 'changes') {
+      const { readChanges } = await import('../crawl/folder/changed-files.ts');
+      return yield* readChanges(config, context, (input, from) => readInput(input, from, config, context));
+    }
     if (config.watch && !context.sampling) {
       const { Watcher } = await import('./watch.ts');
       return yield* new Watcher(config, context, (input, from, size) =>
@@ -98,13 +105,26 @@ async function* read(config: ReadConfig, context: SourceContext): AsyncIterable<
   }
 }
 
-function named(batch: Batch, file: string): Batch {
-  const about: Columns = new Map([
+function named(batch: Batch, file: string, change?: Change): Batch {
+  const about = new Map([
     ['file.name', JSON.stringify(path.basename(file))],
     ['file.path', JSON.stringify(file)],
   ]);
+  if (change) about.set('change', JSON.stringify(change));
   return batch.overlaid(new Map(), about);
 }
+
+function decodeRemoved(bytes: Uint8Array, changes: Change[]): Decoded {
+  const records = decodeChanges(bytes, changes);
+  const files = records.column(['path']) as string[];
+  const about: Columns = new Map([
+    ['file.name', files.map((file) => JSON.stringify(path.basename(file)))],
+    ['file.path', files.map((file) => JSON.stringify(file))],
+  ]);
+  return { records: records.overlaid(new Map(), about) };
+}
+
+const areRemoved = (records: Batch): boolean => records.attribute(0, 'change') === 'removed';
 
 /** A watched file that cannot be read is one failure. */
 function decodeEnd({ file, problem }: FileEnd): Decoded {
@@ -115,7 +135,8 @@ function decodeEnd({ file, problem }: FileEnd): Decoded {
 }
 
 async function decode({ bytes, detail }: Omit<Chunk, 'position'>, config: ReadConfig): Promise<Decoded> {
-  const { file, format, ...piece } = detail as Detail;
+  if (Array.isArray(detail)) return decodeRemoved(bytes, detail);
+  const { file, format, change, ...piece } = detail as Detail;
   if (format === undefined) return decodeEnd(detail as FileEnd);
   const { records, unreadable } = (await loadFormat(format)).decode({ bytes, ...piece }, config);
   const [first] = unreadable;
@@ -124,7 +145,7 @@ async function decode({ bytes, detail }: Omit<Chunk, 'position'>, config: ReadCo
     throw new Fault(first.code, `${explainUnreadable(first, displayName(file))} Its text is ${text}.`);
   }
   return {
-    records: named(records, file),
+    records: named(records, file, change),
     unreadable: first && named(unreadableBatch(unreadable, displayName(file)), file),
   };
 }
@@ -165,7 +186,10 @@ export const readFile = defineProcessor<ReadConfig>({
   keySettings: ['path'],
   config: readConfig,
   relationships: {
-    success: 'The records that were read.',
+    success: { description: 'The records that were read.', when: { emit: 'all' } },
+    new: { description: 'The records of files that no earlier run has read.', when: { emit: 'changes' } },
+    updated: { description: 'All records of files whose content has changed.', when: { emit: 'changes' } },
+    removed: { description: 'Files that are gone, as {"path": ..., "reason": ...}.', when: { emit: 'changes' } },
     failure: 'Lines that could not be read, as {"text": ...}, and records with a value that does not fit its type.',
   },
   examples: [
@@ -200,12 +224,14 @@ export const readFile = defineProcessor<ReadConfig>({
     },
   ],
   rereadable: (config, context) => !isStreamPath(targetOf(config.path, context)),
-  reads: ({ types }, records) => typedPaths(records, types && typesFor(records, types)),
+  reads: ({ types }, records) => (areRemoved(records) ? [] : typedPaths(records, types && typesFor(records, types))),
   endless: ({ watch }) => watch,
+  datasource: (config) => (config.emit === 'changes' ? folderDatasource(config.path) : undefined),
   read,
   decode,
-  refine(batch, { types, decimalMark, dateOrder, timeZone }) {
-    if (!types || batch.size === 0) return;
+  refine(batch, { emit, types, decimalMark, dateOrder, timeZone }) {
+    if (emit === 'changes') routeByChange(batch);
+    if (!types || batch.size === 0 || areRemoved(batch)) return;
     // Semicolons are what spreadsheets write where the comma is the decimal mark.
     const doubtsPoint = batch.attribute(0, 'csv.delimiter') === ';';
     applyTypes(batch, typesFor(batch, types), { decimalMark, dateOrder, timeZone, doubtsPoint }, (index) => {

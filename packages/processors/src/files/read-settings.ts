@@ -42,6 +42,12 @@ const settings = z.strictObject({
       showWhen: { watch: [true] },
     },
   ),
+  emit: setting(
+    z.enum(['all', 'changes']).default('all'),
+    'Each run reads',
+    'With changes, it remembers the files, and tells the new, updated and removed ones apart.',
+    { labels: { all: 'All files', changes: 'Only changes' }, showWhen: { watch: [false] } },
+  ),
   types: typesSetting(),
   ...conversionSettings(),
   encoding: setting(
@@ -89,14 +95,23 @@ const settings = z.strictObject({
 
 export type ReadConfig = z.infer<typeof settings>;
 
-export const readConfig = settings.superRefine(({ path, watch, badRecords }, context) => {
+export const readConfig = settings.superRefine(({ path, watch, emit, badRecords }, context) => {
   const refuse = (name: string, message: string): void => context.addIssue({ code: 'custom', path: [name], message });
   if (watch && isStreamPath(path))
     refuse('watch', 'A stream cannot be watched. Give a folder or a pattern as the path.');
+  if (emit === 'changes' && (watch || isStreamPath(path)))
+    refuse('emit', 'Changes are found between runs over files. Give a folder, and a schedule instead of Watch.');
   if (watch && badRecords === 'stop')
     refuse('badRecords', 'One file would block all others of a watched folder. Choose "fail".');
 });
 
-const { path: _path, badRecords: _badRecords, watch: _watch, settleTime: _settleTime, ...howToRead } = settings.shape;
+const {
+  path: _path,
+  badRecords: _badRecords,
+  watch: _watch,
+  emit: _emit,
+  settleTime: _settleTime,
+  ...howToRead
+} = settings.shape;
 /** The settings that say how a file is read, for others that read one through ReadFile. */
 export const readSettings = howToRead;

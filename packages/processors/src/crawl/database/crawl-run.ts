@@ -115,6 +115,18 @@ export class CrawlRun {
     };
   }
 
+  unchanged(item: Item): Item {
+    this.count('unchanged');
+    return {
+      ...item,
+      status: 'fetched',
+      change: 'unchanged',
+      reason: undefined,
+      removal: undefined,
+      wellIn: this.number,
+    };
+  }
+
   emit(change: Change, record: JsonObject): void {
     const line = stringify(record);
     this.lines.push(line);
@@ -157,7 +169,7 @@ export class CrawlRun {
   }
 
   /** The records and counts since the last chunk. Its `detail` is each record's change. */
-  chunk(): Chunk & { position: JsonObject } {
+  chunk(): Omit<Chunk, 'position'> & { position: JsonObject } {
     const { database, lines, changes, counts } = this;
     this.job.heldRemovals = database.totals.heldRemovals;
     database.saveJob(this.job);

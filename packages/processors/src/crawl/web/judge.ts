@@ -141,16 +141,7 @@ export class Judge {
   }
 
   private unchanged(item: Item, wasAsked: boolean): Item {
-    this.run.count('unchanged');
-    return {
-      ...item,
-      ...(wasAsked && this.schedule(item.interval, UNCHANGED_RATE)),
-      status: 'fetched',
-      change: 'unchanged',
-      reason: undefined,
-      removal: undefined,
-      wellIn: this.run.number,
-    };
+    return { ...this.run.unchanged(item), ...(wasAsked && this.schedule(item.interval, UNCHANGED_RATE)) };
   }
 
   private schedule(last: number | undefined, rate: number): Pick<Item, 'interval' | 'nextFetch'> {

@@ -1,0 +1,16 @@
+import { existsSync } from 'node:fs';
+import type { DatasourceDeclaration } from '../../define.ts';
+
+export function folderDatasource(path: string): DatasourceDeclaration {
+  return {
+    type: 'folder',
+    properties: { startLinks: [path] },
+    addresses: async ({ resolvePath }) => ({
+      idOf: (text) => resolvePath(text),
+      whyUnknown: async (file) =>
+        existsSync(file)
+          ? `No run has met it. Either it is newer than the last run, or ${path} does not match it, or it is hidden, temporary or of an unknown format.`
+          : 'There is no such file, and no run has met one.',
+    }),
+  };
+}
