@@ -1,7 +1,8 @@
-// Makes docs/editor.png from the built product: `npm run screenshot`.
+// Makes docs/editor.png and docs/story.png from the built product: `npm run screenshot`.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { chromium, type Page, expect as quickly } from '@playwright/test';
+import { titleOf } from '../e2e/support/canvas.ts';
 import { dataTab, field, region } from '../e2e/support/data-views.ts';
 import { Editor } from '../e2e/support/editor.ts';
 import { Engine } from '../e2e/support/engine.ts';
@@ -28,6 +29,20 @@ function copyExample(engine: Engine): void {
   engine.write('enrich-orders.json', flow);
 }
 
+async function openPreview(editor: Editor, processor: string, path: string): Promise<void> {
+  await editor.page.getByRole('button', { name: 'Inspector', exact: true }).click();
+  await editor.page.getByRole('button', { name: 'Fit the flow in view' }).click();
+  await dataTab(editor.page, 'Preview').click();
+  await titleOf(editor.node(processor)).click();
+  await expect(field(region(editor.page, 'Output'), path).first()).toBeVisible();
+  await expect(editor.inspector.getByText('Working')).toBeVisible();
+}
+
+async function takePicture(page: Page, name: string): Promise<void> {
+  await page.mouse.move(0, 0);
+  await page.screenshot({ path: join(ROOT, 'docs', name), animations: 'disabled' });
+}
+
 async function openStory(page: Page, where: string, path: string): Promise<void> {
   await dataTab(page, 'Provenance').click();
   await page.getByRole('searchbox', { name: 'Search provenance' }).fill(where);
@@ -52,8 +67,11 @@ try {
   await expect(editor.node('save')).toContainText(/success\s*[1-9]/);
   await page.waitForTimeout(RUNNING_MS);
   await openStory(page, 'id = 1001', 'city');
-  await page.mouse.move(0, 0);
-  await page.screenshot({ path: join(ROOT, 'docs/editor.png'), animations: 'disabled' });
+  await takePicture(page, 'story.png');
+  // Wider, so that the flow stays readable beside the inspector.
+  await page.setViewportSize({ width: 1760, height: 940 });
+  await openPreview(editor, 'city', 'city');
+  await takePicture(page, 'editor.png');
   editor.expectCleanConsole();
 } finally {
   await browser.close();
