@@ -31,8 +31,15 @@ export function ConfirmHost(): ReactElement | null {
       onClose={() => answer(false)}
       footer={
         <>
-          <Button onClick={() => answer(false)}>Cancel</Button>
-          <Button data-autofocus variant={question.danger ? 'danger' : 'primary'} onClick={() => answer(true)}>
+          {/* A stray Enter must not destroy anything. */}
+          <Button data-autofocus={question.danger || undefined} onClick={() => answer(false)}>
+            Cancel
+          </Button>
+          <Button
+            data-autofocus={!question.danger || undefined}
+            variant={question.danger ? 'danger' : 'primary'}
+            onClick={() => answer(true)}
+          >
             {question.action}
           </Button>
         </>
