@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { canvasOf, paletteItem, titleOf } from './support/canvas.ts';
 import { Editor, expect, test } from './support/index.ts';
 import { sampleFlow } from './support/sample-flow.ts';
@@ -104,6 +106,29 @@ test('an edit to the file shows up by itself', async ({ page, editor, engine }) 
   await expect(canvasOf(page)).toBeVisible();
   engine.write('parcels.json', { ...sampleFlow(), name: 'Letters' });
   await expect(page.getByRole('heading', { name: 'Letters' })).toBeVisible();
+});
+
+test('a file that is damaged or deleted under the editor is pointed out, and the flow can be saved anew', async ({
+  page,
+  editor,
+  engine,
+}) => {
+  editor.allowConsoleError(/404/);
+  await editor.open('/flows/parcels');
+  await expect(canvasOf(page)).toBeVisible();
+  const damage = page.getByText('parcels.json cannot be read at line 1');
+  engine.write('parcels.json', '{"millrace": 1, "name": ');
+  await expect(damage).toBeVisible();
+  engine.write('parcels.json', sampleFlow());
+  await expect(damage).toBeHidden();
+
+  rmSync(join(engine.flows, 'parcels.json'));
+  await expect(page.getByText('parcels.json was deleted or renamed')).toBeVisible();
+  await editor.checkScreen('file-gone');
+  await page.getByRole('button', { name: 'Save as a new flow' }).click();
+  await expect(page).toHaveURL(/parcels-2$/);
+  await expect(editor.node('tag')).toBeVisible();
+  expect(JSON.parse(engine.read('parcels-2.json')).processors).toMatchObject(sampleFlow().processors);
 });
 
 test('a processor of an unknown type is marked, and saved as it was', async ({ page, editor, engine }) => {

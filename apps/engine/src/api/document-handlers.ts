@@ -15,7 +15,7 @@ import {
   serviceUses,
 } from '@millrace/flow';
 import type { FlowDocument, FlowSummary, Inspection, ServiceSummary } from '@millrace/flow/api';
-import { describeDamage, type FlowEntry, type SavedFlow } from '../flows/flow-folder.ts';
+import type { FlowEntry, SavedFlow } from '../flows/flow-folder.ts';
 import { prepareFlow } from '../flows/prepare.ts';
 import { readable, type ServedFlows } from '../flows/served-flows.ts';
 import type { Templates } from '../flows/templates.ts';
@@ -43,12 +43,11 @@ export function documentHandlers(flows: ServedFlows, templates: Templates) {
   async function documentOf(entry: FlowEntry): Promise<FlowDocument> {
     const saved = readable(entry);
     const { id, version, flow } = saved;
-    const warning = `${describeDamage(entry)} This is its last good version. Saving keeps the damaged file beside it.`;
     const fromEnvironment = Object.entries(flow.parameters).flatMap(([name, { secret }]) =>
       secret && environmentNames(name).some((variable) => environment[variable] !== undefined) ? name : [],
     );
     const secretsSet = [...new Set([...Object.keys(await folder.secretValues(saved)), ...fromEnvironment])];
-    return { id, version, flow, secretsSet, warning: entry.damage.length > 0 ? warning : undefined };
+    return { id, version, flow, secretsSet };
   }
 
   async function applied(change: Promise<FlowEntry>): Promise<FlowDocument> {

@@ -60,10 +60,8 @@ test('a damaged file opens as its last good version, and one that never had any 
   const server = await TestServer.start({ 'a.json': flowOf(), 'b.json': '{"millrace": 1,\n  "name" "B"}' });
   server.write('a.json', '');
   await server.restart();
-  expect(await server.get('flows/a')).toMatchObject({
-    flow: { name: 'Tickets' },
-    warning: expect.stringMatching(/empty/),
-  });
+  expect(await server.get('flows/a')).toMatchObject({ flow: { name: 'Tickets' } });
+  expect(await server.get('flows/a/status')).toMatchObject({ damage: expect.stringMatching(/empty/) });
   expect(await server.call('GET flows/b')).toMatchObject({
     status: 422,
     json: { problems: [{ line: 2, column: 10 }] },

@@ -109,7 +109,8 @@ export class ServedFlows {
 
   private async statusOf(entry: FlowEntry): Promise<FlowStatus> {
     const { controller } = await this.follow(entry);
-    return { ...(await controller.status()), version: readable(entry).version };
+    const damage = entry.damage.length > 0 ? describeDamage(entry) : undefined;
+    return { ...(await controller.status()), version: readable(entry).version, damage };
   }
 
   private follow(entry: FlowEntry, evenIfInvalid = false): Promise<Followed> {

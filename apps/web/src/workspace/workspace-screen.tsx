@@ -16,8 +16,9 @@ import { useOnline } from '../live/live-store.ts';
 import { Palette } from '../palette/palette.tsx';
 import { StartDialog } from '../run/start-dialog.tsx';
 import { ServiceSheet } from '../services/service-sheet.tsx';
-import { Banner, EmptyState, Skeleton } from '../ui/index.ts';
+import { EmptyState, Skeleton } from '../ui/index.ts';
 import { VersionsDialog } from '../versions/versions-dialog.tsx';
+import { FileBanner } from './file-banner.tsx';
 import { flowCommands } from './flow-commands.ts';
 import { Header } from './header.tsx';
 import { SidePanel } from './side-panel.tsx';
@@ -41,13 +42,12 @@ function Dialogs(): ReactElement {
 }
 
 function Workspace({ flowId }: { flowId: string }): ReactElement {
-  const warning = useWorkspace(({ saved }) => saved.warning);
   useOfferCommands(COMMANDS);
   return (
     <div className="screen">
       <WorkspaceEffects flow={flowId} />
       <Header />
-      {warning && <Banner tone="warn">{warning}</Banner>}
+      <FileBanner flow={flowId} />
       <ConflictBanner />
       <div className="workspace">
         <SidePanel name="palette">

@@ -18,8 +18,6 @@ export const flowDocumentSchema = z.object({
   flow: flowSchema,
   /** The secret parameters that have a value. */
   secretsSet: z.array(z.string()),
-  /** For example, that the file is damaged and this is its last good version. */
-  warning: z.string().optional(),
 });
 
 export const versionSchema = z.object({

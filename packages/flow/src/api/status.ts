@@ -49,6 +49,8 @@ export const flowStatusSchema = z.object({
   resumable: z.boolean(),
   /** The saved version, so that an editor notices other people's and outside edits. */
   version: z.number(),
+  /** Why its file cannot be read now. The saved version is then the last good one. */
+  damage: z.string().optional(),
   /** Records per second from the sources. */
   rate: z.number(),
   queued: z.number(),
