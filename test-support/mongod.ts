@@ -6,6 +6,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort, isListening, LOOPBACK } from '../apps/engine/src/local-mongo/ports.ts';
 import { findMongod } from '../apps/engine/src/local-mongo/program.ts';
+import { joinOwnSet, replicaSetOptions } from '../apps/engine/src/local-mongo/replica-set.ts';
 
 /** A throwaway real mongod on loopback, for tests and benchmarks. */
 export class TestMongod {
@@ -26,6 +27,13 @@ export class TestMongod {
   static async start(options: string[] = []): Promise<TestMongod> {
     const server = new TestMongod(await freePort(), await mkdtemp(path.join(tmpdir(), 'millrace-mongod-')), options);
     await server.resume();
+    return server;
+  }
+
+  /** A replica set of one, which has change streams and transactions. */
+  static async startReplicaSet(): Promise<TestMongod> {
+    const server = await TestMongod.start(replicaSetOptions);
+    while (!(await joinOwnSet(server.port))) await sleep(25);
     return server;
   }
 

@@ -10,12 +10,12 @@ export interface TestDatabase {
 }
 
 /** Gives a test file one mongod, and each of its tests an empty database. The fields are set before each test. */
-export function useTestDatabase(options: string[] = []): TestDatabase {
+export function useTestDatabase(options: string[] | 'replicaSet' = []): TestDatabase {
   const current = {} as TestDatabase;
   let client: MongoClient | undefined;
   let tests = 0;
   beforeAll(async () => {
-    current.server = await TestMongod.start(options);
+    current.server = await (options === 'replicaSet' ? TestMongod.startReplicaSet() : TestMongod.start(options));
     client = new MongoClient(current.server.uri);
   });
   beforeEach(() => {

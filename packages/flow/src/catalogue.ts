@@ -1,5 +1,6 @@
 import type { JsonObject } from '@millrace/records';
 import { z } from 'zod';
+import type { Flow } from './schema.ts';
 
 /** `text` is a template. `value` and `attribute` may also be a RecordPath, and the latter ends up as text. */
 export const YIELDS = ['text', 'value', 'attribute', 'condition'] as const;
@@ -76,6 +77,10 @@ export const processorTypeSchema = z.object({
   category: z.enum(['source', 'transform', 'lookup', 'route', 'store']),
   form: z.enum(['source', 'step', 'stateful', 'sink']),
   effects: z.enum(['none', 'reads', 'writes']),
+  /** It writes, whatever `effects` says, while one of these settings has one of these values. */
+  writesWhen: z.record(z.string(), z.array(z.string())).optional(),
+  /** With no input connected it is a source, whatever `form` says. */
+  canBeSource: z.boolean().optional(),
   /** Other words that people search for. */
   keywords: z.array(z.string()),
   relationships: z.array(relationshipSchema),
@@ -111,6 +116,21 @@ export function relationshipsOf(type: ProcessorType, config: JsonObject): Relati
     ...own,
     ...type.relationships.filter(({ when = {} }) => Object.entries(when).every(([key, is]) => setting(key) === is)),
   ];
+}
+
+export function isFed({ connections }: Pick<Flow, 'connections'>, id: string): boolean {
+  return connections.some(({ to }) => to === id);
+}
+
+/** Whether the processor with this id, of this type, is a source where it stands in the flow. */
+export function actsAsSource(flow: Pick<Flow, 'connections'>, id: string, type: ProcessorType | undefined): boolean {
+  return type?.form === 'source' || (type?.canBeSource === true && !isFed(flow, id));
+}
+
+/** Whether a processor changes anything outside the flow under these settings. */
+export function writes(type: Pick<ProcessorType, 'effects' | 'writesWhen'> | undefined, config: JsonObject): boolean {
+  const cases = Object.entries(type?.writesWhen ?? {});
+  return type?.effects === 'writes' || cases.some(([name, values]) => values.some((value) => value === config[name]));
 }
 
 /** Whether a relationship may be left unconnected: a sink's `success` ends, and `failure` holds its records. */

@@ -5,13 +5,25 @@ import type { Flow } from './schema.ts';
 import { type Leaf, leavesOf, mapLeaves, mapParts, type Part, partsOf, settingsOf } from './setting-schema.ts';
 import { replaceUriPasswords, uriPasswords } from './uri.ts';
 
-const SECRET_NAME = /(password|passwd|passphrase|secret|token|api.?key|private.?key|authorization|cookie)$/i;
+const SECRET_NAME =
+  /(password|passwd|passphrase|secret|token|(api|private|access|subscription|auth|functions).?key|auth|authorization|cookie)$/i;
+/** Such as `Bearer ${token}`: the secret is the record's, and the setting only says where it goes. */
+const FROM_RECORD = /^(\w+ )?\$\{[\w.]+\}$/;
 
-/** Where no schema speaks for a setting (an unknown type, a misspelt key) and among headers, its name decides. */
-function isSecretSetting({ path, schema }: Leaf, part: Part): boolean {
+/** Whether a header, query parameter or setting of this name holds a credential. */
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name);
+}
+
+/** Where no schema speaks for a setting (an unknown type, a misspelt key) and among headers and query parameters, its name decides. */
+function isSecretSetting({ path, schema, value }: Leaf, part: Part): boolean {
   if (schema.hint('widget') === 'secret') return true;
-  if (!SECRET_NAME.test(String(path.at(-1)))) return false;
-  return path.at(-2) === 'headers' || !part.schema?.keys.includes(String(path[0]));
+  if (!isSecretName(String(path.at(-1))) || FROM_RECORD.test(String(value))) return false;
+  return (
+    path.at(-2) === 'headers' ||
+    (path.length === 2 && path[0] === 'query') ||
+    !part.schema?.keys.includes(String(path[0]))
+  );
 }
 
 /** The parameters that hold a secret: those declared so, and those that stand where a password goes. */

@@ -1,6 +1,6 @@
 /** It ends at the last `@`, since people paste passwords that hold `@`, `/` or `#` unescaped. A port is no password. */
 const USER_PASSWORD = /^(\s*[a-z][a-z0-9+.-]{0,30}:\/\/[^:/?\s]*:)(?!\d{1,5}[/?,])(.+)(?=@)/is;
-const OPTION_PASSWORD = /([?&]\w{0,40}password=)([^&]+)/gi;
+const OPTION_PASSWORD = /([?&](?:\w{0,40}(?:password|secret|api[_-]?key|access_token)|token)=)(?!\$\{)([^&]+)/gi;
 
 /** Replaces each password in a URI. Other text comes back unchanged. */
 export function replaceUriPasswords(text: string, replace: (password: string) => string): string {

@@ -2,6 +2,7 @@ import { collect } from './collect/collect.ts';
 import { crawlProcessors } from './crawl/index.ts';
 import { deduplicate } from './deduplicate/deduplicate.ts';
 import { filesProcessors } from './files/index.ts';
+import { httpProcessors } from './http/index.ts';
 import { lookupProcessors, lookupServices } from './lookup/index.ts';
 import { mongoProcessors, mongoServices } from './mongo/index.ts';
 import { Registry } from './registry.ts';
@@ -21,6 +22,7 @@ export const builtIn = new Registry(
     validateRecord,
     ...lookupProcessors,
     ...mongoProcessors,
+    ...httpProcessors,
     ...crawlProcessors,
   ],
   [...mongoServices, ...lookupServices],

@@ -11,6 +11,8 @@ export interface Context {
   resolvePath(path: string): string;
   /** The URI to use when a setting gives none. It may have to start the local MongoDB. */
   defaultMongoUri(): Promise<string>;
+  /** The text without the flow's secrets, for what goes into a record or its attributes. */
+  conceal(text: string): string;
   /** Tells the user something once, however often it is said: the server in use, say. */
   inform(message: string): void;
   /** Reports something that stops no record. Repeats of a code are counted. */

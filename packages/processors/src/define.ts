@@ -20,6 +20,8 @@ export interface Example {
   files?: Record<string, string>;
   /** MongoDB collections by name, in the default database. */
   collections?: Record<string, JsonObject[]>;
+  /** What has to happen outside while an endless source runs. The processor's own test stages that. */
+  meanwhile?: string;
   input: JsonObject[];
   output: Record<string, JsonObject[]>;
 }
@@ -48,6 +50,8 @@ interface Declaration<Config> extends Described<Config> {
   keywords: string[];
   /** The preview runs a processor only if it does not write. */
   effects: ProcessorType['effects'];
+  /** It writes, whatever `effects` says, while one of these settings has one of these values. */
+  writesWhen?: ProcessorType['writesWhen'];
   /** Name to description. `failure` is added if it is not described here. */
   relationships: Record<string, string | Omit<Relationship, 'name'>>;
   relationshipsFrom?: string;
@@ -101,6 +105,13 @@ export interface RunEnd {
 
 /** Hooks that make records add them to `batch.emitted`; the batch is otherwise empty. Both may fire repeatedly. */
 export interface OwnedStep extends Step {
+  /**
+   * For a definition that works `inParts`. Begins work on the records, and answers with the indexes of those that are
+   * done, ascending, which `onBatch` then gets. It is asked again about the rest. None means that it has stopped.
+   */
+  ready?(batch: StepBatch): Promise<number[]>;
+  /** The stage is stopping: what is under way may still be committed, and nothing more should begin. */
+  onStopping?(): void;
   /** Called about every `timerMs` while the flow runs. */
   onTimer?(batch: StepBatch, count: Count): Awaitable<void>;
   timerMs?: number;
@@ -133,7 +144,12 @@ export interface DatasourceDeclaration {
   addresses(context: Pick<Context, 'resolvePath'>): Promise<Addresses>;
 }
 
-export interface SourceDefinition<Config> extends Declaration<Config> {
+interface Previewable<Config> {
+  /** What it would send for these records (a source has none), unsent. It fails those that it can tell it would refuse. */
+  preview?(batch: StepBatch, config: Config): Awaitable<{ target: string; text: string }>;
+}
+
+export interface SourceDefinition<Config> extends Declaration<Config>, Previewable<Config> {
   form: 'source';
   /** Given if it keeps a crawl database under these settings, which the API, the CLI and the editor then offer. */
   datasource?(config: Config): DatasourceDeclaration | undefined;
@@ -155,16 +171,17 @@ export interface StepDefinition<Config> extends Declaration<Config> {
   start(config: Config, context: ProcessorContext): Awaitable<Step>;
 }
 
-interface Previewable<Config> {
-  /** What it would send for these records, without sending it. It fails those that it can tell it would refuse. */
-  preview?(batch: StepBatch, config: Config): Awaitable<{ target: string; text: string }>;
-}
-
 /** Runs in one place, on batches that are already queued, in their order. A sink's effect is durable on return. */
 export interface OwnedDefinition<Config> extends Declaration<Config>, Previewable<Config> {
   form: 'stateful' | 'sink';
   /** How many `onBatch` calls may overlap; they start in order. More than one rules out `state`. Default 1. */
   concurrency?: number;
+  /** Its records take long and unlike times, so each part of a batch commits once it is `ready`. Rules out `state`. */
+  inParts?: boolean;
+  /** Others notice its work, so the preview runs it only when a sample is asked for. */
+  previewsOnRequest?: boolean;
+  /** With no input connected, it is this source instead. */
+  asSource?: Pick<SourceDefinition<Config>, 'rereadable' | 'read' | 'decode' | 'refine'>;
   start(config: Config, context: OwnerContext): Awaitable<OwnedStep>;
 }
 
@@ -195,6 +212,13 @@ export interface ServiceDefinition<Config = unknown> extends Described<Config> {
 
 export function defineProcessor<Config>(definition: ProcessorDefinition<Config>): ProcessorDefinition {
   return definition as ProcessorDefinition;
+}
+
+/** The definition in the form that a processor has, with or without an input. */
+export function inForm(definition: ProcessorDefinition, isFed: boolean): ProcessorDefinition {
+  if (isFed || !('asSource' in definition) || !definition.asSource) return definition;
+  const { asSource, start: _start, inParts: _inParts, ...declaration } = definition;
+  return { ...declaration, ...asSource, form: 'source' };
 }
 
 export function defineService<Config>(definition: ServiceDefinition<Config>): ServiceDefinition {

@@ -17,6 +17,8 @@ export function describeProcessor(definition: ProcessorDefinition): ProcessorTyp
     category,
     form,
     effects,
+    writesWhen: definition.writesWhen,
+    canBeSource: 'asSource' in definition || undefined,
     keywords,
     relationships: Object.entries({ ...others, failure }).map(([name, about]) =>
       typeof about === 'string' ? { name, description: about } : { name, ...about },

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { errorAt, type Flow, isError, isWithin, type Problem } from '@millrace/flow';
-import type { Registry } from '@millrace/processors';
+import { errorAt, type Flow, isError, isFed, isWithin, type Problem } from '@millrace/flow';
+import { inForm, type Registry } from '@millrace/processors';
 
 /** What the definitions of enabled processors say against settings that `known` finds no fault with. */
 export function declaredProblems(flow: Flow, folder: string, registry: Registry, known: Problem[]): Problem[] {
@@ -11,7 +11,9 @@ export function declaredProblems(flow: Flow, folder: string, registry: Registry,
     const definition = registry.processors.get(type);
     if (!definition || disabled || faults.some(({ path }) => isWithin(path, place))) return [];
     const parsed = definition.config.safeParse(config);
-    return parsed.success ? { place, label: `"${name || id}"`, definition, config: parsed.data } : [];
+    return parsed.success
+      ? { place, label: `"${name || id}"`, definition: inForm(definition, isFed(flow, id)), config: parsed.data }
+      : [];
   });
   const endless = processors.find(
     ({ definition, config }) => definition.form === 'source' && definition.endless?.(config),

@@ -65,13 +65,18 @@ test('is shared, needs its password, and is stopped by the last one out', async 
 
 test('starts again after it died, on another port if its own is taken', async () => {
   const mongo = open();
-  await mongo.uri();
+  await using(await mongo.uri(), (it) => notes(it).insertOne({}));
   const { process: server, port } = facts();
   process.kill(server.pid, 'SIGKILL');
   await expect.poll(() => isAlive(server)).toBe(false);
-  const squatter = createServer().listen(port, '127.0.0.1');
+  const squatter = createServer((socket) => socket.destroy()).listen(port, '127.0.0.1');
   await once(squatter, 'listening');
-  expect(await using(await mongo.uri(), (it) => notes(it).countDocuments())).toBe(0);
+  await using(await mongo.uri(), async (client) => {
+    const changes = notes(client).watch();
+    await changes.tryNext();
+    await notes(client).insertOne({});
+    expect([(await changes.next()).operationType, await notes(client).countDocuments()]).toEqual(['insert', 2]);
+  });
   expect(facts().port).not.toBe(port);
   squatter.close();
 });

@@ -4,10 +4,11 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync 
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '@millrace/processors';
-import { MongoClient, MongoServerError } from 'mongodb';
+import { MongoServerError } from 'mongodb';
 import { identify, isAlive, type ProcessIdentity } from '../storage/process-identity.ts';
 import { freePort, isListening, LOOPBACK } from './ports.ts';
 import { findMongod } from './program.ts';
+import { anonymousUri, attempt, joinOwnSet, replicaSetOptions } from './replica-set.ts';
 
 const USER = 'millrace';
 const AUTHENTICATION_FAILED = 18;
@@ -34,6 +35,8 @@ export interface Running {
 export class Server {
   private readonly factsFile: string;
   private readonly logFile: string;
+  /** A replica set with passwords demands one, even with no other member to show it to. */
+  private readonly keyFile: string;
   private readonly files: string;
 
   constructor(
@@ -42,6 +45,7 @@ export class Server {
   ) {
     this.factsFile = path.join(folder, 'server.json');
     this.logFile = path.join(folder, 'mongod.log');
+    this.keyFile = path.join(folder, 'member.key');
     this.files = path.join(folder, 'db');
   }
 
@@ -85,6 +89,8 @@ export class Server {
 
     const options = ['--dbpath', this.files, '--logpath', this.logFile, '--bind_ip', LOOPBACK, '--port', `${port}`];
     options.push('--auth', '--quiet', '--setParameter', 'diagnosticDataCollectionEnabled=false');
+    writeFileSync(this.keyFile, randomBytes(48).toString('hex'), { mode: 0o600 });
+    options.push(...replicaSetOptions, '--keyFile', this.keyFile);
     // The shell becomes mongod only once its pid is on record, so no kill leaves a server that nobody knows of.
     const [command, args] =
       process.platform === 'win32'
@@ -106,9 +112,10 @@ export class Server {
 
   /** Undefined if the process is gone, or ends first. */
   private async whenReady({ process, port, password }: Facts): Promise<Running | undefined> {
-    const uri = `mongodb://${USER}:${password}@${LOOPBACK}:${port}/?authSource=admin`;
+    const uri = `mongodb://${USER}:${password}@${LOOPBACK}:${port}/?authSource=admin&directConnection=true`;
     for (const since = Date.now(); process && isAlive(process); await this.pause(since, process)) {
-      if ((await isListening(port)) && (await this.signIn(uri, port, password))) return { uri, port, process };
+      const isPrimary = (await isListening(port)) && (await joinOwnSet(port, uri));
+      if (isPrimary && (await this.signIn(uri, port, password))) return { uri, port, process };
     }
     return undefined;
   }
@@ -118,7 +125,7 @@ export class Server {
     const refusal = await attempt(uri, { ping: 1 });
     if (!(refusal instanceof MongoServerError && refusal.code === AUTHENTICATION_FAILED)) return !refusal;
     const user = { createUser: USER, pwd: password, roles: ['root'], writeConcern: { w: 1, j: true } };
-    await attempt(`mongodb://${LOOPBACK}:${port}`, user);
+    await attempt(anonymousUri(port), user);
     const again = await attempt(uri, { ping: 1 });
     if (!(again instanceof MongoServerError && again.code === AUTHENTICATION_FAILED)) return !again;
     throw new Fault(
@@ -146,18 +153,5 @@ export class Server {
     const partial = `${this.factsFile}.partial`;
     writeFileSync(partial, JSON.stringify(facts), { mode: 0o600, flush: true });
     renameSync(partial, this.factsFile);
-  }
-}
-
-/** Runs one command on a connection of its own, and returns the error if there is one. */
-async function attempt(uri: string, command: object): Promise<unknown> {
-  const client = new MongoClient(uri, { serverSelectionTimeoutMS: 2000 });
-  try {
-    await client.db('admin').command(command);
-    return undefined;
-  } catch (error) {
-    return error;
-  } finally {
-    await client.close();
   }
 }

@@ -1,3 +1,4 @@
+import { own } from '@millrace/flow';
 import type { Preview, PreviewRequest, Sample } from '@millrace/flow/api';
 import {
   decodeChunk,
@@ -83,6 +84,14 @@ class Trial {
   private async outputFor(id: string, samples: Sample[]): Promise<Output> {
     const { definition, config } = this.settingsOf(id);
     const output: Output = new Map();
+    const describe = async (batch: StepBatch): Promise<void> => {
+      const wouldSend = 'preview' in definition ? await definition.preview?.(batch, config) : undefined;
+      if (id === this.request.processor) this.result.wouldSend = wouldSend;
+    };
+    if (definition.form === 'source' && this.deployment.writes(id)) {
+      await this.apply(id, Batch.of([]), output, describe);
+      return output;
+    }
     if (definition.form === 'source') {
       const read = samples.length > 0 ? samples : await blame(id, () => this.read(id, definition, config));
       const isUnreadable = ({ attributes }: Sample): boolean => attributes?.['error.code'] !== undefined;
@@ -97,13 +106,14 @@ class Trial {
     }
     const input = batchOf(samples);
     if (input.size === 0) return output;
-    if (definition.effects === 'writes' || definition.form === 'sink' || !('start' in definition)) {
-      const describe = 'preview' in definition ? definition.preview : undefined;
-      await this.apply(id, input, output, async (batch) => {
-        const wouldSend = await describe?.(batch, config);
-        if (id === this.request.processor) this.result.wouldSend = wouldSend;
-      });
+    if (this.deployment.writes(id) || definition.form === 'sink' || !('start' in definition)) {
+      await this.apply(id, input, output, describe);
       return output;
+    }
+    const isOnRequest = 'previewsOnRequest' in definition && definition.previewsOnRequest;
+    if (isOnRequest && !this.request.fetch) {
+      await this.apply(id, input, new Map(), describe);
+      return this.fetchedBefore(id);
     }
     const context = { ...this.contexts.of(id), state: new MemoryState(), run: 1, isReopened: false };
     const step: OwnedStep = await blame(id, () => definition.start(config, context));
@@ -113,7 +123,16 @@ class Trial {
     } finally {
       await step.close?.();
     }
+    if (isOnRequest) this.result.sources[id] = output.get('success')?.slice(0, SAMPLES) ?? [];
     return output;
+  }
+
+  /** What a step gave when it was last asked serves those after it. Its own preview shows its input as it is now. */
+  private fetchedBefore(id: string): Output {
+    const samples = id === this.request.processor ? undefined : own(this.request.sources ?? {}, id);
+    if (samples) this.result.sources[id] = samples;
+    else this.result.unfetched.push(id);
+    return new Map(samples && [['success', samples]]);
   }
 
   private async apply(id: string, input: Batch, output: Output, work: (batch: StepBatch) => unknown): Promise<void> {
@@ -184,7 +203,7 @@ export async function preview(
 ): Promise<Preview> {
   deployment.known(request.processor);
   const contexts = new Contexts(
-    { services: deployment.flow.services, folder: deployment.folder },
+    { services: deployment.flow.services, folder: deployment.folder, secrets: deployment.prepared.secrets },
     deployment.registry,
     host,
   );
@@ -200,5 +219,8 @@ export async function preview(
     await contexts.close();
   }
   const { wouldSend } = trial.result;
-  return { ...trial.result, wouldSend: wouldSend && { ...wouldSend, target: deployment.redact(wouldSend.target) } };
+  return {
+    ...trial.result,
+    wouldSend: wouldSend && { target: deployment.redact(wouldSend.target), text: deployment.redact(wouldSend.text) },
+  };
 }

@@ -22,7 +22,11 @@ export async function checkService(
       stages: [{ name: 'Settings', ok: false, message: problem?.message ?? 'They are not complete.' }],
     };
   }
-  const contexts = new Contexts({ services: flow.services, folder }, registry, host);
+  const contexts = new Contexts(
+    { services: flow.services, folder, secrets: deployment.prepared.secrets },
+    registry,
+    host,
+  );
   signal.addEventListener('abort', () => contexts.abort());
   let stages: ServiceCheck['stages'];
   try {

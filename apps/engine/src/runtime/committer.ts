@@ -110,7 +110,10 @@ export class Committer {
       if (run) writes.push([keys.run, run]);
       if (run && run.number !== ledger.run?.number) for (const id of ledger.tallies.keys()) tallies.set(id, undefined);
       if (taken) {
-        writes.push([keys.queue(taken.queue, taken.place), taken.rest]);
+        const key = keys.queue(taken.queue, taken.place);
+        // Expiry may have moved the item's snapshot since it was taken.
+        const stored = taken.rest && (await store.get<QueueItem>(key));
+        writes.push([key, taken.rest && { ...taken.rest, snapshot: stored?.snapshot ?? taken.rest.snapshot }]);
         moves.push([taken.queue, taken.item, -1]);
         if (taken.rest) moves.push([taken.queue, taken.rest, 1]);
       }

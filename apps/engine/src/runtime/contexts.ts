@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { crc32 } from 'node:zlib';
-import type { Flow } from '@millrace/flow';
+import { conceal, type Flow } from '@millrace/flow';
 import { type Context, Fault, type ProcessorContext, type Registry, type ServiceInstance } from '@millrace/processors';
 
 export interface Remark {
@@ -28,18 +28,20 @@ export class Contexts {
   private readonly aborter = new AbortController();
 
   constructor(
-    private readonly flow: { services: Flow['services']; folder: string },
+    private readonly flow: { services: Flow['services']; folder: string; secrets: readonly string[] },
     private readonly registry: Registry,
     private readonly host: Host,
   ) {}
 
   of(processor: string): ProcessorContext {
     const { host } = this;
+    const secrets = this.flow.secrets.flatMap((secret) => [secret, encodeURI(secret), encodeURIComponent(secret)]);
     const slot = (resource: string): number => crc32(resource) % host.writeCounts.length;
     const context: ProcessorContext = {
       signal: this.aborter.signal,
       resolvePath: (relative) => path.resolve(this.flow.folder, relative),
       defaultMongoUri: () => host.defaultMongoUri(),
+      conceal: (text) => conceal(text, secrets),
       inform: (message) => host.remark({ kind: 'inform', processor, message }),
       warn: (code, message) => host.remark({ kind: 'warn', processor, code, message }),
       log: (message) => host.remark({ kind: 'log', processor, message }),

@@ -7,8 +7,9 @@ import {
   type FlowProcessor,
   type Problem,
   parseSize,
+  writes,
 } from '@millrace/flow';
-import type { ProcessorDefinition, Registry, SourceDefinition } from '@millrace/processors';
+import { inForm, type ProcessorDefinition, type Registry, type SourceDefinition } from '@millrace/processors';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
 import { UserError } from '../user-error.ts';
 import { Graph } from './graph.ts';
@@ -55,7 +56,12 @@ export class Deployment {
   }
 
   definition(id: string): ProcessorDefinition | undefined {
-    return this.graph.has(id) ? this.registry.processors.get(this.processor(id).type) : undefined;
+    const definition = this.graph.has(id) ? this.registry.processors.get(this.processor(id).type) : undefined;
+    return definition && inForm(definition, this.graph.inputs(id).length > 0);
+  }
+
+  writes(id: string): boolean {
+    return this.graph.has(id) && writes(this.definition(id), this.processor(id).config);
   }
 
   /** A processor's name, quoted for a message. */

@@ -95,9 +95,7 @@ export async function replay(
   runtime?: FlowRuntime,
 ): Promise<ReplayResult> {
   const after = [...deployment.graph.downstream(deployment.known(processor))];
-  const writers = after.filter(
-    (id) => deployment.definition(id)?.effects === 'writes' && !deployment.processor(id).disabled,
-  );
+  const writers = after.filter((id) => deployment.writes(id) && !deployment.processor(id).disabled);
   const result: ReplayResult = { replayed: 0, skipped: 0, samples: [], writers };
   const held = after.map(heldQueue).filter((queue) => runtime?.ledger.queues.has(queue));
   // In a running flow a replayed record may fail anew before its old failure is dropped.

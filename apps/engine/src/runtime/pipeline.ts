@@ -1,8 +1,9 @@
 import type { StreamSinkDefinition, StreamWriter } from '@millrace/processors';
+import { unpackRows } from '@millrace/records/batch';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { atMost } from './bell.ts';
 import { release } from './buffers.ts';
-import type { Commit, Committer, Lane } from './committer.ts';
+import type { Commit, Committer, Lane, QueueEntry } from './committer.ts';
 import type { Host } from './contexts.ts';
 import type { Deployment } from './deployment.ts';
 import type { Dispatcher, StageHandle } from './dispatcher.ts';
@@ -10,11 +11,14 @@ import { DurableState } from './durable-state.ts';
 import type { Ledger } from './ledger.ts';
 import { nodesOf, type StagePlan } from './plan.ts';
 import { Program } from './program.ts';
+import { partOf } from './queue-items.ts';
 import { blame, StageFault } from './stage-fault.ts';
-import { newTaskId, type TaskInput, type TaskResult } from './task.ts';
+import { type LoadedItem, newTaskId, type QueueItem, type TaskInput, type TaskResult } from './task.ts';
 
 /** Batches that are written and wait for the disk hold little memory, so many may. */
 const MAX_UNCOMMITTED = 48;
+/** A step that works in parts is given further batches while it has fewer records than this. */
+const MAX_RECORDS_IN_PARTS = 1000;
 /** How long a stop waits for work under way, before and after aborting it. */
 const FINISH_MS = 2000;
 const ABORT_MS = 1000;
@@ -40,7 +44,8 @@ export interface Work extends Pick<Commit, 'taken' | 'sources' | 'writes'> {
 
 /**
  * Takes a stage's work through three phases: computed side by side, written in order, committed in order. After a
- * fault nothing later commits, so a new pipeline can go on from the last commit, just as after a crash.
+ * fault nothing later commits, so a new pipeline can go on from the last commit, just as after a crash. A step that
+ * works in parts decides the order itself.
  */
 export class Pipeline {
   readonly program: Program;
@@ -50,6 +55,8 @@ export class Pipeline {
   /** The most records that the latest batch added to one queue. */
   lastOutput = Number.MAX_SAFE_INTEGER;
   private computing = 0;
+  private recordsInParts = 0;
+  private readonly isInParts: boolean;
   private readonly width: number;
   private readonly stage: StageHandle;
   private readonly states = new Map<string, DurableState>();
@@ -70,33 +77,23 @@ export class Pipeline {
     const { definition } = program.head;
     const isOwned = 'start' in definition && definition.form !== 'step';
     this.program = program;
+    this.isInParts = 'inParts' in definition && definition.inParts === true;
     this.width = isOwned ? (definition.concurrency ?? 1) : dispatcher.width;
     this.stage = isOwned ? { run: (task) => program.run(task), close: () => {} } : dispatcher.open(plan, host, program);
     for (const { id, run } of nodesOf(plan.head)) if (run > 0) this.startTimer(id);
   }
 
   get hasRoom(): boolean {
-    return this.computing < this.width && this.uncommitted < MAX_UNCOMMITTED;
+    return (
+      this.computing < this.width && this.uncommitted < MAX_UNCOMMITTED && this.recordsInParts < MAX_RECORDS_IN_PARTS
+    );
   }
 
   submit(work: Work): void {
     const { input } = work;
-    this.computing++;
     this.uncommitted++;
-    const computed = input && this.stage.run({ id: newTaskId(), version: this.environment.deployment.version, input });
-    // Its turn to be awaited comes later, or after an earlier fault never.
-    computed?.catch(() => {});
-    const written = this.written.then(async () => {
-      const result = await computed;
-      await this.write(work, result);
-      const committed = this.commit(work, result);
-      this.computing--;
-      this.onChange();
-      return { committed };
-    });
-    this.written = written;
-    const outcome = written
-      .then(({ committed }) => committed)
+    const done = this.isInParts && input && 'queued' in input ? this.inParts(work, input.queued) : this.inOrder(work);
+    const outcome = done
       .catch((error) => this.fail(error))
       .finally(() => {
         this.uncommitted--;
@@ -113,6 +110,7 @@ export class Pipeline {
   /** Lets the work under way commit if it does so soon, and abandons the rest. */
   async close(): Promise<void> {
     for (const timer of this.timers) clearInterval(timer);
+    this.program.head.instance?.then((step) => step.onStopping?.()).catch(() => {});
     await atMost(FINISH_MS, this.settled);
     const { fault } = this;
     this.stage.close();
@@ -139,6 +137,49 @@ export class Pipeline {
       this.submit({ ticking: id, onCommitted });
     };
     if (timerMs) this.timers.push(setInterval(tick, timerMs));
+  }
+
+  private compute(input: TaskInput): Promise<TaskResult> {
+    return this.stage.run({ id: newTaskId(), version: this.environment.deployment.version, input });
+  }
+
+  /** Each part leaves the queue in a commit of its own, and the item stays there with the rest. */
+  private async inParts(work: Work, loaded: LoadedItem): Promise<void> {
+    let entry = work.taken as QueueEntry;
+    this.recordsInParts += loaded.item.count;
+    for (let item: QueueItem | undefined = loaded.item; item; ) {
+      const result = await this.compute({ queued: { ...loaded, item } });
+      const part = new Set(result.part);
+      if (part.size === 0) return;
+      const without = (whole: QueueItem): QueueItem | undefined =>
+        partOf(
+          whole,
+          unpackRows(whole.rows).filter((row) => !part.has(row)),
+        );
+      const rest = without(entry.item);
+      await this.commit({ ...work, taken: { ...entry, rest } }, result);
+      entry = { ...entry, item: rest ?? entry.item };
+      item = without(item);
+      this.recordsInParts -= part.size;
+      this.onChange();
+    }
+  }
+
+  private inOrder(work: Work): Promise<void> {
+    this.computing++;
+    const computed = work.input && this.compute(work.input);
+    // Its turn to be awaited comes later, or after an earlier fault never.
+    computed?.catch(() => {});
+    const written = this.written.then(async () => {
+      const result = await computed;
+      await this.write(work, result);
+      const committed = this.commit(work, result);
+      this.computing--;
+      this.onChange();
+      return { committed };
+    });
+    this.written = written;
+    return written.then(({ committed }) => committed);
   }
 
   private async write({ ending, ticking }: Work, result: TaskResult | undefined): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Flow } from '@millrace/flow';
-import type { JsonObject } from '@millrace/records';
+import { type JsonObject, stringify } from '@millrace/records';
 import type { Deployment } from './deployment.ts';
 import type { Link } from './graph.ts';
 
@@ -16,6 +16,7 @@ export interface PlanNode {
   type: string;
   config: JsonObject;
   discard: string[];
+  isFed: boolean;
   run: number;
   edges: PlanEdge[];
 }
@@ -25,6 +26,8 @@ export interface StagePlan {
   head: PlanNode;
   services: Flow['services'];
   folder: string;
+  /** Those in its own settings, so that a change to another does not restart it. */
+  secrets: string[];
   isReopened: boolean;
   isEndless: boolean;
 }
@@ -69,7 +72,7 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       const { queue, to, relationships } = link;
       return { queue, to, relationships, next: isFused(link) ? node(to) : undefined };
     });
-    return { id, type, config, discard, run: situation.runOf(id), edges };
+    return { id, type, config, discard, isFed: graph.inputs(id).length > 0, run: situation.runOf(id), edges };
   };
 
   return graph.ids
@@ -78,6 +81,8 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       const head = node(id);
       const used = new Set(nodesOf(head).flatMap((member) => deployment.servicesOf(member.id)));
       const services = Object.fromEntries(Object.entries(flow.services).filter(([service]) => used.has(service)));
-      return { head, services, folder, isReopened: situation.isReopened, isEndless: deployment.isEndless };
+      const settings = stringify([head, services]);
+      const secrets = deployment.prepared.secrets.filter((secret) => settings.includes(stringify(secret).slice(1, -1)));
+      return { head, services, folder, secrets, isReopened: situation.isReopened, isEndless: deployment.isEndless };
     });
 }

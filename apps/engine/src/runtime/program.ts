@@ -4,6 +4,7 @@ import {
   decodeChunk,
   Fault,
   FieldWatch,
+  inForm,
   type OwnedStep,
   type ProcessorDefinition,
   type Registry,
@@ -57,7 +58,7 @@ export class Program {
   ) {
     this.contexts = new Contexts(plan, registry, host);
     for (const node of nodesOf(plan.head)) {
-      const definition = registry.processors.get(node.type) as ProcessorDefinition;
+      const definition = inForm(registry.processors.get(node.type) as ProcessorDefinition, node.isFed);
       const config = definition.config.parse(node.config);
       this.members.set(node.id, { node, definition, config, watch: new FieldWatch(definition, config) });
     }
@@ -94,7 +95,11 @@ export class Program {
     const journey = { recorder: new Recorder(id, version, item?.snapshot), delivery: item?.id ?? id };
     const { recorder } = journey;
     if ('queued' in input) {
-      await this.visit(head, openItem(input.queued), journey);
+      const parcel = openItem(input.queued);
+      const part = await this.readyRows(parcel, journey);
+      if (part?.length !== 0)
+        await this.visit(head, part ? { ...parcel, batch: parcel.batch.select(part) } : parcel, journey);
+      return { ...recorder.finish(), part };
     } else if ('chunk' in input) {
       const source = head.definition as SourceDefinition<unknown>;
       const { records, unreadable } = await blame(head.node.id, () => decodeChunk(source, input.chunk, head.config));
@@ -120,6 +125,12 @@ export class Program {
     this.contexts.abort();
     await Promise.allSettled(Array.from(this.members.values(), async ({ instance }) => (await instance)?.close?.()));
     await this.contexts.close();
+  }
+
+  private async readyRows({ batch, base }: Parcel, { delivery }: Journey): Promise<number[] | undefined> {
+    const step = await this.instance(this.head);
+    const indexes = await blame(this.head.node.id, () => step?.ready?.(new StepBatch(batch, { base, delivery })));
+    return indexes?.map((index) => batch.rows[index] as number);
   }
 
   private async visit(member: Member, parcel: Parcel, journey: Journey): Promise<void> {

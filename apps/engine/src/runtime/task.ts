@@ -62,6 +62,8 @@ export interface TaskResult {
   /** For the stage's stream sinks to write before the commit. */
   payloads: { processor: string; payload: Payload }[];
   tallies: Map<string, Tally>;
+  /** The rows of the queued item that it handled, if the step works in parts. */
+  part?: readonly number[];
   /** Records per connection, queued or not. */
   passed: Map<string, number>;
 }

@@ -32,9 +32,10 @@ export function keySettings(
   type: ProcessorType | ServiceType | undefined,
   { narrow = false } = {},
 ): string {
-  const hints = (type?.config.properties ?? {}) as Record<string, SettingHints | undefined>;
+  const hints = (type?.config.properties ?? {}) as Record<string, (SettingHints & { default?: Json }) | undefined>;
   const shown = (name: string): string => {
-    const value = config[name];
+    // Where one setting says it all, such as the URL to send to, its default is worth showing.
+    const value = config[name] ?? (type?.keySettings.length === 1 ? hints[name]?.default : undefined);
     if (typeof value === 'number') return `${inWords(name).toLowerCase()} ${formatCount(value)}`;
     if (typeof value !== 'string') return brief(value);
     if (hints[name]?.widget === 'service') return serviceName(flow, value);

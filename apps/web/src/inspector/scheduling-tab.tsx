@@ -1,4 +1,11 @@
-import { type FlowProcessor, type Problem, patched, type Schedule, updateProcessor } from '@millrace/flow';
+import {
+  actsAsSource,
+  type FlowProcessor,
+  type Problem,
+  patched,
+  type Schedule,
+  updateProcessor,
+} from '@millrace/flow';
 import type { ReactElement } from 'react';
 import { processorType } from '../catalogue/catalogue.ts';
 import { FormContext, type FormState } from '../forms/form-context.ts';
@@ -117,7 +124,7 @@ export function SchedulingTab({
   processor: FlowProcessor;
   form: FormState;
 }): ReactElement {
-  const isSource = processorType(processor.type)?.form === 'source';
+  const isSource = useWorkspace(({ draft }) => actsAsSource(draft, id, processorType(processor.type)));
   return (
     <div className="inspector-body stack">
       <Field

@@ -1,5 +1,5 @@
 import './preview.css';
-import { own } from '@millrace/flow';
+import { actsAsSource, isFed, own } from '@millrace/flow';
 import { ClipboardPaste, Download, FlaskConical, LoaderCircle, MousePointerClick } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { Pending } from '../api/pending.tsx';
@@ -26,10 +26,12 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
   const chosen = useChosenSamples(processor);
   const [isPasting, setPasting] = useState(false);
   const { input, error, unfetched, sources, fromHistory } = preview;
-  const isSource = processorType(own(draft.processors, processor)?.type)?.form === 'source';
-  const isFed = draft.connections.some(({ to }) => to === processor);
-  const hasResult = input.length > 0 || Object.values(preview.output).some((records) => records.length > 0);
-  const mayFetch = !chosen && (unfetched.length > 0 || Object.keys(sources).length > 0 || error !== undefined);
+  const isSource = actsAsSource(draft, processor, processorType(own(draft.processors, processor)?.type));
+  const hasResult =
+    input.length > 0 ||
+    preview.wouldSend !== undefined ||
+    Object.values(preview.output).some((records) => records.length > 0);
+  const mayFetch = unfetched.length > 0 || Object.keys(sources).length > 0 || (!chosen && error !== undefined);
 
   const fetchButton = mayFetch && (
     <Button
@@ -56,7 +58,9 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
       return `Fetch a few records from ${names}. Nothing is written, and a run still starts where it would have.`;
     }
     if (isSource) return 'It reads no records with these settings.';
-    return isFed ? 'No sample reaches this processor. Paste some to try it.' : 'Connect an input, or paste samples.';
+    return isFed(draft, processor)
+      ? 'No sample reaches this processor. Paste some to try it.'
+      : 'Connect an input, or paste samples.';
   };
   const none = (
     <EmptyState icon={FlaskConical} title="No samples yet" action={unfetched.length > 0 && fetchButton}>

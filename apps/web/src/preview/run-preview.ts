@@ -1,4 +1,4 @@
-import { type Flow, own, sameData } from '@millrace/flow';
+import { type Flow, isFed, own, sameData } from '@millrace/flow';
 import type { Preview, PreviewRequest, Sample } from '@millrace/flow/api';
 import { stringify } from '@millrace/records';
 import { api } from '../api/client.ts';
@@ -42,6 +42,8 @@ export async function runPreview(flowId: string, request: PreviewRequest, signal
   if (fetch) for (const [source, samples] of Object.entries(preview.sources)) keep(source, samples, false);
   const applied = useWorkspace.getState().saved.flow.processors;
   for (const source of preview.unfetched) {
+    // History has what reached a step, not what it fetched.
+    if (isFed(flow, source)) continue;
     if (!sameData(own(applied, source)?.config ?? null, flow.processors[source]?.config)) continue;
     const samples = await samplesFromHistory(flowId, source, signal);
     if (samples.length > 0) keep(source, samples, true);

@@ -1,4 +1,4 @@
-import type { Problem } from '@millrace/flow';
+import { actsAsSource, type Problem, writes } from '@millrace/flow';
 import { useMutation } from '@tanstack/react-query';
 import { ChevronRight, CircleAlert, Play } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
@@ -66,8 +66,8 @@ export function StartDialog(): ReactElement {
   const disabled = waiting.filter(([, processor]) => processor.disabled).length;
   // What reads or writes outside the flow, and what stays off, is worth a look before starting.
   const notable = waiting.filter(
-    ([, { type, disabled }]) =>
-      disabled || processorType(type)?.form === 'source' || processorType(type)?.effects === 'writes',
+    ([id, { type, config, disabled }]) =>
+      disabled || actsAsSource(draft, id, processorType(type)) || writes(processorType(type), config),
   );
   const resumable = status?.resumable && !isActive(status);
   const verb = resumable && !fresh ? 'Resume' : 'Start';
@@ -102,7 +102,7 @@ export function StartDialog(): ReactElement {
           <ul className="start-list" tabIndex={notable.length > 4 ? 0 : undefined}>
             {notable.map(([id, processor]) => {
               const type = processorType(processor.type);
-              const writes = type?.effects === 'writes';
+              const isWriter = writes(type, processor.config);
               return (
                 <li key={id} className="row">
                   <TypeIcon type={type} />
@@ -113,7 +113,7 @@ export function StartDialog(): ReactElement {
                   {processor.disabled ? (
                     <Badge>Stays off</Badge>
                   ) : (
-                    <Badge tone={writes ? 'warn' : 'accent'}>{writes ? 'Writes' : 'Reads'}</Badge>
+                    <Badge tone={isWriter ? 'warn' : 'accent'}>{isWriter ? 'Writes' : 'Reads'}</Badge>
                   )}
                 </li>
               );

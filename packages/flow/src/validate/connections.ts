@@ -1,5 +1,5 @@
 import { didYouMean } from '@millrace/records';
-import { mayStayOpen, type ProcessorType, relationshipsOf } from '../catalogue.ts';
+import { actsAsSource, mayStayOpen, type ProcessorType, relationshipsOf } from '../catalogue.ts';
 import { errorAt, type Place, type Problem, warningAt } from '../problem.ts';
 import { connectionQueue } from '../queue-id.ts';
 import { carriedBy, type Flow, type FlowProcessor } from '../schema.ts';
@@ -84,9 +84,9 @@ function* relationshipProblems(id: string, node: GraphNode): Iterable<Problem> {
   }
 }
 
-function* feedProblems(graph: Graph): Iterable<Problem> {
+function* feedProblems(flow: Flow, graph: Graph): Iterable<Problem> {
   // A processor of an unknown type may be a source.
-  const fed = new Set([...graph].filter(([, { type }]) => !type || type.form === 'source').map(([id]) => id));
+  const fed = new Set([...graph].filter(([id, { type }]) => !type || actsAsSource(flow, id, type)).map(([id]) => id));
   if (fed.size === 0) {
     yield errorAt(['processors'], 'no_source', 'The flow has no source of records. Add one, such as ReadFile.');
     return;
@@ -108,6 +108,6 @@ export function graphProblems(flow: Flow, types: ProcessorType[]): Problem[] {
   return [
     ...connectionProblems(flow, graph),
     ...[...graph].flatMap(([id, node]) => [...relationshipProblems(id, node)]),
-    ...feedProblems(graph),
+    ...feedProblems(flow, graph),
   ];
 }

@@ -1,7 +1,7 @@
 import { closest, didYouMean } from '@millrace/records';
 import type { z } from 'zod';
 import { bindFlow, type ParameterValue } from '../bind.ts';
-import type { Catalogue } from '../catalogue.ts';
+import { actsAsSource, type Catalogue } from '../catalogue.ts';
 import { errorAt, isError, isWithin, type Problem } from '../problem.ts';
 import type { Flow } from '../schema.ts';
 import { conceal } from '../secrets.ts';
@@ -59,7 +59,7 @@ export function validateFlow(flow: Flow, validation: Validation): { bound: Flow;
     ...serviceProblems(bound, catalogue),
     ...Object.entries(bound.processors).flatMap(([id, processor]) => {
       const type = catalogue.processors.find((known) => known.type === processor.type);
-      return [...scheduleProblems(id, processor, type)];
+      return [...scheduleProblems(id, processor, type && !actsAsSource(flow, id, type))];
     }),
   ];
   const others = [

@@ -1,6 +1,5 @@
 import { didYouMean } from '@millrace/records';
 import { Cron } from 'croner';
-import type { ProcessorType } from '../catalogue.ts';
 import { errorAt, type Place, type Problem } from '../problem.ts';
 import type { FlowProcessor } from '../schema.ts';
 import { labelOf } from '../setting-schema.ts';
@@ -25,13 +24,13 @@ function cronFault(cron: string): string | undefined {
   }
 }
 
-export function* scheduleProblems(id: string, processor: FlowProcessor, type?: ProcessorType): Iterable<Problem> {
+export function* scheduleProblems(id: string, processor: FlowProcessor, takesInput = false): Iterable<Problem> {
   if (!processor.schedule) return;
   const { every, cron, timeZone } = processor.schedule;
   const problem = (message: string, ...key: Place): Problem =>
     errorAt(['processors', id, 'schedule', ...key], 'invalid_schedule', `${labelOf(id, processor)}: ${message}`);
 
-  if (type && type.form !== 'source') {
+  if (takesInput) {
     yield problem('only a source can have a schedule; others run when records arrive. Remove it.');
     return;
   }

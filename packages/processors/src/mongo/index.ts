@@ -3,6 +3,7 @@ import type { ProcessorDefinition, ServiceDefinition } from '../define.ts';
 import { mongoDbLookupService } from './mongo-lookup-service.ts';
 import { mongoQuery } from './mongo-query.ts';
 import { mongoStore } from './mongo-store.ts';
+import { mongoWatch } from './mongo-watch.ts';
 
-export const mongoProcessors: ProcessorDefinition[] = [mongoQuery, mongoStore];
+export const mongoProcessors: ProcessorDefinition[] = [mongoQuery, mongoStore, mongoWatch];
 export const mongoServices: ServiceDefinition[] = [mongoDbLookupService];

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { setting } from '../settings.ts';
 import { applyTypes, conversionSettings, typedPaths, typesSetting } from '../types.ts';
+import { removalsIn } from './removals.ts';
 import { accessSettings, connectionSettings, storedPath } from './settings.ts';
 
 const config = z.strictObject({
@@ -22,6 +23,18 @@ const config = z.strictObject({
     "Merge sets the record's top-level fields and keeps the others. Insert never changes a document: a record that differs from it fails.",
     { labels: { merge: 'Merge into the document', replace: 'Replace the document', insert: 'Insert only' } },
   ),
+  onRemoved: setting(
+    z.enum(['fail', 'delete', 'store']).default('fail'),
+    'If a record is marked removed',
+    'Crawl, ReadFile and MongoWatch set the attribute change to "removed" for what is gone. No field of a record can cause a deletion.',
+    {
+      labels: {
+        fail: 'Send it to failure',
+        delete: 'Delete the document with its key',
+        store: 'Store it like any other',
+      },
+    },
+  ),
   types: typesSetting('Stores fields as these types, such as text as a date or an ObjectId.'),
   ...accessSettings,
   ...conversionSettings(),
@@ -34,14 +47,14 @@ export const mongoStore = defineProcessor({
   form: 'sink',
   category: 'store',
   effects: 'writes',
-  summary: 'Inserts or updates records in a MongoDB collection.',
+  summary: 'Inserts, updates or deletes records in a MongoDB collection.',
   description:
     'Inserts new records, updates changed ones and skips the rest. Records with the same key land in their order, ' +
     'and a batch that is repeated after a crash adds nothing twice. A new or empty collection gets a unique index on the key. ' +
     'Keys must be of the same kind to be equal: `1` is `1.0`, but not `"1"`. A stored `_id` never changes. ' +
     'No number is rounded, and a record that the server refuses fails alone.',
   icon: 'database',
-  keywords: ['PutMongo', 'PutMongoRecord', 'upsert', 'insert', 'save', 'write', 'database'],
+  keywords: ['PutMongo', 'PutMongoRecord', 'upsert', 'delete', 'sync', 'mirror', 'insert', 'save', 'write', 'database'],
   keySettings: ['collection', 'key'],
   config,
   relationships: {
@@ -72,13 +85,14 @@ export const mongoStore = defineProcessor({
   async preview(batch, settings) {
     const { database, collection, key, mode, types } = settings;
     applyTypes(batch, types, settings);
+    const removals = removalsIn(batch, settings);
     const { entriesOf } = await import('./store/entries.ts');
     const records = [...entriesOf(batch, key).values()].flatMap((entry) => entry.records);
     const byIndex = new Map(records.map((record) => [record.index, record]));
     let text = '';
     batch.each((index) => {
       const record = byIndex.get(index);
-      if (record?.toInserted()) text += `${record.text}\n`;
+      if (record?.toInserted()) text += `${removals.has(index) ? 'Delete the document of ' : ''}${record.text}\n`;
     });
     const how = key.length > 0 ? `${mode} by ${key.map(formatPath).join(', ')}` : 'no key';
     return {

@@ -3,7 +3,7 @@ import { relationshipsOf } from '@millrace/flow';
 import { type Json, type JsonObject, parseJson } from '@millrace/records';
 import { Batch, GROUP_ATTRIBUTE, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
 import { decodeChunk } from '../decode.ts';
-import type { Count, OwnedStep, ProcessorDefinition } from '../define.ts';
+import { type Count, inForm, type OwnedStep, type ProcessorDefinition } from '../define.ts';
 import { ABSENT_FIELD, absentFields, FieldWatch, type Sightings } from '../field-watch.ts';
 import { describeProcessor } from '../registry.ts';
 import { TestContext, type TestSetting } from './test-context.ts';
@@ -54,7 +54,8 @@ export class ProcessorRun {
 }
 
 /** Runs a processor as the engine would, and fails if it loses a record or changes its input. */
-export async function runProcessor(definition: ProcessorDefinition, test: ProcessorTest): Promise<ProcessorRun> {
+export async function runProcessor(given: ProcessorDefinition, test: ProcessorTest): Promise<ProcessorRun> {
+  const definition = inForm(given, Boolean(test.input?.length));
   const config = definition.config.parse(test.config);
   const context = new TestContext(test);
   const relationships = relationshipsOf(describeProcessor(definition), test.config).map(({ name }) => name);

@@ -51,6 +51,8 @@ export class TestContext implements StreamContext, SourceContext {
     return this.setting.mongoUri;
   }
 
+  conceal = (text: string): string => text;
+
   async commitState(): Promise<void> {}
 
   inform(message: string): void {

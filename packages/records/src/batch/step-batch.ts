@@ -38,7 +38,7 @@ export interface Edit {
   attributes: Columns;
   /** The rows that each relationship got. A row may be in several; rows in none were used up in making new records. */
   routes: Map<string, readonly number[]>;
-  /** `error.code` and `error.message` of the rows routed to `failure`. */
+  /** `error.code`, `error.message` and any further attributes of the rows routed to `failure`. */
   errors: Columns;
 }
 
@@ -153,11 +153,11 @@ export class StepBatch extends Batch {
   }
 
   /** Sends a record to `failure` as it arrived, whatever edits were made to it. The first reason counts. */
-  fail(index: number, code: string, message: string): void {
+  fail(index: number, code: string, message: string, attributes: Record<string, string | undefined> = {}): void {
     if (this.hasFailed(index)) return;
     this.route(index, 'failure');
-    this.errors.cells('error.code')[this.rows[index]!] = JSON.stringify(code);
-    this.errors.cells('error.message')[this.rows[index]!] = JSON.stringify(message);
+    for (const [name, text] of Object.entries({ 'error.code': code, 'error.message': message, ...attributes }))
+      this.errors.cells(name)[this.rows[index]!] = text === undefined ? REMOVED : JSON.stringify(text);
   }
 
   hasFailed(index: number): boolean {

@@ -21,20 +21,24 @@ function decompressed(raw: Readable, contentEncoding: string | undefined): Reada
   return stream;
 }
 
+export async function* limited(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncIterable<Buffer> {
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > maxBytes) throw new HttpError('too-large', `the body is larger than the limit of ${maxBytes} bytes`);
+    yield chunk;
+  }
+}
+
 /** A body's bytes, decompressed. It ends with an error, never quietly, if it is cut off or passes the limit. */
 export async function* bodyChunks(
   raw: Readable,
   contentEncoding: string | undefined,
   maxBytes: number,
 ): AsyncGenerator<Buffer> {
-  let size = 0;
   try {
     if (raw.errored) throw raw.errored;
-    for await (const chunk of decompressed(raw, contentEncoding)) {
-      size += chunk.length;
-      if (size > maxBytes) throw new HttpError('too-large', `the body is larger than the limit of ${maxBytes} bytes`);
-      yield chunk;
-    }
+    yield* limited(decompressed(raw, contentEncoding), maxBytes);
   } catch (error) {
     throw Object.assign(classify(error), { wasSent: true });
   } finally {

@@ -96,12 +96,17 @@ export class HttpClient {
     this.pacer.slowDown(host, delayMs);
   }
 
+  /** Lets the requests that are on the wire finish, and rejects all others. */
+  stopSending(): void {
+    this.aborter.abort(this.context.signal.reason);
+    this.pacer.close();
+  }
+
   /** Aborts what is under way. */
   async close(): Promise<void> {
     this.context.signal.removeEventListener('abort', this.onAbort);
-    this.aborter.abort(this.context.signal.reason);
+    this.stopSending();
     for (const exchange of this.underWay) exchange.abort(new Error('The request was aborted.'));
-    this.pacer.close();
     await this.routes.close();
   }
 

@@ -7,7 +7,7 @@ import type { Found, KeyFinder } from '../client/key-finder.ts';
 import { type Key, keyId } from '../client/keys.ts';
 import { changeOf, type Mode, type Outcome } from './change.ts';
 import type { Entry } from './entries.ts';
-import { insertion, type Statement, send, upsertion } from './statements.ts';
+import { deletion, insertion, type Statement, send, upsertion } from './statements.ts';
 
 export interface Target {
   connection: Connection;
@@ -30,7 +30,11 @@ interface Plan {
 
 /** Writes one batch: inserts the new, updates the changed, and fails what is refused. */
 export class BatchWrite {
-  readonly counts = { inserted: 0, updated: 0, unchanged: 0 };
+  readonly counts: Record<Exclude<Outcome, 'conflict'>, number> & { deleted?: number } = {
+    inserted: 0,
+    updated: 0,
+    unchanged: 0,
+  };
   /** Some of the keys were stored already. */
   metStored = false;
 
@@ -40,14 +44,12 @@ export class BatchWrite {
   ) {}
 
   async write(entries: Entry[], attempt: Attempt): Promise<void> {
-    const { connection, finder, collation } = this.target;
+    const { finder, collation } = this.target;
     const keys = entries.map(({ key }) => key);
     const found = attempt === 'blind' ? undefined : await finder.find(keys, collation);
     const plans = entries.map((entry) => this.plan(entry, found?.get(keyId(entry.key))));
     const statements = plans.map(({ statement }) => statement).filter((statement) => statement !== undefined);
-    const refusals = await send(connection, statements).finally(() => {
-      if (statements.length > 0) connection.context.markWritten(connection.resource);
-    });
+    const { refusals } = await this.send(statements);
 
     const again: Entry[] = [];
     for (const { entry, outcomes, statement, refusal = statement && refusals.get(statement) } of plans) {
@@ -56,6 +58,36 @@ export class BatchWrite {
       else await this.narrow(entry, refusal);
     }
     if (again.length > 0) await this.write(again, 'last');
+  }
+
+  /**
+   * Deletes each key that one of these records removes, and answers with what is left to write: the records after a
+   * key's last removal. Those before it would be deleted at once, so they are not written.
+   */
+  async remove(entries: Entry[], removals: ReadonlySet<number>): Promise<Entry[]> {
+    const plans = entries.map(({ key, records }) => {
+      const end = records.findLastIndex(({ index }) => removals.has(index)) + 1;
+      return { key, records, end, statement: end > 0 ? deletion(this.filterOf(key)) : undefined };
+    });
+    const { refusals, deleted } = await this.send(plans.flatMap(({ statement }) => statement ?? []));
+    this.counts.deleted = deleted;
+    this.counts.unchanged += Math.max(0, plans.reduce((sum, { end }) => sum + end, 0) - deleted - refusals.size);
+    return plans.flatMap(({ key, records, end, statement }) => {
+      const refusal = statement && refusals.get(statement);
+      if (refusal) for (const { index } of records) this.batch.fail(index, refusal.code, refusal.message);
+      return refusal || end === records.length ? [] : { key, records: records.slice(end) };
+    });
+  }
+
+  private send(statements: Statement[]): ReturnType<typeof send> {
+    const { connection } = this.target;
+    return send(connection, statements).finally(() => {
+      if (statements.length > 0) connection.context.markWritten(connection.resource);
+    });
+  }
+
+  private filterOf(key: Key): ValueObject {
+    return new Map(this.target.finder.fields.map((field, at) => [field, key[at] as Value]));
   }
 
   /** With no unique index to catch a key that was stored a moment ago, an upsert is the safer write. */
@@ -80,10 +112,10 @@ export class BatchWrite {
   }
 
   private statement({ key, records }: Entry, document: ValueObject, stored: ValueObject | undefined): Statement {
-    const { finder, mode, unique } = this.target;
+    const { mode, unique } = this.target;
     const textLength = records.reduce((sum, record) => sum + record.text.length, 0);
     if (!stored && this.insertsNew) return insertion(toDocument(document), textLength);
-    const filter = new Map(finder.fields.map((field, at) => [field, key[at] as Value]));
+    const filter = this.filterOf(key);
     // Of several documents with the key, the one that was read is the one to change.
     if (stored && !unique) filter.set('_id', stored.get('_id') as Value);
     return upsertion(filter, document, mode, textLength);

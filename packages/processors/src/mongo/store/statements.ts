@@ -16,9 +16,9 @@ const MEASURED_FROM = 100_000;
 const GROWTH = 10;
 const DUPLICATE_KEY = 11000;
 
-/** One write in an `insert` or `update` command. */
+/** One write in an `insert`, `update` or `delete` command. */
 export interface Statement {
-  command: 'insert' | 'update';
+  command: 'insert' | 'update' | 'delete';
   body: Document;
   /** At least its size as BSON. */
   size: number;
@@ -44,10 +44,18 @@ function modification(document: Map<string, unknown>, mode: Mode): Document {
   return [{ $replaceWith: { $mergeObjects: [mode === 'merge' ? '$$ROOT' : { _id: '$_id' }, { $literal: document }] } }];
 }
 
+function equalTo(filter: ValueObject): Document {
+  return new Map(Array.from(toDocument(filter), ([field, value]) => [field, { $eq: value }]));
+}
+
+/** It deletes every document with the key, so that repeating it after a crash deletes no further one. */
+export function deletion(filter: ValueObject): Statement {
+  return sized('delete', { q: equalTo(filter), limit: 0 }, stringify(filter).length);
+}
+
 /** It inserts if nothing matches, so a document that was deleted since it was read is no obstacle. */
 export function upsertion(filter: ValueObject, document: ValueObject, mode: Mode, textLength: number): Statement {
-  const q = new Map(Array.from(toDocument(filter), ([field, value]) => [field, { $eq: value }]));
-  return sized('update', { q, u: modification(toDocument(document), mode), upsert: true }, textLength);
+  return sized('update', { q: equalTo(filter), u: modification(toDocument(document), mode), upsert: true }, textLength);
 }
 
 function refusalOf({ code, errmsg, errInfo }: Document): RecordError {
@@ -80,20 +88,26 @@ function* commandsOf(statements: Statement[]): Iterable<Statement[]> {
  * Sends statements of which no two have the same key, and returns why any were refused.
  * These are plain commands because the driver's bulk writes go over each document several times.
  */
-export async function send(connection: Connection, statements: Statement[]): Promise<Map<Statement, RecordError>> {
+export async function send(
+  connection: Connection,
+  statements: Statement[],
+): Promise<{ refusals: Map<Statement, RecordError>; deleted: number }> {
+  let deleted = 0;
   const refusals = new Map<Statement, RecordError>();
   for (const [command, list] of [
+    ['delete', 'deletes'],
     ['update', 'updates'],
     ['insert', 'documents'],
   ] as const) {
     for (const part of commandsOf(statements.filter((statement) => statement.command === command))) {
       await connection.use(async ({ collectionName }, db) => {
-        const { writeErrors = [] } = await db.command({
+        const { writeErrors = [], n } = await db.command({
           [command]: collectionName,
           [list]: part.map(({ body }) => body),
           ordered: false,
           writeConcern: writeConcernOf(db),
         });
+        if (command === 'delete') deleted += n;
         for (const error of writeErrors) {
           if (isPassingCode(error.code) || error.code === UNAUTHORIZED) throw new MongoServerError(error);
           refusals.set(part[error.index] as Statement, refusalOf(error));
@@ -101,5 +115,5 @@ export async function send(connection: Connection, statements: Statement[]): Pro
       });
     }
   }
-  return refusals;
+  return { refusals, deleted };
 }

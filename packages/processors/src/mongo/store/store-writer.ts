@@ -8,6 +8,7 @@ import { Connection } from '../client/connection.ts';
 import { isPassingCode } from '../client/faults.ts';
 import { KeyFinder } from '../client/key-finder.ts';
 import type { StoreConfig } from '../mongo-store.ts';
+import { removalsIn } from '../removals.ts';
 import { BatchWrite } from './batch-write.ts';
 import { type Entry, entriesOf, regroup } from './entries.ts';
 import { KeyOrder, type Turn } from './key-order.ts';
@@ -33,16 +34,25 @@ export class StoreWriter implements OwnedStep {
 
   async onBatch(batch: StepBatch, count: Count): Promise<void> {
     applyTypes(batch, this.config.types, this.config);
+    const removals = removalsIn(batch, this.config);
     const entries = entriesOf(batch, this.config.key);
     if (entries.size === 0) return;
-    await this.order.run(batch.deliveryId(0), entries, (turn) => this.write(batch, [...entries.values()], turn, count));
+    await this.order.run(batch.deliveryId(0), entries, (turn) =>
+      this.write(batch, [...entries.values()], removals, turn, count),
+    );
   }
 
   close(): Promise<void> {
     return this.connection.close();
   }
 
-  private async write(batch: StepBatch, entries: Entry[], turn: Turn, count: Count): Promise<void> {
+  private async write(
+    batch: StepBatch,
+    entries: Entry[],
+    removals: Set<number>,
+    turn: Turn,
+    count: Count,
+  ): Promise<void> {
     const { connection, finder } = this;
     const facts = await this.facts();
     const { collation } = facts;
@@ -60,7 +70,9 @@ export class StoreWriter implements OwnedStep {
     const write = new BatchWrite({ connection, finder, mode: this.config.mode, unique, collation }, batch);
     const isLarge = entries.length >= BLIND_FROM;
     const isBlind = unique && facts.plain && isLarge && this.expectsNewKeys;
-    await write.write(idOf ? regroup(entries, idOf) : entries, isBlind ? 'blind' : 'read');
+    const grouped = idOf ? regroup(entries, idOf) : entries;
+    const rest = removals.size > 0 ? await write.remove(grouped, removals) : grouped;
+    if (rest.length > 0) await write.write(rest, isBlind ? 'blind' : 'read');
     this.expectsNewKeys = isLarge && !write.metStored;
     for (const [counter, amount] of Object.entries(write.counts)) count(counter, amount);
   }

@@ -1,0 +1,151 @@
+import { createHash } from 'node:crypto';
+import { RecordError, setIn, stringify, type Value } from '@millrace/records';
+import { type DecodedPiece, PIECE_BYTES, unreadableBatch } from '@millrace/records/formats';
+import type { SourceContext } from '../../context.ts';
+import type { Chunk } from '../../define.ts';
+import { Fault } from '../../fault.ts';
+import { gather, limited } from '../client/body.ts';
+import { HttpError } from '../client/index.ts';
+import type { FetchConfig } from '../fetch-settings.ts';
+import { piecesOf } from '../message.ts';
+import type { Attributes, Received } from '../received.ts';
+import { allPages, resultOf } from './all-pages.ts';
+import { Fetcher, FetchFailure } from './fetcher.ts';
+import { firstPage, type Page, pageRequest } from './paging.ts';
+import { namedFormat, readOptions } from './response.ts';
+
+const CHUNK_RECORDS = 4096;
+
+type Position = {
+  /** The page to ask for, or null once all is read. */
+  page: Page | null;
+  /** How many of its records and unreadable lines are committed, and a hash of those records. */
+  done?: { records: number; unreadable: number; digest: string };
+};
+
+/** Some records of one response. */
+interface Slice {
+  lines: string[];
+  unreadable?: Received['unreadable'];
+  /** On a response's last slice: the page after it, or null. */
+  next?: Page | null;
+}
+
+function* slicesOf(records: Value[], next: Page | undefined): Iterable<Slice> {
+  let [lines, size] = [[] as string[], 0];
+  for (const record of records) {
+    if (lines.length === CHUNK_RECORDS || size > PIECE_BYTES) {
+      yield { lines };
+      [lines, size] = [[], 0];
+    }
+    size += lines[lines.push(stringify(record)) - 1]?.length ?? 0;
+  }
+  yield { lines, next: next ?? null };
+}
+
+/** One response's chunks. What `from` says is committed is left out, once it has proved to be the same. */
+async function* chunksOf(
+  slices: Iterable<Slice> | AsyncIterable<Slice>,
+  from: Position,
+  attributes: Attributes,
+): AsyncIterable<Chunk> {
+  const { done: before = { records: 0, unreadable: 0, digest: '' } } = from;
+  const hash = createHash('sha256');
+  const seen = { records: 0, unreadable: 0 };
+  const textOf = (lines: string[]): string => lines.map((line) => `${line}\n`).join('');
+  for await (const slice of slices) {
+    const old = slice.lines.splice(0, Math.max(0, before.records - seen.records));
+    hash.update(textOf(old));
+    seen.records += old.length;
+    const isBehind = seen.records < before.records;
+    if (isBehind ? slice.next !== undefined : old.length > 0 && hash.copy().digest('hex') !== before.digest) {
+      const message = `${attributes['http.url']} has changed since its first ${before.records} records were read. Start the run over, with --fresh on the command line.`;
+      throw new Fault('input_changed', message);
+    }
+    const unreadable = slice.unreadable?.filter(() => ++seen.unreadable > before.unreadable);
+    if (isBehind) continue;
+    const bytes = Buffer.from(textOf(slice.lines));
+    seen.records += slice.lines.length;
+    const done = { ...seen, digest: hash.update(bytes).copy().digest('hex') };
+    const isLast = slice.next !== undefined;
+    const position: Position = isLast ? { page: slice.next ?? null } : { page: from.page, done };
+    const detail: Received = { messages: [[slice.lines.length, attributes]], unreadable };
+    yield { bytes, detail, position, counts: { pages: Number(isLast) } };
+  }
+}
+
+async function* streamed(pieces: AsyncIterable<DecodedPiece>, attributes: Attributes): AsyncIterable<Slice> {
+  for await (const piece of pieces) {
+    const bad = unreadableBatch(piece.unreadable, `${attributes['http.url']}`);
+    const unreadable = bad
+      .texts()
+      .map((text, at): [string, Attributes] => [text, { ...attributes, ...bad.attributesOf(at) }]);
+    yield { lines: piece.records.texts(), unreadable };
+  }
+  yield { lines: [], next: null };
+}
+
+/** A single response, which is streamed if it is a file of records. */
+async function* readWhole(fetcher: Fetcher, from: Position, config: FetchConfig): AsyncIterable<Chunk> {
+  const page = firstPage(config);
+  const call = pageRequest(config, undefined, page);
+  const response = await fetcher.send(call, (request) =>
+    fetcher.client.stream({ ...request, maxBytes: Number.POSITIVE_INFINITY }),
+  );
+  const attributes = fetcher.attributesOf(response);
+  const format = namedFormat(response, config);
+  try {
+    if (format && format !== 'text' && format !== 'binary') {
+      return yield* chunksOf(
+        streamed(piecesOf(response.body, format, readOptions(response, config)), attributes),
+        from,
+        attributes,
+      );
+    }
+    const body = await gather(limited(response.body, config.maxSize));
+    const { records } = await fetcher.read(call, { ...response, body }, page);
+    yield* chunksOf(slicesOf(records, undefined), from, attributes);
+  } catch (error) {
+    if (error instanceof FetchFailure) throw error;
+    const failure = fetcher.explain(call, error, attributes);
+    // The engine tries again, and what was committed is skipped then.
+    const isCutOff =
+      error instanceof HttpError && error.isPassing && failure instanceof FetchFailure && failure.mayAskAgain;
+    throw isCutOff ? new Fault(failure.code, failure.message, { passing: true }) : failure;
+  }
+}
+
+async function* readPages(fetcher: Fetcher, from: Position, config: FetchConfig): AsyncIterable<Chunk> {
+  const { resultPath, paging } = config;
+  if (resultPath) {
+    const pages = await allPages(fetcher, undefined, config);
+    const record = setIn(undefined, resultPath, resultOf(pages, config) ?? null);
+    return yield* chunksOf(slicesOf([record], undefined), from, pages.at(-1)?.attributes ?? {});
+  }
+  if (!paging) return yield* readWhole(fetcher, from, config);
+  for await (const { page, records, next, attributes } of fetcher.pages(undefined, from.page ?? undefined)) {
+    yield* chunksOf(slicesOf(records, next), page.number === from.page?.number ? from : { page }, attributes);
+  }
+}
+
+export async function* readSource(config: FetchConfig, context: SourceContext): AsyncIterable<Chunk> {
+  const from = (context.position as Position | undefined) ?? { page: firstPage(config) };
+  if (from.page === null) return;
+  // One at a time, so that the delay counts from the end of a response.
+  const fetcher = new Fetcher({ ...config, concurrency: 1 }, context);
+  try {
+    yield* readPages(fetcher, from, config);
+  } catch (error) {
+    if (!(error instanceof RecordError)) throw error;
+    if (!(error instanceof FetchFailure) || error.mayAskAgain) throw new Fault(error.code, error.message);
+    // A fault would have the engine ask again.
+    const attributes = { ...error.attributes, 'error.code': error.code, 'error.message': error.message };
+    const detail: Received = {
+      messages: [],
+      unreadable: [[stringify({ url: error.attributes['http.url'] }), attributes]],
+    };
+    yield { bytes: Buffer.of(), detail, position: { page: null } satisfies Position };
+  } finally {
+    await fetcher.client.close();
+  }
+}

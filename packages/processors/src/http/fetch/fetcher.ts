@@ -1,0 +1,237 @@
+import { createHash } from 'node:crypto';
+import { STATUS_CODES } from 'node:http';
+import { conceal, isSecretName } from '@millrace/flow';
+import { RecordError, stringify } from '@millrace/records';
+import { FormatError } from '@millrace/records/formats';
+import type { Context } from '../../context.ts';
+import { NamedHosts } from '../client/address-guard.ts';
+import { decodeText, HttpClient, HttpError, type HttpRequest, type HttpResponse } from '../client/index.ts';
+import { isSameParty } from '../client/redirect.ts';
+import { isIdempotent } from '../client/retry.ts';
+import { DEFAULT_MAX_PAGES, type FetchConfig } from '../fetch-settings.ts';
+import { headerAttributes } from '../message.ts';
+import type { Attributes } from '../received.ts';
+import { absentPagingField, firstPage, nextPage, type Page, pageRequest } from './paging.ts';
+import type { Request, Subject } from './request.ts';
+import { shownUrl } from './request-url.ts';
+import { type Content, contentOf } from './response.ts';
+import { signed, Tokens } from './sign-in.ts';
+
+/** How much of an error's body is kept, and how much of that its message quotes. */
+const KEPT_BYTES = 4096;
+const QUOTED_LENGTH = 200;
+const WHOLE_ANSWER_MS = 120_000;
+
+/** A request that came to nothing. */
+export class FetchFailure extends RecordError {
+  constructor(
+    code: string,
+    message: string,
+    readonly attributes: Attributes,
+    /** Asking again, after a person has seen to the cause, could work and would do no harm. */
+    readonly mayAskAgain: boolean,
+  ) {
+    super(code, message);
+  }
+}
+
+export interface Fetched extends Content {
+  page: Page;
+  next: Page | undefined;
+  size: number;
+  attributes: Attributes;
+}
+
+type Call = ReturnType<typeof pageRequest>;
+
+/** Makes HttpFetch's requests, and turns whatever is not a good answer into a FetchFailure. */
+export class Fetcher {
+  readonly client: HttpClient;
+  private readonly named: NamedHosts;
+  private readonly tokens: Tokens | undefined;
+  /** Credentials as they are sent, which the flow's own secrets may not spell. */
+  private readonly sent = new Set<string>();
+
+  constructor(
+    private readonly config: FetchConfig,
+    private readonly context: Context,
+  ) {
+    const { url, auth, timeout, proxy, ca, allowHosts, concurrency, retries } = config;
+    const namedUrls = [url.prefix, ...(auth?.type === 'oauth2' ? [auth.tokenUrl] : [])].filter((it) =>
+      it.includes('://'),
+    );
+    const limits = { concurrency, retries, delayMs: config.delay, backOffMs: config.backOff, maxBytes: config.maxSize };
+    const times = { idleMs: timeout, totalMs: Math.max(WHOLE_ANSWER_MS, 4 * timeout) };
+    this.client = new HttpClient({ namedUrls, allowHosts, proxy, ca, ...limits, ...times }, context);
+    this.named = new NamedHosts([...namedUrls, ...allowHosts]);
+    this.tokens = auth?.type === 'oauth2' ? new Tokens(auth, this.client) : undefined;
+  }
+
+  /** Reads each page whole, from this one on. */
+  async *pages(subject: Subject | undefined, from = firstPage(this.config)): AsyncIterable<Fetched> {
+    const { config, context } = this;
+    const asked = new Set<string>();
+    let lastDigest: string | undefined;
+    for (let page: Page | undefined = from; page; ) {
+      const call = pageRequest(config, subject, page);
+      const identity = `${call.url} ${page.value}`;
+      if (asked.has(identity))
+        throw this.failure(call, 'paging_loop', `it is named again as page ${page.number}, so paging would never end`);
+      if (page.number > (config.maxPages ?? DEFAULT_MAX_PAGES)) {
+        const reason = `there are more than ${page.number - 1} pages. Raise maxPages to read them`;
+        if (config.maxPages === undefined) throw this.failure(call, 'too_many_pages', reason, {}, true);
+        return context.warn('page_limit', `Paging stopped at ${shownUrl(call.url)}: ${reason}.`);
+      }
+      asked.add(identity);
+      const fetched: Fetched = await this.read(
+        call,
+        await this.send(call, (request) => this.client.send(request)),
+        page,
+      );
+      if (page.value !== undefined && fetched.records.length > 0) {
+        const digest = createHash('sha256').update(stringify(fetched.records)).digest('hex');
+        const reason =
+          "it gives the same records as the page before. Check the paging parameter's name, and recordsPath";
+        if (digest === lastDigest) throw this.failure(call, 'paging_loop', reason);
+        lastDigest = digest;
+      }
+      yield fetched;
+      page = fetched.next;
+    }
+  }
+
+  /** Signs in, sends, and lets only a 2xx through. */
+  async send<Body extends Buffer | AsyncIterable<Buffer>>(
+    call: Call,
+    transmit: (request: HttpRequest) => Promise<HttpResponse<Body>>,
+  ): Promise<HttpResponse<Body>> {
+    const { safeToRepeat, followRedirects } = this.config;
+    for (let isRenewed = false; ; isRenewed = true) {
+      const token = await this.tokens?.get();
+      const request = {
+        ...this.withCredentials(call, token),
+        isRepeatable: safeToRepeat,
+        follow: () => followRedirects,
+      };
+      const response = await transmit(request).catch((error) => Promise.reject(this.explain(call, error)));
+      if (response.status < 300) return response;
+      const refusal = await this.refusal(call, response);
+      if (response.status !== 401 || token === undefined || isRenewed) throw refusal;
+      this.tokens?.forget(token);
+    }
+  }
+
+  async read(call: Call, response: HttpResponse, page: Page): Promise<Fetched> {
+    const attributes = this.attributesOf(response);
+    try {
+      const content = await contentOf(response, this.config, page.number > 1);
+      const absent = page.number === 1 && absentPagingField(content, this.config);
+      if (absent)
+        this.context.warn(
+          'paging_field_absent',
+          `The first page has no field ${absent}, so it counts as the only one.`,
+        );
+      return {
+        ...content,
+        page,
+        attributes,
+        size: response.body.length,
+        next: nextPage(page, response, content, this.config),
+      };
+    } catch (error) {
+      throw this.explain(call, error, { ...attributes, 'http.body': this.excerpt(response.body, response) });
+    }
+  }
+
+  attributesOf({ status, url, headers }: HttpResponse<unknown>): Attributes {
+    return {
+      'http.status': `${status}`,
+      'http.url': this.conceal(shownUrl(url)),
+      ...headerAttributes(headers, this.conceal),
+    };
+  }
+
+  /** An error of sending or reading as a FetchFailure. Any other is returned as it is. */
+  explain(call: Call, error: unknown, attributes: Attributes = {}): unknown {
+    if (error instanceof HttpError) {
+      const mayAskAgain = !error.wasSent || this.isRepeatable(call);
+      const tries = error.attempts > 1 ? `, in ${error.attempts} attempts` : '';
+      const advice =
+        error.kind === 'too-large' ? '. Raise maxSize' : mayAskAgain ? '' : '. The server may have acted on it';
+      return this.failure(
+        call,
+        `http_${error.kind.replace('-', '_')}`,
+        error.message + tries + advice,
+        attributes,
+        mayAskAgain,
+      );
+    }
+    if (!(error instanceof RecordError || error instanceof FormatError)) return error;
+    const reason = `the response is of no use, as ${error.message.replace(/\.$/, '')}`;
+    return this.failure(call, error.code, reason, attributes, this.isRepeatable(call));
+  }
+
+  readonly conceal = (text: string): string => conceal(this.context.conceal(text), [...this.sent]);
+
+  private isRepeatable({ method, headers }: Request): boolean {
+    return this.config.safeToRepeat || isIdempotent(method, headers);
+  }
+
+  private withCredentials(call: Call, token: string | undefined): Request {
+    if (!isSameParty(call.url, call.home)) return call;
+    const { auth, headers = [], query = [] } = this.config;
+    const fixed = [...headers, ...query].filter(([name, { constant }]) => isSecretName(name) && constant);
+    if ((auth || fixed.length > 0) && !this.named.has(call.home)) {
+      const reason = `the record chose the host, and credentials go only to hosts that the flow names. Add ${call.home.host} to allowHosts`;
+      throw this.failure(call, 'http_blocked', reason);
+    }
+    const request = signed(call, auth, token);
+    const values = [...fixed.map(([, { constant }]) => constant), auth && request.headers.authorization];
+    for (const value of values) if (value) this.sent.add(value.replace(/^\w+ /, ''));
+    return request;
+  }
+
+  private async refusal(call: Call, response: HttpResponse<Buffer | AsyncIterable<Buffer>>): Promise<FetchFailure> {
+    const { status, attempts, redirectTo } = response;
+    const body = this.excerpt(await startOf(response.body), response);
+    const reason =
+      `the server answered ${status} ${STATUS_CODES[status] ?? ''}`.trim() +
+      (attempts > 1 ? `, in ${attempts} attempts` : '') +
+      (redirectTo ? `, leading to ${shownUrl(redirectTo)}` : '') +
+      (body.trim() && `: ${body.replace(/\s+/g, ' ').trim().slice(0, QUOTED_LENGTH).replace(/\.$/, '')}`);
+    const attributes = { ...this.attributesOf(response), 'http.body': body };
+    return this.failure(call, 'http_status', reason, attributes, status < 500 || this.isRepeatable(call));
+  }
+
+  private excerpt(body: Buffer, { headers }: HttpResponse<unknown>): string {
+    // Cut after concealing, so that no half of a secret is left.
+    return this.conceal(decodeText(body.subarray(0, 2 * KEPT_BYTES), headers['content-type'])).slice(0, KEPT_BYTES);
+  }
+
+  private failure(
+    { method, url }: Call,
+    code: string,
+    reason: string,
+    attributes: Attributes = {},
+    mayAskAgain = false,
+  ): FetchFailure {
+    const shown = this.conceal(shownUrl(url));
+    const message = `${method} ${shown} failed: ${this.conceal(reason)}.`;
+    return new FetchFailure(code, message, { 'http.url': shown, ...attributes }, mayAskAgain);
+  }
+}
+
+/** As much of an error's body as is kept, or as arrives. */
+async function startOf(body: Buffer | AsyncIterable<Buffer>): Promise<Buffer> {
+  if (Buffer.isBuffer(body)) return body;
+  let start = Buffer.of();
+  try {
+    for await (const chunk of body) {
+      start = Buffer.concat([start, chunk]);
+      if (start.length > 2 * KEPT_BYTES) break;
+    }
+  } catch {
+    // The status says what went wrong.
+  }
+  return start;
+}

@@ -1,0 +1,48 @@
+import { plainText, RecordError, setIn, type Value } from '@millrace/records';
+import { Batch } from '@millrace/records/batch';
+import type { FetchConfig } from '../fetch-settings.ts';
+import { type Body, encodeBody, encodeValue, filled } from './request-body.ts';
+import { urlFor, withParameter } from './request-url.ts';
+
+export interface Request {
+  url: URL;
+  method: string;
+  headers: Record<string, string>;
+  body?: string | Uint8Array;
+}
+
+/** The record that a request is made for. */
+export type Subject = [records: Batch, index: number];
+
+const NO_RECORD = Batch.of([{}]);
+const SENDS_RECORD = new Set(['POST', 'PUT', 'PATCH']);
+
+export function headerValue(name: string, text: string): string {
+  if (/^[\t\x20-\x7e\x80-\uffff]*$/.test(text)) return Buffer.from(text.trim()).toString('latin1');
+  throw new RecordError('invalid_header', `The header ${name} would have a line break or control character in it.`);
+}
+
+/** The request for a record, or with none for a source, before any sign-in. `pager` is a parameter that paging sets. */
+export function requestFor(
+  config: FetchConfig,
+  subject: Subject | undefined,
+  pager?: { name: string; value: Value; inBody?: boolean | undefined },
+): Request {
+  const { method, query = [], body: shape } = config;
+  const [records, index] = subject ?? [NO_RECORD, 0];
+  let url = urlFor(config.url, records, index);
+  for (const [name, value] of query) url = withParameter(url, name, value.text(records, index));
+  if (pager && !pager.inBody) url = withParameter(url, pager.name, plainText(pager.value));
+  const headers: Request['headers'] = Object.fromEntries(
+    (config.headers ?? []).map(([name, value]) => [name.toLowerCase(), headerValue(name, value.text(records, index))]),
+  );
+  const given = headers['content-type'];
+  let body: Body | undefined;
+  if (shape === undefined)
+    body = subject && SENDS_RECORD.has(method) ? encodeValue(records.record(index), given) : undefined;
+  else if (pager?.inBody)
+    body = encodeValue(setIn(filled(shape, records, index), pager.name.split('.'), pager.value), given);
+  else body = encodeBody(shape, given, records, index);
+  if (body) headers['content-type'] = body.type;
+  return { url, method, headers, body: body?.content };
+}

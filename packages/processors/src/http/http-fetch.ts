@@ -1,0 +1,58 @@
+import { defineProcessor } from '../define.ts';
+import { fetchConfig, WRITING_METHODS } from './fetch-settings.ts';
+import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from './sample-origin.ts';
+
+export const httpFetch = defineProcessor({
+  type: 'HttpFetch',
+  category: 'source',
+  form: 'stateful',
+  effects: 'reads',
+  writesWhen: { method: [...WRITING_METHODS] },
+  icon: 'globe',
+  summary: 'Calls a web API, once or for each record.',
+  description:
+    'With no input it is a source, which resumes in the middle of paging. With one it makes a request for each ' +
+    'record, and a slow or failing request holds up no other. An error status is never data. Network errors, 408, ' +
+    '429, 500 and 502 to 504 are retried, but a POST or PATCH only if the server cannot have acted on it. Records get ' +
+    '`http.status`, `http.url` and `http.header.NAME`. A URL from a record or a response reaches a private address ' +
+    'only if the flow names that host.',
+  keywords: ['InvokeHTTP', 'HTTP Request', 'REST', 'API', 'GET', 'POST', 'download', 'web', 'url', 'pagination'],
+  keySettings: ['method', 'url'],
+  config: fetchConfig,
+  relationships: {
+    success: "The response's records, or the record with the response at the result path.",
+    failure: 'Records whose request failed, unchanged, with `http.status` and the start of `http.body`.',
+  },
+  counters: ['pages'],
+  examples: [
+    {
+      title: 'Read all pages of an API',
+      config: { url: `${SAMPLE_ORIGIN}/teas.json`, recordsPath: 'items', paging: { nextUrl: 'next' } },
+      files: {
+        [`${SAMPLE_FOLDER}/teas.json`]: '{"items": [{"name": "Sencha"}], "next": "more.json"}',
+        [`${SAMPLE_FOLDER}/more.json`]: '{"items": [{"name": "Assam"}], "next": null}',
+      },
+      input: [],
+      output: { success: [{ name: 'Sencha' }, { name: 'Assam' }] },
+    },
+    {
+      title: 'Add a response to each record',
+      config: { url: `${SAMPLE_ORIGIN}/stock/\${sku}.json`, resultPath: 'stock' },
+      files: { [`${SAMPLE_FOLDER}/stock/A 1.json`]: '{"left": 4}' },
+      input: [{ sku: 'A 1' }, { sku: 'B 2' }],
+      output: { success: [{ sku: 'A 1', stock: { left: 4 } }], failure: [{ sku: 'B 2' }] },
+    },
+  ],
+  inParts: true,
+  previewsOnRequest: true,
+  start: async (config, context) => new (await import('./fetch/fetch-step.ts')).FetchStep(config, context),
+  asSource: {
+    // A page may have changed by the time it is asked for again, so what was read is queued at once.
+    rereadable: () => false,
+    async *read(config, context) {
+      yield* (await import('./fetch/fetch-source.ts')).readSource(config, context);
+    },
+    decode: async (chunk) => (await import('./received.ts')).decodeReceived(chunk),
+  },
+  preview: async (batch, config) => (await import('./fetch/describe.ts')).describeRequests(batch, config),
+});

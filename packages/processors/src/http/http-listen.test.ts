@@ -1,0 +1,90 @@
+import { gzipSync } from 'node:zlib';
+import { expect, test, vi } from 'vitest';
+import { keep, Rig, upTo } from '../../../../test-support/rig.ts';
+import { httpListen } from './http-listen.ts';
+
+const token = 'long-enough-token';
+
+async function listening(config = {}, connection = 'listen>keep') {
+  const rig = new Rig();
+  const listen = { type: 'HttpListen', config: { url: 'http://127.0.0.1:0/in', token, ...config } };
+  await rig.load({ listen, keep: keep() }, [connection]);
+  const start = async (processors?: string[]) => {
+    rig.printed.length = 0;
+    await rig.flow.start({ processors });
+    return vi.waitUntil(() => /http:\S+/.exec(rig.printed.join(' '))?.[0]);
+  };
+  return { rig, start };
+}
+
+function post(url, body, headers = {}) {
+  return fetch(url, { method: 'POST', body, headers: { authorization: `Bearer ${token}`, ...headers } });
+}
+
+test('answers once the records are queued, as in its example, and takes each format', async () => {
+  const { rig, start } = await listening();
+  const url = await start(['listen']);
+  expect(await (await post(url, '[{"id": 1}, {"id": 2}]')).json()).toEqual({ accepted: 2 });
+  expect((await rig.flow.status()).queued).toBe(2);
+  await post(url, 'id\n3', { 'content-type': 'text/csv' });
+  await post(url, new URLSearchParams({ id: '4' }));
+  await post(url, gzipSync('{"id":5}\n{\n"id":6}'), { 'content-encoding': 'gzip' });
+  await fetch(`${url}?token=${token}&shop=a`, { method: 'POST', body: '{"id":7}', headers: { 'x-event': 'paid' } });
+  await rig.flow.start();
+  await rig.until(() => rig.kept.keep?.length === 7);
+  expect(rig.kept.keep).toEqual([
+    ...httpListen.examples[0].output.success,
+    ...['3', '4', 5, 6, 7].map((id) => ({ id })),
+  ]);
+  const story = JSON.stringify(await rig.story('id=7'));
+  expect(story).toMatch(/x-event.*paid.*shop/);
+  expect(story).not.toContain(token);
+});
+
+test('accepts nothing of a request that it refuses', async () => {
+  const { rig, start } = await listening({ maxSize: '1KB' });
+  const url = await start(['listen']);
+  const bad = await post(url, '{"n":1}\n{"n":}');
+  expect([bad.status, (await bad.json()).error.message]).toEqual([400, expect.stringContaining('Line 2')]);
+  const large = JSON.stringify({ text: 'x'.repeat(300_000) });
+  const answers = await Promise.all([
+    post(url, '{}', { authorization: 'Bearer wrong' }),
+    post(`${url}/other`, '{}'),
+    post(url, ''),
+    post(url, '[{},3]'),
+    post(url, '[{}'),
+    post(url, large),
+    post(url, gzipSync(large), { 'content-encoding': 'gzip' }),
+  ]);
+  expect(answers.map(({ status }) => status)).toEqual([401, 404, 400, 400, 400, 413, 413]);
+  expect((await rig.flow.status()).queued).toBe(0);
+});
+
+test('answers 503 while the queue is full, and keeps exactly what it acknowledged', async () => {
+  const { rig, start } = await listening({}, 'listen>keep@2');
+  const url = await start(['listen']);
+  const answers = [];
+  for (const n of upTo(6)) answers.push(await post(url, `{"n":${n}}`));
+  expect([answers[5].status, answers[5].headers.get('retry-after')]).toEqual([503, '1']);
+  await rig.flow.start();
+  await vi.waitUntil(async () => (await post(url, '{"n":9}')).ok);
+  await rig.until(() => rig.numbers().includes(9));
+  expect(rig.numbers()).toEqual([...upTo(6).filter((n) => answers[n].ok), 9]);
+});
+
+test('a stop amid requests loses none that was acknowledged, and it starts again', async () => {
+  const { rig, start } = await listening();
+  const url = await start();
+  const sent = upTo(200).map((n) =>
+    post(url, `{"n":${n}}`).then(
+      ({ ok }) => (ok ? [n] : []),
+      () => [],
+    ),
+  );
+  await sent[20];
+  await rig.flow.stop();
+  const acknowledged = (await Promise.all(sent)).flat();
+  expect((await post(await start(), '{"n":-1}')).status).toBe(200);
+  await rig.until(() => rig.numbers().includes(-1));
+  expect(rig.numbers().sort((a, b) => a - b)).toEqual([-1, ...acknowledged]);
+});

@@ -1,0 +1,6 @@
+// The definitions here import the folders beside them on demand, since those load the HTTP libraries.
+import type { ProcessorDefinition } from '../define.ts';
+import { httpFetch } from './http-fetch.ts';
+import { httpListen } from './http-listen.ts';
+
+export const httpProcessors: ProcessorDefinition[] = [httpFetch, httpListen];

@@ -1,0 +1,99 @@
+import type { ServerResponse } from 'node:http';
+import type { Chunk } from '../../define.ts';
+import type { Attributes, Received } from '../received.ts';
+import type { Posted } from './posted-records.ts';
+import { BUSY, reply, STOPPING } from './reply.ts';
+
+/** How long a request waits for the flow to take it, and how many bytes may wait. */
+const PATIENCE_MS = 1000;
+const MAX_WAITING_BYTES = 64 * 2 ** 20;
+const CHUNK_RECORDS = 4096;
+const CHUNK_BYTES = 2 ** 20;
+/** After a stop, the engine commits what it has taken within this time or never. */
+const LAST_COMMIT_MS = 3500;
+
+export interface Delivery extends Posted {
+  attributes: Attributes;
+  response: ServerResponse;
+}
+
+/** Requests that wait to be committed. Those that arrive during one commit share the next. */
+export class Inbox {
+  private waiting: (Delivery & { since: number })[] = [];
+  private waitingBytes = 0;
+  private committing: Delivery[] | undefined;
+  /** A request has waited in vain, and the flow has not asked for more since. */
+  private isStalled = false;
+  private isClosed = false;
+  private wake = (): void => {};
+  private readonly timer = setInterval(() => this.turnAwayOverdue(), PATIENCE_MS / 4);
+
+  /** Why a request would be turned away now, which saves reading it. */
+  get refusal(): typeof BUSY | undefined {
+    if (this.isClosed) return STOPPING;
+    return this.isStalled || this.waitingBytes > MAX_WAITING_BYTES ? BUSY : undefined;
+  }
+
+  add(delivery: Delivery): void {
+    if (this.refusal) throw this.refusal;
+    this.waiting.push({ ...delivery, since: performance.now() });
+    this.waitingBytes += delivery.lines.length;
+    this.wake();
+  }
+
+  /** Undefined once it is closed. */
+  async next(): Promise<Chunk | undefined> {
+    while (!this.isClosed && (this.committing || this.waiting.length === 0)) {
+      if (!this.committing) this.isStalled = false;
+      await new Promise<void>((resolve) => {
+        this.wake = resolve;
+      });
+    }
+    if (this.isClosed) return undefined;
+    let [records, bytes] = [0, 0];
+    const taken = this.takeWhile(({ count, lines }) => {
+      const hasRoom = records < CHUNK_RECORDS && bytes < CHUNK_BYTES;
+      [records, bytes] = [records + count, bytes + lines.length];
+      return hasRoom;
+    });
+    this.committing = taken;
+    return {
+      bytes: Buffer.concat(taken.map(({ lines }) => lines)),
+      detail: { messages: taken.map(({ count, attributes }) => [count, attributes]) } satisfies Received,
+      position: null,
+      counts: { requests: taken.length },
+      onCommitted: () => {
+        for (const { response, count } of taken) reply(response, { accepted: count });
+        this.committing = undefined;
+        this.wake();
+      },
+    };
+  }
+
+  /** Calls `done` once every request has had its answer. */
+  close(done: () => void): void {
+    this.isClosed = true;
+    clearInterval(this.timer);
+    for (const { response } of this.takeWhile(() => true)) reply(response, STOPPING);
+    this.wake();
+    setTimeout(() => {
+      for (const { response } of this.committing ?? []) reply(response, STOPPING);
+      setImmediate(done);
+    }, LAST_COMMIT_MS).unref();
+  }
+
+  private takeWhile(test: (delivery: Inbox['waiting'][number]) => boolean): Delivery[] {
+    const end = this.waiting.findIndex((delivery) => !test(delivery));
+    const taken = this.waiting.splice(0, end < 0 ? this.waiting.length : end);
+    for (const { lines } of taken) this.waitingBytes -= lines.length;
+    return taken;
+  }
+
+  private turnAwayOverdue(): void {
+    const overdue = this.takeWhile(({ since }) => performance.now() - since > PATIENCE_MS);
+    for (const { response } of overdue) reply(response, BUSY);
+    this.isStalled ||= overdue.length > 0;
+    // The flow may be waiting in `next` all the same, if it was the event loop that stood still.
+    this.wake();
+  }
+}

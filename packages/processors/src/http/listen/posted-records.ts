@@ -1,0 +1,79 @@
+import type { IncomingMessage } from 'node:http';
+import { PassThrough } from 'node:stream';
+import { stringify, type Value } from '@millrace/records';
+import { Base } from '@millrace/records/batch';
+import { FormatError } from '@millrace/records/formats';
+import { bodyChunks, gather } from '../client/body.ts';
+import { declaredCharset, mediaType } from '../client/charset.ts';
+import { HttpError } from '../client/http-error.ts';
+import { asChunks, formatOfType, piecesOf } from '../message.ts';
+import { Refusal } from './reply.ts';
+
+export interface Posted {
+  /** JSON Lines, each ended. */
+  lines: Buffer;
+  count: number;
+}
+
+async function bodyOf(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
+  const tooLarge = (): Refusal =>
+    new Refusal(413, 'too_large', `A body may have up to ${maxBytes} bytes. Send fewer records at a time.`);
+  if (Number(request.headers['content-length']) > maxBytes) throw tooLarge();
+  // Giving up on the request itself would close the socket before the refusal is sent.
+  const copy = new PassThrough();
+  request.on('error', (error) => copy.destroy(error)).pipe(copy);
+  try {
+    return await gather(bodyChunks(copy, request.headers['content-encoding'], maxBytes));
+  } catch (error) {
+    request.unpipe(copy).resume();
+    if (error instanceof HttpError && error.kind === 'too-large') throw tooLarge();
+    throw new Refusal(400, 'unreadable_body', `Nothing was accepted: ${(error as Error).message}.`);
+  }
+}
+
+function formRecord(body: Buffer): Posted {
+  const record = new Map<string, Value>();
+  for (const [name, value] of new URLSearchParams(body.toString())) {
+    const earlier = record.get(name);
+    if (Array.isArray(earlier)) earlier.push(value);
+    else record.set(name, earlier === undefined ? value : [earlier, value]);
+  }
+  return { lines: Buffer.from(`${stringify(record)}\n`), count: 1 };
+}
+
+/** Most webhooks send one object on one line, which needs no cutting into pieces. */
+function soleRecord(body: Buffer): Posted | undefined {
+  if (body[0] !== 0x7b) return undefined;
+  const { index, bytes } = new Base(body);
+  return index.lineStart.length === 2 && index.records.length === 1 ? { lines: bytes, count: 1 } : undefined;
+}
+
+/** All of a request's records. Throws a Refusal if any part of it cannot be read. */
+export async function postedRecords(request: IncomingMessage, maxBytes: number): Promise<Posted> {
+  const body = await bodyOf(request, maxBytes);
+  if (body.length === 0)
+    throw new Refusal(400, 'empty_body', 'The request has no body. Send a JSON object, or a list of them.');
+  const contentType = request.headers['content-type'];
+  const type = mediaType(contentType);
+  // curl labels whatever it sends as a form.
+  if (type === 'application/x-www-form-urlencoded' && /^[^\s[{=]+=/.test(body.toString('latin1', 0, 1000)))
+    return formRecord(body);
+  const format = formatOfType(type) ?? 'json';
+  const encoding = declaredCharset(contentType);
+  const sole = (encoding ?? 'utf-8') === 'utf-8' && format.startsWith('json') && soleRecord(body);
+  if (sole) return sole;
+
+  const parts: Buffer[] = [];
+  let count = 0;
+  try {
+    for await (const { records, unreadable } of piecesOf(asChunks(body), format, { encoding })) {
+      const [bad] = unreadable;
+      if (bad) throw new FormatError(bad.code, `Line ${bad.line} cannot be read: ${bad.reason}.`);
+      parts.push(records.toLines());
+      count += records.size;
+    }
+  } catch (error) {
+    throw error instanceof FormatError ? new Refusal(400, error.code, `Nothing was accepted. ${error.message}`) : error;
+  }
+  return { lines: Buffer.concat(parts), count };
+}

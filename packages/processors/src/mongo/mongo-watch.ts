@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { type Change, decodeChanges, routeByChange } from '../crawl/changes.ts';
+import { defineProcessor } from '../define.ts';
+import { accessSettings, connectionSettings } from './settings.ts';
+
+export const mongoWatch = defineProcessor({
+  type: 'MongoWatch',
+  form: 'source',
+  category: 'source',
+  effects: 'reads',
+  summary: 'Follows the changes to a MongoDB collection.',
+  description:
+    'Emits each change from its first start on, in order, with the attribute `change`. After a stop or a crash it ' +
+    'goes on behind the last change that it kept, for as long as the server remembers that. An update gives the ' +
+    'whole document as it is when it is read. The server must be a replica set or a sharded cluster, as the local one is.',
+  icon: 'radio-tower',
+  keywords: ['change stream', 'CDC', 'trigger', 'follow', 'tail', 'sync', 'mirror', 'database'],
+  keySettings: ['collection'],
+  config: z.strictObject({ ...connectionSettings, ...accessSettings }),
+  relationships: {
+    new: 'Documents that were inserted.',
+    updated: 'Documents that were changed or replaced.',
+    removed: 'The _id of each document that was deleted.',
+  },
+  examples: [
+    {
+      title: 'Follow orders',
+      config: { collection: 'orders' },
+      meanwhile: 'An order is inserted, and then deleted.',
+      input: [],
+      output: { new: [{ _id: 1, status: 'placed' }], removed: [{ _id: 1 }] },
+    },
+  ],
+  endless: () => true,
+
+  async *read(settings, context) {
+    yield* (await import('./watch/follow-changes.ts')).followChanges(settings, context);
+  },
+  decode: ({ bytes, detail }) => ({ records: decodeChanges(bytes, detail as Change[]) }),
+  refine: routeByChange,
+});
