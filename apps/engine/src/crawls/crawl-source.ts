@@ -21,6 +21,7 @@ import {
   type Item,
   type Job,
   listRows,
+  REMOVALS_HELD,
 } from '@millrace/processors/crawl-database';
 import type { Deployment } from '../runtime/deployment.ts';
 import type { FlowController } from '../runtime/flow-controller.ts';
@@ -135,6 +136,7 @@ export class CrawlSource {
         startable(this.controller.deployment, [this.processor]);
         await editor.readAgain();
       }
+      this.controller.remarks.withdraw(this.processor, REMOVALS_HELD);
       return edits.settleHeld(action);
     });
   }
@@ -164,7 +166,8 @@ export class CrawlSource {
   }
 
   /** The database cannot know that its run was stopped or killed. */
-  private async describeJob({ requests: _, ...job }: Job): Promise<CrawlJob> {
+  private async describeJob({ requests: _, hold, ...stored }: Job): Promise<CrawlJob> {
+    const job = { ...stored, message: [stored.message, hold].filter(Boolean).join(' ') || null };
     const trouble = job.state === 'RUNNING' && (await this.controller.readingOf(this.processor));
     if (trouble === false || trouble === 'reading') return { id: this.id, ...job };
     if (trouble !== 'stopped') return { id: this.id, ...job, state: 'FAILED', message: trouble.message };

@@ -53,7 +53,7 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   private loaded: Deployment | undefined;
   private readonly session: FlowSession;
   private readonly meter = new Meter();
-  private readonly remarks: Remarks;
+  readonly remarks: Remarks;
   private lastSeen: Ledger | undefined;
   private lastSegment: number | undefined;
 

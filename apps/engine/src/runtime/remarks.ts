@@ -26,6 +26,10 @@ export class Remarks {
     return [...(this.warnings.get(processor)?.values() ?? [])];
   }
 
+  withdraw(processor: string, code: string): void {
+    this.warnings.get(processor)?.delete(code);
+  }
+
   /** Warnings that still apply will be given again. */
   clearWarnings(): void {
     this.warnings.clear();

@@ -189,10 +189,18 @@ export function CrawlView({ source, query, onChange }: CrawlViewProps): ReactEle
       {rows('items')}
     </>
   );
+  const tabLabel = (table: CrawlTable): ReactElement => (
+    <>
+      {TABS[table]}{' '}
+      <Badge tone={table === 'errors' && totals.tables.errors > 0 ? 'danger' : 'neutral'}>
+        {formatCount(totals.tables[table])}
+      </Badge>
+    </>
+  );
   const tabs: Tab<TabName>[] = [
-    { value: 'items', label: counted(TABS.items, totals.tables.items), content: items },
-    { value: 'errors', label: counted(TABS.errors, totals.tables.errors), content: rows('errors') },
-    { value: 'skipped', label: counted(TABS.skipped, totals.tables.skipped), content: rows('skipped') },
+    { value: 'items', label: tabLabel('items'), content: items },
+    { value: 'errors', label: tabLabel('errors'), content: rows('errors') },
+    { value: 'skipped', label: tabLabel('skipped'), content: rows('skipped') },
     { value: 'runs', label: TABS.runs, content: <RunTable jobs={history.data} /> },
   ];
   const tab = tabs.find(({ value }) => value === query.tab)?.value ?? 'items';

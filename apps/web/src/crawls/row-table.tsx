@@ -6,7 +6,7 @@ import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
 import { Badge, EmptyState, formatCount, IconButton, Menu, type MenuItem, TimeAgo } from '../ui/index.ts';
 import { forget, recrawl, trace } from './actions.ts';
-import { STATUSES, shortened } from './wording.ts';
+import { ERROR_KINDS, STATUSES, shortened } from './wording.ts';
 
 const PAGE_ROWS = 100;
 const CHANGES = { new: 'New', updated: 'Updated', unchanged: 'Unchanged', removed: 'Removed' };
@@ -36,7 +36,9 @@ function cellsOf(row: CrawlItem | CrawlError | CrawlSkip, source: Datasource): [
     return [badge, result, row.lastFetched ? <TimeAgo key="time" time={row.lastFetched} /> : 'Never'];
   }
   if ('kind' in row) {
-    const badge = <Badge tone="danger">{row.kind === 'http' ? `HTTP ${row.httpStatus ?? ''}` : row.kind}</Badge>;
+    const badge = (
+      <Badge tone="danger">{row.kind === 'http' ? `HTTP ${row.httpStatus ?? ''}` : ERROR_KINDS[row.kind]}</Badge>
+    );
     return [badge, row.message, <TimeAgo key="time" time={row.time} />];
   }
   const parent = row.parent && <span title={row.parent}>{shortened(row.parent, source)}</span>;
@@ -86,7 +88,11 @@ export function RowTable({ source, table, filter, isRunning }: RowTableProps): R
                   {shortened(row.id, source)}
                 </td>
                 <td>{badge}</td>
-                <td className="crawl-story">{text}</td>
+                <td
+                  className={`crawl-story ${'change' in row && row.change === 'unchanged' && !row.reason ? 'muted' : ''}`}
+                >
+                  {text}
+                </td>
                 <td className={`muted truncate ${table === 'skipped' ? 'mono' : ''}`}>{more}</td>
                 {table !== 'skipped' && (
                   <td>

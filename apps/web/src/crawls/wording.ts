@@ -1,4 +1,4 @@
-import type { CrawlExplanation, CrawlJob, Datasource } from '@millrace/flow/api';
+import type { CrawlError, CrawlExplanation, CrawlJob, Datasource } from '@millrace/flow/api';
 import type { Tone } from '../ui/index.ts';
 
 export const STATUSES: Record<CrawlExplanation['status'] | 'held', { label: string; tone: Tone }> = {
@@ -21,14 +21,27 @@ export const JOB_STATES: Record<CrawlJob['state'], { label: string; tone: Tone }
   FAILED: { label: 'Failed', tone: 'danger' },
 };
 
+export const ERROR_KINDS: Record<Exclude<CrawlError['kind'], 'http'>, string> = {
+  timeout: 'Timeout',
+  dns: 'DNS',
+  tls: 'TLS',
+  network: 'Network',
+  robots: 'robots.txt',
+  'too-large': 'Too large',
+  'redirect-loop': 'Loop',
+  parse: 'Unreadable',
+  file: 'Unreadable',
+};
+
 export const nounOf = ({ type }: Datasource): string => (type === 'web' ? 'page' : 'file');
 
 export function startsOf({ properties }: Datasource): string[] {
   return properties.startLinks as string[];
 }
 
-/** An address without the origin that nearly all of a crawl's addresses share. */
+/** An address without the origin that nearly all of a crawl's addresses share. Of a file's path, the end says most. */
 export function shortened(id: string, source: Datasource): string {
+  if (source.type === 'folder') return id.split(/[\\/]/).slice(-2).join('/');
   const origin = /^https?:\/\/[^/]+/.exec(startsOf(source)[0] ?? '')?.[0];
   return origin && id.startsWith(`${origin}/`) ? id.slice(origin.length) : id;
 }

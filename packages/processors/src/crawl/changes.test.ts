@@ -40,12 +40,14 @@ describe('an outage', () => {
     expect([after.changes, after.counters.unchanged, await held()]).toEqual([{}, 20, 0]);
   });
 
-  test('of a small site is told by its seed', async () => {
+  test('of a small site is told too', async () => {
     const { site, run, held } = await crawlOf(flatSite(3));
     await run();
-    site.everywhere = 404;
-    expect((await run()).changes).toEqual({});
-    expect(await held()).toBe(3);
+    for (const answer of [404, page('Back soon')]) {
+      site.everywhere = answer;
+      expect((await run()).changes).toEqual({});
+      expect(await held()).toBe(3);
+    }
   });
 
   test('stops the host after five failures, but pages that always fail hide no others', async () => {

@@ -14,9 +14,8 @@ function checkedText(problemOf: (text: string) => string | undefined) {
 }
 
 const seed = checkedText((text) => {
-  const url = /^\s*https?:\/\//i.test(text) ? URL.parse(text) : null;
-  if (!url) return 'Give a whole address, such as https://example.org/docs/.';
-  return url.username ? 'Give the user and the password in their own settings, not in the address.' : undefined;
+  const isWhole = /^\s*https?:\/\//i.test(text) && URL.canParse(text);
+  return isWhole ? undefined : 'Give a whole address, such as https://example.org/docs/.';
 }).meta({ widget: 'uri' });
 
 const pattern = checkedText((text) => {
@@ -61,11 +60,13 @@ export const crawlConfig = z.strictObject({
     z.array(pattern).default([]),
     'Include',
     'Regular expressions. If any are given, a link is followed only if its URL contains a match.',
+    { placeholder: 'Every URL' },
   ),
   exclude: setting(
     z.array(pattern).default([]),
     'Exclude',
     'Regular expressions for URLs to leave out, such as \\.pdf$.',
+    { placeholder: 'None' },
   ),
   hosts: setting(z.array(host).default([]), 'Other hosts', 'Further hosts to crawl, such as *.example.org.', advanced),
   priorities: setting(

@@ -43,7 +43,7 @@ export const crawl = defineProcessor<CrawlConfig>({
   datasource: (config) => ({
     type: 'web',
     properties: {
-      startLinks: config.seeds,
+      startLinks: config.seeds.map((seed) => Object.assign(new URL(seed), { username: '', password: '' }).href),
       depth: config.depth,
       maxItems: config.maxPages,
       include: config.include,

@@ -10,12 +10,15 @@ const FACTS = ['title', 'description', 'author', 'language', 'published', 'modif
 const URL_ATTRIBUTES = new Set(['href', 'src', 'action', 'poster', 'cite']);
 
 /** A selector, perhaps followed by `@attribute`. */
-const selection = z.string().transform((text, context) => {
-  const [, css = text, attribute] = /^(.*?)\s*@([\w:-]+)$/s.exec(text) ?? [];
-  const problem = selectorProblem(css);
-  if (problem) context.addIssue(problem);
-  return { css, attribute: attribute?.toLowerCase() };
-});
+const selection = z
+  .string()
+  .meta({ placeholder: 'Selector' })
+  .transform((text, context) => {
+    const [, css = text, attribute] = /^(.*?)\s*@([\w:-]+)$/s.exec(text) ?? [];
+    const problem = selectorProblem(css);
+    if (problem) context.addIssue(problem);
+    return { css, attribute: attribute?.toLowerCase() };
+  });
 
 const selections = () => z.record(z.string().min(1), selection).default({});
 

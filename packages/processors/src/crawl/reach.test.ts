@@ -173,3 +173,10 @@ test('keeps text and bytes as they were meant, and refuses a page that is too la
   ]);
   expect(await why('/files/big')).toMatch(/larger than the limit/);
 });
+
+test("a seed's password signs in, and is in no id", async () => {
+  const { site, run, config } = await crawlOf(flatSite(2));
+  config.seeds = [site.origin.replace('//', '//miller:p%40ss@')];
+  expect((await run()).changes).toEqual({ new: ['/', '/1'] });
+  expect(site.requests.at(-1).headers.authorization).toBe(`Basic ${btoa('miller:p@ss')}`);
+});

@@ -52,7 +52,7 @@ export class CrawlEdits {
       await this.step();
     }
     const job = await database.job();
-    if (job) database.saveJob({ ...job, heldRemovals: 0 });
+    if (job) database.saveJob({ ...job, heldRemovals: 0, hold: undefined });
     return count;
   }
 

@@ -1,4 +1,5 @@
 export { CrawlDatabase } from './database.ts';
 export * from './edits.ts';
 export * from './queries.ts';
+export { REMOVALS_HELD } from './removals.ts';
 export type { Item, Job } from './rows.ts';

@@ -3,6 +3,8 @@ import type { CrawlRun } from './crawl-run.ts';
 import { originOf } from './database.ts';
 import type { Item, Removal } from './rows.ts';
 
+export const REMOVALS_HELD = 'removals_held';
+
 const FEWEST_SUSPICIOUS = 5;
 const SUSPICIOUS_SHARE = 0.3;
 
@@ -29,21 +31,20 @@ async function tooMany({ database }: CrawlRun, origin: string, count: number): P
   return `${count} of ${delivered} at once looks like an outage`;
 }
 
-/** Confirms this run's removals, but holds those of an origin that seems to be down. Answers with the warnings. */
-export async function* judgeRemovals(run: CrawlRun, guard: Guard): AsyncGenerator<Chunk, [string, string][]> {
+/** Confirms this run's removals, but holds those of an origin that seems to be down. */
+export async function* judgeRemovals(run: CrawlRun, guard: Guard): AsyncIterable<Chunk> {
   const counts = new Map<string, number>();
   for await (const { id, removal } of nominated(run)) {
     if (removal.run !== run.number || removal.state === 'confirmed') continue;
     counts.set(originOf(id), (counts.get(originOf(id)) ?? 0) + 1);
   }
   const held = new Set<string>();
-  const warnings: [string, string][] = [];
+  const holds: string[] = [];
   for (const [origin, count] of counts) {
     const why = (await guard.doubt(origin)) ?? (await tooMany(run, origin, count));
     if (why === undefined) continue;
     held.add(origin);
-    const advice = 'Confirm or discard that on the Crawls screen or with `millrace crawls`; a healthy run clears it.';
-    warnings.push(['removals_held', `The removal of ${guard.nameOf(origin)} is held: ${why}. ${advice}`]);
+    holds.push(`The removal of ${guard.nameOf(origin)} is held: ${why}.`);
   }
   // Holds come first. A run that resumes between two commits then still counts them all, and holds them again.
   for (const state of ['held', 'confirmed'] as const) {
@@ -55,7 +56,10 @@ export async function* judgeRemovals(run: CrawlRun, guard: Guard): AsyncGenerato
       yield* run.step();
     }
   }
-  return warnings;
+  if (holds.length === 0) return;
+  run.job.hold = holds.slice(0, 3).join(' ');
+  const advice = 'Confirm or discard that on the Crawls screen or with `millrace crawls`; a healthy run clears it.';
+  run.context.warn(REMOVALS_HELD, `${run.job.hold} ${advice}`);
 }
 
 /** Emits the confirmed removals, with the item's id in the field `idField`. */

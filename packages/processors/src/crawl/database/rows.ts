@@ -65,6 +65,8 @@ export interface Item {
 export interface Job extends Omit<CrawlJob, 'id'> {
   /** How much of its budget it has used. */
   requests: number;
+  /** Why its removals are held, until a person settles them. */
+  hold?: string;
 }
 
 /** State keeps its order only for short keys without control characters. */

@@ -76,11 +76,10 @@ class FolderRun {
       database.save(next, known);
       yield* run.step();
     }
-    const remarks = yield* judgeRemovals(run, { nameOf: () => `files of ${target}`, doubt: () => this.doubt(inputs) });
+    yield* judgeRemovals(run, { nameOf: () => `files of ${target}`, doubt: () => this.doubt(inputs) });
     const { failed } = run.job.counters;
-    if (failed > 0)
-      remarks.push(['files_unreadable', `${failed} of the files could not be read, and count as unchanged.`]);
-    run.finish(remarks);
+    const message = `${failed} of the files could not be read. They are listed among the crawl's errors.`;
+    run.finish(failed > 0 ? [['files_unreadable', message]] : []);
   }
 
   private isDone({ lastRun, status }: Item): boolean {

@@ -10,7 +10,8 @@ export interface PageFacts {
   published?: string;
   modified?: string;
   text: string;
-  links: string[];
+  /** Resolved when it is read, which takes time. */
+  readonly links: string[];
   /** What the page's relative URLs start from. */
   base?: string;
 }
@@ -111,7 +112,9 @@ export function factsOf(html: string, url: string | undefined): PageFacts {
       outline.first('article:modified_time', 'datemodified', 'dcterms.modified', 'og:updated_time', 'last-modified') ??
       linked('dateModified'),
     text: readable.content(),
-    links: webLinks(outline.links, base),
+    get links() {
+      return webLinks(outline.links, base);
+    },
     base,
   };
 }

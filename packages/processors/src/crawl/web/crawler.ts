@@ -80,7 +80,7 @@ class Crawler {
       remarks.push(['crawl_cut_short', `The run ended at ${cutShort}, with pages left, and removed nothing.`]);
     else {
       const guard = { nameOf: (origin: string) => `pages of ${origin}`, doubt: (origin: string) => this.doubt(origin) };
-      remarks.push(...(yield* judgeRemovals(run, guard)));
+      yield* judgeRemovals(run, guard);
     }
     if (run.context.sampling && run.job.counters.new === 0 && remarks[0]) throw new Fault(...remarks[0]);
     run.finish(run.context.sampling ? [] : remarks);

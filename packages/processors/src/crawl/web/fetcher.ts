@@ -1,4 +1,5 @@
 import { STATUS_CODES } from 'node:http';
+import { unescape as percentDecode } from 'node:querystring';
 import { RecordError } from '@millrace/records';
 import type { Context } from '../../context.ts';
 import { basicAuthorization, HttpClient, HttpError, type HttpResponse } from '../../http/client/index.ts';
@@ -70,8 +71,8 @@ export class Fetcher {
   readonly newRobots: [origin: string, robots: Robots][] = [];
   private readonly client: HttpClient;
   private readonly robots = new Map<string, { readAt: number; answer: Promise<Robots | Failed> }>();
-  private readonly seedOrigins: Set<string>;
-  private readonly ownHeaders: Record<string, string>;
+  /** By the seeds' origins, the only ones that get them. */
+  private readonly ownHeaders = new Map<string, Record<string, string>>();
 
   constructor(
     private readonly config: CrawlConfig,
@@ -83,9 +84,14 @@ export class Fetcher {
     const { seeds, allowHosts, proxy, ca, concurrency, retries, user, password = '', headers } = config;
     const pace = { concurrency, retries, delayMs: config.delay, idleMs: config.timeout, maxBytes: config.maxPageSize };
     this.client = new HttpClient({ namedUrls: seeds, allowHosts, proxy, ca, ...pace }, context);
-    this.seedOrigins = new Set(Array.from(rules.seeds, originOf));
-    this.ownHeaders = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
-    if (user !== undefined) this.ownHeaders.authorization = basicAuthorization(user, password);
+    const common = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+    if (user !== undefined) common.authorization = basicAuthorization(user, password);
+    for (const seed of seeds.map((text) => new URL(text))) {
+      const own = this.ownHeaders.get(seed.origin) ?? { ...common };
+      if (seed.username)
+        own.authorization = basicAuthorization(percentDecode(seed.username), percentDecode(seed.password));
+      this.ownHeaders.set(seed.origin, own);
+    }
   }
 
   async visit(item: Item, ask: Ask): Promise<Answer> {
@@ -148,7 +154,7 @@ export class Fetcher {
   }
 
   private headersFor(url: string): Record<string, string> {
-    return this.seedOrigins.has(originOf(url)) ? this.ownHeaders : {};
+    return this.ownHeaders.get(originOf(url)) ?? {};
   }
 
   private robotsOf(origin: string): Promise<Robots | Failed> {

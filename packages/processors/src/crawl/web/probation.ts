@@ -48,7 +48,9 @@ export class Probation {
   /** Takes out the groups that need wait no longer, or all. */
   *ripe(all: boolean): Iterable<Lookalikes & { isNotice: boolean }> {
     for (const [key, group] of this.groups) {
-      const isNotice = group.formerSignatures.size >= SUSPICIOUS_PAGES;
+      const { size } = group.formerSignatures;
+      // A small site has too few pages for the count, but then it shows nothing else.
+      const isNotice = size >= SUSPICIOUS_PAGES || (all && size > 1 && group.pages.length === group.host.answers);
       if (!all && !isNotice && group.host.answers < group.until && this.characters <= MAX_CHARACTERS) continue;
       this.groups.delete(key);
       for (const [, page] of group.pages) this.characters -= sizeOf(page);
