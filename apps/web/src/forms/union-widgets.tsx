@@ -2,10 +2,13 @@ import type { Json, JsonObject } from '@millrace/records';
 import { Sparkles } from 'lucide-react';
 import { type ReactElement, useContext, useState } from 'react';
 import { inWords } from '../catalogue/catalogue.ts';
-import { Button, Segments } from '../ui/index.ts';
+import { Button, Segments, Select } from '../ui/index.ts';
 import { type CollectionProps, FormContext } from './form-context.ts';
 import { suggestTypes } from './sample-fields.ts';
 import { fits, optionsOf, type Schema } from './schema.ts';
+
+/** More would not fit side by side in the inspector. */
+const MOST_SEGMENTS = 3;
 
 const SHAPE_NAMES: Record<string, string> = {
   string: 'Text',
@@ -49,9 +52,10 @@ export function UnionWidget({ schema, value, onChange, control, path, Item }: Co
       : (fitting[0] ?? (schema.placeholder ? -1 : 0));
   const option = options[index];
   const modes = options.map((mode, at) => ({ value: String(at), label: optionName(mode) }));
+  const Switcher = modes.length > MOST_SEGMENTS ? Select : Segments;
   return (
     <div className="stack tight">
-      <Segments
+      <Switcher
         {...control}
         value={String(index)}
         options={schema.placeholder ? [{ value: '-1', label: schema.placeholder }, ...modes] : modes}

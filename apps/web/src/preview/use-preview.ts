@@ -1,6 +1,6 @@
 import { stringify } from '@millrace/records';
 import { hashKey, type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
-import { useEffect, useMemo } from 'react';
+import { useEffect, useMemo, useRef } from 'react';
 import { useShallow } from 'zustand/shallow';
 import { queryClient } from '../api/queries.ts';
 import { useOnProgress } from '../live/use-on-progress.ts';
@@ -45,9 +45,16 @@ export function usePreview(): LivePreview {
     placeholderData: (earlier, itsQuery) => (itsQuery?.queryKey[2] === processor ? earlier : undefined),
     gcTime: 0,
   });
+  const latest = useRef({ request, queryKey });
+  latest.current = { request, queryKey };
   const fetching = useMutation({
     async mutationFn() {
-      queryClient.setQueryData(queryKey, await runPreview(flowId, { ...request, fetch: true }));
+      // The click may have ended an edit, which the sample must be fetched with.
+      if (flow !== draft) await new Promise((resolve) => setTimeout(resolve, 1.5 * TYPING_PAUSE_MS));
+      const { request, queryKey } = latest.current;
+      const fetched = await runPreview(flowId, { ...request, fetch: true });
+      await queryClient.cancelQueries({ queryKey, exact: true });
+      queryClient.setQueryData(queryKey, fetched);
       // The draft or the selection may have moved on meanwhile.
       await queryClient.invalidateQueries({
         queryKey: ['preview'],

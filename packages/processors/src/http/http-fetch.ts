@@ -21,7 +21,7 @@ export const httpFetch = defineProcessor({
   config: fetchConfig,
   relationships: {
     success: "The response's records, or the record with the response at the result path.",
-    failure: 'Records whose request failed, unchanged, with `http.status` and the start of `http.body`.',
+    failure: 'Records whose request failed, unchanged, with the status and the start of the body as attributes.',
   },
   counters: ['pages'],
   examples: [

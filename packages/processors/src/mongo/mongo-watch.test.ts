@@ -15,9 +15,7 @@ async function watching(rig, processors, connections) {
     connections,
   );
   await rig.flow.start();
-  // The first commit holds the place to resume from.
-  await rig.until((status) => rig.printed.join().includes('from now on') && status.state === 'running');
-  await new Promise((resolve) => setTimeout(resolve, 500));
+  await rig.until(() => rig.printed.join().includes('from now on'));
   return mongo.db.collection<{ _id: number }>('orders');
 }
 

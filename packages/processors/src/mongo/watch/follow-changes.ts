@@ -81,9 +81,9 @@ async function* follow(connection: Connection, context: SourceContext): AsyncIte
   const { namespace } = connection;
   const known = context.position as Position | undefined;
   const resumed = known?.namespace === namespace ? known.token : undefined;
-  if (!resumed) context.inform(`Following the changes to ${namespace} from now on.`);
   let notedAt = Number.NEGATIVE_INFINITY;
   for await (const [batch, token] of batchesAfter(connection, resumed)) {
+    if (!resumed && notedAt < 0) context.inform(`Following the changes to ${namespace} from now on.`);
     const events = batch.map((bytes) => fromBson(bytes));
     const end = events.findIndex((event) =>
       /^(drop|dropDatabase|rename|invalidate)$/.test(`${event.get('operationType')}`),
