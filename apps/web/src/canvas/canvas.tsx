@@ -39,6 +39,18 @@ function selectForMenu(_: unknown, { id, selected }: Node): void {
   if (shape && !selected) select(selectionOf([shape]));
 }
 
+let lastZoom: number | undefined;
+
+function onMove(_: unknown, { zoom }: Viewport): void {
+  const { element, compact } = useCanvas.getState();
+  const isCompact = zoom < ZOOM.compact;
+  const isFar = zoom < ZOOM.far;
+  element?.toggleAttribute('data-far', isFar);
+  element?.toggleAttribute('data-panned', isFar && zoom === lastZoom);
+  lastZoom = zoom;
+  if (compact !== isCompact) useCanvas.setState({ compact: isCompact });
+}
+
 const BEHAVIOUR = {
   nodeTypes: { processor: ProcessorNode, frame: FrameNode, folded: FoldedNode, note: NoteNode },
   edgeTypes: { wire: WireLine },
@@ -70,10 +82,7 @@ const BEHAVIOUR = {
     const pillLayer = useCanvas.getState().element?.querySelector('.react-flow__edgelabel-renderer') ?? undefined;
     useCanvas.setState({ view: view as unknown as ReactFlowInstance, pillLayer });
   },
-  onMove: (_, { zoom }) => {
-    useCanvas.getState().element?.toggleAttribute('data-far', zoom < ZOOM.far);
-    if (useCanvas.getState().compact !== zoom < ZOOM.compact) useCanvas.setState({ compact: zoom < ZOOM.compact });
-  },
+  onMove,
   onPaneClick: () => select({}),
   onNodeClick: (event, { id, type }) => {
     if (type !== 'processor' || (event.target as Element).closest('button, [role=menu], .react-flow__handle')) return;
