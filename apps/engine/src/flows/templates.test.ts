@@ -25,6 +25,7 @@ const examples = () =>
   folderWith({
     'copy.json': flowOf({ type: 'WriteFile', config: { path: 'out.jsonl' } }),
     'store.json': flowOf({ type: 'MongoStore', config: { collection: 'c' } }),
+    'my-own.json': flowOf({ type: 'Log', config: {} }),
     'data/in/a.csv': 'sample a',
     'data/in/b.csv': 'sample b',
     'data/unrelated.csv': '',
@@ -32,15 +33,15 @@ const examples = () =>
     'mongo-seed/db.c.jsonl': '{}',
   });
 
-test('tells which templates need no database', async () => {
-  expect(await new Templates(examples(), builtIn).list()).toMatchObject([
+test('lists only the examples, and tells which need no database', async () => {
+  expect(await new Templates(examples(), builtIn, ['copy', 'store']).list()).toMatchObject([
     { id: 'copy', offline: true },
     { id: 'store', offline: false },
   ]);
 });
 
 test("copies just what a template reads, and keeps the user's files", async () => {
-  const templates = new Templates(examples(), builtIn);
+  const templates = new Templates(examples(), builtIn, ['copy', 'store']);
   const target = folderWith({ 'data/in/a.csv': 'mine' });
   await templates.unpack('copy', target);
   expect(fs.readdirSync(target, { recursive: true }).sort()).toEqual([

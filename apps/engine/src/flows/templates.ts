@@ -5,10 +5,12 @@ import { type Catalogue, extractSecrets, type Flow, leavesOf, partsOf } from '@m
 import type { Template } from '@millrace/flow/api';
 import { type Registry, SAMPLE_FOLDER, SAMPLE_ORIGIN } from '@millrace/processors';
 import { UserError } from '../user-error.ts';
-import { jsonFiles, mentionsFlowKey, readFlowFile } from './flow-files.ts';
+import { jsonFiles, readFlowFile } from './flow-files.ts';
 import { prepareFlow } from './prepare.ts';
 
 const MONGO_SEED = 'mongo-seed';
+/** Named here, since `npm start` serves the examples' folder, and the user's own flows join them there. */
+const EXAMPLES = ['enrich-orders', 'mirror-site', 'orders-from-api', 'sort-parcels'];
 
 /** Whether a processor or service leaves its `uri` unset, and so falls back on the default MongoDB. */
 export function usesDefaultMongo(flow: Flow, catalogue: Catalogue): boolean {
@@ -32,12 +34,13 @@ export class Templates {
   constructor(
     private readonly folder: string,
     private readonly registry: Registry,
+    private readonly ids = EXAMPLES,
   ) {}
 
   async list(): Promise<Template[]> {
     const templates: Template[] = [];
     for (const file of existsSync(this.folder) ? await jsonFiles(this.folder) : []) {
-      const { flow, problems = [] } = (await mentionsFlowKey(file)) ? await readFlowFile(file) : {};
+      const { flow, problems = [] } = this.ids.includes(file.id) ? await readFlowFile(file) : {};
       if (!flow || problems.length > 0) continue;
       // The examples' folder may be the served one, where people write their own passwords.
       const catalogue = this.registry.catalogue();
