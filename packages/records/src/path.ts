@@ -66,11 +66,15 @@ export function getIn(value: Value | undefined, path: readonly string[], depth =
   return found;
 }
 
-/** A copy with `item` at the path. Absent parents are created; any other that is not an object is an error. */
+/**
+ * A copy with `item` at the path. Absent parents are created, as a list where the step into one is 0.
+ * Any other parent that is not an object is an error.
+ */
 export function setIn(value: Value | undefined, path: readonly string[], item: Value, depth = 0): Value {
   const step = path[depth];
   if (step === undefined) return item;
   const current = child(value, step);
+  if (value === undefined && step === '0') return [setIn(current, path, item, depth + 1)];
   if (value === undefined || isObject(value)) return new Map(value).set(step, setIn(current, path, item, depth + 1));
   if (Array.isArray(value) && INDEX.test(step) && Number(step) <= value.length) {
     return value.toSpliced(Number(step), 1, setIn(current, path, item, depth + 1));

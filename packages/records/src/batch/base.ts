@@ -34,10 +34,27 @@ function shortText(bytes: Buffer, start: number, end: number): string | undefine
   return text;
 }
 
+/** Searching a row with more fields than this from end to end, once for each of them, would take too long. */
+const WIDE_ROW = 64 * MEMBER;
+
+function bisect(members: LineIndex['members'], first: number, end: number, nameId: number): number {
+  let [low, high] = [0, (end - first) / MEMBER];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    const at = first + middle * MEMBER;
+    if (members[at] === nameId) return at;
+    if (members[at]! < nameId) low = middle + 1;
+    else high = middle;
+  }
+  return -1;
+}
+
 /** Records as JSON Lines bytes, never changed. A record is known by its row: its line, counted from 0. */
 export class Base {
   readonly bytes: Buffer;
   private scanned: LineIndex | undefined;
+  /** For wide rows, whether their names' ids ascend, as they do when records share an order of fields. */
+  private readonly ordered = new Map<number, boolean>();
 
   constructor(bytes: Uint8Array) {
     const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -60,7 +77,9 @@ export class Base {
   member(row: number, nameId: number): number {
     const { members, firstMember } = this.index;
     const first = firstMember[row]!;
-    for (let at = firstMember[row + 1]! - MEMBER; at >= first; at -= MEMBER) if (members[at] === nameId) return at;
+    const end = firstMember[row + 1]!;
+    if (end - first > WIDE_ROW && this.isOrdered(row)) return bisect(members, first, end, nameId);
+    for (let at = end - MEMBER; at >= first; at -= MEMBER) if (members[at] === nameId) return at;
     return -1;
   }
 
@@ -86,6 +105,17 @@ export class Base {
       start = inner;
     }
     return getIn(this.decode(start, depth === 1 ? members[member + 3]! : valueEnd(bytes, start)), path, depth);
+  }
+
+  private isOrdered(row: number): boolean {
+    const known = this.ordered.get(row);
+    if (known !== undefined) return known;
+    const { members, firstMember } = this.index;
+    const end = firstMember[row + 1]!;
+    let at = firstMember[row]! + MEMBER;
+    while (at < end && members[at - MEMBER]! < members[at]!) at += MEMBER;
+    this.ordered.set(row, at >= end);
+    return at >= end;
   }
 
   private decode(start: number, end: number): Value {

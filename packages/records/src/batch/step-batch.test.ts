@@ -139,3 +139,13 @@ test('a nested field reads from the bytes as it does from the decoded record', (
   });
   fc.assert(property, { seed: 41, numRuns: 400 });
 });
+
+test('each field of a wide record is found, in any order, and of a repeated name the last', () => {
+  const members = Array.from({ length: 150 }, (_, n) => `"f${n}":${n}`);
+  const lines = [members, members.filter((_, n) => n % 3 > 0), members.toReversed(), [...members, '"f70":-1']].map(
+    (line) => `{${line.join()}}`,
+  );
+  const batch = new Batch(new Base(Buffer.from(lines.join('\n'))), [0, 1, 2, 3]);
+  const records = lines.map((line) => JSON.parse(line));
+  for (let n = 0; n <= 150; n++) expect(batch.column([`f${n}`])).toEqual(records.map((record) => record[`f${n}`]));
+});
