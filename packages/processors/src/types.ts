@@ -18,7 +18,8 @@ import {
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { compileFieldPath, type RecordPath, placeOf as stepsTo } from '@millrace/records/languages';
 import { z } from 'zod';
-import { columnOf, setPlace } from './path-access.ts';
+import { Draft } from './draft.ts';
+import { columnOf } from './path-access.ts';
 import { setting } from './settings.ts';
 
 export interface TypedField {
@@ -165,9 +166,14 @@ export function applyTypes(
     }
     batch.each((index) =>
       orFail(index, () => {
-        const places = selection?.select(batch, index).map((found) => [stepsTo(found), found.value] as const) ?? [];
-        for (const [steps, value] of places) if (value !== undefined) setPlace(batch, index, steps, converted(value));
-        const value = selection ? undefined : batch.get(index, path);
+        if (selection) {
+          const draft = new Draft(batch, index);
+          for (const found of selection.select(batch, index)) {
+            if (found.value !== undefined) draft.set(stepsTo(found), converted(found.value));
+          }
+          return draft.save();
+        }
+        const value = batch.get(index, path);
         const result = value === undefined ? value : converted(value);
         if (result !== undefined && result !== value) batch.set(index, path, result);
       }),

@@ -1,7 +1,7 @@
-import { formatPath, getIn, RecordError, type Value } from '@millrace/records';
+import { formatPath, RecordError, type Value } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { placeOf, type RecordPath } from '@millrace/records/languages';
-import { setPlace } from '../path-access.ts';
+import { Draft } from '../draft.ts';
 import { fieldTree, omitFrom } from './field-tree.ts';
 
 export interface Move {
@@ -23,13 +23,15 @@ export function moveFields(batch: StepBatch, arrived: Batch, index: number, move
     }
   }
   omitFrom(batch, index, fieldTree(left));
+  const draft = new Draft(batch, index);
   for (const [place, value] of landing) {
-    const [top] = place;
-    const there = top === undefined ? batch.record(index) : getIn(batch.get(index, [top]), place, 1);
+    if (place.length === 0) draft.save();
+    const there = place.length === 0 ? batch.record(index) : draft.get(place);
     if (there != null && !(there instanceof Map && there.size === 0)) {
       const fix = 'Omit it first, or move to another field.';
       throw new RecordError('target_exists', `Cannot move to ${formatPath(place) || '/'}, which has a value. ${fix}`);
     }
-    setPlace(batch, index, place, value);
+    draft.set(place, value);
   }
+  draft.save();
 }

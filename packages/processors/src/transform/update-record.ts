@@ -1,10 +1,10 @@
 import { PathError, type Value } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
-import { type Expression, placeOf, type RecordPath } from '@millrace/records/languages';
+import { type Expression, type Field, placeOf, type RecordPath } from '@millrace/records/languages';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
+import { Draft } from '../draft.ts';
 import { compileAnyValue, compiledEntries, compilePlacePath, failingAs } from '../expression-settings.ts';
-import { setPlace } from '../path-access.ts';
 import { setting } from '../settings.ts';
 import { applyTypes, conversionSettings, typesSetting } from '../types.ts';
 import { moveFields } from './move-fields.ts';
@@ -35,11 +35,20 @@ function assign(batch: StepBatch, arrived: Batch, { target, value }: Assignment)
   }
   // Reading the field that is being set is wasted unless the value refers to it.
   const place = 'literal' in value || value.usesCurrent ? undefined : simple;
+  const valueFor = (index: number, field?: Field): Value | undefined =>
+    'literal' in value ? value.literal : value.value(arrived, index, field);
   const setOne = (index: number): void => {
-    for (const field of place ? [undefined] : target.select(arrived, index)) {
-      const result = 'literal' in value ? value.literal : value.value(arrived, index, field);
-      if (result !== undefined) setPlace(batch, index, field ? placeOf(field) : (place ?? []), result);
+    if (place) {
+      const result = valueFor(index);
+      if (result !== undefined) batch.set(index, place, result);
+      return;
     }
+    const draft = new Draft(batch, index);
+    for (const field of target.select(arrived, index)) {
+      const result = valueFor(index, field);
+      if (result !== undefined) draft.set(placeOf(field), result);
+    }
+    draft.save();
   };
   batch.each((index) => {
     try {

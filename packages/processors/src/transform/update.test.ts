@@ -80,3 +80,32 @@ test.each([
   expect(await after(omit, { fields }, record)).toBe(omitted);
   expect(await after(pick, { fields }, record)).toBe(picked);
 });
+
+test.each([
+  [{ set: { '/parts[*]/n': '${field.value:plus(1)}' } }, { n: 30_000 }],
+  [{ move: { '/parts[*]/n': '../number' } }, { number: 29_999 }],
+  [{ types: { '/parts[*]/n': 'text' } }, { n: '29999' }],
+])('%j reaches every item of a long list', async (config, last) => {
+  const parts = Array.from({ length: 30_000 }, (_, n) => ({ n }));
+  const run = await runProcessor(updateRecord, { config, input: [{ parts }] });
+  expect(run.output.success![0]!.parts).toHaveLength(30_000);
+  expect(run.output.success![0]!.parts!.at(-1)).toEqual(last);
+});
+
+test('a value that is set in several places is not changed by what is then set inside it', async () => {
+  const run = await runProcessor(updateRecord, {
+    config: { set: { '//box': { label: 1 } } },
+    input: [{ box: { box: 0 } }, { box: 0 }],
+  });
+  expect(run.output.success![1]).toEqual({ box: { label: 1 } });
+});
+
+test('a missing parent is a list where the path names its first item', async () => {
+  const run = await runProcessor(updateRecord, {
+    config: { set: { '/links[0]/to': '/id', '/links[1]/to': 'b', 'tags.0': 'new', 'years.2031': 1 } },
+    input: [{ id: 'a' }],
+  });
+  expect(run.output.success).toEqual([
+    { id: 'a', links: [{ to: 'a' }, { to: 'b' }], tags: ['new'], years: { 2031: 1 } },
+  ]);
+});
