@@ -122,3 +122,23 @@ test("an endless source's records do not come again, so a new run keeps them", a
 test('a key may not take the name of a total', () => {
   expect(collect.config.safeParse({ key: ['count'] }).error.message).toContain('twice');
 });
+
+test('groups and totals by any RecordPath', async () => {
+  const run = await runProcessor(collect, {
+    config: {
+      key: ['toLowerCase(/town)', 'tags.0'],
+      gather: false,
+      sum: ['/lines[*]/cost'],
+      max: ['count(/lines[*])'],
+    },
+    input: [
+      { town: 'Oulu', tags: ['x'], lines: [{ cost: 0.1 }, { cost: 0.2 }, {}] },
+      { town: 'OULU', tags: ['x'], lines: [{ cost: 4 }] },
+      { town: 'oulu', tags: ['x'], lines: [{ cost: 50 }, { cost: 'free' }] },
+    ],
+  });
+  expect(run.output.success).toEqual([
+    { toLowerCase_town: 'oulu', tags_0: 'x', count: 2, sum_lines_cost: 4.3, max_count_lines: 3 },
+  ]);
+  expect(run.errors).toMatchObject([{ code: 'not_a_number' }]);
+});

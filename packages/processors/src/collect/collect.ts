@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
-import { duration, fieldPath, setting } from '../settings.ts';
-import { TOTAL_KINDS, totalsOf } from './totals.ts';
+import { valuePath } from '../expression-settings.ts';
+import { duration, setting } from '../settings.ts';
+import { keyPlaceOf, TOTAL_KINDS, totalsOf } from './totals.ts';
 
-const paths = () => z.array(fieldPath()).default([]);
+const paths = () => z.array(valuePath()).default([]);
 
 const config = z
   .strictObject({
@@ -33,7 +34,7 @@ const config = z
       if (taken.has(name)) clash(kind, name);
       taken.add(name);
     }
-    for (const [name] of settings.key) if (taken.has(name)) clash('key', name);
+    for (const [name] of settings.key.map(keyPlaceOf)) if (taken.has(name)) clash('key', name);
   });
 
 export type CollectConfig = z.output<typeof config>;
@@ -50,7 +51,9 @@ export const collect = defineProcessor({
     'it is full, when its wait is over, or when the run ends, and survives a crash until then. Sums are exact to ' +
     'the last digit. Text that spells a number counts as that number; null, empty and absent values are skipped. ' +
     'The keys `1` and `1.0` are equal, `"1"` is another, and an absent key is null. Records that are retried or ' +
-    'replayed after their collection has left start a new one.',
+    'replayed after their collection has left start a new one.\n\n' +
+    'Any field may be a RecordPath, and is then named by its words: the key `toLowerCase(/city)` is ' +
+    '`toLowerCase_city`, and `/items[*]/price` adds every item to `sum_items_price`.',
   keywords: ['group by', 'aggregate', 'sum', 'count', 'min', 'max', 'total', 'batch', 'window', 'MergeRecord'],
   keySettings: ['key', 'size', 'wait'],
   config,
@@ -86,7 +89,8 @@ export const collect = defineProcessor({
       },
     },
   ],
-  reads: (settings) => [...settings.key, ...TOTAL_KINDS.flatMap((kind) => settings[kind])],
+  reads: (settings) =>
+    [...settings.key, ...TOTAL_KINDS.flatMap((kind) => settings[kind])].flatMap((path) => path.reads),
   waitsForRunEnd: ({ wait }) =>
     wait === undefined ? { setting: 'wait', advice: 'Set Wait, so that every collection leaves.' } : undefined,
   start: async (settings, context) => (await import('./collector.ts')).Collector.start(settings, context),

@@ -11,10 +11,11 @@ import { GROUP_ATTRIBUTE, type StepBatch } from '@millrace/records/batch';
 import type { OwnerContext } from '../context.ts';
 import type { OwnedStep } from '../define.ts';
 import { Fault } from '../fault.ts';
+import { columnOf } from '../path-access.ts';
 import { digest, shortKey, valueKey } from '../value-key.ts';
 import type { CollectConfig } from './collect.ts';
 import { type Addition, type Collection, Collections } from './collections.ts';
-import { including, operandOf, type Total, totalsOf, totalValue } from './totals.ts';
+import { including, keyPlaceOf, type Operand, operandOf, type Total, totalsOf, totalValue } from './totals.ts';
 
 /** The rest find their collection by its id, so that lineage takes no list as long as the input. */
 const LISTED_PARENTS = 12;
@@ -34,7 +35,9 @@ export class Collector implements OwnedStep {
     private readonly collections: Collections,
   ) {
     this.timerMs = config.wait === undefined ? undefined : TIMER_MS;
-    this.keyPrefix = digest(config.key.map(formatPath).join()).slice(0, 6);
+    this.keyPrefix = digest(
+      config.key.map((path) => (path.simple ? formatPath(path.simple) : path.source)).join(),
+    ).slice(0, 6);
   }
 
   static async start(config: CollectConfig, context: OwnerContext): Promise<Collector> {
@@ -48,13 +51,13 @@ export class Collector implements OwnedStep {
 
   async onBatch(batch: StepBatch): Promise<void> {
     const { config, totals, collections } = this;
-    const keyColumns = config.key.map((path) => batch.column(path));
+    const keyColumns = config.key.map((path) => columnOf(batch, path));
     const keys = batch.rows.map(
       (_, index) => this.keyPrefix + shortKey(keyColumns.map((column) => valueKey(column[index] ?? null)).join()),
     );
     const open = new Map<string, Collection | undefined>();
     for (const key of keys) if (!open.has(key)) open.set(key, await collections.find(key));
-    const columns = totals.map(({ path }) => batch.column(path));
+    const columns = totals.map(({ path }) => path.simple && batch.column(path.simple));
     const texts = config.gather ? batch.texts() : [];
     const added = new Map<Collection, Addition>();
     const full: Collection[] = [];
@@ -63,9 +66,13 @@ export class Collector implements OwnedStep {
       const key = keys[index] as string;
       const known = open.get(key);
       // All totals first, so that a record which fails one is in none.
-      const next = totals.map((total, at) =>
-        including(known?.totals[at], operandOf(columns[at]?.[index], total), total),
-      );
+      const next = totals.map((total, at) => {
+        const values = columns[at] ? [columns[at][index]] : total.path.values(batch, index);
+        return values.reduce<Operand | undefined>(
+          (soFar, value) => including(soFar, operandOf(value, total), total),
+          known?.totals[at],
+        );
+      });
       const collection = known ?? this.open(key, batch, index);
       const addition = added.get(collection) ?? { records: '', parents: [] };
       added.set(collection, addition);
@@ -96,7 +103,7 @@ export class Collector implements OwnedStep {
 
   private open(key: string, batch: StepBatch, index: number): Collection {
     let fields: Value = new Map();
-    for (const path of this.config.key) fields = setIn(fields, path, batch.get(index, path) ?? null);
+    for (const path of this.config.key) fields = setIn(fields, keyPlaceOf(path), path.value(batch, index) ?? null);
     return this.collections.open({ key, id: batch.deliveryId(index), since: Date.now(), keyFields: stringify(fields) });
   }
 

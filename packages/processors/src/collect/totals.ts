@@ -7,7 +7,6 @@ import {
   ExactNumber,
   type FieldPath,
   formatDecimal,
-  formatPath,
   numberText,
   parseDecimal,
   quote,
@@ -16,12 +15,13 @@ import {
   typeOf,
   type Value,
 } from '@millrace/records';
+import type { RecordPath } from '@millrace/records/languages';
 
 export const TOTAL_KINDS = ['sum', 'min', 'max'] as const;
 
 export interface Total {
   kind: (typeof TOTAL_KINDS)[number];
-  path: FieldPath;
+  path: RecordPath;
   /** Its field in the collection, such as `sum_price`. */
   name: string;
 }
@@ -32,8 +32,21 @@ export type Operand =
   | { value: Value; is: 'date'; by: number }
   | { value: Value; is: 'text'; by: string };
 
-export function totalsOf(paths: Record<Total['kind'], FieldPath[]>): Total[] {
-  return TOTAL_KINDS.flatMap((kind) => paths[kind].map((path) => ({ kind, path, name: [kind, ...path].join('_') })));
+/** The names in a path: `/items[*]/price` has `items` and `price`. */
+function wordsOf({ simple, source }: RecordPath): readonly string[] {
+  return simple ?? source.match(/[\p{L}\p{N}_]+/gu) ?? ['value'];
+}
+
+/** Where a collection shows its key: in the same place, unless that is computed or lies in a list. */
+export function keyPlaceOf(path: RecordPath): FieldPath {
+  const isSamePlace = path.simple?.slice(1).every((step) => !/^\d+$/.test(step));
+  return path.simple && isSamePlace ? path.simple : [wordsOf(path).join('_')];
+}
+
+export function totalsOf(paths: Record<Total['kind'], RecordPath[]>): Total[] {
+  return TOTAL_KINDS.flatMap((kind) =>
+    paths[kind].map((path) => ({ kind, path, name: [kind, ...wordsOf(path)].join('_') })),
+  );
 }
 
 /** Undefined for what totals skip. Text that spells a number is that number, since CSV cells are text. */
@@ -44,12 +57,12 @@ export function operandOf(value: Value | undefined, { kind, path }: Total): Oper
   if (number) return { value, is: 'number', by: number };
   if (kind === 'sum') {
     const advice = typeof value === 'string' ? ' Give the field a type where it is read.' : '';
-    throw new RecordError('not_a_number', `Cannot add ${formatPath(path)}: ${quote(value)} is not a number.${advice}`);
+    throw new RecordError('not_a_number', `Cannot add ${path.source}: ${quote(value)} is not a number.${advice}`);
   }
   if (typeof value === 'string') return { value, is: 'text', by: value };
   const time = value instanceof Map ? dateMilliseconds(value.get('$date')) : undefined;
   if (time !== undefined) return { value, is: 'date', by: time };
-  throw new RecordError('not_comparable', `${formatPath(path)} is ${quote(value)}, not a number, a date or text.`);
+  throw new RecordError('not_comparable', `${path.source} is ${quote(value)}, not a number, a date or text.`);
 }
 
 /** A total with one more operand. A sum's `value` only tells whether it is a Decimal128. */
@@ -64,7 +77,7 @@ export function including(total: Operand | undefined, next: Operand | undefined,
     order = compareDecimals(next.by, total.by);
   } else if (total.is === next.is) order = next.by < total.by ? -1 : Number(next.by > total.by);
   else {
-    const message = `Cannot compare ${formatPath(of.path)}: ${quote(next.value)} is not like the earlier ${quote(total.value)}.`;
+    const message = `Cannot compare ${of.path.source}: ${quote(next.value)} is not like the earlier ${quote(total.value)}.`;
     throw new RecordError('not_comparable', message);
   }
   return order === (of.kind === 'min' ? -1 : 1) ? next : total;

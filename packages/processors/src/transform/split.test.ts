@@ -39,3 +39,24 @@ test('an item overwrites no field, and a split that is too large fails alone', a
   expect(run.output.success).toEqual([{ item: 1 }]);
   expect(run.errors.map(({ code }) => code)).toEqual(['target_exists', 'split_too_large']);
 });
+
+const crate = { id: 1, boxes: [{ parts: ['a', 'b'] }, { parts: ['c'], open: true }, {}], grid: [[1, 2], [3]] };
+
+test.each([
+  ['/boxes[*][./open = "true"]', [{ parts: ['c'], open: true }]],
+  ['/boxes[*]/parts', ['a', 'b', 'c']],
+  ['//parts', ['a', 'b', 'c']],
+  ['/grid[*]', [[1, 2], [3]]],
+  ['/grid[-2]', [1, 2]],
+  ['arrayOf(/id, 7)', [1, 7]],
+])('splits what %s selects', async (path, items) => {
+  const run = await runProcessor(split, { config: { path, itemPath: 'it' }, input: [crate] });
+  expect(run.output.success!.map(({ id, it }) => [id, it])).toEqual(items.map((item) => [1, item]));
+});
+
+test("a selected item takes its list's place, and needs an item path where there is no one list", async () => {
+  const run = await runProcessor(split, { config: { path: '/n[*][. > 1]' }, input: [{ n: [1, 2] }, { n: [0] }] });
+  expect(run.output).toEqual({ success: [{ n: 2 }], empty: [{ n: [0] }] });
+  expect(split.config.safeParse({ path: '//n' }).error?.issues).toMatchObject([{ path: ['itemPath'] }]);
+  expect(split.config.safeParse({ path: '/n[' }).success).toBe(false);
+});

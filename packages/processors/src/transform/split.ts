@@ -1,26 +1,14 @@
-import {
-  decodeValue,
-  ExactNumber,
-  type FieldPath,
-  formatPath,
-  isObject,
-  RecordError,
-  stringify,
-} from '@millrace/records';
+import { decodeValue, ExactNumber, type FieldPath, formatPath, isObject, RecordError } from '@millrace/records';
 import { StepBatch } from '@millrace/records/batch';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
+import { valuePath } from '../expression-settings.ts';
 import { fieldPath, setting } from '../settings.ts';
+import { itemsOf, listPlaceOf } from './split-items.ts';
 
 const MOST_BYTES = 128 * 2 ** 20;
 /** JSON text never has this character, so it can mark the item's place in the parent's text. */
 const GAP = '\0';
-
-function itemsOf(batch: StepBatch, index: number, path: FieldPath): string[] {
-  const items = batch.itemTexts(index, path);
-  const single = items ? undefined : batch.get(index, path);
-  return items ?? (single == null ? [] : [stringify(single)]);
-}
 
 /** Only an object with a $ in it can spell a typed value. */
 function isObjectText(json: string): boolean {
@@ -28,12 +16,12 @@ function isObjectText(json: string): boolean {
 }
 
 /** Each record's text, with a gap where the item goes. A record in which the item has no place fails. */
-function templatesOf(batch: StepBatch, path: FieldPath, itemPath: FieldPath, splits: boolean[]): string[] {
+function templatesOf(batch: StepBatch, path: FieldPath | undefined, itemPath: FieldPath, splits: boolean[]): string[] {
   const draft = new StepBatch(batch, { base: '', delivery: '' });
-  const isMoved = formatPath(itemPath) !== formatPath(path);
+  const isMoved = !path || formatPath(itemPath) !== formatPath(path);
   batch.each((index) => {
     if (!splits[index]) return;
-    if (isMoved) draft.remove(index, path);
+    if (isMoved && path) draft.remove(index, path);
     if (isMoved && draft.get(index, itemPath) !== undefined) {
       throw new RecordError('target_exists', `${formatPath(itemPath)} already has a value. Choose another item path.`);
     }
@@ -52,18 +40,30 @@ export const split = defineProcessor({
   description:
     "Each new record is its parent with one item in the list's place, or else the item alone; an item that is no " +
     "object then goes in a field of the list's name. A single value counts as a list of one. New records keep their " +
-    "parent's attributes, and get `split.index` (from 0) and `split.count`. One record may split into up to 128 MB.",
+    "parent's attributes, and get `split.index` (from 0) and `split.count`. One record may split into up to 128 MB.\n\n" +
+    'With a RecordPath the items are all that it selects, and the list is the field before its first `[` or `*`: ' +
+    '`/boxes[*]/parts` gives a record for each part of each box, in the place of `boxes`.',
   keywords: ['explode', 'unwind', 'unnest', 'flatten', 'array', 'items', 'SplitJson', 'ForkRecord'],
   keySettings: ['path'],
-  config: z.strictObject({
-    path: setting(fieldPath(), 'List', 'The field that holds the list, such as items.'),
-    keepParent: setting(z.boolean().default(true), 'Keep the other fields', "Copies the parent's fields to each."),
-    itemPath: setting(fieldPath().optional(), 'Item path', 'Where the item goes in the new record, such as item.', {
-      creates: true,
-      placeholder: "In the list's place",
-      showWhen: { keepParent: [true] },
+  config: z
+    .strictObject({
+      path: setting(
+        valuePath(),
+        'List',
+        'The field that holds the list, such as items, or a path such as /items[*][./qty > 0].',
+      ),
+      keepParent: setting(z.boolean().default(true), 'Keep the other fields', "Copies the parent's fields to each."),
+      itemPath: setting(fieldPath().optional(), 'Item path', 'Where the item goes in the new record, such as item.', {
+        creates: true,
+        placeholder: "In the list's place",
+        showWhen: { keepParent: [true] },
+      }),
+    })
+    .superRefine(({ path, keepParent, itemPath }, context) => {
+      if (!keepParent || itemPath || listPlaceOf(path)) return;
+      const message = `${path.source} names no one list whose place the item could take. Give an item path, such as item.`;
+      context.addIssue({ code: 'custom', path: ['itemPath'], message });
     }),
-  }),
   relationships: {
     success: 'A record for each item.',
     empty: 'Records whose list is empty, null or absent, unchanged.',
@@ -92,13 +92,18 @@ export const split = defineProcessor({
       output: { success: [{ name: 'Sencha' }, { results: 'Assam' }] },
     },
   ],
-  reads: ({ path }) => [path],
-  start: ({ path, keepParent, itemPath = path }) => ({
+  reads: ({ path }) => path.reads,
+  start: ({ path, keepParent, itemPath }) => ({
     onBatch(batch) {
-      const lists = batch.rows.map((_, index) => itemsOf(batch, index, path));
+      const place = listPlaceOf(path);
+      const lists = batch.rows.map((): string[] => []);
+      batch.each((index) => {
+        lists[index] = itemsOf(batch, index, path);
+      });
       const splits = lists.map((list) => list.length > 0);
-      const templates = keepParent ? templatesOf(batch, path, itemPath, splits) : [];
-      const name = JSON.stringify(path.at(-1));
+      const target = itemPath ?? place;
+      const templates = keepParent && target ? templatesOf(batch, place, target, splits) : [];
+      const name = JSON.stringify(place?.at(-1) ?? 'item');
       batch.each((index) => {
         const list = lists[index] ?? [];
         if (list.length === 0) return batch.route(index, 'empty');
