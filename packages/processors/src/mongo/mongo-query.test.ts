@@ -85,3 +85,11 @@ test('names the server, and a collection that does not exist', async () => {
   expect(context.lines).toEqual([`Using elsewhere.items on the MongoDB at 127.0.0.1:${mongo.server.port}.`]);
   expect(context.warnings).toMatchObject([{ code: 'collection_missing' }]);
 });
+
+test('a run ends where the collection ended when it began', async () => {
+  await items().insertMany([0, 1, 2].map((n) => ({ _id: n, n })));
+  const [position] = (await query({ limit: 1 })).positions;
+  await items().insertOne({ n: 3 });
+  expect(numbers(await query({}, { position }))).toEqual([1, 2]);
+  expect(numbers(await query({}))).toEqual([0, 1, 2, 3]);
+});

@@ -29,6 +29,17 @@ export class Order {
     throw new Fault('only_new_by_list', message);
   }
 
+  /** Matches what comes no later than a place in an order by `_id` alone. */
+  upTo(place: string): Document {
+    const [id = null] = decodeValue(place) as Value[];
+    return { $expr: { [this.direction > 0 ? '$lte' : '$gte']: ['$_id', { $literal: toBson(id) }] } };
+  }
+
+  /** The stages that find the last document, if the order is by `_id` alone. */
+  get lastDocument(): Document[] | undefined {
+    return this.field ? undefined : [{ $sort: { _id: -this.direction } }, { $limit: 1 }, { $project: { _id: 1 } }];
+  }
+
   /** Matches what comes after a place. A plain `$gt` would skip all values of other types; `$expr` orders as a sort does. */
   after(place: string): Document {
     const values = decodeValue(place) as Value[];

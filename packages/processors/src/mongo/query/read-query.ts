@@ -19,15 +19,18 @@ type Position = {
   place: string | null;
   /** How many this run has read. */
   count: number;
+  /** The place at which the collection ended when the run began. */
+  end?: string;
 };
 
 const bson = (json: JsonObject): Document => toBson(toValue(json)) as Document;
 
-function stagesOf(config: QueryConfig, order: Order | undefined, { place, count }: Position): Document[] {
+function stagesOf(config: QueryConfig, order: Order | undefined, { place, count, end }: Position): Document[] {
   const { filter, pipeline = [], sort, limit, projection } = config;
   const stages: Document[] = [];
   if (isGiven(filter)) stages.push({ $match: bson(filter) });
   if (order && place !== null) stages.push({ $match: order.after(place) });
+  if (order && end !== undefined) stages.push({ $match: order.upTo(end) });
   stages.push(...pipeline.map(bson));
   if (order) stages.push({ $sort: order.sort });
   else if (isGiven(sort)) stages.push({ $sort: bson(sort) });
@@ -50,6 +53,13 @@ function startOf(source: string, config: QueryConfig, canResume: boolean, contex
   throw new Fault('cannot_resume', message);
 }
 
+/** A run stops there, or a flow that adds to the collection would read what it has written, perhaps for ever. */
+async function endOf(connection: Connection, order: Order): Promise<Pick<Position, 'end'>> {
+  const stages = order.lastDocument;
+  const [last] = stages ? await connection.use((it) => it.aggregate<Buffer>(stages, { raw: true }).toArray()) : [];
+  return last ? { end: order.placeOf(fromBson(last)) } : {};
+}
+
 export async function* readQuery(
   config: QueryConfig,
   isResumable: boolean,
@@ -64,6 +74,7 @@ export async function* readQuery(
     const source = `${connection.namespace} by ${stringify(order?.sort)}`;
     let position = startOf(source, config, isResumable && facts.plain, context);
     if (position.count >= (config.limit ?? Infinity)) return;
+    if (order && facts.plain && !context.position) position = { ...position, ...(await endOf(connection, order)) };
 
     const options = { raw: true, batchSize: CHUNK_RECORDS, allowDiskUse: true };
     const start = position;
@@ -76,7 +87,7 @@ export async function* readQuery(
         text += `${stringify(document)}\n`;
         count++;
         if (text.length < CHUNK_LENGTH && at < page.length - 1) continue;
-        position = { source, place: order?.placeOf(needed) ?? null, count };
+        position = { ...start, place: order?.placeOf(needed) ?? null, count };
         yield { bytes: Buffer.from(text), position };
         text = '';
       }
