@@ -62,6 +62,8 @@ interface Declaration<Config> extends Described<Config> {
   reads?(config: Config, firstRecords: Batch): readonly FieldPath[];
   /** Checks that are too costly for `config`, which every thread parses, or that need a file. */
   problems?(config: Config, context: Pick<Context, 'resolvePath'>): SettingProblem[];
+  /** The file that it alone may write, and the setting that names it. */
+  ownsFile?(config: Config, context: Pick<Context, 'resolvePath'>): { setting: string; file: string } | undefined;
   /** If its output waits for the run's end, which an endless source rules out: the setting to change, and how. */
   waitsForRunEnd?(
     config: Config,
@@ -101,6 +103,8 @@ export interface Step {
 export interface RunEnd {
   /** No failure of this run is held. If some are, the hook fires again once they are retried or dropped. */
   clean: boolean;
+  /** Other runs, read to their end, whose last failures were retried or dropped along with this one's. */
+  settledRuns?: number[];
 }
 
 /** Hooks that make records add them to `batch.emitted`; the batch is otherwise empty. Both may fire repeatedly. */
@@ -155,6 +159,8 @@ export interface SourceDefinition<Config> extends Declaration<Config>, Previewab
   datasource?(config: Config): DatasourceDeclaration | undefined;
   /** Whether reading again from a position gives the same records. Standard input does not. Default true. */
   rereadable?(config: Config, context: Pick<Context, 'resolvePath'>): boolean;
+  /** Identifies all that was read up to a position, if any run that reads the same gets the same records. */
+  inputAt?(position: Json, config: Config): string | undefined;
   /** Whether it goes on until it is stopped. Default false. */
   endless?(config: Config): boolean;
   /** Throws a Fault that names the input if it cannot resume from `context.position`. */
@@ -174,6 +180,8 @@ export interface StepDefinition<Config> extends Declaration<Config> {
 /** Runs in one place, on batches that are already queued, in their order. A sink's effect is durable on return. */
 export interface OwnedDefinition<Config> extends Declaration<Config>, Previewable<Config> {
   form: 'stateful' | 'sink';
+  /** Whether what it does with a record depends on earlier runs. Default false. */
+  remembersRuns?(config: Config): boolean;
   /** How many `onBatch` calls may overlap; they start in order. More than one rules out `state`. Default 1. */
   concurrency?: number;
   /** Its records take long and unlike times, so each part of a batch commits once it is `ready`. Rules out `state`. */

@@ -40,6 +40,11 @@ describe('run', () => {
       { read: { type: 'ReadFile', config: { pth: 'a' } }, out: write('out.jsonl') },
       /flow\.json:8:\d+: error: .*"path"/,
     ],
+    [
+      'two writers of one file',
+      { read: read('-'), one: write('out.jsonl'), two: write('./out.jsonl') },
+      /"two" and "one" both write .*\[file_written_twice\]/,
+    ],
     ['a loose end', { tag }, /\[unhandled_relationship\]/],
   ])('of a flow with %s runs nothing and exits 2', async (_, processors, message) => {
     const terminal = new Terminal();
@@ -228,6 +233,51 @@ describe('failures of earlier runs', () => {
       [2, 't'],
       [3, 4],
     ]);
+  });
+
+  test.each([true, false])('give way to a run over the same input (mended first: %s)', async (isMendedFirst) => {
+    const { terminal, dropTypes } = daily('all.jsonl');
+    await terminal.run('run flow.json -p day=mon');
+    if (isMendedFirst) dropTypes();
+    expect((await terminal.run('run flow.json -p day=mon')).stderr).toContain('no longer held: 1');
+    dropTypes();
+    expect((await terminal.run('failures retry flow.json')).status).toBe(0);
+    expect(codes(terminal, 'all.jsonl').map(String)).toEqual(['1', 'm']);
+  });
+
+  test('stay where the next run takes their records for duplicates', async () => {
+    const terminal = new Terminal();
+    terminal.write('in.csv', 'code\nm\n');
+    const processors = {
+      read: read('in.csv'),
+      once: { type: 'Deduplicate', config: { scope: 'flow' }, discard: ['duplicate'] },
+      typed: { type: 'UpdateRecord', config: { types: { code: 'integer' } } },
+      out: write('-'),
+    };
+    const connections = [
+      { from: 'read', to: 'once' },
+      { from: 'once', to: 'typed', relationships: ['unique'] },
+      { from: 'typed', to: 'out' },
+    ];
+    terminal.write('flow.json', JSON.stringify({ millrace: 1, name: 'Once', processors, connections }));
+    await terminal.run('run flow.json');
+    await terminal.run('run flow.json');
+    expect((await terminal.run('failures export flow.json')).stdout).toBe('{"code":"m"}\n');
+  });
+
+  test.each([
+    ['retry', [1, 'm']],
+    ['drop', [1]],
+  ])('let files that only their run wrote be published after a %s', async (action, expected) => {
+    const { terminal, dropTypes } = daily('${group}.jsonl');
+    terminal.write('mon.csv', 'group,code\na,1\na,m\n');
+    await terminal.run('run flow.json -p day=mon');
+    terminal.write('mon.csv', 'group,code\nb,2\n');
+    await terminal.run('run flow.json -p day=mon');
+    expect(terminal.read('a.jsonl')).toBeUndefined();
+    dropTypes();
+    expect((await terminal.run(`failures ${action} flow.json`)).status).toBe(0);
+    expect([codes(terminal, 'a.jsonl'), codes(terminal, 'b.jsonl')]).toEqual([expected, [2]]);
   });
 
   test.each([

@@ -18,6 +18,7 @@ export function declaredProblems(flow: Flow, folder: string, registry: Registry,
   const endless = processors.find(
     ({ definition, config }) => definition.form === 'source' && definition.endless?.(config),
   );
+  const owners = new Map<string, string>();
   return processors.flatMap(({ place, label, definition, config }) => {
     const problems = (definition.problems?.(config, context) ?? []).map(
       ({ setting, code, message, severity }): Problem => ({
@@ -25,6 +26,12 @@ export function declaredProblems(flow: Flow, folder: string, registry: Registry,
         ...(severity && { severity }),
       }),
     );
+    const owned = definition.ownsFile?.(config, context);
+    if (owned && owners.has(owned.file)) {
+      const clash = `${label} and ${owners.get(owned.file)} both write ${owned.file}, and would spoil each other's records.`;
+      const advice = 'Connect both inputs to one of them, or choose another path.';
+      problems.push(errorAt([...place, owned.setting], 'file_written_twice', `${clash} ${advice}`));
+    } else if (owned) owners.set(owned.file, label);
     const waiting = endless && definition.waitsForRunEnd?.(config, context);
     if (!waiting) return problems;
     const message = `${label} waits for the run's end, but ${endless.label} never ends. ${waiting.advice}`;

@@ -12,6 +12,7 @@ import { parametersOf, type Run, type SourceProgress } from './run.ts';
 import { nextFiring } from './schedule.ts';
 import type { Trouble } from './stage-runner.ts';
 import { Stages } from './stages.ts';
+import { dropSuperseded, inputOf } from './superseded.ts';
 
 /** Timers cannot wait for weeks, and the clock may be set meanwhile. */
 const LONGEST_TIMER_MS = 60_000;
@@ -241,12 +242,18 @@ export class FlowRuntime implements StageEnvironment {
       return (form === 'sink' || form === 'stateful') && !this.ended.has(id) && stages.of(id) && stages.runOf(id) > 0;
     });
     if (next !== undefined) {
-      const isClean = ledger.heldIn(stages.runOf(next)) === 0 && !ledger.run?.isAbandoned;
-      stages.of(next)?.endRun(next, isClean, () => this.ended.add(next));
+      const clean = ledger.heldIn(stages.runOf(next)) === 0 && !ledger.run?.isAbandoned;
+      const settledRuns = [...ledger.earlierRuns.values()]
+        .filter(({ number, isAbandoned }) => !isAbandoned && ledger.heldIn(number) === 0)
+        .map(({ number }) => number);
+      stages.of(next)?.endRun(next, { clean, settledRuns }, () => this.ended.add(next));
       return;
     }
     this.warnOfAbsentFields(false);
-    await this.committer.commit({ run: ledger.run && { ...ledger.run, state: 'ended' } });
+    const { run } = ledger;
+    const input = run?.state === 'open' ? inputOf(this, run) : run?.input;
+    if (run?.state === 'open') await dropSuperseded(this, { ...run, input });
+    await this.committer.commit({ run: run && { ...run, input, state: 'ended' } });
     if (deployment.sources().every((id) => this.nextFiring(id) === undefined)) this.started.clear();
     await this.arrange();
   }

@@ -1,4 +1,4 @@
-import type { StreamSinkDefinition, StreamWriter } from '@millrace/processors';
+import type { RunEnd, StreamSinkDefinition, StreamWriter } from '@millrace/processors';
 import { unpackRows } from '@millrace/records/batch';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { atMost } from './bell.ts';
@@ -36,7 +36,7 @@ export interface StageEnvironment {
 export interface Work extends Pick<Commit, 'taken' | 'sources' | 'writes'> {
   input?: TaskInput;
   /** A stream sink whose run ends. */
-  ending?: { processor: string; clean: boolean };
+  ending?: { processor: string; end: RunEnd };
   /** A stream sink whose timer is due. */
   ticking?: string;
   onCommitted?(result?: TaskResult): void;
@@ -188,7 +188,7 @@ export class Pipeline {
       release(payload.bytes);
     }
     if (ticking) await this.useWriter(ticking, (writer) => writer.onTimer?.());
-    if (ending) await this.useWriter(ending.processor, (writer) => writer.onRunEnd?.({ clean: ending.clean }));
+    if (ending) await this.useWriter(ending.processor, (writer) => writer.onRunEnd?.(ending.end));
   }
 
   private async commit(

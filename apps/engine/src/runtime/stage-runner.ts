@@ -1,3 +1,4 @@
+import type { RunEnd } from '@millrace/processors';
 import { unpackRows } from '@millrace/records/batch';
 import { BackPressure } from './back-pressure.ts';
 import { atMost, Bell } from './bell.ts';
@@ -33,7 +34,7 @@ export class StageRunner {
   committed = 0;
   private pressure: BackPressure;
   private pipeline: Pipeline | undefined;
-  private runEnd: { processor: string; clean: boolean; onDone(): void; submittedTo?: Pipeline } | undefined;
+  private runEnd: { processor: string; end: RunEnd; onDone(): void; submittedTo?: Pipeline } | undefined;
   private stopping = false;
   private retryAt = 0;
   private readonly bell = new Bell();
@@ -78,8 +79,8 @@ export class StageRunner {
   }
 
   /** Fires a member's run-end hook, again after each fault until it has committed. One that emits is not done. */
-  endRun(processor: string, clean: boolean, onDone: () => void): void {
-    this.runEnd = { processor, clean, onDone };
+  endRun(processor: string, end: RunEnd, onDone: () => void): void {
+    this.runEnd = { processor, end, onDone };
     this.wake();
   }
 
@@ -176,10 +177,10 @@ export class StageRunner {
     const { runEnd } = this;
     if (!runEnd || runEnd.submittedTo === pipeline || !pipeline.hasRoom) return undefined;
     runEnd.submittedTo = pipeline;
-    const { processor, clean } = runEnd;
+    const { processor, end } = runEnd;
     const isStream = 'encode' in pipeline.program.member(processor).definition;
     return {
-      ...(isStream ? { ending: { processor, clean } } : { input: { hook: 'runEnd', clean } }),
+      ...(isStream ? { ending: { processor, end } } : { input: { hook: 'runEnd', clean: end.clean } }),
       onCommitted: (result) => {
         this.runEnd = undefined;
         onCommitted();

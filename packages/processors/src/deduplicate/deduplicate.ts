@@ -69,6 +69,7 @@ export const deduplicate = defineProcessor({
       },
     },
   ],
+  remembersRuns: ({ scope }) => scope === 'flow',
   reads: ({ key }) => key.flatMap((path) => path.reads),
   async start({ key, scope, expiry }, { state, run, isEndless = false }) {
     const seen = await SeenKeys.load(state, { run, isEndless, acrossRuns: scope === 'flow', expiry });

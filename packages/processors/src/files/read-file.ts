@@ -225,6 +225,11 @@ export const readFile = defineProcessor<ReadConfig>({
   ],
   rereadable: (config, context) => !isStreamPath(targetOf(config.path, context)),
   reads: ({ types }, records) => (areRemoved(records) ? [] : typedPaths(records, types && typesFor(records, types))),
+  inputAt(position, { emit, watch, recordsPath, recordElement, sheet }) {
+    const { path: file, isStream, stamp, before } = position as ReadPosition;
+    if (emit === 'changes' || watch || isStream) return undefined;
+    return JSON.stringify([before, file, stamp, recordsPath, recordElement, sheet]);
+  },
   endless: ({ watch }) => watch,
   datasource: (config) => (config.emit === 'changes' ? folderDatasource(config.path) : undefined),
   read,

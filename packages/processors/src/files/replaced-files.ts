@@ -31,14 +31,24 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
     await this.writeAll(work);
   }
 
-  async onRunEnd({ clean }: RunEnd): Promise<void> {
+  async onRunEnd({ clean, settledRuns = [] }: RunEnd): Promise<void> {
     const { context, fixed } = this;
     if (fixed !== undefined && !context.isReopened && this.writers.length === 0) {
       const empty = this.keep(new ReplacingWriter(await this.outputAt(await this.targetOf(fixed)), context));
       await this.each([empty], () => empty.begin(false));
     }
+    for (const { path, run } of this.others.values()) {
+      if (
+        settledRuns.includes(run) &&
+        !this.find(path) &&
+        (fixed === undefined || (await this.targetOf(fixed)) === path)
+      ) {
+        await this.takeUpOther(path);
+      }
+    }
     const unfinished = this.writers.filter(({ progress }) => !progress.isFinished);
-    const isDue = ({ progress }: ReplacingWriter): boolean => clean && progress.run === context.run;
+    const isDue = ({ progress }: ReplacingWriter): boolean =>
+      progress.run === context.run ? clean : settledRuns.includes(progress.run);
     await this.each(unfinished.filter(isDue), (writer) => writer.complete());
     const [first, ...more] = unfinished.filter((writer) => !isDue(writer));
     if (!first) return;

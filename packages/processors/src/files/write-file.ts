@@ -115,6 +115,11 @@ export const writeFile = defineProcessor<WriteConfig>({
     },
   ],
   reads: (config) => config.path.reads,
+  ownsFile({ path, mode }, context) {
+    const file = targetOf(path.source, context);
+    if (isStreamPath(file)) return undefined;
+    return { setting: 'path', file: mode === 'roll' ? `the files numbered after ${file}` : file };
+  },
   waitsForRunEnd({ path, format = formatOfFile(path.source), mode, rollRecords, rollSize, rollEvery }, context) {
     if (path.constant !== undefined && isStreamPath(targetOf(path.constant, context))) {
       const isSentAtOnce = format === undefined || format === 'jsonl' || format === 'lines';
