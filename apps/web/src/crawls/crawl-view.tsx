@@ -6,7 +6,7 @@ import {
   type Datasource,
 } from '@millrace/flow/api';
 import { Ellipsis, Play, Settings2, Square, Trash2 } from 'lucide-react';
-import { type ReactElement, useEffect, useState } from 'react';
+import { type ReactElement, useEffect, useRef, useState } from 'react';
 import { Link } from 'wouter';
 import { navigate } from 'wouter/use-browser-location';
 import { Pending } from '../api/pending.tsx';
@@ -68,10 +68,10 @@ function Heading({ source, job }: { source: Datasource; job: CrawlJob | undefine
       <div className="grow">
         <h2 className="truncate">{source.description ?? source.processor}</h2>
         <p className="muted truncate">
-          {startsOf(source).join(', ')} in{' '}
           <Link className="link" href={settings}>
             {source.pipeline}
-          </Link>
+          </Link>{' '}
+          · {startsOf(source).join(', ')}
         </p>
       </div>
       {job && (
@@ -160,6 +160,7 @@ export function CrawlView({ source, query, onChange }: CrawlViewProps): ReactEle
   // A schedule or the command line may run it too, so the live updates of this engine's records are not enough.
   const summary = useApi('crawlSummary', { id }, { refetchInterval: POLL_MS });
   const history = useApi('crawlHistory', { id }, { refetchInterval: POLL_MS });
+  const search = useRef<HTMLInputElement>(null);
   const totals = summary.data;
   useEffect(() => totals && invalidate('crawlRows', 'explainUrl'), [totals]);
   const text = useDebounced(query.q?.trim() ?? '', 200);
@@ -168,12 +169,24 @@ export function CrawlView({ source, query, onChange }: CrawlViewProps): ReactEle
   const [job] = history.data;
   const isRunning = job?.state === 'RUNNING';
   const status = crawlRowQuerySchema.shape.status.safeParse(query.status).data;
-  const isAddress = /^(\w+:\/\/|\/.|[\w-]+(\.[\w-]+)+(:\d+)?\/)/.test(text);
-  const q = isAddress ? undefined : text;
+  const isAddress = text.includes('/');
+  // A whole URL is a question, and leaves the list as it is. A part of one also filters.
+  const q = text.includes('://') ? undefined : text;
+  const open = (address: string): void => {
+    onChange({ q: address });
+    search.current?.focus();
+  };
   const rows = (table: CrawlTable): ReactElement => {
     const filter = { q, status: table === 'items' ? status : undefined };
     return (
-      <RowTable key={JSON.stringify(filter)} source={source} table={table} filter={filter} isRunning={isRunning} />
+      <RowTable
+        key={JSON.stringify(filter)}
+        source={source}
+        table={table}
+        filter={filter}
+        isRunning={isRunning}
+        onOpen={open}
+      />
     );
   };
   const items = (
@@ -203,18 +216,20 @@ export function CrawlView({ source, query, onChange }: CrawlViewProps): ReactEle
     { value: 'skipped', label: tabLabel('skipped'), content: rows('skipped') },
     { value: 'runs', label: TABS.runs, content: <RunTable jobs={history.data} /> },
   ];
-  const tab = tabs.find(({ value }) => value === query.tab)?.value ?? 'items';
+  const shown = tabs.filter(({ value }) => value !== 'skipped' || source.type === 'web');
+  const tab = shown.find(({ value }) => value === query.tab)?.value ?? 'items';
   return (
     <>
       <Heading source={source} job={job} />
       <Notice source={source} job={job} held={totals.heldRemovals} />
       <SearchInput
+        ref={search}
         label={`Paste a ${source.type === 'web' ? 'URL' : 'path'} to learn what became of it, or type to filter`}
         value={query.q ?? ''}
         onChange={({ target }) => onChange({ q: target.value })}
       />
       {isAddress && <UrlAnswer source={source} url={text} isRunning={isRunning} />}
-      <Tabs label="Crawl database" value={tab} tabs={tabs} onChange={(chosen) => onChange({ tab: chosen })} />
+      <Tabs label="Crawl database" value={tab} tabs={shown} onChange={(chosen) => onChange({ tab: chosen })} />
     </>
   );
 }

@@ -9,6 +9,7 @@ import { forget, recrawl, trace } from './actions.ts';
 import { ERROR_KINDS, STATUSES, shortened } from './wording.ts';
 
 const PAGE_ROWS = 100;
+const KEPT_END = 24;
 const CHANGES = { new: 'New', updated: 'Updated', unchanged: 'Unchanged', removed: 'Removed' };
 const HEADS: Record<CrawlTable, [string, string, string]> = {
   items: ['Status', 'Last result', 'Fetched'],
@@ -26,6 +27,7 @@ interface RowTableProps {
   table: CrawlTable;
   filter: Pick<CrawlRowQuery, 'status' | 'q'>;
   isRunning: boolean;
+  onOpen(id: string): void;
 }
 
 function cellsOf(row: CrawlItem | CrawlError | CrawlSkip, source: Datasource): [ReactNode, string, ReactNode] {
@@ -45,7 +47,18 @@ function cellsOf(row: CrawlItem | CrawlError | CrawlSkip, source: Datasource): [
   return [row.run, row.reason, parent];
 }
 
-export function RowTable({ source, table, filter, isRunning }: RowTableProps): ReactElement {
+/** Cut in the middle, since long addresses tend to differ at their ends. */
+function Address({ id, source, onClick }: { id: string; source: Datasource; onClick(): void }): ReactElement {
+  const text = shortened(id, source);
+  return (
+    <button type="button" className="crawl-address mono" title={id} aria-label={text} onClick={onClick}>
+      <span className="truncate">{text.slice(0, -KEPT_END)}</span>
+      {text.slice(-KEPT_END)}
+    </button>
+  );
+}
+
+export function RowTable({ source, table, filter, isRunning, onOpen }: RowTableProps): ReactElement {
   const [cursors, setCursors] = useState<string[]>([]);
   const query = { ...filter, limit: PAGE_ROWS, cursor: cursors.at(-1) };
   const listing = useApi('crawlRows', { id: source.id, table, query }, { placeholderData: keepPreviousData });
@@ -72,7 +85,7 @@ export function RowTable({ source, table, filter, isRunning }: RowTableProps): R
       <table className="list-table crawl-table" aria-label={`Crawl ${table}`}>
         <thead>
           <tr>
-            <th style={{ width: '34%' }}>{source.type === 'web' ? 'URL' : 'File'}</th>
+            <th style={{ width: '40%' }}>{source.type === 'web' ? 'URL' : 'File'}</th>
             <th style={{ width: 112 }}>{kind}</th>
             <th>{story}</th>
             <th style={{ width: table === 'skipped' ? '20%' : 132 }}>{aside}</th>
@@ -84,8 +97,8 @@ export function RowTable({ source, table, filter, isRunning }: RowTableProps): R
             const [badge, text, more] = cellsOf(row, source);
             return (
               <tr key={row.id}>
-                <td className="mono truncate" title={row.id}>
-                  {shortened(row.id, source)}
+                <td>
+                  <Address id={row.id} source={source} onClick={() => onOpen(row.id)} />
                 </td>
                 <td>{badge}</td>
                 <td

@@ -5,6 +5,7 @@ import { duration, secret, setting, size } from '../settings.ts';
 import { selectorProblem } from './selector-setting.ts';
 
 const advanced = { advanced: true };
+const TRACKING = ['utm_*', 'gclid', 'fbclid', 'jsessionid', 'PHPSESSID'];
 
 function checkedText(problemOf: (text: string) => string | undefined) {
   return z.string().superRefine((text, context) => {
@@ -70,7 +71,7 @@ export const crawlConfig = z.strictObject({
   ),
   hosts: setting(z.array(host).default([]), 'Other hosts', 'Further hosts to crawl, such as *.example.org.', advanced),
   priorities: setting(
-    z.record(pattern, z.int().min(-1000).max(1000)).default({}),
+    z.record(pattern, z.int().min(-1000).max(1000).meta({ title: 'Priority' })).default({}),
     'Priorities',
     'URLs that match go first if their number is above 0, and last if it is below. The first match counts.',
     { ...advanced, keyTitle: 'Pattern' },
@@ -101,10 +102,10 @@ export const crawlConfig = z.strictObject({
     advanced,
   ),
   stripParameters: setting(
-    z.array(z.string().min(1)).default(['utm_*', 'gclid', 'fbclid', 'jsessionid', 'PHPSESSID']),
+    z.array(z.string().min(1)).default(TRACKING),
     'Ignored parameters',
     'These are taken out of URLs. A final * stands for anything.',
-    advanced,
+    { ...advanced, placeholder: TRACKING.join(', ') },
   ),
   sortQuery: setting(z.boolean().default(false), 'Sort queries', 'Takes ?a=1&b=2 and ?b=2&a=1 for one URL.', advanced),
   concurrency: setting(

@@ -37,7 +37,7 @@ const config = z.strictObject({
     z.array(z.enum(FACTS)).default([...FACTS]),
     'Standard fields',
     'Which of them to set. One that a page does not have is null.',
-    { advanced: true },
+    { advanced: true, placeholder: 'All of them' },
   ),
   field: setting(fieldPath().prefault('body'), 'HTML field', 'The field that holds the page.', { advanced: true }),
   urlField: setting(
