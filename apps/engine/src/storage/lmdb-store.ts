@@ -12,8 +12,10 @@ export class LmdbStore implements KeyValueStore {
   constructor(file: string) {
     // The CommonJS build is one file, and loads in a fraction of the time.
     const { open } = createRequire(import.meta.url)('lmdb') as typeof import('lmdb');
+    // A map that is outgrown stays mapped, and Linux then counts its pages twice. This reserves addresses only.
+    const mapSize = process.platform === 'linux' ? 2 ** 30 : undefined;
     // With overlappingSync, a commit would return before it is on disk.
-    this.database = open({ path: file, noSubdir: true, encoding: 'json', overlappingSync: false });
+    this.database = open({ path: file, noSubdir: true, encoding: 'json', overlappingSync: false, mapSize });
   }
 
   async get<Value>(key: Key): Promise<Value | undefined> {
