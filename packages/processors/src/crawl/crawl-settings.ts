@@ -142,7 +142,7 @@ export const crawlConfig = z.strictObject({
   headers: setting(
     z.record(z.string().regex(/^[\w-]+$/, 'Give a header name, such as Cookie.'), z.string()).default({}),
     'Headers',
-    "Sent to the seeds' origins only. Give tokens and cookies as secret parameters.",
+    "Sent to the seeds' origins only. Cookies and tokens are kept as secrets.",
     { ...advanced, keyTitle: 'Name' },
   ),
   ...networkSettings,

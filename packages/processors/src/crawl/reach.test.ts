@@ -180,3 +180,37 @@ test("a seed's password signs in, and is in no id", async () => {
   expect((await run()).changes).toEqual({ new: ['/', '/1'] });
   expect(site.requests.at(-1).headers.authorization).toBe(`Basic ${btoa('miller:p@ss')}`);
 });
+
+test('a canonical link counts only if it is trusted', async () => {
+  const print = '<link rel="canonical" href="/1">For printing';
+  const { run, config } = await crawlOf({ ...flatSite(3), '/2': print });
+  expect((await run()).changes).toEqual({ new: ['/', '/1', '/2'] });
+  config.canonical = true;
+  expect((await run()).changes).toEqual({ removed: ['/2'] });
+});
+
+test('keeps the newest 10,000 skipped links', async () => {
+  const links = Array.from({ length: 10_005 }, (_, at) => `/out/${at}`);
+  const { site, run, database } = await crawlOf(
+    { '/': page('Home', ...links) },
+    { exclude: ['/out/'], maxLinks: 20_000 },
+  );
+  await run();
+  const { totals, skipped } = await database();
+  const kept = await Promise.all([4, 5].map(async (at) => !!(await skipped.get(`${site.origin}/out/${at}`))));
+  expect([totals.tables.skipped, kept]).toEqual([10_000, [false, true]]);
+});
+
+test('a slow host holds up no other', async () => {
+  const quick = await MockSite.start(flatSite(10));
+  const whenQuickIsDone = (_, response) => {
+    const timer = setInterval(() => {
+      if (quick.paths.length < 10) return;
+      clearInterval(timer);
+      response.end('At last');
+    }, 5);
+  };
+  const { config, run } = await crawlOf({ '/': whenQuickIsDone });
+  config.seeds.push(quick.origin);
+  expect((await run()).counters.new).toBe(11);
+});

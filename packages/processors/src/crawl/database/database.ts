@@ -42,7 +42,7 @@ export class CrawlDatabase {
   readonly items: Rows<Item>;
   readonly errors: Rows<CrawlError>;
   readonly skipped: Rows<CrawlSkip & { number: number }>;
-  /** Each page's links, a line each. */
+  /** Each page's links, a line each, and within its origin as paths. */
   readonly links: Rows<string>;
   /** Per signature, the item that last was its original. */
   readonly originals: Rows<string>;

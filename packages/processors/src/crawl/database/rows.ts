@@ -30,6 +30,8 @@ export interface Item {
   lastModified?: string;
   /** Of the content that was last delivered. */
   signature?: string;
+  /** Stands for the settings that it was last read under. Under others, an unchanged page may say something else. */
+  readWith?: number;
   redirectTo?: string;
   /** How many permanent redirects in a row led to it. */
   hops?: number;

@@ -1,6 +1,7 @@
 import type { Chunk } from '../../define.ts';
 import type { CrawlConfig } from '../crawl-settings.ts';
 import type { CrawlRun } from '../database/crawl-run.ts';
+import { originOf } from '../database/database.ts';
 import type { Item } from '../database/rows.ts';
 import type { Link } from './content.ts';
 import type { Frontier } from './frontier.ts';
@@ -31,7 +32,11 @@ export class Discovery {
   async follow(page: Item, links: Link[], refusal?: string): Promise<void> {
     const { maxLinks } = this.config;
     const kept = refusal ? [] : page.sitemap ? links : links.slice(0, maxLinks);
-    const lines = kept.map(({ url, isSitemap }) => (isSitemap ? SITEMAP_MARK + url : url));
+    const root = `${originOf(page.id)}/`;
+    const lines = kept.map(({ url, isSitemap }) => {
+      if (isSitemap) return SITEMAP_MARK + url;
+      return url.startsWith(root) ? url.slice(root.length - 1) : url;
+    });
     this.run.database.links.set(page.id, lines.join('\n'));
     for (const link of kept) await this.admit(link, this.routeFrom(page, link));
     const reason = refusal ?? `The page that links to it has more than ${maxLinks} links (maxLinks).`;
@@ -43,7 +48,8 @@ export class Discovery {
   async followStored(page: Item): Promise<void> {
     for (const line of (await this.run.database.links.get(page.id))?.split('\n') ?? []) {
       const isSitemap = line.startsWith(SITEMAP_MARK);
-      const url = this.rules.normalise(isSitemap ? line.slice(1) : line);
+      const whole = line.startsWith('/') ? originOf(page.id) + line : line;
+      const url = this.rules.normalise(isSitemap ? line.slice(1) : whole);
       if (url) await this.admit({ url }, this.routeFrom(page, { url, isSitemap }));
     }
   }

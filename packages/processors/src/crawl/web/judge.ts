@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import type { CrawlConfig } from '../crawl-settings.ts';
 import type { CrawlRun, Failure } from '../database/crawl-run.ts';
 import type { Item } from '../database/rows.ts';
@@ -12,16 +13,21 @@ const MAX_HOPS = 10;
 
 /** Turns what a URL answered into its new row, its record and its links. */
 export class Judge {
+  private readonly readWith: number;
+
   constructor(
     private readonly run: CrawlRun,
     private readonly discovery: Discovery,
     private readonly rules: Rules,
     private readonly config: CrawlConfig,
-  ) {}
+  ) {
+    const { canonical, compare, maxLinks, stripParameters, sortQuery } = config;
+    this.readWith = crc32(JSON.stringify([canonical, compare, maxLinks, stripParameters, sortQuery]));
+  }
 
   /** How much must be asked of a URL. Only content that is safely downstream can go unread. */
-  needs({ isDelivered, owed, removal, nextFetch = 0, failures, etag, lastModified }: Item): Ask {
-    if (!isDelivered || owed || removal) return 'page';
+  needs({ isDelivered, owed, removal, nextFetch = 0, failures, etag, lastModified, readWith }: Item): Ask {
+    if (!isDelivered || owed || removal || readWith !== this.readWith) return 'page';
     if (nextFetch > this.run.now() && !failures) return 'nothing';
     return etag || lastModified ? 'ifChanged' : 'page';
   }
@@ -104,7 +110,7 @@ export class Judge {
   private async page(known: Item, page: Page, save: (item: Item) => Item): Promise<void> {
     const { run, rules } = this;
     const { contentType, language, signature, links, directives, canonical, isSitemap } = page.content;
-    const item: Item = { ...known, contentType, language, wellIn: run.number };
+    const item: Item = { ...known, contentType, language, wellIn: run.number, readWith: this.readWith };
     if (this.config.canonical && canonical && canonical !== item.id && !rules.refusal(canonical)) {
       await this.moved(item, canonical, `Its canonical URL is ${canonical}.`, save);
       return this.discovery.follow(item, links);
