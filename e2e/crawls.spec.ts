@@ -28,7 +28,8 @@ async function mirrored(engine: Engine, database: string): Promise<() => Promise
   flow.processors.store.config.uri = `${mongod.uri}/${database}`;
   engine.write('mirror-site.json', flow);
   await engine.cli('run', 'mirror-site.json');
-  return () => client.db(database).collection('pages').distinct('title');
+  const pages = client.db(database).collection('pages');
+  return async () => (await pages.find().toArray()).map(({ title }) => title).sort();
 }
 
 const deletePage = (engine: Engine, name: string): void =>
