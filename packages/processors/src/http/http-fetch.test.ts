@@ -53,6 +53,16 @@ describe('paging', () => {
     expect([ignored.output.success, ignored.errors]).toMatchObject([[{ n: 0 }], [{ code: 'paging_loop' }]]);
   });
 
+  test('it resumes with a new key, but not with another query', async () => {
+    const { fetch } = await serve(pages);
+    const config = { url: '/?api_key=old', recordsPath: 'items', paging: 'linkHeader' };
+    const [position] = (await fetch(config)).positions;
+    expect((await fetch({ ...config, url: '/?api_key=new' }, { position })).output.success).toHaveLength(2);
+    await expect(fetch({ ...config, query: { year: 2020 } }, { position })).rejects.toMatchObject({
+      code: 'input_changed',
+    });
+  });
+
   test('reaching the cap is reported, and so is a path that finds nothing', async () => {
     const { fetch } = await serve(pages);
     const run = await fetch({ recordsPath: 'items', paging: 'linkHeader', maxPages: 2 });

@@ -53,6 +53,13 @@ export const httpFetch = defineProcessor({
       yield* (await import('./fetch/fetch-source.ts')).readSource(config, context);
     },
     decode: async (chunk) => (await import('./received.ts')).decodeReceived(chunk),
+    refine(batch) {
+      // They are left over from when it had an input, and must not pass for responses.
+      batch.each((index) => {
+        if (batch.attribute(index, 'http.status')?.startsWith('2')) return;
+        batch.fail(index, 'no_input', 'No request was made for this record. Connect an input again, and retry it.');
+      });
+    },
   },
   preview: async (batch, config) => (await import('./fetch/describe.ts')).describeRequests(batch, config),
 });

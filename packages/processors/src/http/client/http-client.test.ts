@@ -1,3 +1,7 @@
+import { execSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { mockServer, type Responder } from '../../../../../test-support/mock-server.ts';
@@ -140,6 +144,23 @@ test('goes through the proxy that the environment names, but not for loopback or
   expect(proxy.requests).toMatchObject([
     { url: 'http://named.test/a', headers: { 'proxy-authorization': 'Basic YW5uOnB3' } },
   ]);
+});
+
+test('trusts a certificate only if its authority is given', async () => {
+  const folder = await scratchFolder();
+  const subject = '-subj /CN=mock -addext subjectAltName=IP:127.0.0.1';
+  execSync(`openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem ${subject}`, {
+    cwd: folder,
+    stdio: 'ignore',
+  });
+  const [key, cert] = ['key', 'ca'].map((name) => readFileSync(`${folder}/${name}.pem`));
+  const server = createServer({ key, cert }, (_, response) => response.end('safe')).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const url = `https://127.0.0.1:${server.address().port}`;
+  const send = async (ca?: string) => (await setUp(() => '', { ca, namedUrls: [url] }, { folder })).send(url);
+  await expect(send()).rejects.toMatchObject({ kind: 'tls', attempts: 1 });
+  expect((await send('ca.pem')).body.toString()).toBe('safe');
 });
 
 test('a server that never answers times out, and the signal aborts the wait', async () => {

@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
+import { isSecretName } from '@millrace/flow';
 import { RecordError, setIn, stringify, type Value } from '@millrace/records';
 import { type DecodedPiece, PIECE_BYTES, unreadableBatch } from '@millrace/records/formats';
+import { Template } from '@millrace/records/languages';
 import type { SourceContext } from '../../context.ts';
 import type { Chunk } from '../../define.ts';
 import { Fault } from '../../fault.ts';
@@ -12,9 +14,11 @@ import type { Attributes, Received } from '../received.ts';
 import { allPages, resultOf } from './all-pages.ts';
 import { Fetcher, FetchFailure } from './fetcher.ts';
 import { firstPage, type Page, pageRequest } from './paging.ts';
+import { withoutCredentials } from './request-url.ts';
 import { namedFormat, readOptions } from './response.ts';
 
 const CHUNK_RECORDS = 4096;
+const START_OVER = 'Start the run over, with --fresh on the command line.';
 
 type Position = {
   /** The page to ask for, or null once all is read. */
@@ -59,7 +63,7 @@ async function* chunksOf(
     seen.records += old.length;
     const isBehind = seen.records < before.records;
     if (isBehind ? slice.next !== undefined : old.length > 0 && hash.copy().digest('hex') !== before.digest) {
-      const message = `${attributes['http.url']} has changed since its first ${before.records} records were read. Start the run over, with --fresh on the command line.`;
+      const message = `${attributes['http.url']} has changed since its first ${before.records} records were read. ${START_OVER}`;
       throw new Fault('input_changed', message);
     }
     const unreadable = slice.unreadable?.filter(() => ++seen.unreadable > before.unreadable);
@@ -128,13 +132,30 @@ async function* readPages(fetcher: Fetcher, from: Position, config: FetchConfig)
   }
 }
 
+/** Stands for the settings that decide which records come. Credentials may be replaced in the middle of a run. */
+function requestIdentity({ method, url, query = [], body, recordsPath, paging }: FetchConfig): string {
+  const parameters = query.filter(([name]) => !isSecretName(name));
+  const settings = [method, withoutCredentials(url.source), parameters, body, recordsPath, paging];
+  const spelled = (_name: string, value: unknown): unknown =>
+    value instanceof Template ? value.source : value instanceof Map ? [...value] : value;
+  return createHash('sha256').update(JSON.stringify(settings, spelled)).digest('hex').slice(0, 16);
+}
+
 export async function* readSource(config: FetchConfig, context: SourceContext): AsyncIterable<Chunk> {
-  const from = (context.position as Position | undefined) ?? { page: firstPage(config) };
+  const request = requestIdentity(config);
+  const from = (context.position as (Position & { request?: string }) | undefined) ?? {
+    page: firstPage(config),
+    request,
+  };
   if (from.page === null) return;
+  if (from.request !== request) {
+    throw new Fault('input_changed', `Its request has been edited since the interrupted run began. ${START_OVER}`);
+  }
   // One at a time, so that the delay counts from the end of a response.
   const fetcher = new Fetcher({ ...config, concurrency: 1 }, context);
   try {
-    yield* readPages(fetcher, from, config);
+    for await (const chunk of readPages(fetcher, from, config))
+      yield { ...chunk, position: { ...(chunk.position as Position), request } };
   } catch (error) {
     if (!(error instanceof RecordError)) throw error;
     if (!(error instanceof FetchFailure) || error.mayAskAgain) throw new Fault(error.code, error.message);

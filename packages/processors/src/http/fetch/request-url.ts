@@ -43,8 +43,13 @@ export function withParameter(url: URL, name: string, value: string): URL {
   return changed;
 }
 
+export function withoutCredentials(url: string): string {
+  const masked = (all: string, before: string, name: string): string =>
+    isSecretName(name) ? `${before}${name}=***` : all;
+  return url.replace(/^(\w+:\/\/)[^/?#]*@/, '$1').replace(/([?&])([^?&=]+)=[^&]*/g, masked);
+}
+
 /** A URL as messages and attributes show it. */
 export function shownUrl({ origin, pathname, search }: URL): string {
-  const masked = (all: string, name: string): string => (isSecretName(name) ? `${name}=***` : all);
-  return origin + pathname + search.replace(/([^?&=]+)=[^&]*/g, masked);
+  return withoutCredentials(origin + pathname + search);
 }
