@@ -103,6 +103,20 @@ test('keys are values, never operators or patterns', async () => {
   expect(await results(keys)).toEqual(keys.map(() => undefined));
 });
 
+test('keys with pages and pages of matches hide no others, and the lowest _id still wins', async () => {
+  await shops().insertMany(Array.from({ length: 6000 }, (_, at) => ({ _id: 6000 - at, k: 1, v: 6000 - at })));
+  await shops().insertMany([
+    { _id: 7002, k: 2, v: 'later' },
+    { _id: 7001, k: 2, v: 'first' },
+  ]);
+  const run = await lookUp([{ k: 1 }, { k: 2 }]);
+  expect(run.output.success).toEqual([
+    { k: 1, v: 1 },
+    { k: 2, v: 'first' },
+  ]);
+  expect(run.counters.severalMatches).toBe(2);
+});
+
 test('of several matches the lowest _id wins, whatever the index says', async () => {
   await shops().createIndex({ k: 1, v: 1 });
   await shops().insertMany([

@@ -48,7 +48,7 @@ export class KeyFinder {
     const sorted = await this.search(ambiguous, collation, true);
     for (const id of ambiguous.map(keyId)) {
       const first = sorted.get(id);
-      if (first) found.set(id, first);
+      if (first) found.set(id, { ...first, several: true });
       else found.delete(id);
     }
     return found;
@@ -90,6 +90,7 @@ export class KeyFinder {
   ): Promise<Map<KeyId, Found>> {
     const found = new Map<KeyId, Found>();
     if (keys.length === 0) return found;
+    const isSettled = (match: Found | undefined): boolean => match !== undefined && (sorted || match.several);
     for await (const page of this.connection.pages((it) => this.open(it, keysFilter(this.fields, keys), sorted))) {
       const documents = page.map((bytes) => this.read(bytes));
       const idsOf =
@@ -100,6 +101,8 @@ export class KeyFinder {
           collation,
         ));
       for (const { document, keys } of documents) add(found, document, idsOf ? keys.flatMap(idsOf) : keys.map(keyId));
+      // A key may have a great many documents, and the rest of them would change nothing.
+      if (keys.every((key) => isSettled(found.get(keyId(key))))) break;
     }
     return found;
   }
