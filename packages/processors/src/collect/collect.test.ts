@@ -142,3 +142,10 @@ test('groups and totals by any RecordPath', async () => {
   ]);
   expect(run.errors).toMatchObject([{ code: 'not_a_number' }]);
 });
+
+test('a record that would lie too deep in its collection fails alone', async () => {
+  const nested = (levels) => `${'{"in":'.repeat(levels)}0${'}'.repeat(levels)}`;
+  const run = await runProcessor(collect, { config: {}, input: [nested(199), nested(198)] });
+  expect(run.text.success).toEqual([`{"count":1,"records":[${nested(198)}]}`]);
+  expect(run.errors).toMatchObject([{ code: 'too_deep' }]);
+});

@@ -7,7 +7,7 @@ import {
   type Value,
   type ValueObject,
 } from '@millrace/records';
-import { GROUP_ATTRIBUTE, type StepBatch } from '@millrace/records/batch';
+import { checkDepth, GROUP_ATTRIBUTE, type StepBatch } from '@millrace/records/batch';
 import type { OwnerContext } from '../context.ts';
 import type { OwnedStep } from '../define.ts';
 import { Fault } from '../fault.ts';
@@ -73,6 +73,7 @@ export class Collector implements OwnedStep {
           known?.totals[at],
         );
       });
+      if (config.gather) checkDepth(texts[index] as string, 2);
       const collection = known ?? this.open(key, batch, index);
       const addition = added.get(collection) ?? { records: '', parents: [] };
       added.set(collection, addition);
@@ -104,7 +105,9 @@ export class Collector implements OwnedStep {
   private open(key: string, batch: StepBatch, index: number): Collection {
     let fields: Value = new Map();
     for (const path of this.config.key) fields = setIn(fields, keyPlaceOf(path), path.value(batch, index) ?? null);
-    return this.collections.open({ key, id: batch.deliveryId(index), since: Date.now(), keyFields: stringify(fields) });
+    const keyFields = stringify(fields);
+    checkDepth(keyFields);
+    return this.collections.open({ key, id: batch.deliveryId(index), since: Date.now(), keyFields });
   }
 
   private async emitOpenedBy(time: number, batch: StepBatch): Promise<void> {

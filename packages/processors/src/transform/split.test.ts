@@ -60,3 +60,9 @@ test("a selected item takes its list's place, and needs an item path where there
   expect(split.config.safeParse({ path: '//n' }).error?.issues).toMatchObject([{ path: ['itemPath'] }]);
   expect(split.config.safeParse({ path: '/n[' }).success).toBe(false);
 });
+
+test('a record with an item that would lie too deep fails whole', async () => {
+  const input = [`{"list":[1,${'['.repeat(198)}${']'.repeat(198)}]}`];
+  const run = await runProcessor(split, { config: { path: 'list', itemPath: 'a.b.c' }, input });
+  expect([run.output.success, run.errors]).toMatchObject([undefined, [{ code: 'too_deep' }]]);
+});

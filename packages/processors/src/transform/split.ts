@@ -1,5 +1,5 @@
 import { decodeValue, ExactNumber, type FieldPath, formatPath, isObject, RecordError } from '@millrace/records';
-import { StepBatch } from '@millrace/records/batch';
+import { checkDepth, StepBatch } from '@millrace/records/batch';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { valuePath } from '../expression-settings.ts';
@@ -114,12 +114,13 @@ export const split = defineProcessor({
         }
         const attributes = { 'split.index': '', 'split.count': `${list.length}` };
         const options = { parents: [batch.id(index)], heirOf: [batch, index] as [StepBatch, number], attributes };
-        for (const [at, text] of list.entries()) {
+        const children = list.map((text) =>
+          keepParent || isObjectText(text) ? before + text + after : `{${name}:${text}}`,
+        );
+        for (const child of children) checkDepth(child);
+        for (const [at, child] of children.entries()) {
           attributes['split.index'] = `${at}`;
-          batch.emitted.addText(
-            keepParent || isObjectText(text) ? before + text + after : `{${name}:${text}}`,
-            options,
-          );
+          batch.emitted.addText(child, options);
         }
         batch.useUp(index);
       });

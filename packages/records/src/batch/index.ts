@@ -2,5 +2,5 @@ export * from './base.ts';
 export * from './batch.ts';
 export * from './column.ts';
 export * from './new-records.ts';
-export { type LineProblem, MAX_DEPTH, MEMBER, NEWLINE } from './scanner.ts';
+export { checkDepth, type LineProblem, MAX_DEPTH, MEMBER, NEWLINE } from './scanner.ts';
 export * from './step-batch.ts';

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { RecordError } from '../record-error.ts';
 
 export const MAX_DEPTH = 200;
 export const NEWLINE = 0x0a;
@@ -147,6 +148,23 @@ export function memberStart(bytes: Uint8Array, from: number, name: string): numb
     if (bytes[at] === 0x2c) at = skipSpace(bytes, at + 1);
   }
   return found;
+}
+
+function countOf(character: string, text: string): number {
+  let count = 0;
+  for (let at = text.indexOf(character); at >= 0; at = text.indexOf(character, at + 1)) count++;
+  return count;
+}
+
+/** Throws a RecordError if valid JSON, put within this many levels of a new record, could not be read again. */
+export function checkDepth(json: string, levels = 0): void {
+  const room = MAX_DEPTH - levels;
+  if (json.length <= 2 * room || countOf('{', json) + countOf('[', json) <= room) return;
+  if (skipValue(Buffer.from(`${json}\n`), 0, levels) >= 0) return;
+  throw new RecordError(
+    'too_deep',
+    `The new record would nest deeper than the limit of ${MAX_DEPTH} levels. Omit the deep field first.`,
+  );
 }
 
 function depthAt(bytes: Uint8Array, start: number, end: number): number {
