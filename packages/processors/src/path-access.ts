@@ -4,7 +4,8 @@ import type { RecordPath } from '@millrace/records/languages';
 
 /** A path's value in each record. A record for which it cannot be computed fails. */
 export function columnOf(batch: StepBatch, path: RecordPath): (Value | undefined)[] {
-  if (path.simple) return batch.column(path.simple);
+  const simple = path.simpleIn(batch);
+  if (simple) return batch.column(simple);
   const values = new Array<Value | undefined>(batch.size).fill(undefined);
   batch.each((index) => {
     values[index] = path.value(batch, index);

@@ -121,7 +121,10 @@ export async function failures(action: FailureAction, file: string, options: Fai
     if ((action === 'retry' || action === 'drop') && runs.length > 0) {
       return settleAll(engine, [...new Set(runs)], { action, file, queues, options });
     }
-    if (queues.length === 0) say('No failures are held.');
+    if (queues.length === 0)
+      say(
+        `No failures are held${options.processor === undefined ? '' : ` by a processor with the id "${options.processor}"`}.`,
+      );
     await printLines(linesOf(failuresIn(controller, queues, options.where), action, options.json));
     return 0;
   });

@@ -57,7 +57,7 @@ export class Collector implements OwnedStep {
     );
     const open = new Map<string, Collection | undefined>();
     for (const key of keys) if (!open.has(key)) open.set(key, await collections.find(key));
-    const columns = totals.map(({ path }) => path.simple && batch.column(path.simple));
+    const columns = totals.map(({ path }) => path.simple && columnOf(batch, path));
     const texts = config.gather ? batch.texts() : [];
     const added = new Map<Collection, Addition>();
     const full: Collection[] = [];

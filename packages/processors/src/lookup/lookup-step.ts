@@ -47,7 +47,7 @@ export class LookupStep implements Step {
 
   async onBatch(batch: StepBatch, count: Count): Promise<void> {
     const { rootPath, resultPath, result, routing } = this.config;
-    const isPlain = !rootPath && result === 'insert' && (!resultPath || resultPath.simple);
+    const isPlain = !rootPath && result === 'insert' && (!resultPath || resultPath.simpleIn(batch));
     const outcomes = await (isPlain ? this.lookUpColumns(batch) : this.lookUpParts(batch));
     let [matched, unmatched, several] = [0, 0, 0];
     batch.each((index) => {

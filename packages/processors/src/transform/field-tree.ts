@@ -58,12 +58,13 @@ export function picked(value: Value, tree: FieldTree): Value | undefined {
 /** The one tree that serves all records, if no path depends on what a record holds. */
 export function fixedTree(paths: readonly RecordPath[]): FieldTree | undefined {
   const simple = paths.flatMap((path) => (path.simple ? [path.simple] : []));
-  return simple.length === paths.length ? fieldTree(simple) : undefined;
+  const wholeNames = paths.flatMap(({ wholeName }) => (wholeName === undefined ? [] : [[wholeName]]));
+  return simple.length === paths.length ? fieldTree([...simple, ...wholeNames]) : undefined;
 }
 
 /** What the paths select in one record. Selecting the record is selecting all of its fields. */
 export function treeIn(batch: StepBatch, index: number, paths: readonly RecordPath[]): FieldTree {
-  const places = paths.flatMap((path) => path.places(batch, index));
+  const places = paths.flatMap((path) => [...path.places(batch, index), ...(path.simple ? [path.simple] : [])]);
   const isWhole = places.some((place) => place.length === 0);
   return fieldTree(isWhole ? batch.fieldNames().map((name) => [name]) : places);
 }

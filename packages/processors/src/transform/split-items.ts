@@ -16,7 +16,8 @@ export function listPlaceOf({ simple, kind, source }: RecordPath): FieldPath | u
 
 /** The JSON text of each item. A selected list gives its items, unless `[*]`, a range or a filter chose it as one. */
 export function itemsOf(batch: Batch, index: number, path: RecordPath): string[] {
-  const texts = path.simple && batch.itemTexts(index, path.simple);
+  const simple = path.simpleIn(batch);
+  const texts = simple && batch.itemTexts(index, simple);
   if (texts) return texts;
   const choosesItems = /\]$/.test(path.source) && !/\[-?\d+\]$/.test(path.source);
   return path.select(batch, index).flatMap(({ value, parent }) => {

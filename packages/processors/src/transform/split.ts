@@ -1,5 +1,6 @@
 import { decodeValue, ExactNumber, type FieldPath, formatPath, isObject, RecordError } from '@millrace/records';
 import { checkDepth, StepBatch } from '@millrace/records/batch';
+import type { RecordPath } from '@millrace/records/languages';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { valuePath } from '../expression-settings.ts';
@@ -16,11 +17,16 @@ function isObjectText(json: string): boolean {
 }
 
 /** Each record's text, with a gap where the item goes. A record in which the item has no place fails. */
-function templatesOf(batch: StepBatch, path: FieldPath | undefined, itemPath: FieldPath, splits: boolean[]): string[] {
+function templatesOf(batch: StepBatch, list: RecordPath, given: FieldPath | undefined, splits: boolean[]): string[] {
   const draft = new StepBatch(batch, { base: '', delivery: '' });
-  const isMoved = !path || formatPath(itemPath) !== formatPath(path);
+  const place = listPlaceOf(list);
   batch.each((index) => {
     if (!splits[index]) return;
+    const path = list.simple ? (list.places(batch, index)[0] as FieldPath) : place;
+    // The settings are refused unless there is one of the two.
+    const itemPath = given ?? (path as FieldPath);
+    const isMoved =
+      given !== undefined && (given.length !== path?.length || given.some((step, at) => step !== path[at]));
     if (isMoved && path) draft.remove(index, path);
     if (isMoved && draft.get(index, itemPath) !== undefined) {
       throw new RecordError('target_exists', `${formatPath(itemPath)} already has a value. Choose another item path.`);
@@ -95,15 +101,13 @@ export const split = defineProcessor({
   reads: ({ path }) => path.reads,
   start: ({ path, keepParent, itemPath }) => ({
     onBatch(batch) {
-      const place = listPlaceOf(path);
       const lists = batch.rows.map((): string[] => []);
       batch.each((index) => {
         lists[index] = itemsOf(batch, index, path);
       });
       const splits = lists.map((list) => list.length > 0);
-      const target = itemPath ?? place;
-      const templates = keepParent && target ? templatesOf(batch, place, target, splits) : [];
-      const name = JSON.stringify(place?.at(-1) ?? 'item');
+      const templates = keepParent ? templatesOf(batch, path, itemPath, splits) : [];
+      const name = JSON.stringify(listPlaceOf(path)?.at(-1) ?? 'item');
       batch.each((index) => {
         const list = lists[index] ?? [];
         if (list.length === 0) return batch.route(index, 'empty');

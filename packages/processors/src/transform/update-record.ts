@@ -28,7 +28,7 @@ const move = compiledEntries(
 );
 
 function assign(batch: StepBatch, arrived: Batch, { target, value }: Assignment): void {
-  const { simple } = target;
+  const simple = target.simpleIn(arrived);
   if (simple && 'literal' in value) {
     batch.setAll(simple, value.literal);
     return;

@@ -1,3 +1,4 @@
+import type { Batch } from '../batch/index.ts';
 import type { Mentions } from '../language/cursor.ts';
 import { childOf, type Field, placeOf, RecordField, type Records } from '../language/selection.ts';
 import { type FieldPath, PathError, parsePath } from '../path.ts';
@@ -15,6 +16,8 @@ export class RecordPath implements Mentions {
   constructor(
     readonly source: string,
     private readonly parsed: Parsed & Mentions,
+    /** For a dotted path: a record with a field of this whole name, as tables have, means that field. */
+    readonly wholeName?: string,
   ) {
     this.reads = parsed.reads;
     this.usesCurrent = parsed.usesCurrent;
@@ -24,6 +27,14 @@ export class RecordPath implements Mentions {
   /** Whether it selects fields, which can be written and removed, or computes a value, or tests something. */
   get kind(): Parsed['kind'] {
     return this.parsed.kind;
+  }
+
+  /** `simple`, unless some of these records may have a field of the path's whole name. */
+  simpleIn(batch: Batch): FieldPath | undefined {
+    const { wholeName } = this;
+    const mayHaveName =
+      wholeName !== undefined && (batch.fields.has(wholeName) || batch.base.index.nameIds.has(wholeName));
+    return mayHaveName ? undefined : this.simple;
   }
 
   select(records: Records, index: number, current?: Field): Field[] {
@@ -38,7 +49,7 @@ export class RecordPath implements Mentions {
 
   /** The selected value, a list of them if there are several, or undefined if there is none. */
   value(records: Records, index: number, current?: Field): Value | undefined {
-    if (this.simple) return records.get(index, this.simple);
+    if (this.simple) return records.get(index, this.placeIn(records, index, this.simple));
     const fields = this.select(records, index, current);
     if (fields.length === 1) return fields[0]?.value;
     const present = fields.filter(({ value }) => value !== undefined);
@@ -47,13 +58,20 @@ export class RecordPath implements Mentions {
 
   /** The steps to each selected field, present or not. The record itself has no steps. */
   places(records: Records, index: number, current?: Field): (readonly string[])[] {
-    return this.simple ? [this.simple] : this.select(records, index, current).map(placeOf);
+    return this.simple
+      ? [this.placeIn(records, index, this.simple)]
+      : this.select(records, index, current).map(placeOf);
   }
 
   /** A comparison or filter must hold. Any other path must select something that is not null or false. */
   test(records: Records, index: number): boolean {
     const fields = this.select(records, index);
     return this.kind === 'test' ? holds(fields) : fields.some(({ value }) => value != null && value !== false);
+  }
+
+  private placeIn(records: Records, index: number, steps: FieldPath): FieldPath {
+    const { wholeName } = this;
+    return wholeName !== undefined && records.get(index, [wholeName]) !== undefined ? [wholeName] : steps;
   }
 }
 
@@ -78,12 +96,20 @@ export function compileFieldPath(text: string): RecordPath {
   if (wildcard) throw new PathError('A path with * starts with a slash, as in /items[*]/sku', wildcard.index + 2);
   const path = parsePath(text);
   const steps = [...path];
-  return new RecordPath(text, {
-    at: 0,
-    kind: 'place',
-    steps,
-    reads: [path],
-    usesCurrent: false,
-    evaluate: (_, root) => [steps.reduce(childOf, root)],
-  });
+  const wholeName = steps.length > 1 && !text.startsWith('/') ? text : undefined;
+  return new RecordPath(
+    text,
+    {
+      at: 0,
+      kind: 'place',
+      steps,
+      reads: [path],
+      usesCurrent: false,
+      evaluate(_, root) {
+        const whole = wholeName === undefined ? undefined : childOf(root, wholeName);
+        return [whole?.value === undefined ? steps.reduce(childOf, root) : whole];
+      },
+    },
+    wholeName,
+  );
 }
