@@ -122,8 +122,8 @@ export function conversionSettings() {
 const DECIMAL_COMMA = /\d,(\d\d?|\d{4,})$/;
 
 /** A column's name may have dots in it. */
-function pathIn(names: string[], { name, path }: Pick<TypedField, 'name' | 'path'>): FieldPath {
-  return names.includes(name) ? [name] : path;
+function pathIn(names: ReadonlySet<string>, { name, path }: Pick<TypedField, 'name' | 'path'>): FieldPath {
+  return names.has(name) ? [name] : path;
 }
 
 /** Converts the fields that `types` names. A value that does not fit fails its record; an absent field stays absent. */
@@ -134,9 +134,9 @@ export function applyTypes(
   placeOf?: (index: number) => string | undefined,
 ): void {
   if (types === undefined) return;
-  const names = batch.fieldNames();
+  const names = new Set(batch.fieldNames());
   const fields =
-    types === 'infer' ? names.map((name) => ({ name, path: [name] as const, type: 'infer' as const })) : types;
+    types === 'infer' ? Array.from(names, (name) => ({ name, path: [name] as const, type: 'infer' as const })) : types;
   let source: string | undefined;
   for (const field of fields) {
     const path = pathIn(names, field);
@@ -214,5 +214,7 @@ function convertAsRead(
 
 /** The paths of the fields that `types` names, in records such as these. */
 export function typedPaths(records: Batch, types: Types | undefined): FieldPath[] {
-  return Array.isArray(types) ? types.map((field) => pathIn(records.fieldNames(), field)) : [];
+  if (!Array.isArray(types)) return [];
+  const names = new Set(records.fieldNames());
+  return types.map((field) => pathIn(names, field));
 }

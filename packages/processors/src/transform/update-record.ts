@@ -1,6 +1,13 @@
 import { PathError, type Value } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
-import { type Expression, type Field, placeOf, type RecordPath } from '@millrace/records/languages';
+import {
+  type Expression,
+  type Field,
+  placeOf,
+  type RecordPath,
+  type Records,
+  remembering,
+} from '@millrace/records/languages';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { Draft } from '../draft.ts';
@@ -35,17 +42,18 @@ function assign(batch: StepBatch, arrived: Batch, { target, value }: Assignment)
   }
   // Reading the field that is being set is wasted unless the value refers to it.
   const place = 'literal' in value || value.usesCurrent ? undefined : simple;
-  const valueFor = (index: number, field?: Field): Value | undefined =>
-    'literal' in value ? value.literal : value.value(arrived, index, field);
+  const valueFor = (records: Records, index: number, field?: Field): Value | undefined =>
+    'literal' in value ? value.literal : value.value(records, index, field);
   const setOne = (index: number): void => {
     if (place) {
-      const result = valueFor(index);
+      const result = valueFor(arrived, index);
       if (result !== undefined) batch.set(index, place, result);
       return;
     }
     const draft = new Draft(batch, index);
-    for (const field of target.select(arrived, index)) {
-      const result = valueFor(index, field);
+    const record = simple ? arrived : remembering(arrived);
+    for (const field of target.select(record, index)) {
+      const result = valueFor(record, index, field);
       if (result !== undefined) draft.set(placeOf(field), result);
     }
     draft.save();

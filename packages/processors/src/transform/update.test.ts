@@ -83,6 +83,8 @@ test.each([
 
 test.each([
   [{ set: { '/parts[*]/n': '${field.value:plus(1)}' } }, { n: 30_000 }],
+  [{ set: { '/parts[*]/n': '/parts[1]/n' } }, { n: 1 }],
+  [{ set: { '/parts[*][./n > /parts[0]/n]/n': '${parts.2.n}' } }, { n: 2 }],
   [{ move: { '/parts[*]/n': '../number' } }, { number: 29_999 }],
   [{ types: { '/parts[*]/n': 'text' } }, { n: '29999' }],
 ])('%j reaches every item of a long list', async (config, last) => {

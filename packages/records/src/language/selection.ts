@@ -11,6 +11,25 @@ export interface Records {
   attributesOf(index: number): Record<string, string>;
 }
 
+/** For the many reads of one record that a list's items make: each would otherwise decode the list anew. */
+export function remembering(records: Records): Records {
+  const values = new Map<string, Value | undefined>();
+  let whole: ValueObject | undefined;
+  return {
+    get(index, path) {
+      const [top] = path;
+      if (!values.has(top)) values.set(top, records.get(index, [top]));
+      return getIn(values.get(top), path, 1);
+    },
+    record(index) {
+      whole ??= records.record(index);
+      return whole;
+    },
+    attribute: (index, name) => records.attribute(index, name),
+    attributesOf: (index) => records.attributesOf(index),
+  };
+}
+
 /** A value and where it was found. An absent field has a place but no value; a function's result has no place. */
 export interface Field {
   readonly value: Value | undefined;

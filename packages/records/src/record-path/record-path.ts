@@ -1,6 +1,6 @@
 import type { Batch } from '../batch/index.ts';
 import type { Mentions } from '../language/cursor.ts';
-import { childOf, type Field, placeOf, RecordField, type Records } from '../language/selection.ts';
+import { childOf, type Field, placeOf, RecordField, type Records, remembering } from '../language/selection.ts';
 import { type FieldPath, PathError, parsePath } from '../path.ts';
 import type { Value } from '../value.ts';
 import { holds, pathFunctions } from './functions.ts';
@@ -12,6 +12,8 @@ export class RecordPath implements Mentions {
   readonly usesCurrent: boolean;
   /** The same path as plain steps, if it names exactly one field. Batches read and write those fastest. */
   readonly simple: FieldPath | undefined;
+  /** A filter, or a function of many values, may read the record's other fields once for each item. */
+  private readonly mayRepeatReads: boolean;
 
   constructor(
     readonly source: string,
@@ -21,6 +23,7 @@ export class RecordPath implements Mentions {
   ) {
     this.reads = parsed.reads;
     this.usesCurrent = parsed.usesCurrent;
+    this.mayRepeatReads = !parsed.steps?.length && /\[|\*|\/\//.test(source);
     this.simple = parsed.steps?.length ? (parsed.steps as unknown as FieldPath) : undefined;
   }
 
@@ -38,7 +41,7 @@ export class RecordPath implements Mentions {
   }
 
   select(records: Records, index: number, current?: Field): Field[] {
-    const root = new RecordField(records, index);
+    const root = new RecordField(this.mayRepeatReads ? remembering(records) : records, index);
     return this.parsed.evaluate(current ?? root, root);
   }
 
