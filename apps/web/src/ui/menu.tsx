@@ -1,5 +1,5 @@
 import type { LucideIcon } from 'lucide-react';
-import { ContextMenu as Context, DropdownMenu as Dropdown, Popover as RadixPopover } from 'radix-ui';
+import { ContextMenu as Context, DropdownMenu as Dropdown } from 'radix-ui';
 import type { ReactElement, ReactNode } from 'react';
 import { Keys } from './keys.tsx';
 
@@ -76,31 +76,5 @@ export function ContextMenu({ items, children }: { items: Items; children: React
         </Context.Content>
       </Context.Portal>
     </Context.Root>
-  );
-}
-
-interface PopoverProps extends Pick<RadixPopover.PopoverProps, 'open' | 'onOpenChange'> {
-  label: string;
-  trigger: ReactElement;
-  align?: 'start' | 'center' | 'end';
-  children: ReactNode;
-}
-
-export function Popover({ label, trigger, align = 'start', children, ...state }: PopoverProps): ReactElement {
-  return (
-    <RadixPopover.Root {...state}>
-      <RadixPopover.Trigger asChild>{trigger}</RadixPopover.Trigger>
-      <RadixPopover.Portal>
-        <RadixPopover.Content
-          className="floating popover"
-          aria-label={label}
-          align={align}
-          sideOffset={4}
-          collisionPadding={8}
-        >
-          {children}
-        </RadixPopover.Content>
-      </RadixPopover.Portal>
-    </RadixPopover.Root>
   );
 }
