@@ -62,15 +62,18 @@ function processorStatus(id: string, observation: Observation): ProcessorStatus 
       time: new Date(since).toISOString(),
     });
   }
+  const recent = meter.recent(id);
+  // A schedule begins each run from nothing, which would make the figure blink.
+  const timed = tally.in > 0 ? tally : recent;
   const nextRun = runtime?.nextFiring(id);
   return {
     ...stateOf(id, observation),
     in: tally.in,
     out: { ...tally.out },
     counters: { ...Object.fromEntries(declared), ...tally.counters },
-    recent: { ...meter.recent(id).out },
+    recent: { ...recent.out },
     rate: rateOf(id, id, observation),
-    msPerRecord: tally.in > 0 ? tally.ms / tally.in : undefined,
+    msPerRecord: timed.in > 0 ? timed.ms / timed.in : undefined,
     held: ledger.total(heldQueue(id)).count,
     notices: [...faults, ...remarks.of(id)],
     nextRun: nextRun === undefined ? undefined : new Date(nextRun).toISOString(),
