@@ -192,5 +192,5 @@ export function rewritePath(file: string): string {
 
 export function damaged(file: string): Fault {
   const why = `${file} was removed or changed while it was being written, so records would be missing`;
-  return cannotContinue('output_damaged', `${why}. See that nothing else writes there, then restore it`);
+  return cannotContinue('output_damaged', `${why}. See that no other step or program writes there, then restore it`);
 }

@@ -116,8 +116,9 @@ export const writeFile = defineProcessor<WriteConfig>({
   ],
   reads: (config) => config.path.reads,
   ownsFile({ path, mode }, context) {
-    const file = targetOf(path.source, context);
-    if (isStreamPath(file)) return undefined;
+    // Two steps with one `${...}` path may well give it different values.
+    const file = path.constant === undefined ? undefined : targetOf(path.constant, context);
+    if (file === undefined || isStreamPath(file)) return undefined;
     return { setting: 'path', file: mode === 'roll' ? `the files numbered after ${file}` : file };
   },
   waitsForRunEnd({ path, format = formatOfFile(path.source), mode, rollRecords, rollSize, rollEvery }, context) {

@@ -38,7 +38,7 @@ export const omit = defineProcessor({
     const nested = fixed && new Map([...fixed].filter(([, branch]) => branch !== true));
     return {
       onBatch(batch) {
-        for (const [name, branch] of fixed ?? []) if (branch === true) batch.removeAll([name]);
+        for (const name of fixed ? batch.fieldNames() : []) if (fixed?.get(name) === true) batch.removeAll([name]);
         if (nested?.size !== 0) batch.each((index) => omitFrom(batch, index, nested ?? treeIn(batch, index, fields)));
       },
     };
