@@ -50,6 +50,7 @@ export class Engine {
   private readonly writeCounts = newWriteCounts();
   private readonly dispatcher: Dispatcher;
   private readonly trimming = new Serial();
+  private lastJob: (() => Promise<unknown>) | undefined;
   private isTrimDue = false;
   private readonly trimTimer = setInterval(() => void this.trimHistory(), TRIM_EVERY_MS).unref();
 
@@ -159,11 +160,17 @@ export class Engine {
     });
   }
 
+  /** Has a job run as the last thing before the store closes, when all slow stopping is done. */
+  atLast(job: () => Promise<unknown>): void {
+    this.lastJob = job;
+  }
+
   async close(): Promise<void> {
     clearInterval(this.trimTimer);
     await Promise.allSettled(Array.from(this.controllers.values(), (controller) => controller.close()));
     await this.trimming.run(async () => {});
     await Promise.all([this.dispatcher.close(), this.localMongo.close()]);
+    await this.lastJob?.();
     await this.store.close();
   }
 

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { jsonLines, parseLines, Terminal } from '../../../../test-support/cli.ts';
@@ -115,6 +116,25 @@ describe('an interrupted run', () => {
     await terminal.run('run flow.json');
     return (id = 'out') => terminal.chain({ read: read('#{input}'), [id]: write('out.jsonl') }, more);
   }
+
+  test('includes one whose command was killed between its end and the exit', async () => {
+    const terminal = new Terminal();
+    const out = { type: 'WriteFile', config: { path: 'out.jsonl', mode: 'append' } };
+    terminal.chain({ make: { type: 'GenerateRecords' }, out });
+    // Nobody reads this pipe, so the command waits there to write its report.
+    execFileSync('mkfifo', [terminal.path('report')]);
+    const running = terminal.start('run flow.json --report report');
+    await vi.waitUntil(() => running.output.stderr.includes('Finished'), { timeout: 20_000 });
+    running.child.kill('SIGKILL');
+    await running.ended;
+    expect(await terminal.run('run flow.json')).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining('Resuming'),
+    });
+    expect(terminal.read('out.jsonl')).toBe('{}\n');
+    await terminal.run('run flow.json');
+    expect(terminal.read('out.jsonl')).toBe('{}\n{}\n');
+  });
 
   test('stops and says which when its input has changed', async () => {
     const terminal = new Terminal();

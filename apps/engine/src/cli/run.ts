@@ -47,6 +47,9 @@ export async function run(file: string, options: RunOptions): Promise<number> {
     const controller = await loadController(engine, checked, withoutSecrets(invocation, checked.prepared));
     sayHowItStarts(await controller.startHeadless(options), options);
     const reason = await watchRun(controller, options.giveUpAfter);
+    const { store, keys } = controller.storage;
+    const number = (await controller.ledger()).run?.number;
+    engine.atLast(() => store.commit([[keys.untold]], [[keys.untold, number]]));
     const report = await reportOf(controller);
     sayCounts(report);
     await sayFailures(controller, file, report);

@@ -60,8 +60,11 @@ export async function fireNow(runtime: FlowRuntime, source: string, ids: string[
 /** Fires every source once, whatever its schedule, or resumes an interrupted run. */
 export async function startHeadless(runtime: FlowRuntime, { fresh, drain }: HeadlessOptions): Promise<HeadlessStart> {
   const { deployment, ledger } = runtime;
-  const wasInterrupted = ledger.run?.state === 'open';
-  const outcome: HeadlessStart = { resumed: wasInterrupted && !fresh && mayResume(ledger.run, deployment) };
+  const { store, keys } = runtime.storage;
+  // A command that was killed after its run had ended looks interrupted to its user, who will expect it to resume.
+  const isUntold = ledger.run?.state === 'ended' && (await store.get(keys.untold)) === ledger.run.number;
+  const run = ledger.run && isUntold ? { ...ledger.run, state: 'open' as const } : ledger.run;
+  const outcome: HeadlessStart = { resumed: run?.state === 'open' && !fresh && mayResume(run, deployment) };
   if (outcome.resumed) {
     const gone = ledger.waiting().find((queue) => !deployment.graph.has(queueOwner(queue)));
     if (gone) {
@@ -70,14 +73,15 @@ export async function startHeadless(runtime: FlowRuntime, { fresh, drain }: Head
       throw new UserError('failed', 'processor_gone', message);
     }
     // Sources that had finished read on from their end, which makes them check that their input is the same.
-    await runtime.markSources(drain === true);
+    await Promise.all([runtime.committer.commit({ run }), runtime.markSources(drain === true)]);
   } else if (drain) {
     throw new UserError('invalid', 'nothing_to_drain', 'There is no interrupted run with these parameters to drain.');
   } else {
-    const hadBegun = wasInterrupted && ledger.tallies.size > 0;
+    const hadBegun = ledger.run?.state === 'open' && ledger.tallies.size > 0;
     const leftOver = await runtime.beginRun(deployment.sources(), fresh);
     if (hadBegun || leftOver > 0) outcome.abandoned = leftOver;
   }
+  await runtime.committer.commit({ writes: [[keys.untold, ledger.run?.number]] });
   await runtime.start(deployment.enabled());
   return outcome;
 }

@@ -11,6 +11,8 @@ export function keysOf(flow: string) {
     /** Changes with every commit, so that other processes know when to read again. */
     revision: [flow, 'revision'],
     run: [flow, 'run'],
+    /** The number of a run whose command has not yet told how it ended. */
+    untold: [flow, 'untold'],
     /** The processors to start again after an engine restart. */
     started: [flow, 'started'],
     /** The time before which history has been deleted. */
