@@ -101,7 +101,8 @@ export function restoreSnapshot(snapshot: Snapshot, base: Base): Batch {
 }
 
 export function encodeEntry(content: Trace | Snapshot | Base): Buffer {
-  return compressSync(content instanceof Base ? content.bytes : JSON.stringify(content));
+  // Without the copy, the buffer is larger than needed and can be neither moved nor freed early.
+  return compressSync(content instanceof Base ? content.bytes : JSON.stringify(content), { copyOutputData: true });
 }
 
 export function decodeBase(entry: Uint8Array): Base {

@@ -5,12 +5,12 @@ const OWN_FROM_BYTES = 64 * 1024;
 
 let bin: MessagePort | undefined;
 
-function hasOwnMemory(bytes: Uint8Array): bytes is Uint8Array<ArrayBuffer> {
-  return bytes.length >= OWN_FROM_BYTES && bytes.length * 2 > bytes.buffer.byteLength;
+function hasOwnMemory<View extends ArrayBufferView>(bytes: View): bytes is View & { buffer: ArrayBuffer } {
+  return bytes.byteLength >= OWN_FROM_BYTES && bytes.byteLength * 2 > bytes.buffer.byteLength;
 }
 
 /** Bytes ready for a message: moved if they have an ArrayBuffer to themselves, else copied without their neighbours. */
-export function movable(bytes: Uint8Array): Uint8Array<ArrayBuffer> {
+export function movable(bytes: Uint8Array): Uint8Array {
   return hasOwnMemory(bytes) ? bytes : new Uint8Array(bytes);
 }
 
@@ -18,7 +18,7 @@ export function movable(bytes: Uint8Array): Uint8Array<ArrayBuffer> {
  * Frees large bytes now, by moving them to a closed port. Left to the garbage collector, dozens of batches pile up,
  * and each new one lands in cold memory.
  */
-export function release(bytes: Uint8Array): void {
+export function release(bytes: ArrayBufferView): void {
   if (!hasOwnMemory(bytes)) return;
   if (!bin) {
     bin = new MessageChannel().port1;

@@ -1,5 +1,6 @@
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import type { Key, LogRef, Write } from '../storage/ports.ts';
+import { release } from './buffers.ts';
 import type { Ledger } from './ledger.ts';
 import type { Run, SourceProgress } from './run.ts';
 import { Serial } from './serial.ts';
@@ -78,6 +79,7 @@ export class Committer {
       );
       const entries = group.map(({ commit }) => entriesOf(commit.result));
       const refs = await this.storage.log.append(entries.flat()).finally(() => Promise.all(synced));
+      for (const entry of entries.flat()) release(entry);
       const segment = refs[0]?.[0];
       const logged = group.map(({ commit }, index) => ({ commit, refs: refs.splice(0, entries[index]?.length) }));
       const landing = logged.filter(({ commit }) => !commit.lane?.broken);

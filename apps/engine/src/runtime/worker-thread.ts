@@ -9,6 +9,9 @@ import { StageFault } from './stage-fault.ts';
 import type { Task, TaskResult } from './task.ts';
 import type { FromWorker, ToWorker } from './worker-protocol.ts';
 
+/** A batch leaves little garbage, so the default of 48 would only take memory. */
+const YOUNG_HEAP_MB = 12;
+
 interface Waiter {
   resolve(result: TaskResult): void;
   reject(error: Error): void;
@@ -21,7 +24,10 @@ export class WorkerThread {
   private readonly waiters = new Map<string, Waiter>();
 
   constructor(script: URL, writeCounts: Int32Array, onExit: () => void) {
-    this.worker = new Worker(script, { workerData: { sequence: sequence.cell, writeCounts } });
+    this.worker = new Worker(script, {
+      workerData: { sequence: sequence.cell, writeCounts },
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
+    });
     let cause: Error | undefined;
     this.worker.on('message', (message: FromWorker) => this.receive(message));
     this.worker.on('error', (error) => {

@@ -50,6 +50,10 @@ async function run(program: Program, task: Task): Promise<void> {
       payload.bytes = movable(payload.bytes);
       return payload.bytes.buffer as ArrayBuffer;
     });
+    for (const base of result.bases) {
+      base.entry = movable(base.entry);
+      moved.push(base.entry.buffer as ArrayBuffer);
+    }
     send({ type: 'done', task: task.id, result }, moved);
   } catch (error) {
     send({ type: 'failed', task: task.id, fault: StageFault.from(error, program.head.node.id).report });
