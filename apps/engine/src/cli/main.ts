@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { UserError } from '../user-error.ts';
 import { commandLine } from './commands.ts';
@@ -15,6 +16,9 @@ function statusOf(error: unknown): number {
 }
 
 const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+
+// On a machine with much memory, V8 lets each thread's garbage grow to four times what is in use.
+setFlagsFromString('--heap-growing-percent=100');
 
 // A closed pipe shows in the writes that it fails.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
