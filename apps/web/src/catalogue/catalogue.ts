@@ -65,7 +65,8 @@ export function inWords(name: string): string {
     /([A-Za-z\d])([A-Z])(?=[a-z])/g,
     (_, end: string, start: string) => `${end} ${start.toLowerCase()}`,
   );
-  return words.charAt(0).toUpperCase() + words.slice(1);
+  const spelled = words.replace(/\b(http|html|url|uri)\b/gi, (initials) => initials.toUpperCase());
+  return spelled.charAt(0).toUpperCase() + spelled.slice(1);
 }
 
 /** An id for a new processor or service of this type. */

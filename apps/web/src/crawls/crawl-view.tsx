@@ -32,6 +32,7 @@ import { clear, setJob, settle } from './actions.ts';
 import { RowTable } from './row-table.tsx';
 import { RunTable } from './run-table.tsx';
 import { UrlAnswer } from './url-answer.tsx';
+import { useFlowNames } from './use-flow-names.ts';
 import { JOB_STATES, nounOf, STATUSES, startsOf } from './wording.ts';
 
 const POLL_MS = 1000;
@@ -43,6 +44,7 @@ export type CrawlQuery = Partial<Record<'tab' | 'status' | 'q', string>>;
 
 function Heading({ source, job }: { source: Datasource; job: CrawlJob | undefined }): ReactElement {
   const [isBusy, setBusy] = useState(false);
+  const nameOf = useFlowNames();
   const isRunning = job?.state === 'RUNNING';
   const settings = paths.flow(source.pipeline, { processor: source.processor });
   const clearing = (label: string, table?: CrawlTable): MenuItem => ({
@@ -69,7 +71,7 @@ function Heading({ source, job }: { source: Datasource; job: CrawlJob | undefine
         <h2 className="truncate">{source.description ?? source.processor}</h2>
         <p className="muted truncate">
           <Link className="link" href={settings}>
-            {source.pipeline}
+            {nameOf(source.pipeline)}
           </Link>{' '}
           · {startsOf(source).join(', ')}
         </p>

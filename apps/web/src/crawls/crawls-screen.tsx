@@ -7,10 +7,12 @@ import { useApi } from '../api/queries.ts';
 import { paths } from '../app/paths.ts';
 import { Button, EmptyState, Screen, Select } from '../ui/index.ts';
 import { CrawlView } from './crawl-view.tsx';
+import { useFlowNames } from './use-flow-names.ts';
 
 export default function CrawlsScreen(): ReactElement {
   const query = Object.fromEntries(new URLSearchParams(useSearch()));
   const listing = useApi('listDatasources', {});
+  const nameOf = useFlowNames();
   const sources = listing.data ?? [];
   const source = sources.find(({ id }) => id === query.id) ?? sources[0];
   const chooser = sources.length > 1 && (
@@ -18,7 +20,10 @@ export default function CrawlsScreen(): ReactElement {
       aria-label="Crawl"
       style={{ width: 320 }}
       value={source?.id}
-      options={sources.map((it) => ({ value: it.id, label: `${it.description ?? it.processor} · ${it.pipeline}` }))}
+      options={sources.map((it) => ({
+        value: it.id,
+        label: `${it.description ?? it.processor} · ${nameOf(it.pipeline)}`,
+      }))}
       onChange={(id) => navigate(paths.crawls({ id }))}
     />
   );

@@ -7,6 +7,9 @@ import { compiled, compiledEntries, template } from '../expression-settings.ts';
 import { duration, fieldPath, jsonValue, secret, setting, size } from '../settings.ts';
 import { networkSettings } from './network-settings.ts';
 
+/** The field is in the response, so the editor must not look for it in the records. */
+const IN_RESPONSE = { creates: true };
+
 export const WRITING_METHODS = ['POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'] as const;
 export const DEFAULT_MAX_PAGES = 10_000;
 
@@ -87,12 +90,14 @@ const first = (initial: number) =>
 
 const paging = z.union([
   z
-    .strictObject({ nextUrl: setting(fieldPath(), 'Next URL', "The response's field with the next page's URL.") })
+    .strictObject({
+      nextUrl: setting(fieldPath(), 'Next URL', "The response's field with the next page's URL.", IN_RESPONSE),
+    })
     .meta({ title: 'Next URL' }),
   z.literal('linkHeader').meta({ title: 'Link header' }),
   z
     .strictObject({
-      cursor: setting(fieldPath(), 'Cursor', "The response's field with the next page's cursor."),
+      cursor: setting(fieldPath(), 'Cursor', "The response's field with the next page's cursor.", IN_RESPONSE),
       parameter: setting(z.string().min(1).default('cursor'), 'Parameter', 'The query parameter that takes it.'),
       inBody,
     })
