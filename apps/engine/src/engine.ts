@@ -6,7 +6,7 @@ import { SecretStore } from './flows/secrets.ts';
 import { LocalMongo } from './local-mongo/index.ts';
 import { preview } from './preview/preview.ts';
 import { checkService } from './preview/service-check.ts';
-import { Archive } from './provenance/archive.ts';
+import { Archive, latestExpiry } from './provenance/archive.ts';
 import { type HistoryCap, segmentBytesFor, trimHistory } from './provenance/retention.ts';
 import { type Criteria, hitOf, search } from './provenance/search.ts';
 import { storyOf } from './provenance/story.ts';
@@ -102,14 +102,10 @@ export class Engine {
       for (const row of rows.reverse().slice(0, limit + 1 - hits.length)) hits.push(hitOf(flow, history, row) as Hit);
       if (hits.length > limit) break;
     }
-    const expired = Math.max(
-      0,
-      ...(await Promise.all(Array.from(archives.values(), async (it) => (await it.expiredBefore()) ?? 0))),
-    );
     return {
       hits: hits.slice(0, limit),
       more: hits.length > limit,
-      expiredBefore: expired ? new Date(expired).toISOString() : undefined,
+      expiredBefore: await latestExpiry(archives.values()),
     };
   }
 

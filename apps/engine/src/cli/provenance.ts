@@ -3,6 +3,7 @@ import path from 'node:path';
 import type { Hit, StoryStep } from '@millrace/flow/api';
 import { type Change, decodeValue, diffValues, quote, stringify } from '@millrace/records';
 import type { Engine } from '../engine.ts';
+import { latestExpiry } from '../provenance/archive.ts';
 import { hitOf, search } from '../provenance/search.ts';
 import { stepsOf } from '../provenance/story.ts';
 import { type CommonOptions, say, withEngine } from './open-engine.ts';
@@ -80,11 +81,8 @@ async function* stories(engine: Engine, options: ProvenanceOptions): AsyncIterab
     }
   }
   say(count === 0 ? `No record in the history has ${where}.` : `Found ${counted(count, 'record')}.`);
-  const expired = Math.max(
-    0,
-    ...(await Promise.all(Array.from(archives.values(), async (it) => (await it.expiredBefore()) ?? 0))),
-  );
-  if (expired > 0) say(`History before ${new Date(expired).toISOString()} has expired.`);
+  const expired = await latestExpiry(archives.values());
+  if (expired) say(`History before ${expired} has expired.`);
 }
 
 export async function provenance(options: ProvenanceOptions): Promise<number> {

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { open, readdir, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { type FlowReading, MAX_FLOW_BYTES, oversizedFlow, readFlow } from '@millrace/flow';
+import { syncFolder } from '../storage/sync-folder.ts';
 
 const FLOW_KEY = /"millrace"\s*:/;
 const PEEK_BYTES = 256 * 1024;
@@ -45,13 +46,6 @@ export async function mentionsFlowKey({ path, size }: JsonFile): Promise<boolean
 
 export async function readFlowFile({ path, size }: JsonFile): Promise<FlowReading> {
   return size > MAX_FLOW_BYTES ? oversizedFlow() : readFlow(await readFile(path, 'utf8'));
-}
-
-async function syncFolder(folder: string): Promise<void> {
-  // Windows cannot open a folder, and does not need to.
-  if (process.platform === 'win32') return;
-  const handle = await open(folder);
-  await handle.sync().finally(() => handle.close());
 }
 
 /** After a crash the file has its old text or its new, whole. A link stays a link, and permissions stay. */

@@ -97,3 +97,10 @@ export class Archive {
     return entry && decodeEntry<Snapshot>(entry);
   }
 }
+
+/** The time before which any of these flows' history has been deleted, in ISO 8601. */
+export async function latestExpiry(archives: Iterable<Archive>): Promise<string | undefined> {
+  const times = await Promise.all(Array.from(archives, async (archive) => (await archive.expiredBefore()) ?? 0));
+  const latest = Math.max(0, ...times);
+  return latest > 0 ? new Date(latest).toISOString() : undefined;
+}

@@ -2,6 +2,7 @@ import { type FileHandle, mkdir, open, readdir, rm, stat } from 'node:fs/promise
 import path from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Log, LogRef, Segment } from './ports.ts';
+import { syncFolder } from './sync-folder.ts';
 
 const CHECKSUM_BYTES = 4;
 const SEGMENT_FILE = /^(\d+)\.log$/;
@@ -17,13 +18,6 @@ function ifMissing<T>(fallback: T): (error: NodeJS.ErrnoException) => T {
     if (error.code === 'ENOENT') return fallback;
     throw error;
   };
-}
-
-/** A new file survives a power cut only once its folder is synced. Windows cannot, and need not. */
-async function syncFolder(folder: string): Promise<void> {
-  if (process.platform === 'win32') return;
-  const handle = await open(folder, 'r');
-  await handle.sync().finally(() => handle.close());
 }
 
 /** Append-only files. A writer never reopens one, so a torn tail is just garbage that nothing refers to. */

@@ -41,3 +41,6 @@ export function formatFor(file: string, given: FormatName | undefined, isStream:
   if (!format) throw new Fault('unknown_format', unknownFormat(file));
   return format;
 }
+
+/** What people search the palette for when they have such a file, or want one. */
+export const FORMAT_KEYWORDS = ['csv', 'tsv', 'json', 'jsonl', 'ndjson', 'xlsx', 'excel', 'xml', 'parquet', 'gzip'];

@@ -18,6 +18,7 @@ import { Fault } from '../fault.ts';
 import { lookalike } from '../spelling.ts';
 import { applyTypes, type Types, typedPaths } from '../types.ts';
 import { fileFault } from './file-fault.ts';
+import { FORMAT_KEYWORDS } from './format-settings.ts';
 import { type Input, listArrivals, listInputs } from './inputs.ts';
 import { openInput } from './open-input.ts';
 import { isStreamPath, targetOf } from './paths.ts';
@@ -163,26 +164,7 @@ export const readFile = defineProcessor<ReadConfig>({
     'A malformed line fails alone with its text kept. Records get the attributes `file.name`, `file.path` and ' +
     '`file.line`. One record may take up to 64 MB. Gzip is unpacked. With Watch it keeps running, and takes ' +
     'each file of a folder once.',
-  keywords: [
-    'csv',
-    'tsv',
-    'json',
-    'jsonl',
-    'ndjson',
-    'xlsx',
-    'excel',
-    'xml',
-    'parquet',
-    'gzip',
-    'watch',
-    'import',
-    'load',
-    'input',
-    'folder',
-    'glob',
-    'stdin',
-    'GetFile',
-  ],
+  keywords: [...FORMAT_KEYWORDS, 'watch', 'import', 'load', 'input', 'folder', 'glob', 'stdin', 'GetFile'],
   keySettings: ['path'],
   config: readConfig,
   relationships: {

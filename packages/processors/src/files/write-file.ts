@@ -2,7 +2,7 @@ import type { Batch, StepBatch } from '@millrace/records/batch';
 import { type Encoded, type Format, formatOfFile, loadFormat } from '@millrace/records/formats';
 import { defineProcessor, type Payload } from '../define.ts';
 import { naming } from './file-fault.ts';
-import { formatFor } from './format-settings.ts';
+import { FORMAT_KEYWORDS, formatFor } from './format-settings.ts';
 import type { Contents } from './open-writer.ts';
 import { indexesByPath, selected } from './path-template.ts';
 import { isStreamPath, targetOf } from './paths.ts';
@@ -71,16 +71,7 @@ export const writeFile = defineProcessor<WriteConfig>({
     'cover every record, nested values become JSON text, and text never becomes a formula. `${...}` in the path splits the ' +
     'records into files, and the mode `roll` starts a new file by count, size or time.',
   keywords: [
-    'csv',
-    'tsv',
-    'json',
-    'jsonl',
-    'ndjson',
-    'xlsx',
-    'excel',
-    'xml',
-    'parquet',
-    'gzip',
+    ...FORMAT_KEYWORDS,
     'split',
     'partition',
     'roll',
