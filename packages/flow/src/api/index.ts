@@ -3,6 +3,7 @@ export * from './cluster.ts';
 export * from './crawls.ts';
 export * from './documents.ts';
 export * from './expressions.ts';
+export type { Search } from './provenance-routes.ts';
 export * from './records.ts';
 export * from './routes.ts';
 export * from './status.ts';

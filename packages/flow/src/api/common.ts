@@ -1,0 +1,5 @@
+import { z } from 'zod';
+
+export const done = z.object({});
+export const where = z.string().optional().describe('A value, or `path = value`.');
+export const limit = z.coerce.number().int().min(1).max(1000);

@@ -1,0 +1,146 @@
+import { z } from 'zod';
+import { problemSchema } from '../problem.ts';
+import { flowSchema } from '../schema.ts';
+import { done } from './common.ts';
+import {
+  flowDocumentSchema,
+  flowSummarySchema,
+  inspectionSchema,
+  subFlowsSchema,
+  templateSchema,
+  versionSchema,
+} from './documents.ts';
+import { previewRequestSchema, saveTestRequestSchema } from './records.ts';
+import type { Route } from './routes.ts';
+
+export const documentRoutes = {
+  templates: {
+    method: 'GET',
+    path: '/api/templates',
+    access: 'viewer',
+    summary: 'Flows to start from.',
+    response: z.array(templateSchema),
+  },
+  listFlows: {
+    method: 'GET',
+    path: '/api/flows',
+    access: 'viewer',
+    summary: 'The served flows.',
+    response: z.array(flowSummarySchema),
+  },
+  createFlow: {
+    method: 'POST',
+    path: '/api/flows',
+    access: 'editor',
+    summary: 'Adds the given flow, or a copy of a template with its sample data. Nothing starts.',
+    body: z.union([z.strictObject({ flow: flowSchema }), z.strictObject({ template: z.string() })]),
+    response: flowDocumentSchema,
+  },
+  inspectFlow: {
+    method: 'POST',
+    path: '/api/inspect',
+    access: 'editor',
+    isTrial: true,
+    summary: "Reads the text of a flow file, or converts another program's, before importing it. Changes nothing.",
+    body: z.strictObject({ text: z.string(), fileName: z.string().optional() }),
+    response: inspectionSchema,
+  },
+  getFlow: {
+    method: 'GET',
+    path: '/api/flows/:flow',
+    access: 'viewer',
+    summary: 'The saved flow.',
+    response: flowDocumentSchema,
+  },
+  saveFlow: {
+    method: 'PUT',
+    path: '/api/flows/:flow',
+    access: 'editor',
+    summary: 'Saves a version and updates the running flow. Answers 409 `conflict` unless `baseVersion` is the latest.',
+    body: z.strictObject({ flow: flowSchema, baseVersion: z.number(), message: z.string().optional() }),
+    response: flowDocumentSchema,
+  },
+  deleteFlow: {
+    method: 'DELETE',
+    path: '/api/flows/:flow',
+    access: 'editor',
+    summary: 'Deletes a stopped flow with its queues, history and secrets.',
+    response: done,
+  },
+  exportFlow: {
+    method: 'GET',
+    path: '/api/flows/:flow/export',
+    access: 'viewer',
+    summary: 'The flow file.',
+    response: 'application/json',
+  },
+  validateFlow: {
+    method: 'POST',
+    path: '/api/flows/:flow/validate',
+    access: 'editor',
+    isTrial: true,
+    summary: "A draft's problems.",
+    body: z.strictObject({ flow: flowSchema }),
+    response: z.array(problemSchema),
+  },
+  savedProblems: {
+    method: 'GET',
+    path: '/api/flows/:flow/problems',
+    access: 'viewer',
+    summary: "The saved flow's problems.",
+    response: z.array(problemSchema),
+  },
+  savedSubFlows: {
+    method: 'GET',
+    path: '/api/flows/:flow/sub-flows',
+    access: 'viewer',
+    summary: 'The flows that the saved flow includes, however indirectly.',
+    response: subFlowsSchema,
+  },
+  subFlows: {
+    method: 'POST',
+    path: '/api/flows/:flow/sub-flows',
+    access: 'editor',
+    isTrial: true,
+    summary: 'The flows that a draft includes, however indirectly.',
+    body: previewRequestSchema.pick({ flow: true, drafts: true }),
+    response: subFlowsSchema,
+  },
+  saveTest: {
+    method: 'POST',
+    path: '/api/flows/:flow/tests',
+    access: 'editor',
+    summary: "Adds a preview's samples and results to the test file beside the flow.",
+    body: saveTestRequestSchema,
+    response: z.object({ file: z.string(), name: z.string() }),
+  },
+  listVersions: {
+    method: 'GET',
+    path: '/api/flows/:flow/versions',
+    access: 'viewer',
+    summary: 'Saved versions, newest first.',
+    response: z.array(versionSchema),
+  },
+  getVersion: {
+    method: 'GET',
+    path: '/api/flows/:flow/versions/:version',
+    access: 'viewer',
+    summary: 'The flow as it was saved then.',
+    response: versionSchema.extend({ flow: flowSchema, subFlows: subFlowsSchema }),
+  },
+  setSecret: {
+    method: 'PUT',
+    path: '/api/flows/:flow/secrets/:name',
+    access: 'editor',
+    summary: "Stores a secret parameter's value, even before the flow declares it. No route reads it back.",
+    body: z.strictObject({ value: z.string() }),
+    response: done,
+  },
+  deleteSecret: {
+    method: 'DELETE',
+    path: '/api/flows/:flow/secrets/:name',
+    access: 'editor',
+    summary: "Forgets a secret parameter's value.",
+    response: done,
+  },
+} as const satisfies Record<string, Route>;
