@@ -98,6 +98,8 @@ export interface OwnerContext extends ProcessorContext {
   run: number;
   /** That run had ended, and only retried or replayed records come now: they add to outputs and replace none. */
   isReopened: boolean;
+  /** The unfinished runs that this one does again from the start. What they added to an output must be taken back. */
+  startedOver?: readonly { number: number; stamp: RunStamp | undefined }[] | undefined;
   /** The flow has a source that never ends, and so does not give its records again in a new run. */
   isEndless?: boolean;
 }
@@ -116,6 +118,8 @@ export interface SourceContext extends ProcessorContext {
   position: Json | undefined;
   /** The last position of the previous finished run, for sources that read only what is new. */
   previousPosition: Json | undefined;
+  /** Whether one of the flow's own processors writes this file. */
+  isOwnOutput?(file: string): boolean;
   /** Only a sample is wanted: do not wait for input, and take nothing that a real run would miss. */
   sampling: boolean;
 }

@@ -82,6 +82,13 @@ interface Declaration<Config> extends Described<Config> {
     config: Config,
     context: Pick<Context, 'resolvePath'>,
   ): { setting: string; advice: string } | undefined;
+  /** Whether this file is one that it writes, whole or unfinished. The flow's sources leave those out of a folder. */
+  writesFile?(config: Config, context: Pick<Context, 'resolvePath'>, file: string): boolean;
+  /**
+   * For a processor that writes: whether a run that starts over leaves its output as if the unfinished run had never
+   * been, because it overwrites that run's work or takes it back (see `startedOver`). Default false.
+   */
+  canStartOver?(config: Config, context: Pick<Context, 'resolvePath'>): boolean;
   /** Given if it stores event streams, which the engine then shows and, where they are published, serves. */
   streams?(config: Config): StreamsDeclaration;
   /** If its output waits for the run's end, which an endless source rules out: the setting to change, and how. */
@@ -234,6 +241,11 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
   form: 'stateful' | 'sink';
   /** Whether what it does with a record depends on earlier runs. Default false. */
   remembersRuns?(config: Config): boolean;
+  /**
+   * Given by a store that overwrites by key: for each record, text that is equal for records that go to one place. The
+   * engine then holds a record that is retried or replayed after a later one with its key was stored.
+   */
+  keysOf?(batch: Batch, config: Config): (string | undefined)[] | undefined;
   /** How many `onBatch` calls may overlap; they start in order. More than one rules out `state`. Default 1. */
   concurrency?: number;
   /** Its records take long and unlike times, so each part of a batch commits once it is `ready`. Rules out `state`. */
