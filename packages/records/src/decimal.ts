@@ -15,6 +15,16 @@ const MOST_DIGITS = 10_000;
 export const NUMBER_TYPES: ReadonlySet<ValueType> = new Set(['number', 'int32', 'int64', 'double', 'decimal']);
 export const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
+const SPELLED_NUMBER = /^(?!-0$)-?(0|[1-9]\d*)(\.\d*[1-9])?$/;
+
+/**
+ * Whether text is a number as it is always written, and so equals that number wherever values are compared. With
+ * leading or trailing zeros or an exponent it may be a code or a version, such as `007`, `1.10` or `1e5`.
+ */
+export function spellsNumber(text: string): boolean {
+  return SPELLED_NUMBER.test(text);
+}
+
 /** The digits of a number, plain or typed. */
 export function numberText(value: Value): string | undefined {
   if (typeof value === 'number' || value instanceof ExactNumber) return String(value);

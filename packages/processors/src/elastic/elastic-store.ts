@@ -5,7 +5,7 @@ import { fieldPath, filePath, jsonObject, setting } from '../settings.ts';
 import { modeSetting, onRemovedSetting } from '../shared/store-settings.ts';
 import { noKeyBesidePreset, presetSetting, rulesOf } from '../units/rules.ts';
 import { toDocument } from './documents.ts';
-import { entriesOf } from './entries.ts';
+import { entriesOf, recordKeys } from './entries.ts';
 import { accessSettings, indexSetting, urlSetting } from './settings.ts';
 
 const config = z
@@ -78,6 +78,8 @@ export const elasticStore = defineProcessor({
       output: { success: [{ sku: 'A-1', stock: 7 }], failure: [{ sku: 'B-2', stock: 'none' }, { stock: 1 }] },
     },
   ],
+  keysOf: recordKeys,
+  canStartOver: (settings) => rulesOf(settings).key.length > 0,
   reads: ({ key }) => key,
 
   start: async (settings, context) => new (await import('./store-writer.ts')).StoreWriter(settings, context),

@@ -1,8 +1,9 @@
 import { formatPath, isObject, listOf, RecordError, type ValueObject } from '@millrace/records';
-import type { StepBatch } from '@millrace/records/batch';
+import type { Batch, StepBatch } from '@millrace/records/batch';
 import { removalsIn } from '../shared/removals.ts';
+import { overwrites } from '../shared/store-settings.ts';
 import { digest } from '../shared/value-key.ts';
-import { readyToStore, rulesOf } from '../units/rules.ts';
+import { type Rules, readyToStore, rulesOf } from '../units/rules.ts';
 import { documentId } from './documents.ts';
 import type { StoreConfig } from './elastic-store.ts';
 
@@ -32,6 +33,21 @@ function without(object: ValueObject, [name = '', ...rest]: readonly string[]): 
   return copy;
 }
 
+function idOf(batch: Batch, index: number, rules: Rules): string | undefined {
+  const key = rules.key.length > 0 ? rules.keyOf(batch, index) : [batch.get(index, ['_id']) ?? null];
+  return key && documentId(key);
+}
+
+/** For each record, text that names the document that it overwrites or deletes. */
+export function recordKeys(batch: Batch, config: StoreConfig): (string | undefined)[] | undefined {
+  const rules = rulesOf(config);
+  if (!overwrites(config) || (rules.key.length === 0 && !batch.fieldNames().includes('_id'))) return undefined;
+  return batch.rows.map((_, index) => {
+    const id = idOf(batch, index, rules);
+    return id && `${config.index}/${id}`;
+  });
+}
+
 /** Fails the records that have no usable key. */
 export function entriesOf(batch: StepBatch, config: StoreConfig): Entry[] {
   const rules = rulesOf(config);
@@ -40,10 +56,8 @@ export function entriesOf(batch: StepBatch, config: StoreConfig): Entry[] {
   const removals = removalsIn(batch, { ...config, key: rules.key });
   const entries = new Map<string, Entry>();
   batch.each((index) => {
-    const ownId = batch.get(index, ['_id']);
-    const isMadeUp = !isKeyed && ownId === undefined;
-    const key = isKeyed ? rules.keyOf(batch, index) : [ownId ?? null];
-    const id = isMadeUp ? digest(batch.deliveryId(index)) : key && documentId(key);
+    const isMadeUp = !isKeyed && batch.get(index, ['_id']) === undefined;
+    const id = isMadeUp ? digest(batch.deliveryId(index)) : idOf(batch, index, rules);
     if (!id) {
       const names = isKeyed ? listOf(rules.key.map(formatPath), 'and') : '_id';
       throw new RecordError(

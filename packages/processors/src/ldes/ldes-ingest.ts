@@ -57,6 +57,8 @@ export const ldesIngest = defineProcessor({
       output: { success: [METADATA, MEMBER], failure: [NAMELESS] },
     },
   ],
+  // A member that is stored already changes nothing.
+  canStartOver: () => true,
   streams: (settings) => ({
     published: settings.publish ?? {},
     open: async (context) => new (await import('./store/stream-reader.ts')).StoredStreams(settings, context),

@@ -7,6 +7,7 @@ import { removalsIn } from '../shared/removals.ts';
 import { modeSetting, onRemovedSetting } from '../shared/store-settings.ts';
 import { noKeyBesidePreset, presetSetting, readyToStore, rulesOf } from '../units/rules.ts';
 import { accessSettings, connectionSettings, storedPath } from './settings.ts';
+import { recordKeys } from './store/record-keys.ts';
 
 const config = z
   .strictObject({
@@ -68,6 +69,8 @@ export const mongoStore = defineProcessor({
     },
   ],
   concurrency: 32,
+  keysOf: recordKeys,
+  canStartOver: (settings) => rulesOf(settings).key.length > 0,
   reads: ({ key, types }, records) => [...key, ...typedPaths(records, types)],
 
   start: async (settings, context) => new (await import('./store/store-writer.ts')).StoreWriter(settings, context),

@@ -28,3 +28,8 @@ export const onRemovedSetting = setting(
     },
   },
 );
+
+/** Whether a record can change or delete a stored document. */
+export function overwrites({ mode, onRemoved }: { mode: string; onRemoved: string }): boolean {
+  return mode !== 'insert' || onRemoved === 'delete';
+}

@@ -1,27 +1,47 @@
 import { hash } from 'node:crypto';
-import { extendedType, numberText, plainText, quoted, stringify, type Value } from '@millrace/records';
+import { extendedType, numberText, plainText, quoted, spellsNumber, stringify, type Value } from '@millrace/records';
 import { canonicalDecimal } from './decimal-text.ts';
 
 const LONGEST_PLAIN_KEY = 60;
+const HEX_ID = /^[0-9a-f]{24}$/;
 
-/** Text that is equal for equal values: `1`, `1.0` and an Int64 1, but not `"1"`; objects in any order of keys. */
-export function valueKey(value: Value | undefined): string {
+function numberKey(digits: string): string {
+  const number = Number(digits);
+  if (Number.isSafeInteger(number) && `${number}` === digits) return digits;
+  const canonical = canonicalDecimal(digits);
+  return Number.isSafeInteger(number) && canonicalDecimal(`${number}`) === canonical ? `${number}` : canonical;
+}
+
+function keyWith(textKey: (text: string) => string, value: Value | undefined): string {
   if (value === undefined) return '';
+  if (typeof value === 'string') return textKey(value);
   if (typeof value !== 'object' || value === null) {
     if (typeof value !== 'number' || Number.isSafeInteger(value)) return stringify(value);
   }
   const digits = numberText(value);
-  if (digits !== undefined) {
-    const [canonical, number] = [canonicalDecimal(digits), Number(digits)];
-    return Number.isSafeInteger(number) && canonicalDecimal(`${number}`) === canonical ? `${number}` : canonical;
-  }
-  if (Array.isArray(value)) return `[${value.map(valueKey).join()}]`;
+  if (digits !== undefined) return numberKey(digits);
+  if (Array.isArray(value)) return `[${value.map((item) => keyWith(textKey, item)).join()}]`;
   const object = value as Map<string, Value>;
   const type = extendedType(object);
   if (type === 'date' || type === 'objectId' || type === 'uuid') return `${type}:${plainText(object).toLowerCase()}`;
   const members: string[] = [];
-  object.forEach((item, name) => void members.push(`${quoted(name)}:${valueKey(item)}`));
+  object.forEach((item, name) => void members.push(`${quoted(name)}:${keyWith(type ? quoted : textKey, item)}`));
   return `{${members.sort().join()}}`;
+}
+
+/** Text that is equal for the same data: `1`, `1.0` and an Int64 1, but not `"1"`; objects in any order of keys. */
+export function valueKey(value: Value | undefined): string {
+  return keyWith(quoted, value);
+}
+
+function spelledKey(text: string): string {
+  if (spellsNumber(text)) return numberKey(text);
+  return text.length === 24 && HEX_ID.test(text) ? `objectId:${text}` : quoted(text);
+}
+
+/** As `valueKey`, for matching records: text that spells a number or an ObjectId exactly is that value. */
+export function matchKey(value: Value | undefined): string {
+  return keyWith(spelledKey, value);
 }
 
 /** A key that is cheap to store. A short one stays as it is, so that keys which arrive in order are stored together. */

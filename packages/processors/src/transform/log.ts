@@ -39,6 +39,7 @@ export const log = defineProcessor({
       output: { success: [{ id: 1 }] },
     },
   ],
+  canStartOver: () => true,
   start({ message, limit, attributes }, context) {
     let seen = 0;
     return {
