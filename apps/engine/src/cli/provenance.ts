@@ -13,7 +13,8 @@ import { type CommonOptions, hasStorage, withEngine } from './open-engine.ts';
 import { printLines, table } from './output.ts';
 
 export interface ProvenanceOptions extends CommonOptions {
-  where: string;
+  where?: string | string[];
+  run?: number;
   flow?: string;
   limit?: number;
   json?: boolean;
@@ -27,7 +28,7 @@ function errorOf({ event, attributes }: StoryStep): string | undefined {
   return event === 'failed' ? attributes['error.message'] : undefined;
 }
 
-function asJson({ flow, id, outcome, record }: Hit, steps: StoryStep[]): string {
+function asJson({ flow, id, run, outcome, record }: Hit, steps: StoryStep[]): string {
   return stringify({
     record: decodeValue(record),
     steps: steps.map((step) => {
@@ -46,6 +47,7 @@ function asJson({ flow, id, outcome, record }: Hit, steps: StoryStep[]): string 
     outcome,
     attributes: steps.at(-1)?.attributes,
     flow,
+    run,
     id,
   });
 }
@@ -75,7 +77,7 @@ function recordLines(record: string): string[] {
   return rdf.length === 0 ? [record] : [stringify(new Map([...fields].filter(([name]) => name !== 'rdf'))), ...rdf];
 }
 
-function asText({ flow, id, outcome, record }: Hit, steps: StoryStep[]): string {
+function asText({ flow, id, run, outcome, record }: Hit, steps: StoryStep[]): string {
   const rows = steps.flatMap((step) => {
     const { processor, event, time, relationship, discarded, attributes } = step;
     const origin = step.before === undefined ? originOf(attributes) : undefined;
@@ -88,7 +90,7 @@ function asText({ flow, id, outcome, record }: Hit, steps: StoryStep[]): string 
     return [[time, processor, event, notes[0] ?? ''], ...notes.slice(1).map((note) => ['', '', '', note])];
   });
   const lines = [
-    `Record ${id} in ${flow}: ${outcome}`,
+    `Record ${id} in ${flow}: ${outcome}${run === undefined ? '' : ` (run ${run})`}`,
     ...[...table(rows), ...recordLines(record)].map((line) => `  ${line}`),
     '',
   ];
@@ -96,18 +98,20 @@ function asText({ flow, id, outcome, record }: Hit, steps: StoryStep[]): string 
 }
 
 async function* stories(engine: Engine, options: ProvenanceOptions): AsyncIterable<string> {
-  const { where, flow, json, limit = Number.POSITIVE_INFINITY } = options;
+  const { where = [], run, flow, json, limit = Number.POSITIVE_INFINITY } = options;
   const known = [...(await engine.knownFlows())].filter(([key]) => flow === undefined || key === engine.flowKey(flow));
   const archives = new Map(known.map(([key, file]) => [path.relative('.', file), engine.archive(key)]));
   let count = 0;
-  for await (const found of search(archives, { where }, false)) {
+  for await (const found of search(archives, { where, run }, false)) {
     for (const row of found.rows) {
       const hit = hitOf(found.flow, found.history, row) as Hit;
       yield (json ? asJson : asText)(hit, stepsOf(found.history, row));
       if (++count >= limit) return;
     }
   }
-  say(count === 0 ? `No record in the history has ${where}.` : `Found ${counted(count, 'record')}.`);
+  const asked = [where].flat().join(' and ');
+  const none = `No record ${asked ? '' : 'is '}in the history${run ? ` of run ${run}` : ''}${asked && ` has ${asked}`}.`;
+  say(count === 0 ? none : `Found ${counted(count, 'record')}.`);
   const expired = await latestExpiry(archives.values());
   if (expired) say(`History before ${expired} has expired.`);
   const damage = damageIn(archives.values());

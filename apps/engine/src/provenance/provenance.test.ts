@@ -87,6 +87,25 @@ describe('a search', () => {
     expect([...first.hits, ...second.hits].map(({ record }) => JSON.parse(record).n)).toEqual(upTo(25).reverse());
   });
 
+  test("tells each hit's run, and keeps to one", async () => {
+    const rig = new Rig();
+    await rig.run({ read: numbers(2), keep: keep() }, ['read>keep']);
+    await rig.flow.start();
+    await rig.finished();
+    const runs = async (criteria) => (await rig.search(criteria)).map(({ run }) => run);
+    expect(await runs({ where: 'n=1' })).toEqual([2, 1]);
+    expect(await runs({ where: 'n=1', run: 1 })).toEqual([1]);
+    expect(await runs({ run: 2 })).toEqual([2, 2]);
+    expect(await runs({ run: 3 })).toEqual([]);
+  });
+
+  test('for a range does not take a value that jumped over it', async () => {
+    const rig = new Rig();
+    await rig.run({ read: numbers(3), jump: merge({ n: 50 }), keep: keep() }, ['read>jump', 'jump>keep']);
+    expect(await rig.search({ where: 'n > 40' })).toHaveLength(3);
+    expect(await rig.search({ where: 'n > 1 and n < 40' })).toHaveLength(1);
+  });
+
   const lines = [
     '{"id":9007199254740993,"price":1.50,"who":{"name":"Zo\\u00eb"},"items":[{"sku":"A"},{"sku":"B"}],"gone":"soon"}',
     '{"id":9007199254740992,"price":15,"code":"15","url":"http:\\/\\/a.example\\/?q=1","at":{"$date":"2026-05-01T10:00:00Z"}}',
@@ -116,6 +135,31 @@ describe('a search', () => {
     ['ok=true', [2]],
     ['file.line=2', [1]],
     ['price', []],
+    ['at = 2026-05-01T10:00:00.000Z', [1]],
+    ['2026-05-01T12:00:00+02:00', [1]],
+    ['at > 2026-05-01', [1]],
+    ['at >= 2026-05-01 10:00 and at < 2026-05-01T10:00:01Z', [1]],
+    ['at < 2026-05-01', []],
+    ['price > 15', [2]],
+    ['price>=15', [2, 1]],
+    ['price < 2', [0]],
+    ['price != 15', [2, 0]],
+    ['id > 9007199254740992', [0]],
+    ['code > 9', [1]],
+    ['code > "9"', []],
+    ['who.name > Y', [0]],
+    ['who.name > 1', []],
+    ['tags > 6', [2]],
+    ['file.line > 1', [2, 1]],
+    ['price > 1.5 and price < 150', [1]],
+    ['price > 1 AND ok = true', [2]],
+    ['gone = soon and added = later', [0]],
+    ['Zoë and later', [0]],
+    ['Zoë and 15', []],
+    ['price = 15 or price > 100 and ok = true', [2, 1]],
+    ['gone = soon and later', []],
+    ['gone = soon and "later"', [0]],
+    [['price > 1', 'price = 15 or id = 3', 'ok = true'], [2]],
   ])('for %s finds what had that value at any step', async (where, expected) => {
     const rig = new Rig();
     writeFileSync(path.join(rig.folder, 'in.jsonl'), `${lines.join('\n')}\n`);

@@ -3,7 +3,7 @@ import { recordId } from '@millrace/records/batch';
 import type { Archive, Dossier } from './archive.ts';
 import { after, type BaseHistory, type Ending } from './base-history.ts';
 import { parseRecordId } from './trace.ts';
-import { Where } from './where.ts';
+import { type Condition, Where } from './where.ts';
 
 /** Reading the next bases while one is searched keeps the disk and the processor both busy. */
 const READ_AHEAD = 4;
@@ -15,39 +15,45 @@ export interface Found {
   rows: number[];
 }
 
-export type Criteria = Omit<Search, 'flow'>;
+export interface Criteria extends Omit<Search, 'flow' | 'where'> {
+  /** Of several, all must hold. */
+  where?: string | readonly string[] | undefined;
+}
 
 function mayMatch({ base, traces }: Dossier, where: Where): boolean {
   const columns = traces
     .flatMap(({ steps }) => steps)
     .flatMap(({ edit, arrival }) => [edit.fields, edit.attributes, edit.errors, arrival?.attributes ?? []]);
-  return where.mayBeInText(base.bytes) || where.mayBeInColumns(columns);
+  return where.mayBeAmong(base.bytes, columns);
 }
 
 /** A value can first appear only where records come into view, or where a step changes something. */
-function rowsWithValue({ steps }: BaseHistory, where: Where): number[] {
+function rowsThatEverMet({ steps }: BaseHistory, condition: Condition): number[] {
   return steps.flatMap((past) => {
     const { fields, attributes, errors, routes } = past.edit;
-    const isChanging = where.mayBeInColumns([fields, attributes, errors]);
+    const isChanging = condition.mayBeIn(undefined, [fields, attributes, errors]);
     const states = [
       ...(past.previous ? [] : [past.input]),
       ...(isChanging ? Array.from(routes.values(), (rows) => after(past, rows)) : []),
     ];
-    return states.flatMap((batch) => where.rowsOf(batch));
+    return states.flatMap((batch) => condition.rowsOf(batch));
   });
 }
 
 function matchingRows(
   history: BaseHistory,
-  { processor, outcome, since }: Criteria,
+  { processor, outcome, since, run }: Criteria,
   where: Where | undefined,
 ): number[] {
   const earliest = since === undefined ? 0 : Date.parse(since);
   const isWanted = (ending: Ending | undefined): boolean =>
-    ending !== undefined && ending.past.trace.time >= earliest && (outcome === undefined || ending.outcome === outcome);
+    ending !== undefined &&
+    ending.past.trace.time >= earliest &&
+    (outcome === undefined || ending.outcome === outcome) &&
+    (run === undefined || ending.past.trace.run === run);
   const wanted = history.endings().filter(isWanted);
   if (wanted.length === 0) return [];
-  const rows = new Set(where ? rowsWithValue(history, where) : wanted.flatMap((ending) => ending.rows));
+  const rows = new Set(where?.rowsBy((it) => rowsThatEverMet(history, it)) ?? wanted.flatMap((ending) => ending.rows));
   const visits = history.steps.filter(({ step }) => step.processor === processor);
   const visited = processor === undefined ? rows : new Set(visits.flatMap(({ input }) => input.rows));
   return [...rows].filter((row) => visited.has(row) && isWanted(history.endingOf(row))).sort((a, b) => a - b);
@@ -78,7 +84,7 @@ export async function* search(
   olderThan?: string,
 ): AsyncIterable<Found> {
   const bound = olderThan === undefined ? undefined : parseRecordId(olderThan);
-  const where = criteria.where?.trim() ? new Where(criteria.where) : undefined;
+  const where = Where.of(criteria.where);
   const examine = async (flow: string, id: string): Promise<Found[]> => {
     const archive = archives.get(flow) as Archive;
     const dossier = await archive.dossier(id);
@@ -108,6 +114,7 @@ export function hitOf(flow: string, history: BaseHistory, row: number): Hit | un
     id: recordId(history.id, row),
     processor: past.step.processor,
     time,
+    run: past.trace.run,
     outcome,
     record: after(past, [row]).text(0),
   };

@@ -8,6 +8,7 @@ export const searchSchema = z.object({
   flow: z.string().optional(),
   processor: z.string().optional(),
   outcome: outcomeSchema.optional(),
+  run: z.coerce.number().int().min(1).optional().describe("The number of a flow's run."),
   since: z.iso.datetime().optional(),
 });
 export type Search = z.infer<typeof searchSchema>;

@@ -38,6 +38,7 @@ export const hitSchema = z.object({
   /** Its last step. */
   processor: z.string(),
   time: z.iso.datetime(),
+  run: z.number().optional().describe("The number of its flow's run. History from version 0.1 has none."),
   outcome: outcomeSchema,
   /** Its last state. */
   record: recordText,
