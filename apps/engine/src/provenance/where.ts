@@ -79,6 +79,8 @@ export class Where {
 
   /** The same, for a caller that knows which rows meet each condition. */
   rowsBy(rowsMeeting: (condition: Condition) => number[]): number[] {
-    return common(this.searches.map((readings) => readings.flatMap((conditions) => common(conditions.map(rowsMeeting)))));
+    return common(
+      this.searches.map((readings) => readings.flatMap((conditions) => common(conditions.map(rowsMeeting)))),
+    );
   }
 }
