@@ -99,7 +99,7 @@ export interface OwnerContext extends ProcessorContext {
   /** That run had ended, and only retried or replayed records come now: they add to outputs and replace none. */
   isReopened: boolean;
   /** The unfinished runs that this one does again from the start. What they added to an output must be taken back. */
-  startedOver?: readonly { number: number; stamp: RunStamp | undefined }[] | undefined;
+  startedOver?: readonly { number: number; stamp?: RunStamp | undefined }[] | undefined;
   /** The flow has a source that never ends, and so does not give its records again in a new run. */
   isEndless?: boolean;
 }

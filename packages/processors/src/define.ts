@@ -44,7 +44,7 @@ function fromRecords<Config>({ records }: Written<RecordsDefinition<Config>>) {
     const advice = 'Finish what it had read with --drain, or start over with --fresh.';
     throw new Fault('cannot_resume', `It was interrupted, and cannot go on from where it was. ${advice}`);
   };
-  return { form: 'source', rereadable: () => false, isLocal: () => true, read };
+  return { form: 'source', rereadable: () => false, isStream: () => true, isLocal: () => true, read };
 }
 
 export function defineProcessor<Config>(

@@ -1,12 +1,14 @@
 import type { ProcessorType, Relationship, ServiceType } from '@millrace/flow';
-import type { Datasource, Fragment, ServiceCheck, StreamSummary } from '@millrace/flow/api';
+import type { Datasource, ServiceCheck } from '@millrace/flow/api';
 import type { FieldPath, Json, JsonObject } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
-import type { Quad } from '@millrace/records/rdf-terms';
 import type { z } from 'zod';
 import type { Context, OwnerContext, ProcessorContext, Query, SourceContext, StreamContext } from './context.ts';
 import type { Addresses } from './crawl/database/queries.ts';
 import type { RecordView } from './per-record.ts';
+import type { StreamsDeclaration } from './stream-store.ts';
+
+export type * from './stream-store.ts';
 
 type Awaitable<T> = T | Promise<T>;
 
@@ -68,6 +70,11 @@ interface Declaration<Config> extends Described<Config> {
   relationshipsFrom?: string;
   /** Whether, in a cluster, it stays in the process that started the flow. One with a file setting always does. */
   isLocal?(config: Config): boolean;
+  /**
+   * The settings that its state or position is built on. A run in which one changes starts over where that is safe,
+   * and else stops. For a source they say what it reads, so that a run can tell whether it read the same as another.
+   */
+  stateSettings?: string[];
   /** Counters that are reported even while they are zero. */
   counters?: string[];
   examples: Example[];
@@ -77,11 +84,14 @@ interface Declaration<Config> extends Described<Config> {
   problems?(config: Config, context: Pick<Context, 'resolvePath'>): SettingProblem[];
   /** The file that it alone may write, and the setting that names it. */
   ownsFile?(config: Config, context: Pick<Context, 'resolvePath'>): { setting: string; file: string } | undefined;
-  /** If each run's output takes the place of the last one's: the setting to change, and how. */
+  /**
+   * If each run's output takes the place of the last one's: the setting to change, and how. `keeping` is the
+   * value that it gets, where the flow gives none, behind a processor that emits only what is new.
+   */
   replacesOutput?(
     config: Config,
     context: Pick<Context, 'resolvePath'>,
-  ): { setting: string; advice: string } | undefined;
+  ): { setting: string; advice: string; keeping?: string } | undefined;
   /** Whether this file is one that it writes, whole or unfinished. The flow's sources leave those out of a folder. */
   writesFile?(config: Config, context: Pick<Context, 'resolvePath'>, file: string): boolean;
   /**
@@ -177,32 +187,6 @@ export interface DatasourceDeclaration {
   addresses(context: Pick<Context, 'resolvePath'>): Promise<Addresses>;
 }
 
-export interface StreamPage {
-  quads: Quad[];
-  isImmutable: boolean;
-}
-
-/** Reads stored event streams, which are named by their IRIs. It throws Faults. */
-export interface StreamStore {
-  list(): Promise<StreamSummary[]>;
-  /** Those that a fragment links to, or with no parent the root. */
-  fragments(
-    stream: string,
-    parent: string | undefined,
-    offset: number,
-    limit: number,
-  ): Promise<{ fragments: Fragment[]; total: number }>;
-  /** The document at `address/id`, or with no id the one at the stream's own address. */
-  page(stream: string, address: string, id?: string): Promise<StreamPage | undefined>;
-  close(): Promise<void>;
-}
-
-export interface StreamsDeclaration {
-  /** The streams that anyone may read, by the names in their addresses. */
-  published: Record<string, string>;
-  open(context: Context): Promise<StreamStore>;
-}
-
 interface Previewable<Config> {
   /** What it would send for these records (a source has none), unsent. It fails those that it can tell it would refuse. */
   preview?(batch: StepBatch, config: Config): Awaitable<{ target: string; text: string }>;
@@ -220,6 +204,10 @@ export interface SourceDefinition<Config> extends Declaration<Config>, Previewab
   queries?(config: Config, context: Context): Promise<Query[]>;
   /** Whether a run leaves out what earlier runs emitted. Default false. */
   incremental?(config: Config): boolean;
+  /** Whether it uses its input up, as with standard input, so that no later run gets those records. Default false. */
+  isStream?(config: Config, context: Pick<Context, 'resolvePath'>): boolean;
+  /** Whether what a record of an earlier run came from, going by its attributes, is no longer there to be read. */
+  isGone?(attributes: Record<string, string>): boolean;
   /** Whether it goes on until it is stopped. Default false. */
   endless?(config: Config): boolean;
   /** Throws a Fault that names the input if it cannot resume from `context.position`. */
@@ -241,11 +229,19 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
   form: 'stateful' | 'sink';
   /** Whether what it does with a record depends on earlier runs. Default false. */
   remembersRuns?(config: Config): boolean;
+  /** Whether each run has a state of its own, which is kept while that run's failures are held. Default false. */
+  hasRunState?(config: Config): boolean;
+  /** Its result depends on all of its input, so `onRunEnd` waits until no failure before it is held. */
+  needsAllInput?: boolean;
+  /** It calls `originOf`, which is then exact also for records that steps before it have made. */
+  usesOrigins?: boolean;
   /**
    * Given by a store that overwrites by key: for each record, text that is equal for records that go to one place. The
    * engine then holds a record that is retried or replayed after a later one with its key was stored.
    */
   keysOf?(batch: Batch, config: Config): (string | undefined)[] | undefined;
+  /** Given with `keysOf` by a step that tells the first record with a key from the rest: the first's relationship. */
+  firstGoesTo?: string;
   /** How many `onBatch` calls may overlap; they start in order. More than one rules out `state`. Default 1. */
   concurrency?: number;
   /** Its records take long and unlike times, so each part of a batch commits once it is `ready`. Rules out `state`. */
@@ -255,6 +251,8 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
    * the hooks of those after it that `end` with a round.
    */
   rounds?: 'starts' | 'ends';
+  /** Whether the rounds that it starts end although failures are held. Default false. */
+  continuesAfterFailure?(config: Config): boolean;
   /** Others notice its work, so the preview runs it only when a sample is asked for. */
   previewsOnRequest?: boolean;
   /** With no input connected, it is this source instead. */

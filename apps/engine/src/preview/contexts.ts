@@ -8,6 +8,7 @@ export function previewContexts(deployment: Deployment, host: Host): Contexts {
       folder: deployment.folder,
       confinement: deployment.prepared.confinement,
       secrets: deployment.prepared.secrets,
+      fileWriters: deployment.fileWriters,
       querySources: deployment.querySources,
     },
     deployment.registry,

@@ -205,6 +205,7 @@ class Trial {
         position: undefined,
         previousPosition: undefined,
         sampling: true,
+        isOwnOutput: this.contexts.ownOutputs(),
       };
       for await (const chunk of source.read(config, context)) {
         const { records, unreadable } = await decodeChunk(source, chunk, config);

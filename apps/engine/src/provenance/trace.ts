@@ -25,6 +25,8 @@ export interface Trace {
   id: string;
   time: number;
   version: number;
+  /** Absent in traces of data folders that earlier releases wrote. */
+  run?: number;
   /** Where the batch came from: a queue's snapshot in the log or, for a replay, one of its own. */
   input?: LogRef | Snapshot;
   steps: TraceStep[];

@@ -42,6 +42,7 @@ interface FlowFacts {
   secrets: readonly string[];
   /** Outside a run, as in the preview, one is made up. */
   runStamp?: RunStamp;
+  fileWriters?: Pick<FlowProcessor, 'type' | 'config'>[];
   querySources?: Pick<FlowProcessor, 'type' | 'config'>[];
 }
 
@@ -86,6 +87,16 @@ export class Contexts {
       },
     };
     return context;
+  }
+
+  /** Tells the files that the flow's own processors write. */
+  ownOutputs(): (file: string) => boolean {
+    const context = { resolvePath: (relative: string) => this.resolvePath(relative) };
+    const writers = (this.flow.fileWriters ?? []).map(({ type, config }) => {
+      const definition = this.registry.processors.get(type);
+      return { definition, config: definition?.config.parse(config) };
+    });
+    return (file) => writers.some(({ definition, config }) => definition?.writesFile?.(config, context, file));
   }
 
   abort(): void {

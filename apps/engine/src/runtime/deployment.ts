@@ -38,6 +38,7 @@ export class Deployment {
   readonly isEndless: boolean;
   /** The sources that declare queries. */
   readonly querySources: Pick<FlowProcessor, 'type' | 'config'>[];
+  readonly fileWriters: Pick<FlowProcessor, 'type' | 'config'>[];
   private readonly invalid = new Map<string, Problem>();
   private uses: ServiceUse[] | undefined;
 
@@ -54,9 +55,8 @@ export class Deployment {
     for (const problem of this.errors.toReversed())
       for (const id of this.affectedBy(problem)) this.invalid.set(id, problem);
     this.isEndless = this.sources().some((id) => this.sourceIs(id, 'endless'));
-    this.querySources = this.sources()
-      .filter((id) => 'queries' in (this.definition(id) ?? {}) && !this.problemOf(id))
-      .map((id) => ({ type: this.processor(id).type, config: this.processor(id).config }));
+    this.querySources = this.declaring('queries', this.sources());
+    this.fileWriters = this.declaring('writesFile', this.graph.ids);
   }
 
   processor(id: string): FlowProcessor {
@@ -134,6 +134,13 @@ export class Deployment {
 
   redact(message: string): string {
     return conceal(message, this.prepared.secrets);
+  }
+
+  /** The types and settings of the valid ones whose definitions have this member. */
+  private declaring(member: string, ids: string[]): Pick<FlowProcessor, 'type' | 'config'>[] {
+    return ids
+      .filter((id) => member in (this.definition(id) ?? {}) && !this.problemOf(id))
+      .map((id) => ({ type: this.processor(id).type, config: this.processor(id).config }));
   }
 
   private affectedBy({ path: [section, name] }: Problem): string[] {

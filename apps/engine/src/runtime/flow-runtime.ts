@@ -163,6 +163,10 @@ export class FlowRuntime implements StageEnvironment {
         stamp: newRunStamp(),
         parameters: parametersOf(deployment),
         invocation: deployment.invocation,
+        startedOver:
+          fresh && interrupted && !deployment.isEndless
+            ? [...(ledger.run?.startedOver ?? []), { number: interrupted, stamp: ledger.run?.stamp }]
+            : undefined,
       }),
       sources: [...abandoned, ...sources.map((id) => this.fired(id, number, before.get(id)))],
     });

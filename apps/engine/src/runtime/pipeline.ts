@@ -254,6 +254,8 @@ export class Pipeline {
         state,
         run: node.run,
         isReopened: this.plan.isReopened,
+        isEndless: this.plan.isEndless,
+        startedOver: this.plan.startedOver,
         commitState,
       };
       this.writers.set(

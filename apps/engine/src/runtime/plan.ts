@@ -4,6 +4,7 @@ import { type JsonObject, stringify } from '@millrace/records';
 import type { Confinement } from '../access/confinement.ts';
 import type { Deployment } from './deployment.ts';
 import type { Link } from './graph.ts';
+import type { Run } from './run.ts';
 
 export interface PlanEdge {
   queue: string;
@@ -37,6 +38,9 @@ export interface StagePlan {
   isReopened: boolean;
   isEndless: boolean;
   runStamp: RunStamp | undefined;
+  startedOver: Run['startedOver'];
+  /** The flow's processors that write files. A source that listens has no use for them, and must not restart for them. */
+  fileWriters: Deployment['fileWriters'];
   querySources: Deployment['querySources'];
 }
 
@@ -50,6 +54,7 @@ export interface Situation {
   runOf(id: string): number;
   whyHere(id: string): string | undefined;
   runStamp: RunStamp | undefined;
+  startedOver: Run['startedOver'];
   isReopened: boolean;
 }
 
@@ -108,7 +113,7 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       const services = Object.fromEntries(Object.entries(flow.services).filter(([service]) => used.has(service)));
       const settings = stringify([head, services, querySources]);
       const secrets = deployment.prepared.secrets.filter((secret) => settings.includes(stringify(secret).slice(1, -1)));
-      const { isReopened, runStamp } = situation;
+      const { isReopened, runStamp, startedOver } = situation;
       return {
         head,
         services,
@@ -118,6 +123,8 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
         isReopened,
         isEndless,
         runStamp,
+        startedOver,
+        fileWriters: deployment.isSource(id) && isRepeatable(id) ? deployment.fileWriters : [],
         querySources,
       };
     });

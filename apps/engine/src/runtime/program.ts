@@ -85,6 +85,7 @@ export class Program {
       run: node.run,
       isReopened: this.plan.isReopened,
       isEndless: this.plan.isEndless,
+      startedOver: this.plan.startedOver,
     });
     member.instance ??= blame(node.id, () => definition.start(config, context()));
     return member.instance;
@@ -98,7 +99,7 @@ export class Program {
   async run({ id, version, input }: Task): Promise<TaskResult> {
     const { head } = this;
     const item = 'queued' in input ? input.queued.item : undefined;
-    const journey = { recorder: new Recorder(id, version, item?.snapshot), delivery: item?.id ?? id };
+    const journey = { recorder: new Recorder(id, version, head.node.run, item?.snapshot), delivery: item?.id ?? id };
     const { recorder } = journey;
     if ('queued' in input) {
       const parcel = openItem(input.queued);

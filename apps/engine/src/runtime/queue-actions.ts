@@ -55,7 +55,7 @@ function record(recorder: Recorder, parcel: Parcel, processor: string, action: A
 /** Holds queued records as a processor's failures, without giving them to it. */
 export function holding(loaded: LoadedItem, processor: string, version: number, code: string, why: string): TaskResult {
   const { snapshot, run, count } = loaded.item;
-  const recorder = new Recorder(newTaskId(), version, snapshot);
+  const recorder = new Recorder(newTaskId(), version, run, snapshot);
   record(recorder, openItem(loaded), processor, failing(processor, code, why), run);
   const tally = recorder.tally(processor);
   tally.in = count;
@@ -83,7 +83,12 @@ export class QueueActions {
 
   async replay(processor: string, { base, batch, origin }: Arrivals): Promise<void> {
     const { deployment, ledger } = this.environment;
-    const recorder = new Recorder(newTaskId(), deployment.version, takeSnapshot(batch, base, origin));
+    const recorder = new Recorder(
+      newTaskId(),
+      deployment.version,
+      ledger.run?.number ?? 0,
+      takeSnapshot(batch, base, origin),
+    );
     record(recorder, { batch, base, attempts: 0 }, processor, again('replayed', processor), ledger.run?.number ?? 0);
     await this.commit({ result: recorder.finish() });
   }
@@ -117,7 +122,7 @@ export class QueueActions {
         if (action.kind === 'retried') continue;
         commits.push(action.to ? holdingDamaged(entry) : { taken: { ...entry, rest } });
       } else {
-        const recorder = new Recorder(newTaskId(), deployment.version, loaded.item.snapshot);
+        const recorder = new Recorder(newTaskId(), deployment.version, part.run, loaded.item.snapshot);
         record(recorder, openItem(loaded), queueOwner(queue), action, part.run);
         commits.push({ result: recorder.finish(), taken: { ...entry, rest } });
       }

@@ -29,8 +29,8 @@ export class Recorder {
   private readonly concerned = new Set<string>();
   private readonly result: TaskResult = { bases: [], outputs: [], payloads: [], tallies: new Map(), passed: new Map() };
 
-  constructor(id: string, version: number, input?: Trace['input']) {
-    this.trace = { id, time: Date.now(), version, input, steps: [] };
+  constructor(id: string, version: number, run: number, input?: Trace['input']) {
+    this.trace = { id, time: Date.now(), version, run, input, steps: [] };
   }
 
   /** Takes in records that have a new base. */

@@ -5,6 +5,7 @@ import type { Deployment } from './deployment.ts';
 /** Passes on what processors say: without secrets, and each thing once. */
 export class Remarks {
   private readonly said = new Set<string>();
+  private readonly information = new Map<string, string>();
   private readonly warnings = new Map<string, Map<string, Notice>>();
 
   constructor(private readonly print: (line: string) => void) {}
@@ -12,8 +13,10 @@ export class Remarks {
   add({ kind, processor, code = '', message }: Remark, deployment: Deployment): void {
     const text = deployment.redact(message);
     if (kind === 'log') this.print(text);
-    else if (kind === 'inform') this.once(text);
-    else {
+    else if (kind === 'inform') {
+      this.information.set(processor, text);
+      this.once(text);
+    } else {
       const notices = this.warnings.get(processor) ?? new Map<string, Notice>();
       const count = (notices.get(code)?.count ?? 0) + 1;
       notices.set(code, { severity: 'warning', code, message: text, count, time: new Date().toISOString() });
@@ -24,6 +27,10 @@ export class Remarks {
 
   of(processor: string): Notice[] {
     return [...(this.warnings.get(processor)?.values() ?? [])];
+  }
+
+  latest(processor: string): string | undefined {
+    return this.information.get(processor);
   }
 
   withdraw(processor: string, code: string): void {

@@ -57,7 +57,15 @@ export class LocalResident implements Resident {
     if (!this.chunks) {
       const { node, definition, config } = program.head;
       const positions = { position, previousPosition };
-      const context = { ...program.contexts.of(node.id), ...positions, signal, state, run: node.run, sampling: false };
+      const context = {
+        ...program.contexts.of(node.id),
+        ...positions,
+        signal,
+        state,
+        run: node.run,
+        sampling: false,
+        isOwnOutput: program.contexts.ownOutputs(),
+      };
       this.chunks = (definition as SourceDefinition<unknown>).read(config, context)[Symbol.asyncIterator]();
     }
     const next = await this.chunks.next();

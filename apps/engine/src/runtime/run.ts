@@ -22,6 +22,8 @@ export interface Run {
   invocation?: Invocation;
   /** Another run began before its sources were read to their end, so its outputs are never complete. */
   isAbandoned?: boolean;
+  /** The unfinished runs that it does again from the start. */
+  startedOver?: Pick<Run, 'number' | 'stamp'>[] | undefined;
   /** What it read, once it has ended, if its sources can tell. Runs with an equal one had the same records. */
   input?: string | undefined;
 }

@@ -60,6 +60,7 @@ export class Stages {
       runOf: (id) => this.runOf(id),
       whyHere: (id) => dispatcher.whyHere?.(deployment, id),
       runStamp: ledger.run?.stamp,
+      startedOver: ledger.run?.startedOver,
       isReopened: ledger.run?.state === 'reopened',
     });
     return new Map(plans.map((plan) => [stringify([plan, plan.head.id === once]), plan]));

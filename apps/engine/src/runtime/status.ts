@@ -75,6 +75,7 @@ function processorStatus(id: string, observation: Observation): ProcessorStatus 
     rate: rateOf(id, id, observation),
     msPerRecord: timed.in > 0 ? timed.ms / timed.in : undefined,
     held: ledger.total(heldQueue(id)).count,
+    information: remarks.latest(id),
     notices: [...faults, ...remarks.of(id)],
     nextRun: nextRun === undefined ? undefined : new Date(nextRun).toISOString(),
   };

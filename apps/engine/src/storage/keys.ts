@@ -5,6 +5,8 @@ export const FLOWS: Key = ['flows'];
 /** By the hash of a token's session. `TOKEN_NAMES` leads from a name to that key. */
 export const TOKENS: Key = ['token'];
 export const TOKEN_NAMES: Key = ['tokenName'];
+/** The browsers that are signed in, by the hash of each one's cookie. */
+export const SESSIONS: Key = ['session'];
 /** By number. */
 export const AUDIT: Key = ['audit'];
 /** The server's lease. On a cluster there is one for each served folder. */
@@ -34,6 +36,8 @@ export function keysOf(flow: string) {
     expired: [flow, 'expired'],
     /** What the server has told of its troubles, and when its sources are due. */
     alerts: [flow, 'alerts'],
+    /** What became of each part of the file that it was imported from. */
+    importReport: [flow, 'importReport'],
     version: (...number: [] | [number]): Key => [flow, 'version', ...number],
     secret: (...name: [] | [string]): Key => [flow, 'secret', ...name],
     earlierRun: (...number: [] | [number]): Key => [flow, 'earlier', ...number],

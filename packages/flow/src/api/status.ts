@@ -26,6 +26,7 @@ export const processorStatusSchema = z.object({
   msPerRecord: z.number().optional(),
   /** Failures that it holds, in the queue `heldQueue(id)`. */
   held: z.number(),
+  information: z.string().optional().describe('The latest thing that it told people, such as where it listens.'),
   notices: z.array(noticeSchema),
   /** When a scheduled source fires next. */
   nextRun: z.iso.datetime().optional(),

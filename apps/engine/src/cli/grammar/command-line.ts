@@ -9,10 +9,12 @@ import { addCrawlsCommand } from './crawls.ts';
 import { addImportCommand } from './import.ts';
 import { addOperatingCommands } from './operating.ts';
 import {
+  conditions,
   examples,
   giveUpAfter,
   namedValues,
   type OnStatus,
+  ofRun,
   parameters,
   quantity,
   repeated,
@@ -150,7 +152,8 @@ export function commandLine(onStatus: OnStatus): Command {
   program
     .command('provenance')
     .description('Tell the story of each record that had a value at any step, oldest first.')
-    .requiredOption('--where <path=value>', 'a field or attribute and its value, or a value to find in any field')
+    .addOption(conditions())
+    .addOption(ofRun())
     .option('--flow <file>', 'only in this flow')
     .option('--limit <number>', 'stop after this many records', wholeNumber(1, 1e9))
     .option('--json', 'print a JSON line per record')

@@ -42,11 +42,20 @@ export function addCrawlsCommand(program: Command, onStatus: OnStatus): void {
     action(name, description).option('--match <text>', 'only those whose URL contains this');
 
   action('status', 'Show the counts, and the latest run.');
-  listing('items', 'List the known URLs.').addOption(
-    new Option('--status <status>', 'only those with this status').choices(
-      'pending fetched redirect duplicate error excluded gone held'.split(' '),
-    ),
-  );
+  listing('items', 'List the known URLs.')
+    .addOption(
+      new Option('--status <status>', 'only those with this status').choices(
+        'pending fetched redirect duplicate error excluded gone held'.split(' '),
+      ),
+    )
+    .addOption(
+      new Option('--change <change>', 'only those that were last found so').choices([
+        'new',
+        'updated',
+        'unchanged',
+        'removed',
+      ]),
+    );
   listing('errors', 'List the URLs that could not be fetched.');
   listing('skipped', 'List the links that a rule refused.');
   action('runs', 'List the last 50 runs.');

@@ -39,6 +39,12 @@ export function repeated<Item>(flags: string, description: string, parse: (text:
     .argParser((text, earlier: Item[]) => [...earlier, parse(text)]);
 }
 
+export const conditions = (): Option =>
+  repeated('--where <search>', 'a value, or a condition such as id=42 or "total > 100"', (text) => text);
+
+export const ofRun = (): Option =>
+  new Option('--run <number>', 'only the records of this run').argParser(wholeNumber(1, 1e9));
+
 export const giveUpAfter = (): Option =>
   quantity('--give-up-after <duration>', 'how long to retry a server that is down', parseDuration, '10m');
 
