@@ -113,7 +113,7 @@ const fixture = path.join(
   `format-${readFileSync(path.join(data, 'format'), 'utf8').trim()}`,
 );
 assert(!existsSync(fixture), `${fixture} is there already. A released format's fixture never changes.`);
-cpSync(folder, fixture, { recursive: true, filter: (file) => !/(\.gitignore|-lock|token|\.mdb)$/.test(file) });
+cpSync(folder, fixture, { recursive: true, filter: (file) => !/(\.gitignore|-lock|-gate|token|\.mdb)$/.test(file) });
 // The copy has no free pages, which still name the processes that held leases.
 const store = new LmdbStore(path.join(data, 'state.mdb'));
 await store.copyTo(path.join(fixture, 'data/state.mdb'));

@@ -16,3 +16,4 @@ export * from './record-chunks.ts';
 export * from './registry.ts';
 export * from './settings.ts';
 export * from './shared/field-types.ts';
+export * from './shared/run-state.ts';

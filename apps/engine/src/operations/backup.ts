@@ -6,6 +6,7 @@ import { syncFolder } from '@millrace/processors';
 import { z } from 'zod';
 import type { Engine } from '../engine.ts';
 import { DataFolder, STORE_FILE } from '../storage/data-folder.ts';
+import { lockFilesOf } from '../storage/lmdb-file.ts';
 import { UserError } from '../user-error.ts';
 import { copyFromCluster, copyToCluster } from './cluster-copy.ts';
 import { copyDataFolder } from './folder-copy.ts';
@@ -77,7 +78,7 @@ export function makeBackup(
   return filling(folder, 'Give each backup a new folder.', async () => {
     const content = new DataFolder(path.join(folder, CONTENT));
     await (engine.cluster ? copyFromCluster : copyDataFolder)(engine, content, signal);
-    await rm(path.join(content.path, `${STORE_FILE}-lock`), { force: true });
+    for (const file of lockFilesOf(path.join(content.path, STORE_FILE))) await rm(file, { force: true });
     if (!withoutKeys) await copyKeys(engine.data.path, content.path);
     const manifest: Manifest = { millraceBackup: 1, time: new Date().toISOString(), files: [] };
     for (const name of await settle(content.path)) {

@@ -76,6 +76,7 @@ export class Leases {
       store: {
         get: (wanted) => store.get(wanted),
         range: (prefix, options) => store.range(prefix, options),
+        scrub: store.scrub?.bind(store),
         close: async () => {},
         async commit(writes, expected = []) {
           if (loss) throw loss;

@@ -1,11 +1,14 @@
-import { createRequire } from 'node:module';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Key as LmdbKey, RootDatabase } from 'lmdb';
 import { writeFault } from './disk-space.ts';
+import { Draft, Gate, LmdbFile } from './lmdb-file.ts';
 import type { Entry, Key, KeyValueStore, RangeOptions, Write } from './ports.ts';
 
 /** Sorts after every key part. */
 const END = Buffer.of(0xff);
+/** Less than another process takes to replace the file, open the new one and commit to it. */
+const LOOK_EVERY_MS = 0.5;
 
 interface Pending {
   writes: readonly Write[];
@@ -14,29 +17,34 @@ interface Pending {
   reject(error: unknown): void;
 }
 
+/** What this process has committed since a copy began. */
+interface Changes {
+  keys: Key[];
+  /** The id that the next transaction has if no other process has committed. */
+  nextId: number;
+}
+
 export class LmdbStore implements KeyValueStore {
-  private readonly database: RootDatabase;
+  private readonly gate: Gate;
+  private opened: LmdbFile;
+  private lookedAt = 0;
   private readonly pending: Pending[] = [];
+  /** Copying and closing take turns, so that no file is closed while it is being copied. */
+  private chores: Promise<unknown> = Promise.resolve();
+  private changes: Changes | undefined;
 
   constructor(private readonly file: string) {
-    // The CommonJS build is one file, and loads in a fraction of the time.
-    const { open } = createRequire(import.meta.url)('lmdb') as typeof import('lmdb');
-    // A map that is outgrown stays mapped, and Linux then counts its pages twice. This reserves addresses only.
-    const mapSize = process.platform === 'linux' ? 2 ** 30 : undefined;
-    // With overlappingSync, a commit would return before it is on disk.
-    this.database = open({ path: file, noSubdir: true, encoding: 'json', overlappingSync: false, mapSize });
+    this.gate = new Gate(file);
+    this.opened = this.gate.hold(() => new LmdbFile(file));
   }
 
   async get<Value>(key: Key): Promise<Value | undefined> {
-    // Another process may have committed since this one last read.
-    this.database.resetReadTxn();
-    return this.database.get(key as LmdbKey);
+    return this.latest().get(key as LmdbKey);
   }
 
   async range<Value>(prefix: Key, { after, reverse = false, limit }: RangeOptions = {}): Promise<Entry<Value>[]> {
-    this.database.resetReadTxn();
     const [low, high] = [prefix, [...prefix, END]] as LmdbKey[];
-    const range = this.database.getRange({
+    const range = this.latest().getRange({
       start: (after as LmdbKey | undefined) ?? (reverse ? high : low),
       end: reverse ? low : high,
       exclusiveStart: after !== undefined,
@@ -54,36 +62,131 @@ export class LmdbStore implements KeyValueStore {
     });
   }
 
-  /** Writes the store as of one moment to a new file, without its free pages. Commits go on meanwhile. */
+  /** Writes the store as of one moment to a new file, with nothing that was deleted. Commits go on meanwhile. */
   copyTo(file: string): Promise<void> {
-    return this.database.backup(file, true);
+    return this.inTurn(() => withDraft(file, (draft) => this.fill(draft).then(() => draft.publish())));
+  }
+
+  /** Puts a copy in the file's place. Commits go on meanwhile, but if other processes make any, all wait for a second copy. */
+  scrub(): Promise<void> {
+    const catchingUp = async (draft: Draft): Promise<boolean> => {
+      const changes: Changes = { keys: [], nextId: this.transact((database) => database.getWriteTxnId()) };
+      this.changes = changes;
+      await this.fill(draft);
+      return this.transact((database) => {
+        if (this.changes !== changes || database.getWriteTxnId() !== changes.nextId) return false;
+        draft.database.transactionSync(() => {
+          for (const key of changes.keys) write(draft.database, [key, database.get(key as LmdbKey)]);
+        });
+        draft.publish();
+        return true;
+      });
+    };
+    return this.inTurn(async () => {
+      const isDone = await withDraft(this.file, catchingUp).finally(() => {
+        this.changes = undefined;
+      });
+      if (!isDone) await this.gate.hold(() => withDraft(this.file, async (draft) => this.replaceAtOnce(draft)));
+      this.gate.hold(() => this.current());
+    });
   }
 
   close(): Promise<void> {
     this.flush();
-    return this.database.close();
+    return this.inTurn(() => this.gate.hold(() => this.opened.database.close())).then(() => this.gate.close());
+  }
+
+  private inTurn(chore: () => Promise<void>): Promise<void> {
+    const done = this.chores.then(chore);
+    this.chores = done.catch(() => {});
+    return done;
+  }
+
+  private async fill(draft: Draft): Promise<void> {
+    const snapshot = this.latest().useReadTransaction();
+    const source = this.opened;
+    try {
+      while (draft.copySlice(source, snapshot)) await nextTurn();
+    } finally {
+      snapshot.done();
+    }
+  }
+
+  private replaceAtOnce(draft: Draft): void {
+    this.current().resetReadTxn();
+    while (draft.copySlice(this.opened));
+    draft.publish();
+  }
+
+  /** The file that is the store now. Call it while holding the gate. */
+  private current(): RootDatabase {
+    const { opened } = this;
+    if (!opened.isReplaced()) return opened.database;
+    this.opened = new LmdbFile(this.file);
+    this.changes = undefined;
+    void this.inTurn(() => opened.database.close());
+    return this.opened.database;
+  }
+
+  /** Another process may have committed, or replaced the file, since this one last read. */
+  private latest(): RootDatabase {
+    const now = performance.now();
+    if (now - this.lookedAt > LOOK_EVERY_MS) {
+      this.lookedAt = now;
+      if (this.opened.isReplaced()) this.gate.hold(() => this.current());
+    }
+    this.opened.database.resetReadTxn();
+    return this.opened.database;
+  }
+
+  private transact<T>(job: (database: RootDatabase) => T): T {
+    return this.gate.hold(() => {
+      const database = this.current();
+      // Unlike `transaction`, `transactionSync` rolls back on a throw and reports a failed write.
+      return database.transactionSync(() => job(database));
+    });
   }
 
   private flush(group = this.pending.splice(0)): void {
     if (group.length === 0) return;
     try {
-      // Unlike `transaction`, `transactionSync` rolls back on a throw and reports a failed write.
-      const landed = this.database.transactionSync(() => group.map((commit) => this.apply(commit)));
+      const landed = this.transact((database) => group.map((commit) => this.apply(database, commit)));
       for (const [at, { resolve }] of group.entries()) resolve(landed[at] as boolean);
     } catch (error) {
+      this.changes = undefined;
       // One flow's bad commit must not fail the others'.
       if (group.length > 1) for (const commit of group) this.flush([commit]);
       else group[0]?.reject(writeFault(error, this.file));
     }
   }
 
-  private apply({ writes, expected }: Pending): boolean {
-    const { database } = this;
+  private apply(database: RootDatabase, { writes, expected }: Pending): boolean {
     if (!expected.every(([key, value]) => isDeepStrictEqual(database.get(key as LmdbKey), value))) return false;
-    for (const [key, value] of writes) {
-      if (value === undefined) database.removeSync(key as LmdbKey);
-      else database.putSync(key as LmdbKey, value);
+    const { changes } = this;
+    for (const each of writes) {
+      if (!write(database, each) || !changes) continue;
+      changes.keys.push(each[0]);
+      // Only a transaction that changes something uses up an id.
+      if (database.getWriteTxnId() === changes.nextId) changes.nextId++;
     }
     return true;
+  }
+}
+
+/** Answers whether that changed the file. */
+function write(database: RootDatabase, [key, value]: Write): boolean {
+  if (value === undefined) return database.removeSync(key as LmdbKey);
+  database.putSync(key as LmdbKey, value);
+  return true;
+}
+
+async function withDraft<T>(target: string, use: (draft: Draft) => Promise<T>): Promise<T> {
+  const draft = new Draft(target);
+  try {
+    return await use(draft);
+  } catch (error) {
+    throw writeFault(error, target);
+  } finally {
+    await draft.close();
   }
 }

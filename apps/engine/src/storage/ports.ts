@@ -29,6 +29,8 @@ export interface KeyValueStore {
    * that value (or with no value is absent). Any error but UnknownOutcome means that nothing was written.
    */
   commit(writes: readonly Write[], expected?: readonly Write[]): Promise<boolean>;
+  /** Given if its files are the engine's own. Leaves in them no trace of what has been deleted or overwritten. */
+  scrub?: (() => Promise<void>) | undefined;
   close(): Promise<void>;
 }
 

@@ -43,7 +43,7 @@ test('a new run starts anew and frees the old keys, unless told to remember', as
   expect(await uniques({}, many, { state })).toHaveLength(many.length);
   expect(await uniques({}, keyed(0, 50_999, -1), { state })).toEqual(keyed(-1));
   expect(await uniques({}, keyed(1), { state, run: 2 })).toEqual(keyed(1));
-  expect(state.values.size).toBe(2);
+  expect(state.values.size).toBe(3);
   expect(await uniques({ scope: 'flow' }, keyed(1, 2), { state, run: 3 })).toEqual(keyed(2));
 });
 
@@ -64,7 +64,7 @@ test('expiry makes a key new again, and frees it', async () => {
   expect(await uniques(config, keyed(1), setting)).toEqual([]);
   now.mockReturnValue(120_000);
   await uniques(config, [], setting);
-  expect([...setting.state.values.keys()]).toEqual(['book']);
+  expect([...setting.state.values.keys()]).toEqual(['book', '~onlyForRun']);
 });
 
 test('keys that have moved from memory to disk still count, also after a restart', async () => {

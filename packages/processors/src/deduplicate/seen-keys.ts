@@ -1,4 +1,5 @@
 import type { State } from '../context.ts';
+import { ONLY_FOR_RUN } from '../shared/run-state.ts';
 
 /** The run and the time at which a key came first, and the replay that it came with last. */
 type Sighting = [run: number, time: number] | [run: number, time: number, replay: string];
@@ -117,6 +118,8 @@ export class SeenKeys {
   }
 
   endRun(): void {
+    if (this.memory.acrossRuns) this.state.delete(ONLY_FOR_RUN);
+    else this.state.set(ONLY_FOR_RUN, true);
     if (this.book.unfinishedRun === null) return;
     this.book.unfinishedRun = null;
     this.state.set('book', this.book);
@@ -146,8 +149,9 @@ export class SeenKeys {
     if (this.recent.delete(key)) this.recentBytes -= sizeOf(key);
   }
 
-  private page(number: number): Promise<Page> {
-    return this.state.get(`page:${number}`) as Promise<Page>;
+  /** The page of an ended run may have been erased. */
+  private async page(number: number): Promise<Page> {
+    return ((await this.state.get(`page:${number}`)) as Page | undefined) ?? { run: -1, time: 0, keys: [] };
   }
 
   private entryOf(key: string): Promise<Sighting | undefined> {
