@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { stringify } from '@millrace/records';
 import { NewRecords } from '@millrace/records/batch';
 import { compileRecordPath, Template } from '@millrace/records/languages';
+import { pathWithOwnFunctions, withOwnFunctions } from '../../packages/flow/src/import/nifi/functions.ts';
 
 interface Case {
   path?: string;
@@ -19,14 +20,14 @@ function resultOf({ path, expression = '', record = {}, attributes }: Case): unk
   const { batch } = records.toArrival();
   try {
     return path
-      ? JSON.parse(stringify(compileRecordPath(path).values(batch, 0)))
-      : new Template(expression).text(batch, 0);
+      ? JSON.parse(stringify(compileRecordPath(pathWithOwnFunctions(path)).values(batch, 0)))
+      : new Template(withOwnFunctions(expression)).text(batch, 0);
   } catch (error) {
     return { error: String(error) };
   }
 }
 
-/** Answers whether RecordPath and expressions pass all their cases. */
+/** Answers whether RecordPath and expressions pass all of NiFi's cases, as the importer translates them. */
 export function checkLanguages(folder: string): boolean {
   const passes = (file: string): boolean => {
     const cases: Case[] = JSON.parse(readFileSync(join(folder, file), 'utf8'));

@@ -1,12 +1,12 @@
 import { type DateOrder, readDate } from './convert/date-text.ts';
-import { type DecimalMark, numberParts, readNumber } from './convert/number-text.ts';
+import { type DecimalMark, LONGEST_TEXT, numberParts, readNumber, withoutCurrency } from './convert/number-text.ts';
 import { JSON_NUMBER, NUMBER_TYPES } from './decimal.ts';
 import { RecordError } from './record-error.ts';
 import { dateMilliseconds, plainText, quote, typeOf } from './typed.ts';
 import { numberFromText, type Value } from './value.ts';
 
 export { DATE_ORDERS, type DateOrder } from './convert/date-text.ts';
-export { DECIMAL_MARKS, type DecimalMark } from './convert/number-text.ts';
+export { DECIMAL_MARKS, type DecimalMark, isWrittenNumber } from './convert/number-text.ts';
 export { type Shortcut, shortcutFor } from './convert/shortcuts.ts';
 
 export const FIELD_TYPES = ['text', 'integer', 'number', 'decimal', 'boolean', 'date', 'objectId'] as const;
@@ -21,8 +21,6 @@ export interface ConvertOptions {
   doubtsPoint?: boolean;
 }
 
-/** No number or date is longer, and the patterns need never see more. */
-const LONGEST_TEXT = 400;
 const DECIMAL128 = { digits: 34, lowestPower: -6176, highestPower: 6111 };
 const POINT_OR_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/;
 const ISO_DATE = /^\d{4}-\d\d-\d\d(T([01]\d|2[0-3]):\d\d:\d\d(\.\d{3})?Z?)?$/;
@@ -40,9 +38,11 @@ function numberText(text: string, value: Value, { decimalMark, doubtsPoint }: Co
   // A value that is a number already has JSON's decimal point, whatever the setting says of text.
   const mark = typeof value === 'string' ? decimalMark : '.';
   if (mark !== ',' && JSON_NUMBER.test(text) && (mark || !doubtsPoint || !POINT_OR_THOUSANDS.test(text))) return text;
-  const withPoint = mark === ',' ? undefined : readNumber(text, '.');
-  const withComma = mark === '.' ? undefined : readNumber(text, ',');
-  if (withPoint && withComma && withPoint !== withComma && (doubtsPoint || text.includes(','))) {
+  const amount = withoutCurrency(text);
+  const withPoint = mark === ',' ? undefined : readNumber(amount ?? text, '.');
+  const withComma = mark === '.' ? undefined : readNumber(amount ?? text, ',');
+  // Money seldom has three places, so `1.234 €` is as likely a thousand and more.
+  if (withPoint && withComma && withPoint !== withComma && (doubtsPoint || amount || text.includes(','))) {
     const problem = `can mean ${withPoint} or ${withComma}. Set decimalMark to "." or "," to say which.`;
     throw refusal('ambiguous_number', value, problem);
   }

@@ -248,3 +248,16 @@ test('ReplaceText with new JSON, CSV as custom text, and GetHTMLElement', async 
     out: [{ HTMLElement: 'Assam' }, { HTMLElement: 'tea' }],
   });
 });
+
+test('whole numbers divide as they did in NiFi, in both languages', async () => {
+  const strategy = 'Replacement Value Strategy';
+  const { out } = await run({
+    processors: {
+      make: generate({ total: 7 }),
+      path: ['UpdateRecord', { [strategy]: 'record-path-value', '/a': 'divide(/total, 2)' }],
+      text: ['UpdateRecord', { [strategy]: 'literal-value', '/total': '${field.value:divide(4)}' }],
+    },
+    links: ['make>path', 'path>text', 'text>out'],
+  });
+  expect(out).toEqual([{ total: 1, a: 3 }]);
+});

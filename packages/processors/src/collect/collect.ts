@@ -50,7 +50,7 @@ export const collect = defineProcessor({
     'A collection is one record: its key fields, `count`, its totals, and `records` (up to 64 MB). It leaves when ' +
     'it is full, when its wait is over, or when the run ends, and survives a crash until then. Sums are exact to ' +
     'the last digit. Text that spells a number counts as that number; null, empty and absent values are skipped. ' +
-    'The keys `1` and `1.0` are equal, `"1"` is another, and an absent key is null. Records that are retried or ' +
+    'The keys `1`, `1.0` and `"1"` are equal, `"01"` is another, and an absent key is null. Records that are retried or ' +
     'replayed after their collection has left start a new one. About 120,000 open collections are kept in ' +
     'memory. Further ones are read from disk, which is several times slower.\n\n' +
     'Any field may be a RecordPath, and is then named by its words: the key `toLowerCase(/city)` is ' +

@@ -13,6 +13,8 @@ type Book = {
   held?: number;
   /** No collection has had keys of its own. */
   isAllResident?: boolean;
+  /** See `keyRule`. */
+  matchesText?: boolean;
 };
 
 /** Roughly in bytes. */
@@ -60,13 +62,19 @@ export class Collections {
   ): Promise<[Collections, abandoned: number]> {
     const book = (await state.get('book')) as Book | undefined;
     const found = book && (await new Collections(state, totals, { ...book, run }).readJournal());
+    if (found?.book.isAllResident && found.residents.size === 0) found.book.matchesText = true;
     if (found && (book.run === run || isEndless)) return [found, 0];
     let abandoned = found?.residents.size ?? 0;
     for await (const [key] of state.entries()) {
       if (key.startsWith('opening:')) abandoned++;
       state.delete(key);
     }
-    return [new Collections(state, totals, { run, nextNumber: 0, journalLength: 0, isAllResident: true }), abandoned];
+    const empty: Book = { run, nextNumber: 0, journalLength: 0, isAllResident: true, matchesText: true };
+    return [new Collections(state, totals, empty), abandoned];
+  }
+
+  get matchesText(): boolean | undefined {
+    return this.book.matchesText;
   }
 
   find(key: string): Collection | undefined | Promise<Collection | undefined> {

@@ -12,7 +12,7 @@ import type { OwnerContext } from '../context.ts';
 import type { OwnedStep } from '../definition.ts';
 import { Fault } from '../fault.ts';
 import { columnOf } from '../shared/path-access.ts';
-import { digest, shortKey, valueKey } from '../shared/value-key.ts';
+import { digest, keyRule, shortKey } from '../shared/value-key.ts';
 import type { CollectConfig } from './collect.ts';
 import { type Collection, joinRecords } from './collection.ts';
 import { Collections } from './collections.ts';
@@ -112,14 +112,13 @@ export class Collector implements OwnedStep {
     }
     const columns = this.config.key.map((path) => columnOf(batch, path));
     const only = columns.length === 1 ? columns[0] : undefined;
+    const keyOf = keyRule(this.collections.matchesText);
     const unread: Slot[] = [];
     const slots = batch.rows.map((_, index) => {
       const value = only?.[index];
       const id = Number.isSafeInteger(value)
         ? (value as number)
-        : slotId(
-            shortKey(only ? valueKey(value ?? null) : columns.map((column) => valueKey(column[index] ?? null)).join()),
-          );
+        : slotId(shortKey(only ? keyOf(value ?? null) : columns.map((column) => keyOf(column[index] ?? null)).join()));
       let slot = this.slots.get(id);
       if (!slot) {
         slot = { key: this.keyPrefix + id, collection: undefined };

@@ -8,6 +8,7 @@ import {
   ExactNumber,
   type FieldPath,
   formatDecimal,
+  isWrittenNumber,
   numberText,
   parseDecimal,
   quote,
@@ -69,9 +70,11 @@ function operandOf(value: Value | undefined, { kind, path }: Total): Operand | u
       ? decimalOf(value)
       : parseDecimal(typeof value === 'string' ? value : (numberText(value) ?? ''));
   if (number) return { value, is: 'number', by: number };
-  if (kind === 'sum') {
+  // As text, 4,50 would be higher than 10,00.
+  if (kind === 'sum' || (typeof value === 'string' && isWrittenNumber(value))) {
     const advice = typeof value === 'string' ? ' Give the field a type where it is read.' : '';
-    throw new RecordError('not_a_number', `Cannot add ${path.source}: ${quote(value)} is not a number.${advice}`);
+    const verb = kind === 'sum' ? 'add' : 'compare';
+    throw new RecordError('not_a_number', `Cannot ${verb} ${path.source}: ${quote(value)} is not a number.${advice}`);
   }
   if (typeof value === 'string') return { value, is: 'text', by: value };
   const time = value instanceof Map ? dateMilliseconds(value.get('$date')) : undefined;

@@ -13,13 +13,19 @@ const uniques = async (config, input, more) =>
 test('keys are equal by value and kind', async () => {
   const different = keyed(
     '1',
-    '"1"',
+    '"01"',
     '9007199254740993',
     '9007199254740992',
     '1e21',
     '{"$date":"2024-01-01T01:00+01:00"}',
   );
-  const same = keyed('1.0', '{"$numberLong":"9007199254740993"}', '1000000000000000000000', '{"$date":"2024-01-01"}');
+  const same = keyed(
+    '1.0',
+    '"1"',
+    '{"$numberLong":"9007199254740993"}',
+    '1000000000000000000000',
+    '{"$date":"2024-01-01"}',
+  );
   expect(await uniques({}, [...different, ...same], { batchSize: 3 })).toEqual(different);
 });
 

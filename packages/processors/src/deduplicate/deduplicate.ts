@@ -1,4 +1,4 @@
-import { decodeValue } from '@millrace/records';
+import { decodeValue, type Value } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
 import { z } from 'zod';
@@ -7,17 +7,17 @@ import { defineProcessor } from '../define.ts';
 import { valuePath } from '../expression-settings.ts';
 import { duration, setting } from '../settings.ts';
 import { columnOf } from '../shared/path-access.ts';
-import { digest, shortKey, valueKey } from '../shared/value-key.ts';
+import { digest, matchKey, shortKey, valueKey } from '../shared/value-key.ts';
 import { SeenKeys } from './seen-keys.ts';
 
 const SWEEP = { everyMs: 1000, keys: 20_000, keysAtRunEnd: 200_000 };
 
 /** Undefined where a record has no key: a hundred people with no email are not one person. */
-function keysOf(batch: StepBatch, paths: RecordPath[]): (string | undefined)[] {
+function keysOf(batch: StepBatch, paths: RecordPath[], keyOf: (value: Value) => string): (string | undefined)[] {
   // Keys of other fields must not meet these, should the setting change.
   const prefix = `k:${digest(paths.map(({ source }) => source).join()).slice(0, 6)}`;
   // One at a time, so that each is garbage while it is still cheap to collect.
-  if (paths.length === 0) return batch.texts().map((text) => prefix + shortKey(valueKey(decodeValue(text))));
+  if (paths.length === 0) return batch.texts().map((text) => prefix + shortKey(keyOf(decodeValue(text))));
   const columns = paths.map((path) => columnOf(batch, path));
   return batch.rows.map((_, index) => {
     let key = '';
@@ -26,7 +26,7 @@ function keysOf(batch: StepBatch, paths: RecordPath[]): (string | undefined)[] {
       const value = column[index];
       if (value === undefined) return undefined;
       isBlank &&= value === null || value === '';
-      key += key ? `,${valueKey(value)}` : valueKey(value);
+      key += key ? `,${keyOf(value)}` : keyOf(value);
     }
     // Joined, it is one string in memory and not three.
     return isBlank || batch.hasFailed(index) ? undefined : [prefix, shortKey(key)].join('');
@@ -41,7 +41,7 @@ export const deduplicate = defineProcessor({
   icon: 'copy-minus',
   summary: 'Tells the first record with a key from its repeats.',
   description:
-    'Keys are kept on disk, and survive a crash. `1` and `1.0` are equal, `"1"` is another, and the order of fields ' +
+    'Keys are kept on disk, and survive a crash. `1`, `1.0` and `"1"` are equal, `"01"` is another, and the order of fields ' +
     'does not matter. A record that lacks a key field, or whose key is all null or empty, is unique, and counted as ' +
     '`withoutKey`. By default each run starts with no keys, so running a flow twice gives the same output. Across ' +
     'runs only new records pass, which suits outputs that are added to, not a file that is replaced; the keys of a ' +
@@ -83,12 +83,17 @@ export const deduplicate = defineProcessor({
     const seen = await SeenKeys.load(state, { run, isEndless, acrossRuns: scope === 'flow', expiry });
     return {
       async onBatch(batch, count) {
-        const keys = keysOf(batch, key);
+        const keys = keysOf(batch, key, matchKey);
         const hasReplays = batch.attributes.has(REPLAY_ATTRIBUTE);
-        const areNew = await seen.add(keys, (index) =>
-          hasReplays ? batch.attribute(index, REPLAY_ATTRIBUTE) : undefined,
+        const replayOf = (index: number): string | undefined =>
+          hasReplays ? batch.attribute(index, REPLAY_ATTRIBUTE) : undefined;
+        const olderKeys = seen.hasOlderKeys ? keysOf(batch, key, valueKey) : [];
+        const wereSeen = await seen.has(olderKeys.map((it, at) => (it === keys[at] || replayOf(at) ? undefined : it)));
+        const areNew = await seen.add(
+          seen.hasOlderKeys ? keys.map((it, at) => (wereSeen[at] ? undefined : it)) : keys,
+          replayOf,
         );
-        batch.each((index) => batch.route(index, areNew[index] ? 'unique' : 'duplicate'));
+        batch.each((index) => batch.route(index, areNew[index] && !wereSeen[index] ? 'unique' : 'duplicate'));
         count('withoutKey', keys.filter((it, index) => it === undefined && !batch.hasFailed(index)).length);
         // Faster than keys come, so that the state cannot outgrow its expiry.
         await seen.sweep(2 * batch.size);

@@ -15,6 +15,8 @@ type Book = {
   unfinishedRun: number | null;
   /** What these runs let through may never have been delivered. */
   abandonedRuns: number[];
+  /** Absent while it may have keys from before text matched numbers. Long ones are hashed, so none is respelled. */
+  matchesText?: boolean;
 };
 
 /** Roughly the bytes that keys may take in memory. Keys that outlast their run are loaded at every start, so fewer. */
@@ -54,6 +56,7 @@ export class SeenKeys {
       if (!memory.isEndless) book.abandonedRuns.push(book.unfinishedRun);
       book.unfinishedRun = null;
     }
+    if (book.firstPage === book.nextPage) book.matchesText = true;
     const seen = new SeenKeys(state, memory, book);
     const now = Date.now();
     for (let at = book.nextPage - 1; at >= Math.max(book.firstPage, book.firstRecentPage); at--) {
@@ -63,6 +66,10 @@ export class SeenKeys {
       for (const key of keys) if (!seen.recent.has(key)) seen.remember(key, sighting);
     }
     return seen;
+  }
+
+  get hasOlderKeys(): boolean {
+    return !this.book.matchesText;
   }
 
   /** Remembers keys, and says of each whether it is new. A replayed record is compared only with its own replay. */
@@ -96,6 +103,16 @@ export class SeenKeys {
       state.set('book', book);
     }
     return areNew;
+  }
+
+  /** Whether each key is remembered. It adds none. */
+  async has(keys: (string | undefined)[]): Promise<boolean[]> {
+    const now = Date.now();
+    const hasEntries = this.book.firstPage < this.book.firstRecentPage;
+    const sightings = await Promise.all(
+      keys.map((key) => key && (this.recent.get(key) ?? (hasEntries ? this.entryOf(key) : undefined))),
+    );
+    return sightings.map((seen) => Array.isArray(seen) && this.isRemembered(seen[0], seen[1], now));
   }
 
   /** Deletes about this many of the keys that no longer count. */

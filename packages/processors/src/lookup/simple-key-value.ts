@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { defineService } from '../define.ts';
 import { Fault } from '../fault.ts';
 import { jsonObject, setting } from '../settings.ts';
+import { matchKey } from '../shared/value-key.ts';
 import { LOOKUP, type LookupService, type Match } from './lookup-service.ts';
 
 export const simpleKeyValueLookupService = defineService({
@@ -11,7 +12,7 @@ export const simpleKeyValueLookupService = defineService({
   reaches: 'nothing',
   summary: 'Looks keys up in a small table that is part of the flow.',
   description:
-    'A key matches the entry whose name is its text, so `7` and `"7"` both find the entry `7`, and `"07"` does not. ' +
+    'A key matches the entry whose name is its text, so `7`, `7.0` and `"7"` all find the entry `7`, and `"07"` does not. ' +
     'An entry may hold any JSON value. The lookup must have one key, whose name does not matter.',
   icon: 'table-2',
   keySettings: ['entries'],
@@ -21,11 +22,12 @@ export const simpleKeyValueLookupService = defineService({
 
   start({ entries }): LookupService {
     const table = new Map<string, Match>();
-    for (const [key, value] of Object.entries(entries)) table.set(key, { json: stringify(value), several: false });
+    for (const [key, value] of Object.entries(entries))
+      table.set(matchKey(key), { json: stringify(value), several: false });
     const find = (key: Value | undefined): Match | null =>
       key === undefined || key === null || Array.isArray(key) || isObject(key)
         ? null
-        : (table.get(plainText(key)) ?? null);
+        : (table.get(matchKey(plainText(key))) ?? table.get(matchKey(key)) ?? null);
     return {
       by(fields) {
         if (fields.length === 1) return async ([keys = []]) => keys.map(find);

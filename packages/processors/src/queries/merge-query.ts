@@ -5,7 +5,7 @@ import { z } from 'zod';
 import type { Query } from '../context.ts';
 import { defineProcessor } from '../define.ts';
 import { fieldPath, setting } from '../settings.ts';
-import { valueKey } from '../shared/value-key.ts';
+import { matchKey } from '../shared/value-key.ts';
 import { presetSetting } from '../units/rules.ts';
 import { ownQuery, queriesInForce } from './query.ts';
 
@@ -23,7 +23,7 @@ function fieldOf({ fields }: Query, path: FieldPath): Value | undefined {
   return getIn(fields, path) ?? fields.get(path.join('.')) ?? undefined;
 }
 
-const nameOf = (query: ValueObject): string => valueKey([query.get('type') ?? null, query.get('term') ?? null]);
+const nameOf = (query: ValueObject): string => matchKey([query.get('type') ?? null, query.get('term') ?? null]);
 
 /** Finds the queries that a unit's own list names, in the queries' order. A term that is an object names none. */
 function listedIn(queries: Query[]): (batch: StepBatch, index: number) => Query[] {

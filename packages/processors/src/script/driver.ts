@@ -15,14 +15,27 @@ export const DRIVER = `(script, mark, sliceMs, onlyRead) => {
   BigInt.prototype.toJSON = function () { return mark + this; };
   const revive = (name, value) =>
     typeof value === 'string' && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value;
-  const refuseLoss = (name, value) => {
+  // A typed value stays an object, and acts as its number, instant or text wherever JavaScript needs one.
+  const { valueOf, toString } = Object.prototype;
+  const numberIn = (it) => it.$numberDecimal ?? it.$numberDouble ?? it.$numberInt ?? it.$numberLong;
+  Object.prototype.valueOf = function () {
+    const digits = numberIn(this);
+    if (typeof digits === 'string') return this.$numberLong && !Number.isSafeInteger(+digits) ? BigInt(digits) : +digits;
+    return this.$date === undefined ? valueOf.call(this) : +new Date(this.$date);
+  };
+  Object.prototype.toString = function () {
+    const text = this && (numberIn(this) ?? this.$oid ?? this.$uuid ?? this.$date);
+    return typeof text === 'string' ? text : toString.call(this);
+  };
+  function refuseLoss(name, given) {
+    const value = given === null && this[name] instanceof Date ? NaN : given;
     const isLost = typeof value === 'number'
       ? !Number.isFinite(value)
       : value instanceof Map || value instanceof Set || value instanceof Promise;
     if (!isLost) return value;
     const what = typeof value === 'number' ? value : 'a ' + value.constructor.name;
     throw new TypeError((name ? '"' + name + '"' : 'The result') + ' is ' + what + ', which a record cannot hold');
-  };
+  }
 
   let lines = [], at = 0, answers = [], outcome;
   const route = (name) => { (outcome ??= {}).route = String(name); };
@@ -41,7 +54,7 @@ export const DRIVER = `(script, mark, sliceMs, onlyRead) => {
     const json = stringify(result);
     if (json === undefined) throw new TypeError('The result is a ' + typeof result + ', not a record');
     if (json.includes('null') || json.includes('{}')) stringify(result, refuseLoss);
-    if (given && stringify(attributes) !== given) (outcome ??= {}).attributes = parse(stringify(attributes));
+    if (given && stringify(attributes) !== given) (outcome ??= {}).attributes = parse(stringify(attributes, refuseLoss));
     return result === record ? ' ' + json : json;
   }
 

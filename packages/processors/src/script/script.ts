@@ -72,7 +72,8 @@ export const script = defineProcessor({
     'The code is the body of a function. It may change `record` and `attributes`, call `route(name)` and ' +
     '`console.log`, and throw to fail the record. It runs in QuickJS, with no files, network, timers or modules; ' +
     'globals are not shared between threads and do not last. Values that it leaves alone keep their exact spelling. ' +
-    'Integers beyond 2^53 are BigInts, and typed values are objects such as `{$date: "..."}`. A record whose script ' +
+    'Integers beyond 2^53 are BigInts, and typed values are objects such as `{$date: "..."}`. In arithmetic, `<` and `==` a ' +
+    'decimal acts as the nearest double and a date as its milliseconds, and in a template each is its text. A record whose script ' +
     'throws, passes a limit, or gives NaN fails alone and unchanged.\n\n' +
     'Most of its time goes into handing records over. A script that names its fields, as in `record.total`, and ends ' +
     'with `return record` is given only those, and is quicker than one with `...record`.',

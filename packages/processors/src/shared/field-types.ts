@@ -110,7 +110,7 @@ export function conversionSettings() {
   };
 }
 
-const DECIMAL_COMMA = /\d,(\d\d?|\d{4,})$/;
+const DECIMAL_COMMA = /\d,(\d\d?|\d{4,})\D{0,6}$/;
 
 /** A column's name may have dots in it. */
 function pathIn(names: ReadonlySet<string>, { name, path }: Pick<TypedField, 'name' | 'path'>): FieldPath {

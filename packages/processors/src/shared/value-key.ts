@@ -44,6 +44,11 @@ export function matchKey(value: Value | undefined): string {
   return keyWith(spelledKey, value);
 }
 
+/** State from before text matched numbers has its keys by `valueKey`, and goes on with that until it is empty. */
+export function keyRule(matchesText: boolean | undefined): (value: Value | undefined) => string {
+  return matchesText ? matchKey : valueKey;
+}
+
 /** A key that is cheap to store. A short one stays as it is, so that keys which arrive in order are stored together. */
 export function shortKey(key: string): string {
   return key.length <= LONGEST_PLAIN_KEY ? key : `#${digest(key)}`;

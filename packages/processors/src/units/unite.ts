@@ -13,7 +13,7 @@ export const unite = defineProcessor({
   description:
     'Objects merge at every depth, and what only one record has is kept. Records wait on disk until the run ends, ' +
     'or their batch after Multiplex, and leave in the order in which their keys first came. A record with no key ' +
-    'stays as it is.',
+    'stays as it is. The keys `1`, `1.0` and `"1"` are equal, and `"01"` is another.',
   keywords: ['merge', 'combine', 'fold', 'consolidate', 'duplicates', 'Sugarcube'],
   keySettings: ['key', 'preset'],
   config: z

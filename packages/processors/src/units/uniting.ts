@@ -2,7 +2,7 @@ import { decodeValue, RecordError, stringify, type ValueObject } from '@millrace
 import type { StepBatch } from '@millrace/records/batch';
 import type { OwnerContext } from '../context.ts';
 import type { OwnedStep } from '../definition.ts';
-import { shortKey, valueKey } from '../shared/value-key.ts';
+import { keyRule, shortKey } from '../shared/value-key.ts';
 import { folded, type Keyed, rulesOf } from './rules.ts';
 import { type Front, type Waiting, WaitingRecords } from './waiting-records.ts';
 
@@ -80,11 +80,12 @@ export async function startUniting(
   const rules = rulesOf(config);
   const merge: Merge = config.wins === 'last' ? rules.merge : (first, last) => folded([first, last], rules);
   const waiting = await WaitingRecords.open(context);
+  const textOfKey = keyRule(waiting.matchesText);
   return {
     async onBatch(batch, count) {
       const keys = batch.rows.map((_, index) => {
         const key = rules.keyOf(batch, index);
-        return key ? shortKey(valueKey(key)) : '';
+        return key ? shortKey(textOfKey(key)) : '';
       });
       const merged = await waiting.add(batch, keys);
       if (merged > 0) count('merged', merged);

@@ -16,8 +16,8 @@ type Page = Sheet & { attributes: string };
 type Supplement = Sheet & { rows: string };
 /** Empty for a record with no key. They are apart from their page, since those in memory are read at every start. */
 type Keys = { keys: string[]; hasEntries: boolean };
-/** `first` is the place of the first record that still waits. */
-type Book = { first: number; nextPage: number; hasEntries: boolean };
+/** `first` is the place of the first record that still waits. For `matchesText`, see `keyRule`. */
+type Book = { first: number; nextPage: number; hasEntries: boolean; matchesText?: boolean };
 
 /** A record and its id in provenance. */
 export type Waiting = { text: string; id: string };
@@ -67,12 +67,17 @@ export class WaitingRecords {
     const book = (await context.state.get(`${prefix}book`)) as Book | undefined;
     const waiting = new WaitingRecords(context.state, prefix, book ?? { first: 0, nextPage: 0, hasEntries: false });
     const { first, nextPage } = waiting.book;
+    if (pageOf(first) === nextPage) waiting.book.matchesText = true;
     for (let page = pageOf(first); page < nextPage; page++) {
       const { keys, hasEntries } = await waiting.get<Keys>(`keys:${page}`);
       for (const [row, key] of hasEntries ? [] : keys.entries())
         if (key && page * ROWS + row >= first) waiting.remember(key, page * ROWS + row);
     }
     return waiting;
+  }
+
+  get matchesText(): boolean | undefined {
+    return this.book.matchesText;
   }
 
   /** Uses up the records. A key is empty if there is none. Answers how many had a key that was known. */

@@ -2,6 +2,9 @@ import { JSON_NUMBER, NUMBER_TYPES } from '../decimal.ts';
 import { plainText, typeOf } from '../typed.ts';
 import { isNumber, type Value } from '../value.ts';
 
+/** No number or date is longer, and the patterns need never see more. */
+export const LONGEST_TEXT = 400;
+
 export const DECIMAL_MARKS = ['.', ','] as const;
 export type DecimalMark = (typeof DECIMAL_MARKS)[number];
 
@@ -24,6 +27,29 @@ export function readNumber(written: string, mark: DecimalMark): string | undefin
   if (!whole && !fraction) return undefined;
   const digits = whole?.replace(/\D/g, '').replace(/^0+/, '') || '0';
   return `${negative ? '-' : ''}${digits}${fraction ? `.${fraction}` : ''}${exponent}`;
+}
+
+/** Not the cent's sign, which would be read a hundred times too large. */
+const CURRENCY = '[A-Z]{0,3}(?!¢)\\p{Sc}|[A-Z]{3}|kr\\.?|Fr\\.|zł|Kč|Ft|lei|円|元';
+const AMOUNT = new RegExp(`^([-−+(]? ?)(?:(${CURRENCY})\\s?(.*\\d.*)|(.*\\d\\.?[-)]?)\\s?(${CURRENCY})(\\)?))$`, 'u');
+
+let currencyCodes: Set<string> | undefined;
+
+/** The number in an amount such as `464,35 €`, `-$5` or `CHF 12.50`. Undefined if it names no currency. */
+export function withoutCurrency(text: string): string | undefined {
+  const [, sign, before, following, preceding, after, end = ''] = AMOUNT.exec(text) ?? [];
+  const currency = before ?? after;
+  if (currency === undefined) return undefined;
+  currencyCodes ??= new Set(Intl.supportedValuesOf('currency'));
+  const isUnknownCode = /^[A-Z]{3}$/.test(currency) && !currencyCodes.has(currency);
+  return isUnknownCode ? undefined : `${sign}${following ?? preceding}${end}`;
+}
+
+/** Whether the type `number` would take the text for one, under some decimal mark. */
+export function isWrittenNumber(text: string): boolean {
+  if (text.length > LONGEST_TEXT || !/\d/.test(text)) return false;
+  const number = withoutCurrency(text.trim()) ?? text.trim();
+  return DECIMAL_MARKS.some((mark) => readNumber(number, mark) !== undefined);
 }
 
 /** A JSON number as its sign, its digits without leading zeros, and the power of ten that they are multiplied by. */

@@ -1,3 +1,4 @@
+import { spellsNumber } from '../decimal.ts';
 import { Cursor } from '../language/cursor.ts';
 import { memo } from '../language/memo.ts';
 import { Refusal } from '../language/refusal.ts';
@@ -48,7 +49,7 @@ function compare(operator: string, a: Value | undefined, b: Value | undefined): 
   if (operator === 'in') return Array.isArray(b) && b.some((item) => compare('==', a, item));
   if (a == null || b == null) return operator === '==' && a === null && b === null;
   if (operator === '==') return Boolean(COMPARISONS['=']?.(a, b));
-  const isText = typeof a === 'string' && typeof b === 'string';
+  const isText = typeof a === 'string' && typeof b === 'string' && !(spellsNumber(a) && spellsNumber(b));
   return Boolean(isText ? COMPARISONS[operator]?.(Number(a > b), Number(a < b)) : COMPARISONS[operator]?.(a, b));
 }
 

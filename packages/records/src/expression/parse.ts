@@ -78,7 +78,7 @@ function link(cursor: Cursor): Link {
   return {
     definition,
     at,
-    call: located(name, cursor.column(at), definition.build(...given.map((it) => it.evaluate))),
+    call: located(`${name}()`, cursor.column(at), definition.build(...given.map((it) => it.evaluate))),
   };
 }
 

@@ -24,7 +24,7 @@ test.each([
   ['${kg:multiply(10000000)} ${kg:divide(10000)} ${n:toDecimal()}', '1.5E7 1.5E-4 7.0'],
   ["${kg:math('round')} ${kg:math('floor')} ${n:math('floorMod', -2)}", '2 1.0 -1'],
   ["${literal('0x1F'):toNumber()} ${literal(-10):toRadix(2, 6)} ${literal('zz'):fromRadix(36)}", '31 -01010 1295'],
-  ['${kg:equals(1.5)} ${none:equals(null)} ${depot:plus(1):isNull()}', 'true false true'],
+  ['${kg:equals(1.5)} ${none:equals(null)} ${depot:numberOrNull():isNull()}', 'true false true'],
   ["${none:notNull():and(${depot:toDate('yy'):notNull()})}", 'false'],
   ["${at:format('YYYY-ww EEEE D h:mm a SS')}", '2025-01 Sunday 364 11:30 PM 25'],
   ["${at:format('HH:mm X XXX Z z', 'Asia/Kolkata')}", '05:00 +0530 +05:30 +0530 GMT+5:30'],

@@ -100,7 +100,7 @@ export function located<First, Second, Result>(
       return run(first, second);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      throw new RecordError('expression_failed', `${name}() at column ${column}: ${error.message}`);
+      throw new RecordError('expression_failed', `${name} at column ${column}: ${error.message}`);
     }
   };
 }

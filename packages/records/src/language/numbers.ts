@@ -1,9 +1,9 @@
-import { type Decimal, formatDecimal, parseDecimal, unitsAt } from '../decimal.ts';
-import { dateMilliseconds, extendedType, plainText } from '../typed.ts';
+import { type Decimal, formatDecimal, parseDecimal } from '../decimal.ts';
+import { dateMilliseconds, extendedType, plainText, quote } from '../typed.ts';
 import { ExactNumber, numberFromText, type Value } from '../value.ts';
 import { Instant } from './instant.ts';
 import { Refusal } from './refusal.ts';
-import type { Item } from './text.ts';
+import { type Item, isBlank, textOf } from './text.ts';
 
 /** A computed double. As text it is spelled as in Java: `4.0`, `1.0E7`. */
 export class Double extends ExactNumber {
@@ -26,9 +26,8 @@ export type Numeric = bigint | number | Decimal;
 
 const MOST_DIGITS = 1000;
 const TOO_LARGE = 10n ** BigInt(MOST_DIGITS);
-const DECIMAL_DIGITS = 34;
 const WHOLE = /^[+-]?\d+$/;
-const REAL = /^[+-]?((\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|Infinity|NaN)$/;
+const REAL = /^[+-]?((\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|Infinity)$/;
 const HEX = /^([+-]?)0x([\da-f]*)(?:(?:\.([\da-f]*))?p([+-]?\d+))?$/i;
 
 function readNumeric(written: string): Numeric | undefined {
@@ -68,6 +67,26 @@ export function numericOf(item: Item | undefined): Numeric | undefined {
   }
 }
 
+export function notANumber(item: Item): Refusal {
+  const advice = typeof item === 'string' ? ' Correct it, or give the field a type where it is read.' : '';
+  return new Refusal(`${quote(storable(item))} is not a number.${advice}`);
+}
+
+/** As `numericOf`, but only null and blank text give undefined. Anything else that is no number is refused. */
+export function operandOf(item: Item | undefined): Numeric | undefined {
+  const number = numericOf(item);
+  if (number !== undefined || item === undefined || isBlank(item)) return number;
+  throw notANumber(item);
+}
+
+/** The digits of an item as they are written, which its double may not have. Undefined if it is not finite. */
+export function writtenDecimal(item: Item, number: Numeric): Decimal | undefined {
+  if (typeof number === 'object') return number;
+  if (typeof number === 'bigint') return { units: number, scale: 0 };
+  if (!Number.isFinite(number)) return undefined;
+  return parseDecimal(textOf(item).trim()) ?? parseDecimal(String(number));
+}
+
 /** A number by its type, unlike text that spells one. */
 export function isNumberTyped(item: Item | undefined): boolean {
   if (item instanceof Map) return !item.has('$date') && numericOf(item) !== undefined;
@@ -82,13 +101,14 @@ export function toDouble(number: Numeric): number {
 export function toWhole(number: Numeric | undefined): bigint | undefined {
   if (typeof number === 'object') return number.units / 10n ** BigInt(number.scale);
   if (typeof number !== 'number') return number;
-  return Number.isFinite(number) ? BigInt(Math.trunc(number)) : undefined;
+  if (Number.isFinite(number)) return BigInt(Math.trunc(number));
+  throw new Refusal(`${number} is not a finite number.`);
 }
 
 /** An argument that is a position, a length or a count. */
 export function integerOf(item: Item | undefined): number | undefined {
   if (typeof item === 'number') return Math.trunc(item);
-  const whole = toWhole(numericOf(item));
+  const whole = toWhole(operandOf(item));
   return whole === undefined ? undefined : Number(whole);
 }
 
@@ -100,66 +120,6 @@ export function fromNumeric(number: Numeric | undefined): Value {
   return typeof number === 'object'
     ? new Map([['$numberDecimal', formatDecimal(number)]])
     : numberFromText(`${number}`);
-}
-
-/** Both as decimals of one scale, if either is a decimal and both are finite. */
-function aligned(a: Numeric, b: Numeric): [bigint, bigint, number] | undefined {
-  if (typeof a !== 'object' && typeof b !== 'object') return undefined;
-  const [x, y] = [a, b].map((it) => (typeof it === 'object' ? it : parseDecimal(String(it))));
-  return x && y && [unitsAt(x, y), unitsAt(y, x), Math.max(x.scale, y.scale)];
-}
-
-/** Rounds half away from zero to the digits that the type holds, and drops end zeros beyond `least` places. */
-function tidy({ units, scale }: Decimal, least: number): Decimal {
-  const sign = units < 0n ? -1n : 1n;
-  const extra = Math.min(scale, Math.max(0, String(units * sign).length - DECIMAL_DIGITS));
-  const unit = 10n ** BigInt(extra);
-  const result = { units: (units + (sign * unit) / 2n) / unit, scale: scale - extra };
-  for (; result.scale > least && result.units % 10n === 0n; result.scale--) result.units /= 10n;
-  return result;
-}
-
-export type Operator = '+' | '-' | '*' | '/' | '%';
-
-function apply<Kind extends number | bigint>(operator: Operator, left: Kind, right: Kind): Kind {
-  // The same operators serve both kinds, which the type system cannot say.
-  const [a, b] = [left as number, right as number];
-  if (operator === '+') return (a + b) as Kind;
-  if (operator === '-') return (a - b) as Kind;
-  if (operator === '*') return (a * b) as Kind;
-  if (right === 0n || right === 0) throw new Refusal('Cannot divide by zero.');
-  return (operator === '/' ? a / b : a % b) as Kind;
-}
-
-function calculateDecimals(operator: Operator, [a, b, scale]: [bigint, bigint, number]): Decimal {
-  if (operator === '*') return tidy({ units: a * b, scale: 2 * scale }, scale);
-  if (operator !== '/') return tidy({ units: apply(operator, a, b), scale }, scale);
-  const places = DECIMAL_DIGITS + String(b).length + 1;
-  return tidy({ units: apply('/', a * 10n ** BigInt(places), b), scale: places }, scale);
-}
-
-/** Whole numbers stay whole and exact, decimals stay decimals, and all else is a double. Null if either is no number. */
-export function calculate(operator: Operator, left: Item | undefined, right: Item | undefined): Value {
-  if (Number.isSafeInteger(left) && Number.isSafeInteger(right)) {
-    const quick = apply(operator, left as number, right as number);
-    if (Number.isSafeInteger(quick) && operator !== '/') return quick + 0;
-  }
-  const [a, b] = [numericOf(left), numericOf(right)];
-  if (a === undefined || b === undefined) return null;
-  if (typeof a === 'bigint' && typeof b === 'bigint') return fromNumeric(apply(operator, a, b));
-  const decimals = aligned(a, b);
-  return fromNumeric(decimals ? calculateDecimals(operator, decimals) : apply(operator, toDouble(a), toDouble(b)));
-}
-
-/** Negative, zero or positive; NaN, which fails every comparison, if either is no number. */
-export function compareNumbers(left: Item | undefined, right: Item | undefined): number {
-  if (typeof left === 'number' && typeof right === 'number') return left - right;
-  const [a, b] = [numericOf(left), numericOf(right)];
-  if (a === undefined || b === undefined) return Number.NaN;
-  const [x, y] = aligned(a, b) ?? [typeof a === 'object' ? toDouble(a) : a, typeof b === 'object' ? toDouble(b) : b];
-  if (x < y) return -1;
-  if (x > y) return 1;
-  return x >= y ? 0 : Number.NaN;
 }
 
 /** An item as a record holds it. */

@@ -1,9 +1,9 @@
 import { fromWallClock } from '../convert/date-text.ts';
-import { dateMilliseconds } from '../typed.ts';
+import { dateMilliseconds, quote } from '../typed.ts';
 import { type DatePart, datePatternOf, dayStart, MONTHS, WEEKDAYS } from './date-pattern.ts';
 import { Instant } from './instant.ts';
 import { memo } from './memo.ts';
-import { integerOf } from './numbers.ts';
+import { numericOf, toWhole } from './numbers.ts';
 import { Refusal } from './refusal.ts';
 import type { Item } from './text.ts';
 import { DAY, type Zone, zoneOf } from './zone.ts';
@@ -46,6 +46,8 @@ function readParts(parts: DatePart[], text: string, start: number, fields: Field
       // Only their widths tell numbers apart that have nothing between them.
       const isPacked = isNumeric(parts[index + 1]) || (isNumeric(parts[index - 1]) && part.count > 1);
       const pattern = wordsOf(part) ?? digitRun(isPacked ? String(part.count) : '1,9');
+      // Logs and tables pad a short number with spaces, as in `Mar  3`.
+      while (text[at] === ' ' && text[at - 1] === ' ') at++;
       pattern.lastIndex = at;
       const found = pattern.exec(text)?.[0];
       if (found === undefined) return -1;
@@ -60,7 +62,28 @@ function readParts(parts: DatePart[], text: string, start: number, fields: Field
   return at;
 }
 
-function midnightOf({ y = '1970', M = '1', d = '1', D }: Fields): number | undefined {
+/** The text fits its pattern, and yet does not say which day it means. */
+export class IncompleteDate extends Refusal {}
+
+/** What is missing, if anything. A time alone is on 1 January 1970, and a year or a month alone is its first day. */
+function gapIn({ y, M, d, D, Q, w, W, F }: Fields): string | undefined {
+  if (!y && (M ?? d ?? D ?? Q ?? w)) return "year. Put one before it, as in prepend('2025 '), and yyyy in the pattern";
+  if (d && !M && !D) return 'month. Put one in the text and in the pattern';
+  return (W ?? F) && !d && !D ? 'day of the month. Put one in the text, and d in the pattern' : undefined;
+}
+
+/** As they are written, weeks start on Sunday, and the first is the one with 1 January. */
+function midnightInWeek(year: number, week: number, { E, e = E }: Fields): number | undefined {
+  const named = (name: string): number => WEEKDAYS.findIndex((it) => it.toLowerCase().startsWith(name.toLowerCase()));
+  const weekday = e === undefined ? 0 : /\d/.test(e) ? Number(e) - 1 : named(e);
+  const firstWeekOf = (of: number): number => dayStart(of, 0, 1 - new Date(dayStart(of, 0, 1)).getUTCDay());
+  const day = firstWeekOf(year) + (7 * (week - 1) + weekday) * DAY;
+  return week >= 1 && weekday >= 0 && weekday < 7 && day < firstWeekOf(year + 1) ? day : undefined;
+}
+
+function midnightOf(fields: Fields): number | undefined {
+  const { y = '1970', Q = '1', M = String(3 * Number(Q.replace(/q/i, '')) - 2), d = '1', D, w } = fields;
+  if (w && !fields.d && !D) return midnightInWeek(Number(y), Number(w), fields);
   const month = /\d/.test(M) ? Number(M) - 1 : MONTHS.findIndex((it) => it.toLowerCase().startsWith(M.toLowerCase()));
   const date = new Date(D ? dayStart(Number(y), 0, Number(D)) : dayStart(Number(y), month, Number(d)));
   const exists = date.getUTCFullYear() === Number(y) && (D !== undefined || date.getUTCMonth() === month);
@@ -84,11 +107,13 @@ function namedZone(name: string): Zone | undefined {
   }
 }
 
-/** Undefined if the text does not fit the pattern or names no real day. A zone in the text beats `zoneId`. */
-export function parseDate(written: string, pattern: string, zoneId: string): Instant | undefined {
+/** Undefined if the text does not fit the pattern or names no real day. The text's zone and year beat those given. */
+export function parseDate(written: string, pattern: string, zoneId: string, year?: string): Instant | undefined {
   const text = written.trim();
-  const fields: Fields = {};
+  const fields: Fields = { y: year };
   if (readParts(datePatternOf(pattern), text, 0, fields) !== text.length) return undefined;
+  const gap = year === undefined && gapIn(fields);
+  if (gap) throw new IncompleteDate(`${quote(text)} has no ${gap}.`);
   const [day, time] = [midnightOf(fields), sinceMidnight(fields)];
   const zone = fields.z ? namedZone(fields.z) : zoneOf(zoneId);
   if (day === undefined || time === undefined || !zone) return undefined;
@@ -111,6 +136,6 @@ export function instantOf(item: Item, zoneId = ''): Instant | undefined {
     if (quick !== undefined) return new Instant(quick);
     return USUAL_PATTERNS.reduce<Instant | undefined>((found, it) => found ?? parseDate(item, it, zoneId), undefined);
   }
-  const milliseconds = integerOf(item);
-  return milliseconds === undefined ? undefined : new Instant(milliseconds);
+  const milliseconds = toWhole(numericOf(item));
+  return milliseconds === undefined ? undefined : new Instant(Number(milliseconds));
 }

@@ -15,6 +15,8 @@ export function textOf(item: Item | undefined): string {
   return plainText(item);
 }
 
+export const isBlank = (item: Item): boolean => textOf(item).trim() === '';
+
 export function isTrue(item: Item | undefined): boolean {
   return typeof item === 'string' ? item.trim().toLowerCase() === 'true' : item === true;
 }

@@ -1,15 +1,15 @@
 import { stringify } from '../json-text.ts';
+import { OPERATIONS, ROUND_HELP, round } from '../language/arithmetic.ts';
 import { binary, bytesOf, charsetOf, fromBase64, hasherOf, namedUuid, namespaceOf } from '../language/bytes.ts';
 import { formatDate } from '../language/format-date.ts';
 import { type Definition, define, FunctionTable } from '../language/functions.ts';
-import { calculate, fromNumeric, integerOf, numericOf, type Operator, storable } from '../language/numbers.ts';
-import { instantOf, parseDate } from '../language/parse-date.ts';
+import { fromNumeric, integerOf, operandOf, storable } from '../language/numbers.ts';
+import { IncompleteDate, instantOf, parseDate } from '../language/parse-date.ts';
 import { Refusal } from '../language/refusal.ts';
 import { matchesPart, matchesWhole, regexOf, replaceMatches } from '../language/regex.ts';
 import { type Field, membersOf, stepFrom } from '../language/selection.ts';
 import { CUTS, isTrue, joined, padded, readJson, replaced, textOf } from '../language/text.ts';
 import { zoneOf } from '../language/zone.ts';
-import { quote } from '../typed.ts';
 import type { Value } from '../value.ts';
 
 /** `current` is what `.` means, and `root` what `/` means. */
@@ -74,18 +74,9 @@ function pairs(selected: Field[][], change: (value: Value) => Value): Value {
   return object;
 }
 
-function numberIn(value: Value): Value {
-  const number = numericOf(value);
-  if (number === undefined) throw new Refusal(`${quote(value)} is not a number.`);
-  return storable(fromNumeric(number));
-}
-
-function arithmetic(name: string, operator: Operator, help: string): PathFunction {
-  return ofPresent(`${name}(a, b)`, help, (a, b) => {
-    if (b === null) return undefined;
-    // Null means that one is no number, and numberIn says which.
-    return storable(calculate(operator, a, b) ?? [a, b].map(numberIn));
-  });
+function arithmetic(name: string, operation: keyof typeof OPERATIONS): PathFunction {
+  const [help, run] = OPERATIONS[operation];
+  return ofPresent(`${name}(a, b)`, help, (a, b) => (b === null ? undefined : storable(run(a, b))));
 }
 
 /** NiFi's date functions answer whatever they cannot use with the value as it was. */
@@ -93,7 +84,7 @@ function orUnchanged(value: Value, change: () => Value | undefined): Value {
   try {
     return (value === null ? undefined : change()) ?? value;
   } catch (error) {
-    if (error instanceof Refusal) return value;
+    if (error instanceof Refusal && !(error instanceof IncompleteDate)) return value;
     throw error;
   }
 }
@@ -187,11 +178,15 @@ const conversions = [
 ];
 
 const numbers = [
-  arithmetic('add', '+', 'The sum.'),
-  arithmetic('subtract', '-', 'The difference.'),
-  arithmetic('multiply', '*', 'The product.'),
-  arithmetic('divide', '/', 'The quotient. Two whole numbers give a whole number.'),
-  ofPresent('toNumber(value)', 'The number that text spells, or the milliseconds of a date.', numberIn),
+  arithmetic('add', 'sum'),
+  arithmetic('subtract', 'difference'),
+  arithmetic('multiply', 'product'),
+  arithmetic('divide', 'quotient'),
+  arithmetic('divideWhole', 'wholeQuotient'),
+  ofPresent('round(number, places?)', ROUND_HELP, round),
+  ofPresent('toNumber(value)', 'The number that text spells, or the milliseconds of a date.', (it) =>
+    storable(fromNumeric(operandOf(it))),
+  ),
 ];
 
 const structure = [

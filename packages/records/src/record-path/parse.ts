@@ -152,7 +152,7 @@ function operand(cursor: Cursor): Parsed {
   // Its second path does not start at the record.
   if (name === 'anchored') cursor.mentions.reads.splice(known + 1);
   pathFunctions.check(definition, given, cursor, at);
-  const evaluate = located(name, cursor.column(at), definition.build(...given.map((it) => it.evaluate)));
+  const evaluate = located(`${name}()`, cursor.column(at), definition.build(...given.map((it) => it.evaluate)));
   return { at, kind: definition.isTest ? 'test' : 'value', evaluate };
 }
 
@@ -160,8 +160,11 @@ function comparison(cursor: Cursor): Parsed {
   return cursor.nested(() => {
     const left = operand(cursor);
     if (cursor.sees(/==/y)) cursor.fail('Compare with a single =');
-    const compare = COMPARISONS[cursor.match(/[<>!]=|[<>=]/y) ?? ''];
-    if (!compare) return left;
+    const at = cursor.skipSpace();
+    const sign = cursor.match(/[<>!]=|[<>=]/y) ?? '';
+    const comparing = COMPARISONS[sign];
+    if (!comparing) return left;
+    const compare = located(`"${sign}"`, cursor.column(at), comparing);
     const right = operand(cursor);
     const evaluate: Select = (current, root) => {
       const other = right.evaluate(current, root)[0]?.value;

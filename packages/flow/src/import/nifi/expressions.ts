@@ -62,7 +62,7 @@ export function isSoleExpression(text: string): boolean {
 }
 
 const GIVES_NUMBER =
-  /\b(plus|minus|multiply|divide|mod|toNumber|toDecimal|length|random|nextInt)\((?:[^()]|\([^()]*\))*\)\s*\}$/;
+  /\b(plus|minus|multiply|divideWhole|mod|toNumber|toDecimal|length|random|nextInt)\((?:[^()]|\([^()]*\))*\)\s*\}$/;
 /** Private characters stand for the expressions while the JSON around them is parsed. */
 const MARK = /\ue000(\d+)(\ue001|\ue002)/g;
 

@@ -3,6 +3,7 @@ import { soleParameter } from '../../parameters.ts';
 import { isSecretName } from '../../secrets.ts';
 import type { ImportDraft } from '../draft.ts';
 import { Unconvertible } from './conversion.ts';
+import { pathWithOwnFunctions } from './functions.ts';
 import type { Graph } from './graph.ts';
 import { parseLenientJson } from './json-text.ts';
 import {
@@ -36,6 +37,7 @@ const SWITCHED_OFF = /^(false|disabled|none|0|)$/i;
 const JDBC_PASSWORD = /(?<=[;?&](?:password|pwd)=)(?!#\{)[^;&]+|(?<=\/\/[^:/@]{1,100}:)(?!#\{)[^@/]{1,200}(?=@)/gi;
 /** With these, a property named `token` says where a token is, and is none itself. */
 const TAKES_PATHS = /^(Evaluate|Extract|Route)|^(Update|Lookup|Partition|Fork|Query|Deduplicate)Record$|RecordField$/;
+const LIKE_A_PATH = /^\s*(\.{0,2}\/|\w+\s*\()/;
 const SOLE_NAME = /\$\{([\w.-]+)\}/g;
 
 /**
@@ -108,7 +110,11 @@ export class Part {
     const text = this.around.references.translate(value, this.component.group, isSensitive);
     return text.startsWith('jdbc:')
       ? text.replace(JDBC_PASSWORD, () => this.secretFor(property, 'URL password'))
-      : text;
+      : this.withOwnPath(text);
+  }
+
+  private withOwnPath(text: string): string {
+    return /Record(Field)?$/.test(this.type) && LIKE_A_PATH.test(text) ? pathWithOwnFunctions(text) : text;
   }
 
   /** Undefined if it is unset or empty. */
@@ -210,7 +216,7 @@ export class Part {
         isDynamic && value !== undefined && fits(key),
     );
     for (const property of found) this.unread.delete(property);
-    return found.map((property) => [property.key, this.valueOf(property)]);
+    return found.map((property) => [this.withOwnPath(property.key), this.valueOf(property)]);
   }
 
   /** Tells of the properties that are set but were not read. */

@@ -1,5 +1,6 @@
 import type { FlowParameter } from '../../schema.ts';
 import type { ImportDraft } from '../draft.ts';
+import { withOwnFunctions } from './functions.ts';
 import type { Group, NifiFlow, Parameter } from './model.ts';
 
 /** NiFi's attributes that Millrace has under another name. */
@@ -124,7 +125,7 @@ export class References {
         result += token;
       }
     }
-    return result + text.slice(position);
+    return withOwnFunctions(result + text.slice(position));
   }
 
   private withSubject(token: string, subject: string | undefined): string {

@@ -5,11 +5,10 @@ import { Instant } from '../../language/instant.ts';
 import { fromNumeric, storable } from '../../language/numbers.ts';
 import { instantOf, parseDate } from '../../language/parse-date.ts';
 import { Refusal } from '../../language/refusal.ts';
-import { type Item, textOf } from '../../language/text.ts';
+import { type Item, isBlank, textOf } from '../../language/text.ts';
 import { DAY, zoneOf } from '../../language/zone.ts';
 import { quote } from '../../typed.ts';
 import { type ExpressionFunction, eager, test } from './define.ts';
-import { isBlank } from './logic.ts';
 
 function required(item: Item, zone?: Item): Instant {
   const instant = instantOf(item, textOf(zone));
@@ -65,6 +64,9 @@ const shift = (name: string, sign: number, help: string): ExpressionFunction =>
 
 const format = (date: Instant, pattern: Item, zone?: Item): string => formatDate(date, textOf(pattern), textOf(zone));
 
+/** In which a month and day with no year are valid, if they ever are. */
+const LEAP_YEAR = '2000';
+
 function isValid(read: () => Instant | undefined): boolean {
   try {
     return read() !== undefined;
@@ -82,7 +84,7 @@ export const dates: ExpressionFunction[] = [
   ofDate('toMicros()', 'Microseconds since 1970.', (date) => fromNumeric(date.toNanoseconds() / 1000n)),
   ofDate('toNanos()', 'Nanoseconds since 1970.', (date) => fromNumeric(date.toNanoseconds())),
   test('isValidDate(pattern, zone?)', 'Whether it is a real date in the pattern.', (it, pattern, zone) =>
-    isValid(() => parseDate(textOf(it), textOf(pattern), textOf(zone))),
+    isValid(() => parseDate(textOf(it), textOf(pattern), textOf(zone), LEAP_YEAR)),
   ),
   test(
     'isValidInstant()',

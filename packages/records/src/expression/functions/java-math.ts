@@ -1,4 +1,6 @@
-import { Double, fromNumeric, type Numeric, toDouble, toWhole } from '../../language/numbers.ts';
+import { compareDecimals, type Decimal, parseDecimal } from '../../decimal.ts';
+import { doubleFrom } from '../../language/arithmetic.ts';
+import { fromNumeric, type Numeric, toDouble, toWhole } from '../../language/numbers.ts';
 import { Refusal } from '../../language/refusal.ts';
 import { didYouMean } from '../../suggest.ts';
 import { quote } from '../../typed.ts';
@@ -42,6 +44,28 @@ const OF_WHOLES = new Map<string, Method<bigint>>([
   ['negateExact', (a) => -a],
 ]);
 
+const floor = ({ units, scale }: Decimal): bigint => {
+  const unit = 10n ** BigInt(scale);
+  return (units - floorMod(units, unit)) / unit;
+};
+const negated = ({ units, scale }: Decimal): Decimal => ({ units: -units, scale });
+const abs = (a: Decimal): Decimal => (a.units < 0n ? negated(a) : a);
+const plusHalf = ({ units, scale }: Decimal): Decimal => ({
+  units: 10n * units + 5n * 10n ** BigInt(scale),
+  scale: scale + 1,
+});
+
+/** The methods whose result has only digits that it was given. Through a double, a decimal would lose some. */
+const OF_DECIMALS = new Map<string, (...numbers: Decimal[]) => Numeric>([
+  ['abs', abs],
+  ['max', (a, b) => (compareDecimals(a, b) >= 0 ? a : b)],
+  ['min', (a, b) => (compareDecimals(a, b) <= 0 ? a : b)],
+  ['copySign', (a, b) => (b.units < 0n ? negated(abs(a)) : abs(a))],
+  ['floor', (a) => ({ units: floor(a), scale: 0 })],
+  ['ceil', (a) => ({ units: -floor(negated(a)), scale: 0 })],
+  ['round', (a) => floor(plusHalf(a))],
+]);
+
 /** How many numbers a method of Java's Math takes. */
 export function arityOf(name: string): number {
   const method = OF_DOUBLES.get(name) ?? OF_WHOLES.get(name);
@@ -54,7 +78,10 @@ export function callMath(name: string, numbers: Numeric[]): Value {
   if (arityOf(name) !== numbers.length) throw new Refusal(`${name} works on ${arityOf(name)} numbers.`);
   const ofWholes = OF_WHOLES.get(name);
   if (ofWholes && numbers.every((it) => typeof it === 'bigint')) return fromNumeric(ofWholes(...numbers));
+  const ofDecimals = numbers.some((it) => typeof it === 'object') && OF_DECIMALS.get(name);
+  const decimals = ofDecimals ? numbers.map((it) => (typeof it === 'object' ? it : parseDecimal(String(it)))) : [];
+  if (ofDecimals && decimals.every((it) => it !== undefined)) return fromNumeric(ofDecimals(...decimals));
   const result = OF_DOUBLES.get(name)?.(...numbers.map(toDouble));
   if (result === undefined) throw new Refusal(`${name} works on whole numbers.`);
-  return name === 'round' ? fromNumeric(toWhole(result)) : new Double(result);
+  return name === 'round' ? fromNumeric(toWhole(result)) : doubleFrom(result, numbers);
 }

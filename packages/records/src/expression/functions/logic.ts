@@ -1,14 +1,9 @@
-import { compareNumbers, isNumberTyped } from '../../language/numbers.ts';
+import { equalScalars, order } from '../../language/compare.ts';
 import { matchesPart, matchesWhole } from '../../language/regex.ts';
-import { type Item, isTrue, textOf } from '../../language/text.ts';
+import { type Item, isBlank, isTrue, textOf } from '../../language/text.ts';
 import { type ExpressionFunction, eager, lazy, test, textTest } from './define.ts';
 
-function equal(a: Item, b: Item): boolean {
-  if (a === null || b === null) return false;
-  return isNumberTyped(a) && isNumberTyped(b) ? compareNumbers(a, b) === 0 : textOf(a) === textOf(b);
-}
-
-export const isBlank = (item: Item): boolean => textOf(item).trim() === '';
+const equal = (a: Item, b: Item): boolean => a !== null && b !== null && equalScalars(a, b);
 
 function isJson(text: string): boolean {
   try {
@@ -28,10 +23,10 @@ export const logic: ExpressionFunction[] = [
     'Whether both are the same text but for letter case.',
     (a, b) => a.toLowerCase() === b.toLowerCase(),
   ),
-  test('gt(number)', 'Whether it is greater.', (a, b) => compareNumbers(a, b) > 0),
-  test('ge(number)', 'Whether it is greater or equal.', (a, b) => compareNumbers(a, b) >= 0),
-  test('lt(number)', 'Whether it is less.', (a, b) => compareNumbers(a, b) < 0),
-  test('le(number)', 'Whether it is less or equal.', (a, b) => compareNumbers(a, b) <= 0),
+  test('gt(number)', 'Whether it is greater.', (a, b) => order(a, b) > 0),
+  test('ge(number)', 'Whether it is greater or equal.', (a, b) => order(a, b) >= 0),
+  test('lt(number)', 'Whether it is less.', (a, b) => order(a, b) < 0),
+  test('le(number)', 'Whether it is less or equal.', (a, b) => order(a, b) <= 0),
   {
     ...lazy('and(condition)', 'Whether both are true.', (other) => (it, scope) => isTrue(it) && isTrue(other(scope))),
     isTest: true,

@@ -1,20 +1,15 @@
-import {
-  calculate,
-  fromNumeric,
-  integerOf,
-  numericOf,
-  type Operator,
-  toDouble,
-  toWhole,
-} from '../../language/numbers.ts';
+import { OPERATIONS, ROUND_HELP, round } from '../../language/arithmetic.ts';
+import { fromNumeric, integerOf, numericOf, operandOf, toDouble, toWhole } from '../../language/numbers.ts';
 import { Refusal } from '../../language/refusal.ts';
 import { type Item, padded, textOf } from '../../language/text.ts';
 import { quote } from '../../typed.ts';
 import { type ExpressionFunction, eager, ofText } from './define.ts';
 import { arityOf, callMath } from './java-math.ts';
 
-const arithmetic = (name: string, operator: Operator, help: string): ExpressionFunction =>
-  eager(`${name}(number)`, help, (a, b) => calculate(operator, a, b));
+const arithmetic = (name: string, operation: keyof typeof OPERATIONS): ExpressionFunction => {
+  const [help, run] = OPERATIONS[operation];
+  return eager(`${name}(number)`, help, run);
+};
 
 export function radixOf(item: Item): number {
   const radix = integerOf(item) ?? 0;
@@ -23,7 +18,7 @@ export function radixOf(item: Item): number {
 }
 
 function toRadix(subject: Item, radix: Item, width?: Item): Item {
-  const whole = toWhole(numericOf(subject));
+  const whole = toWhole(operandOf(subject));
   if (whole === undefined) return null;
   const sign = whole < 0n ? '-' : '';
   const digits = whole.toString(radixOf(radix)).slice(sign.length);
@@ -41,21 +36,26 @@ function fromRadix(text: string, base: Item): Item {
 
 function math(subject: Item, method: Item, ...others: Item[]): Item {
   const name = textOf(method);
-  const numbers = (arityOf(name) === 0 ? others : [subject, ...others]).map(numericOf);
+  const numbers = (arityOf(name) === 0 ? others : [subject, ...others]).map(operandOf);
   return numbers.every((it) => it !== undefined) ? callMath(name, numbers) : null;
 }
 
 export const numbers: ExpressionFunction[] = [
-  arithmetic('plus', '+', 'The sum.'),
-  arithmetic('minus', '-', 'The difference.'),
-  arithmetic('multiply', '*', 'The product.'),
-  arithmetic('divide', '/', 'The quotient. Two whole numbers give a whole number.'),
-  arithmetic('mod', '%', 'The remainder.'),
+  arithmetic('plus', 'sum'),
+  arithmetic('minus', 'difference'),
+  arithmetic('multiply', 'product'),
+  arithmetic('divide', 'quotient'),
+  arithmetic('divideWhole', 'wholeQuotient'),
+  arithmetic('mod', 'remainder'),
+  eager('round(places?)', ROUND_HELP, round),
+  eager('numberOrNull()', 'Itself if it is or spells a number, and otherwise null.', (it) =>
+    numericOf(it) === undefined ? null : it,
+  ),
   eager('toNumber()', 'As a whole number, without its fraction. A date gives milliseconds since 1970.', (it) =>
-    fromNumeric(toWhole(numericOf(it))),
+    fromNumeric(toWhole(operandOf(it))),
   ),
   eager('toDecimal()', 'As a number with a fraction.', (it) => {
-    const number = numericOf(it);
+    const number = operandOf(it);
     return fromNumeric(typeof number === 'bigint' ? toDouble(number) : number);
   }),
   eager('toRadix(radix, width?)', 'Written in another base, with zeros up to a width.', toRadix),

@@ -1,9 +1,8 @@
 import { integerOf } from '../../language/numbers.ts';
 import { checkLength, Refusal } from '../../language/refusal.ts';
 import { matchesWhole, replaceMatches } from '../../language/regex.ts';
-import { CUTS, type Item, joined, padded, replaced, textOf } from '../../language/text.ts';
+import { CUTS, type Item, isBlank, joined, padded, replaced, textOf } from '../../language/text.ts';
 import { type ExpressionFunction, eager, lazy, ofText } from './define.ts';
-import { isBlank } from './logic.ts';
 
 function substring(subject: Item, from: Item, to?: Item): string {
   const text = textOf(subject);
