@@ -170,7 +170,8 @@ export interface Payload {
 
 /** Takes payloads one at a time, in order. On starting, it must undo whatever its state does not vouch for. */
 export interface StreamWriter {
-  write(payload: Payload): Awaitable<void>;
+  /** With `hasMore`, another payload of the same commit follows, and `commitState` would commit a part of a batch. */
+  write(payload: Payload, hasMore?: boolean): Awaitable<void>;
   /** Makes durable all writes that have returned. It may overlap later writes. */
   sync(): Promise<void>;
   /** Called between writes. */

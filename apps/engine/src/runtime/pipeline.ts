@@ -217,8 +217,10 @@ export class Pipeline {
   }
 
   private async write({ ending, ticking }: Work, result: TaskResult | undefined): Promise<void> {
-    for (const { processor, payload } of result?.payloads ?? []) {
-      await this.useWriter(processor, (writer) => writer.write(payload));
+    const payloads = result?.payloads ?? [];
+    for (const [at, { processor, payload }] of payloads.entries()) {
+      const hasMore = payloads.some((other, later) => later > at && other.processor === processor);
+      await this.useWriter(processor, (writer) => writer.write(payload, hasMore));
       release(payload.bytes);
     }
     if (ticking) await this.useWriter(ticking, (writer) => writer.onTimer?.());
