@@ -1,11 +1,15 @@
 import type { CrawlSource } from '../crawls/crawl-source.ts';
 import { collectionsOf, describeSource, servedSource, servedSources } from '../crawls/datasources.ts';
 import type { ServedFlows } from '../flows/served-flows.ts';
-import type { Handlers } from './router.ts';
+import type { Call, Handlers } from './router.ts';
 
 /** The Fusion-style routes over crawl databases. */
 export function crawlHandlers(flows: ServedFlows) {
-  const source = async (id: string): Promise<CrawlSource> => (await servedSource(flows, id)).source;
+  async function source({ id, concerns }: Pick<Call<'getDatasource'>, 'id' | 'concerns'>): Promise<CrawlSource> {
+    const served = await servedSource(flows, id);
+    concerns(served.flow);
+    return served.source;
+  }
 
   return {
     async listDatasources({ query: { collection } }) {
@@ -14,20 +18,20 @@ export function crawlHandlers(flows: ServedFlows) {
       return Promise.all(chosen.map(describeSource));
     },
     getDatasource: async ({ id }) => describeSource(await servedSource(flows, id)),
-    crawlSummary: async ({ id }) => (await source(id)).summary(),
-    clearCrawl: async ({ id }) => (await source(id)).clear(),
-    crawlRows: async ({ id, table, query }) => (await source(id)).rows(table, query),
-    clearCrawlTable: async ({ id, table }) => (await source(id)).clear(table),
-    getCrawlItem: async ({ id, item }) => (await source(id)).item(item),
-    forgetCrawlItem: async ({ id, item }) => (await source(id)).forget(item),
-    changeCrawlItem: async ({ id, item, body }) => (await source(id)).change(item, body),
-    async settleRemovals({ id, body: { action } }) {
-      const count = await (await source(id)).settle(action);
+    crawlSummary: async (call) => (await source(call)).summary(),
+    clearCrawl: async (call) => (await source(call)).clear(),
+    crawlRows: async ({ table, query, ...call }) => (await source(call)).rows(table, query),
+    clearCrawlTable: async ({ table, ...call }) => (await source(call)).clear(table),
+    getCrawlItem: async ({ item, ...call }) => (await source(call)).item(item),
+    forgetCrawlItem: async ({ item, ...call }) => (await source(call)).forget(item),
+    changeCrawlItem: async ({ item, body, ...call }) => (await source(call)).change(item, body),
+    async settleRemovals({ body: { action }, ...call }) {
+      const count = await (await source(call)).settle(action);
       return action === 'confirm' ? { removed: count } : { removed: 0, discarded: count };
     },
-    explainUrl: async ({ id, query }) => (await source(id)).explain(query.url),
-    crawlJob: async ({ id }) => (await source(id)).job(),
-    setCrawlJob: async ({ id, body }) => (await source(id))[body.state === 'START' ? 'start' : 'stop'](),
-    crawlHistory: async ({ id }) => (await source(id)).history(),
+    explainUrl: async ({ query, ...call }) => (await source(call)).explain(query.url),
+    crawlJob: async (call) => (await source(call)).job(),
+    setCrawlJob: async ({ body, ...call }) => (await source(call))[body.state === 'START' ? 'start' : 'stop'](),
+    crawlHistory: async (call) => (await source(call)).history(),
   } satisfies Partial<Handlers>;
 }

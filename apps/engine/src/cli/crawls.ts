@@ -26,6 +26,7 @@ interface CrawlOptions extends CommonOptions {
   processor?: string;
   json?: boolean;
   status?: CrawlRowQuery['status'];
+  change?: CrawlRowQuery['change'];
   match?: string;
   nextFetch?: string;
   priority?: number;
@@ -53,11 +54,11 @@ function rowLine(row: CrawlRows['rows'][number]): string {
   return `${row.id}  ${row.reason}${row.parent ? ` Linked from ${row.parent}` : ''}`;
 }
 
-async function* rowLines(name: string, { source, status, match, json }: Call): AsyncIterable<string> {
+async function* rowLines(name: string, { source, status, change, match, json }: Call): AsyncIterable<string> {
   const part = match?.toLowerCase() ?? '';
   for (let cursor: string | null | undefined; cursor !== null; ) {
     // Matched here, since a search would count its hits in the whole table for every page.
-    const page = await source.rows(name, { status, limit: 1000, cursor });
+    const page = await source.rows(name, { status, change, limit: 1000, cursor });
     for (const row of page.rows)
       if (row.id.toLowerCase().includes(part)) yield json ? stringify(row) : harmless(rowLine(row));
     cursor = page.next;
@@ -171,7 +172,8 @@ export async function crawls(
     }
     const source = choose(sources, file, options.processor);
     const status = (await ACTIONS[action]({ ...options, source, file, subject })) ?? 0;
-    if (CHANGES[action]) await audited(engine, CHANGES[action], { file, detail: `processor: ${source.processor}` });
+    const detail = `processor: ${source.processor}${subject ? `, ${action === 'clear' ? 'table' : 'url'}: ${subject}` : ''}`;
+    if (CHANGES[action]) await audited(engine, CHANGES[action], { file, detail });
     return status;
   });
 }

@@ -11,6 +11,8 @@ const jsonObject = z.record(z.string(), z.unknown());
 export const CRAWL_TABLES = ['items', 'errors', 'skipped'] as const;
 export const crawlStatusSchema = z.enum(['pending', 'fetched', 'redirect', 'duplicate', 'error', 'excluded', 'gone']);
 
+const changeSchema = z.enum(['new', 'updated', 'unchanged', 'removed']);
+
 export const datasourceSchema = z.object({
   id: z.string(),
   created: time,
@@ -46,7 +48,7 @@ export const crawlItemSchema = z.object({
   status: crawlStatusSchema,
   reason: text.describe('Why it has this status, unless it is simply fetched.'),
   held: z.boolean().describe('Its removal waits to be confirmed.'),
-  change: z.enum(['new', 'updated', 'unchanged', 'removed']).nullable(),
+  change: changeSchema.nullable(),
   depth: count,
   parent: text,
   priority: count,
@@ -114,6 +116,7 @@ export const crawlItemChangeSchema = z.strictObject({
 
 export const crawlRowQuerySchema = z.object({
   status: z.enum([...crawlStatusSchema.options, 'held']).optional(),
+  change: changeSchema.optional().describe('What an item was found to be when it was last read.'),
   q: z.string().optional().describe('A part of the URL.'),
   limit: z.coerce.number().int().min(1).max(1000).default(100),
   cursor: z.string().optional(),

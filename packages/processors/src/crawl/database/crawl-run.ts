@@ -140,6 +140,13 @@ export class CrawlRun {
     return { ...item, status, reason, removal: { run: this.number, state: item.removal?.state ?? 'open', reason } };
   }
 
+  /** The row of an item that the settings no longer cover. Each run finds that anew, so a discarded removal stays so. */
+  leftOut(item: Item, reason: string): Item {
+    if (item.isKept && item.status === 'excluded') return { ...item, reason };
+    const next = this.withdrawn({ ...item, isKept: undefined }, 'excluded', reason);
+    return { ...next, removal: next.removal && { ...next.removal, isLeftOut: true } };
+  }
+
   /** The row of an item that could not be read. What is known of its content stands. */
   async failed(item: Item, { kind, message, httpStatus, attempts = 1 }: Failure): Promise<Item> {
     const time = new Date(this.now()).toISOString();

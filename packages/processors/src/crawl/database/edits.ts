@@ -48,7 +48,8 @@ export class CrawlEdits {
       const item = await database.items.get(id);
       if (item?.removal?.state !== 'held') continue;
       const removal = action === 'confirm' ? { ...item.removal, state: 'confirmed' as const } : undefined;
-      database.save({ ...item, removal }, item);
+      const isKept = (action === 'discard' && item.removal.isLeftOut) || undefined;
+      database.save({ ...item, removal, isKept }, item);
       await this.step();
     }
     const job = await database.job();

@@ -43,22 +43,24 @@ export function describeItem(item: Item): CrawlItem {
   };
 }
 
-/** `query.cursor` is a key of the table. Only a search by text has to read the whole table for its total. */
+/** `query.cursor` is a key of the table. Only a search by text or by change has to read the whole table for its total. */
 export async function listRows(database: CrawlDatabase, table: CrawlTable, query: CrawlRowQuery): Promise<CrawlRows> {
-  const { status, limit, cursor = '' } = query;
+  const { status, change, limit, cursor = '' } = query;
   const part = query.q?.toLowerCase();
+  const isSearch = Boolean(part || change);
   const { tables, statuses, heldRemovals } = database.totals;
   const ofStatus = status === 'held' ? heldRemovals : status && (statuses[status] ?? 0);
-  const known = part ? undefined : (ofStatus ?? tables[table]);
+  const known = isSearch ? undefined : (ofStatus ?? tables[table]);
   const page: CrawlRows = { total: known ?? 0, next: null, rows: [] };
   let last = '';
   let read = 0;
-  for await (const [key, row] of (database[table] as Rows<Item>).entries('', part ? '' : cursor)) {
-    if (!part && (page.next !== null || page.rows.length === known)) break;
+  for await (const [key, row] of (database[table] as Rows<Item>).entries('', isSearch ? '' : cursor)) {
+    if (!isSearch && (page.next !== null || page.rows.length === known)) break;
     if (++read % ROWS_PER_TURN === 0) await nextTurn();
     if (status && status !== (status === 'held' ? row.removal?.state : row.status)) continue;
     if (part && !row.id.toLowerCase().includes(part)) continue;
-    if (part) page.total++;
+    if (change && row.change !== change) continue;
+    if (isSearch) page.total++;
     if (key <= cursor) continue;
     if (page.rows.length === limit) page.next = last;
     else {

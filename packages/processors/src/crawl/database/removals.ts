@@ -22,26 +22,34 @@ async function* nominated({ database }: CrawlRun): AsyncIterable<Item & { remova
   }
 }
 
-async function tooMany({ database }: CrawlRun, origin: string, count: number): Promise<string | undefined> {
-  if (count < FEWEST_SUSPICIOUS) return undefined;
-  let delivered = 0;
-  for await (const [, item] of database.items.entries(origin && `${origin}/`.slice(0, 200))) {
-    if (item.isDelivered && ++delivered * SUSPICIOUS_SHARE >= count) return undefined;
-  }
-  return `${count} of ${delivered} at once looks like an outage`;
+interface Tally {
+  all: number;
+  leftOut: number;
 }
 
-/** Confirms this run's removals, but holds those of an origin that seems to be down. */
+async function tooMany({ database }: CrawlRun, origin: string, { all, leftOut }: Tally): Promise<string | undefined> {
+  if (all < FEWEST_SUSPICIOUS) return undefined;
+  let delivered = 0;
+  for await (const [, item] of database.items.entries(origin && `${origin}/`.slice(0, 200))) {
+    if (item.isDelivered && ++delivered * SUSPICIOUS_SHARE >= all) return undefined;
+  }
+  if (2 * leftOut > all) return `the settings have changed, and no longer cover ${leftOut} of ${delivered}`;
+  return `${all} of ${delivered} at once looks like an outage. A healthy run clears this`;
+}
+
+/** Confirms this run's removals, but holds those of an origin that seems to be down, or that loses many at once. */
 export async function* judgeRemovals(run: CrawlRun, guard: Guard): AsyncIterable<Chunk> {
-  const counts = new Map<string, number>();
+  const tallies = new Map<string, Tally>();
   for await (const { id, removal } of nominated(run)) {
     if (removal.run !== run.number || removal.state === 'confirmed') continue;
-    counts.set(originOf(id), (counts.get(originOf(id)) ?? 0) + 1);
+    const { all, leftOut } = tallies.get(originOf(id)) ?? { all: 0, leftOut: 0 };
+    tallies.set(originOf(id), { all: all + 1, leftOut: leftOut + Number(removal.isLeftOut === true) });
   }
   const held = new Set<string>();
   const holds: string[] = [];
-  for (const [origin, count] of counts) {
-    const why = (await guard.doubt(origin)) ?? (await tooMany(run, origin, count));
+  for (const [origin, tally] of tallies) {
+    const doubt = await guard.doubt(origin);
+    const why = doubt ? `${doubt}. A healthy run clears this` : await tooMany(run, origin, tally);
     if (why === undefined) continue;
     held.add(origin);
     holds.push(`The removal of ${guard.nameOf(origin)} is held: ${why}.`);
@@ -58,7 +66,7 @@ export async function* judgeRemovals(run: CrawlRun, guard: Guard): AsyncIterable
   }
   if (holds.length === 0) return;
   run.job.hold = holds.slice(0, 3).join(' ');
-  const advice = 'Confirm or discard that on the Crawls screen or with `millrace crawls`; a healthy run clears it.';
+  const advice = 'Confirm or discard that on the Crawls screen or with `millrace crawls`.';
   run.context.warn(REMOVALS_HELD, `${run.job.hold} ${advice}`);
 }
 

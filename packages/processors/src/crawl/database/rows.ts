@@ -10,6 +10,8 @@ export interface Removal {
   run: number;
   state: 'open' | 'held' | 'confirmed';
   reason: string;
+  /** It is not gone: the settings no longer cover it. */
+  isLeftOut?: boolean;
 }
 
 /** A URL or a file. Times are in milliseconds. Rows are never changed in place. */
@@ -62,6 +64,8 @@ export interface Item {
   /** Its last record may not have arrived, so it is sent again even if nothing has changed. */
   owed?: 'new' | 'updated';
   removal?: Removal;
+  /** The settings leave it out, and a person has discarded its removal. */
+  isKept?: boolean;
 }
 
 export interface Job extends Omit<CrawlJob, 'id'> {

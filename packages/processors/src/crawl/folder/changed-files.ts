@@ -13,6 +13,7 @@ import { CrawlRun } from '../database/crawl-run.ts';
 import { deliverRemovals, judgeRemovals } from '../database/removals.ts';
 import type { Item } from '../database/rows.ts';
 
+const NOT_MATCHED = 'The path no longer matches it.';
 const FOLDER_GONE = 'Its folder is gone.';
 
 type ReadInput = (input: Input, from: Cursor) => AsyncIterable<Omit<Chunk, 'position'> & { cursor: Cursor }>;
@@ -34,7 +35,7 @@ async function absenceOf(file: string): Promise<string> {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return FOLDER_GONE;
     throw error;
   }
-  return (await lstat(file).catch(ifAbsent))?.isFile() ? 'The path no longer matches it.' : 'It has been deleted.';
+  return (await lstat(file).catch(ifAbsent))?.isFile() ? NOT_MATCHED : 'It has been deleted.';
 }
 
 /** One run over a folder. */
@@ -69,7 +70,7 @@ class FolderRun {
       if (this.isDone(known)) continue;
       const item = { ...known, lastRun: run.number };
       const next = await absenceOf(item.id).then(
-        (reason) => run.withdrawn(item, 'excluded', reason),
+        (reason) => (reason === NOT_MATCHED ? run.leftOut(item, reason) : run.withdrawn(item, 'excluded', reason)),
         (error) => run.failed(item, { kind: 'file', message: this.faultOf(error, path.dirname(item.id)).message }),
       );
       if (next.status !== 'error') await database.strike('errors', item.id);

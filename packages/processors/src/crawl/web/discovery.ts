@@ -107,14 +107,16 @@ export class Discovery {
       } else {
         const { id } = known;
         const spelling = rules.normalise(id);
-        const reason =
+        const outside =
           rules.refusal(id, known.sitemap !== undefined) ??
           rules.tooDeep(known.depth) ??
-          (spelling === id ? undefined : `The settings now spell it ${spelling}.`) ??
-          (removesUnlinked ? 'Nothing links to it any more (removeUnlinked).' : undefined);
+          (spelling === id ? undefined : `The settings now spell it ${spelling}.`);
+        const reason = outside ?? (removesUnlinked ? 'Nothing links to it any more (removeUnlinked).' : undefined);
         const item = { ...known, lastRun: run.number, isUnlinked: true };
-        if (reason) database.save({ ...run.withdrawn(item, 'excluded', reason), duplicateOf: undefined }, known);
-        else frontier.add({ ...item, priority: known.ownPriority ?? rules.priorityOf(id) }, known);
+        if (reason) {
+          const excluded = outside ? run.leftOut(item, reason) : run.withdrawn(item, 'excluded', reason);
+          database.save({ ...excluded, duplicateOf: undefined }, known);
+        } else frontier.add({ ...item, priority: known.ownPriority ?? rules.priorityOf(id) }, known);
         // Exclusion may leave duplicates without their original, which the next sweep finds.
         hasQueued ||= !reason || known.isDelivered === true;
         if (!reason) await database.strike('skipped', id);
