@@ -1,4 +1,4 @@
-import type { Fragment, StreamSummary } from '@millrace/flow/api';
+import type { Fragment, MemberPage, StreamSummary } from '@millrace/flow/api';
 import type { Quad } from '@millrace/records/rdf-terms';
 import type { Context } from './context.ts';
 
@@ -17,6 +17,7 @@ export interface StreamStore {
     offset: number,
     limit: number,
   ): Promise<{ fragments: Fragment[]; total: number }>;
+  members(stream: string, fragment: string, offset: number, limit: number): Promise<MemberPage>;
   /** The document at `address/id`, or with no id the one at the stream's own address. */
   page(stream: string, address: string, id?: string): Promise<StreamPage | undefined>;
   close(): Promise<void>;

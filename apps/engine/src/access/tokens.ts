@@ -9,11 +9,11 @@ export const OWNER = 'owner';
 
 export const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
-/** What a browser keeps in place of a token. The token cannot be worked out from it. */
-export const sessionOf = (token: string): string => digest(`session ${token}`).toString('base64url');
+/** What stands for a token in the store. Tokens are 256 random bits, so a slow hash would add nothing. */
+export const hashOf = (token: string): string =>
+  digest(digest(`session ${token}`).toString('base64url')).toString('hex');
 
-/** Tokens are 256 random bits, so a slow hash would add nothing. */
-const keyOf = (session: string): Key => [...TOKENS, digest(session).toString('hex')];
+const keyOf = (hash: string): Key => [...TOKENS, hash];
 const nameKey = (name: string): Key => [...TOKEN_NAMES, name.toLowerCase()];
 
 /** The named tokens. The store has only their hashes, which sign nobody in. */
@@ -23,7 +23,7 @@ export class Tokens {
   async create({ name, role }: TokenRequest): Promise<Token & { token: string }> {
     const token = `mr_${randomBytes(32).toString('base64url')}`;
     const about: Token = { name, role, createdAt: new Date().toISOString() };
-    const key = keyOf(sessionOf(token));
+    const key = keyOf(hashOf(token));
     const writes = [[key, about] as const, [nameKey(name), key] as const];
     if (name.toLowerCase() !== OWNER && (await this.store.commit(writes, [[nameKey(name)]])))
       return { ...about, token };
@@ -43,7 +43,7 @@ export class Tokens {
   }
 
   /** Asks the store each time, since another process may have revoked it. */
-  find(session: string): Promise<Token | undefined> {
-    return this.store.get<Token>(keyOf(session));
+  find(hash: string): Promise<Token | undefined> {
+    return this.store.get<Token>(keyOf(hash));
   }
 }

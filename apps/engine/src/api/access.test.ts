@@ -4,7 +4,7 @@ import { get } from 'node:http';
 import { request } from 'node:https';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { routes } from '@millrace/flow/api';
+import { CALLER_HEADER, callerTag, routes } from '@millrace/flow/api';
 import { expect, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { makeCertificates } from '../../../../test-support/certificates.ts';
@@ -116,6 +116,37 @@ test('revoking a token ends its cookie and its open socket, and no other', async
   await tokenFor(server, 'wall', 'viewer');
   for (const headers of [{ cookie }, bearer(token)])
     expect((await server.call('GET flows', undefined, headers)).status).toBe(401);
+});
+
+test('signing out ends that cookie and its socket for good, and no other', async () => {
+  const server = await TestServer.start();
+  const [[cookie], [other]] = [(await signIn(server)).split(';'), (await signIn(server)).split(';')];
+  const socket = new WebSocket(`${server.origin.replace('http', 'ws')}/api/live`, { headers: { cookie } });
+  await once(socket, 'message');
+  const closed = once(socket, 'close');
+  expect((await server.call('POST sign-out', undefined, { cookie })).status).toBe(200);
+  expect((await closed)[0]).toBe(1008);
+  await server.restart();
+  await server.call('POST sign-in', { token: server.token }, { cookie });
+  expect((await server.call('GET me', undefined, { cookie })).status).toBe(401);
+  expect((await server.call('GET me', undefined, { cookie: other })).status).toBe(200);
+
+  const later = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 91 * 86_400_000);
+  const { status } = await server.call('GET me', undefined, { cookie: other }).finally(() => later.mockRestore());
+  expect(status).toBe(401);
+});
+
+test('a sign-in as someone else ends the earlier one, and a tab that expects that one cannot act', async () => {
+  const server = await TestServer.start({ 'a.json': FLOW });
+  const token = await tokenFor(server, 'Zoë', 'editor');
+  const [earlier] = (await signIn(server)).split(';');
+  const [cookie] = (await server.call('POST sign-in', { token }, { cookie: earlier })).headers
+    .get('set-cookie')
+    .split(';');
+  expect((await server.call('GET me', undefined, { cookie: earlier })).status).toBe(401);
+  const deleteAs = (caller) => server.call('DELETE flows/a', undefined, { cookie, [CALLER_HEADER]: callerTag(caller) });
+  expect((await deleteAs({ name: 'owner', role: 'owner' })).json.code).toBe('other_caller');
+  expect((await deleteAs({ name: 'Zoë', role: 'editor' })).status).toBe(200);
 });
 
 test('the audit list tells who changed or started what, without trials and refusals', async () => {

@@ -1,11 +1,17 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
-import { type Caller, type Access as Needed, notPermitted, permits } from '@millrace/flow/api';
-import { digest, OWNER, sessionOf, type Tokens } from '../access/tokens.ts';
+import {
+  CALLER_HEADER,
+  type Caller,
+  callerTag,
+  type Access as Needed,
+  notPermitted,
+  permits,
+} from '@millrace/flow/api';
+import { SESSION_SECONDS, type Sessions } from '../access/sessions.ts';
+import { digest, hashOf, OWNER, type Tokens } from '../access/tokens.ts';
 import { HttpError } from './http-error.ts';
-
-const COOKIE_SECONDS = 90 * 24 * 3600;
 
 const same = (a: string, b: string): boolean => timingSafeEqual(digest(a), digest(b));
 
@@ -21,16 +27,17 @@ export interface Visitor extends Caller {
 export class Access {
   /** Browsers share cookies among a host's ports, so each engine needs a name of its own. */
   private readonly cookieName: string;
-  private readonly ownerSession: string;
+  private readonly ownerHash: string;
 
   /** `hostNames` are the names, besides localhost, that the engine is reached by. */
   constructor(
     ownerToken: string,
     private readonly tokens: Tokens,
+    private readonly sessions: Sessions,
     private readonly hostNames: string[],
   ) {
     this.cookieName = `millrace_${digest(`name ${ownerToken}`).toString('hex', 0, 6)}`;
-    this.ownerSession = sessionOf(ownerToken);
+    this.ownerHash = hashOf(ownerToken);
   }
 
   /** Another site can point a name of its own at this machine, and would then count as the same origin. */
@@ -49,28 +56,58 @@ export class Access {
   }
 
   /** Who is calling. Throws unless that is at least what is needed. */
-  async admit({ headers }: IncomingMessage, needed: Needed): Promise<Visitor> {
-    const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
-    const cookie = new RegExp(`(?:^|;)\\s*${this.cookieName}=([\\w-]+)`).exec(headers.cookie ?? '')?.[1];
-    const program = bearer === undefined ? undefined : await this.callerOf(sessionOf(bearer));
-    const caller = program ?? (cookie === undefined ? undefined : await this.callerOf(cookie));
-    if (!caller) {
-      const advice = 'Open the link that "millrace serve" printed, or send a token as "Authorization: Bearer TOKEN".';
-      throw new HttpError(401, 'not_signed_in', `You are not signed in. ${advice}`);
-    }
+  async admit(request: IncomingMessage, needed: Needed): Promise<Visitor> {
+    const bearer = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+    const program = bearer === undefined ? undefined : await this.callerOf(hashOf(bearer));
+    const caller = program ?? (await this.browserCaller(request));
     if (!permits(caller.role, needed)) throw new HttpError(403, 'not_permitted', notPermitted(caller, needed));
     return { ...caller, via: program ? 'api' : 'editor' };
   }
 
-  /** The Set-Cookie header that signs a browser in. */
+  /** The Set-Cookie header that signs a browser in. Whoever else it was signed in as is signed out. */
   async signIn(token: string, request: IncomingMessage): Promise<string> {
-    if (await this.callerOf(sessionOf(token))) return this.cookie(sessionOf(token), COOKIE_SECONDS, request);
-    const message = 'This is not a token of this engine, or it was revoked. Open the link that the engine printed.';
-    throw new HttpError(401, 'wrong_token', message);
+    const hash = hashOf(token);
+    const caller = await this.callerOf(hash);
+    if (!caller) {
+      const message = 'This token was revoked, or is not one of this engine. Ask for a new link.';
+      throw new HttpError(401, 'wrong_token', message);
+    }
+    const earlier = this.cookieOf(request);
+    // The same link in a second tab leaves the first one connected.
+    const isSame = earlier !== undefined && (await this.sessions.find(earlier))?.token === hash;
+    if (!isSame) await this.signOut(request);
+    const cookie = await this.sessions.open(hash, caller.name, isSame ? earlier : undefined);
+    return this.cookie(cookie, SESSION_SECONDS, request);
   }
 
-  signOut(request: IncomingMessage): string {
+  /** Ends the browser's session, and answers with the Set-Cookie header that has it forget the cookie. */
+  async signOut(request: IncomingMessage): Promise<string> {
+    const cookie = this.cookieOf(request);
+    if (cookie !== undefined) await this.sessions.end(cookie);
     return this.cookie('', 0, request);
+  }
+
+  private cookieOf({ headers }: IncomingMessage): string | undefined {
+    return new RegExp(`(?:^|;)\\s*${this.cookieName}=([\\w-]+)`).exec(headers.cookie ?? '')?.[1];
+  }
+
+  private async browserCaller(request: IncomingMessage): Promise<Caller> {
+    const cookie = this.cookieOf(request);
+    const session = cookie === undefined ? undefined : await this.sessions.find(cookie);
+    if (!session) {
+      const advice = 'Open the link that "millrace serve" printed, or send a token as "Authorization: Bearer TOKEN".';
+      throw new HttpError(401, 'not_signed_in', `You are not signed in. ${advice}`);
+    }
+    const caller = await this.callerOf(session.token);
+    if (!caller)
+      throw new HttpError(401, 'token_revoked', `The token "${session.name}" was revoked. Ask for a new link.`);
+    // Tabs share the cookie, so a sign-in in one changes who all of them are.
+    const expected = request.headers[CALLER_HEADER];
+    if (expected !== undefined && expected !== callerTag(caller)) {
+      const who = caller.role === 'owner' ? 'the owner' : `"${caller.name}" (${caller.role})`;
+      throw new HttpError(401, 'other_caller', `Another tab has signed this browser in as ${who}.`);
+    }
+    return caller;
   }
 
   private cookie(session: string, seconds: number, { headers, socket }: IncomingMessage): string {
@@ -79,9 +116,9 @@ export class Access {
     return `${this.cookieName}=${session}; Path=/api; Max-Age=${seconds}; HttpOnly; SameSite=Strict${secure}`;
   }
 
-  private async callerOf(session: string): Promise<Caller | undefined> {
-    if (same(session, this.ownerSession)) return { name: OWNER, role: 'owner' };
-    const token = await this.tokens.find(session);
+  private async callerOf(hash: string): Promise<Caller | undefined> {
+    if (same(hash, this.ownerHash)) return { name: OWNER, role: 'owner' };
+    const token = await this.tokens.find(hash);
     return token && { name: token.name, role: token.role };
   }
 }

@@ -1,5 +1,6 @@
+import { own, parametersIn } from '@millrace/flow';
 import type { Evaluation, EvaluationRequest } from '@millrace/flow/api';
-import { PathError, plainText, RecordError, stringify, type Value } from '@millrace/records';
+import { getIn, PathError, plainText, RecordError, stringify, toValue, type Value } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
 import {
   compileCondition,
@@ -10,6 +11,7 @@ import {
   languageOf,
   Template,
 } from '@millrace/records/languages';
+import type { ServedFlows } from '../flows/served-flows.ts';
 import { batchOf } from '../preview/preview.ts';
 import type { Handlers } from './router.ts';
 
@@ -63,7 +65,22 @@ function evaluate(request: EvaluationRequest): Evaluation {
   }
 }
 
-export const expressionHandlers = {
-  evaluate: ({ body }) => evaluate(body),
-  listFunctions: functionReference,
-} satisfies Partial<Handlers>;
+export function expressionHandlers(flows: ServedFlows) {
+  return {
+    async evaluate({ body }) {
+      if (!body.setting) return evaluate(body);
+      const { flowId, flow, drafts, processor, path } = body.setting;
+      const { bound, secrets } = await flows.prepare(await flows.saved(flowId), flow, await flows.byFile(drafts));
+      const filled = getIn(toValue(own(bound.processors, processor)?.config ?? {}), path.map(String));
+      const text = filled === undefined ? '' : plainText(filled);
+      if (secrets.some((secret) => text.includes(secret))) return { language: 'text', usesSecret: true, results: [] };
+      // Validation tells of a parameter that has no value.
+      const isUnfilled = parametersIn(text).some((name) => parametersIn(body.text).includes(name));
+      if (filled === undefined || isUnfilled) return { language: 'text', results: [] };
+      return typeof filled === 'string'
+        ? evaluate({ ...body, text })
+        : { language: 'text', results: [resultOf(() => filled)] };
+    },
+    listFunctions: functionReference,
+  } satisfies Partial<Handlers>;
+}

@@ -37,6 +37,8 @@ export type Call<Name extends RouteName> = RouteParams<Name> & {
   caller: Routes[Name]['access'] extends 'anyone' ? undefined : Visitor;
   /** Fires when the client no longer waits for the answer. */
   signal: AbortSignal;
+  /** Tells the audit list which flow it concerns, where the path does not. */
+  concerns(flow: string): void;
 };
 
 type Answer<Name extends RouteName> = Routes[Name]['response'] extends string ? Download : RouteResponse<Name>;
@@ -96,8 +98,8 @@ export function apiRouter(handlers: Handlers, access: Access, audit: (deed: Deed
   router.post(signIn.path, admit(signIn.access), readText(MAX_SIGN_IN_BYTES), async (request, response) => {
     response.set('Set-Cookie', await access.signIn(bodyOf(request, signIn.body).token, request)).json({});
   });
-  router.post(signOut.path, admit(signOut.access), (request, response) => {
-    response.set('Set-Cookie', access.signOut(request)).json({});
+  router.post(signOut.path, admit(signOut.access), async (request, response) => {
+    response.set('Set-Cookie', await access.signOut(request)).json({});
   });
 
   for (const [name, handle] of Object.entries(handlers) as [RouteName, (call: object) => unknown][]) {
@@ -115,8 +117,10 @@ export function apiRouter(handlers: Handlers, access: Access, audit: (deed: Deed
       const { caller } = response.locals;
       const query = route.query && checked(route.query, { ...request.query }, 'The query');
       const body = route.body && bodyOf(request, route.body);
-      const result = await handle({ ...request.params, query, body, caller, signal: waiting.signal });
-      const deed = isAudited(route) && deedOf(name, caller, parts, body, result);
+      const named = { ...request.params };
+      const concerns = (flow: string): unknown => Object.assign(named, { flow });
+      const result = await handle({ ...request.params, query, body, caller, signal: waiting.signal, concerns });
+      const deed = isAudited(route) && deedOf(name, caller, named, body, result);
       if (deed) await audit(deed);
       await answer(route, result, response);
     });

@@ -4,6 +4,7 @@ import { devNull, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { type Deed, noteDeed } from '../access/audit.ts';
 import { type Confinement, confineTo, refusalOf } from '../access/confinement.ts';
+import { Sessions } from '../access/sessions.ts';
 import { type Certificate, readCertificate, type TlsFiles } from '../access/tls.ts';
 import { Tokens } from '../access/tokens.ts';
 import type { Engine } from '../engine.ts';
@@ -25,6 +26,7 @@ import { compositionHandlers } from './composition-handlers.ts';
 import { crawlHandlers } from './crawl-handlers.ts';
 import { documentHandlers } from './document-handlers.ts';
 import { expressionHandlers } from './expression-handlers.ts';
+import { importHandlers } from './import-handlers.ts';
 import { operatingHandlers } from './operating-handlers.ts';
 import { runningHandlers } from './running-handlers.ts';
 import { ApiServer } from './server.ts';
@@ -60,8 +62,8 @@ export interface Serving {
 
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 
-function folderToServe(named: string | undefined): string {
-  if (named === undefined) return resolve(isFolder('flows') ? 'flows' : '.');
+async function folderToServe({ folder: named, print }: ServingOptions, templates: Templates): Promise<string> {
+  if (named === undefined) return templates.workingFolder(resolve(isFolder('flows') ? 'flows' : '.'), print);
   if (isFolder(named)) return resolve(named);
   throw new UserError(
     'invalid',
@@ -105,7 +107,9 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
   const { print } = options;
   // To Node, an empty host means every address.
   const host = options.host || '127.0.0.1';
-  const folder = folderToServe(options.folder);
+  const installed = millracePackage().folder;
+  const templates = new Templates(join(installed, 'flows'), engine.registry);
+  const folder = await folderToServe(options, templates);
   const certificate = readCertificate(options);
   engine.confinement = confinementFor(folder, engine, options);
   const flows = new ServedFlows(folder, engine, print);
@@ -121,7 +125,6 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
   const isExposed = !/^(localhost|127\.[\d.]+|::1)$/i.test(host);
   const listed = engine.environment.MILLRACE_ALLOWED_HOSTS?.match(/[^\s,]+/g) ?? [];
   const publicUrl = engine.environment.MILLRACE_PUBLIC_URL;
-  const installed = millracePackage().folder;
   const streams = new StreamStores(flows);
   let server: ApiServer | undefined;
   let leaseCheck: NodeJS.Timeout | undefined;
@@ -154,7 +157,6 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
 
   try {
     const token = await privateKey(join(engine.data.path, 'token'));
-    const templates = new Templates(join(installed, 'flows'), engine.registry);
     const tokens = new Tokens(engine.store);
     server = new ApiServer({
       handlers: {
@@ -164,12 +166,17 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
         ...crawlHandlers(flows),
         ...streamHandlers(streams),
         ...operatingHandlers(flows, tokens, monitor),
-        ...expressionHandlers,
+        ...importHandlers(flows),
+        ...expressionHandlers(flows),
       },
       audit,
       certificate,
       published: publishedRouter(streams, publicUrl),
-      access: new Access(token, tokens, [host, ...listed, ...(isExposed ? [hostname()] : [])]),
+      access: new Access(token, tokens, new Sessions(engine.store), [
+        host,
+        ...listed,
+        ...(isExposed ? [hostname()] : []),
+      ]),
       statuses: () => flows.statuses(),
       editorFolder: join(installed, 'dist', 'web'),
       report: (error) => print(`A request failed: ${(error as Error).stack}`, { level: 'error' }),

@@ -55,3 +55,21 @@ test("copies just what a template reads, and keeps the user's files", async () =
   await templates.unpack('store', target);
   expect(fs.existsSync(join(target, 'mongo-seed/db.c.jsonl'))).toBe(true);
 });
+
+test('the examples are served as a copy, so that editing or deleting one changes no template', async () => {
+  const root = folderWith({});
+  const shipped = join(root, 'flows');
+  fs.cpSync(examples(), shipped, { recursive: true });
+  const templates = new Templates(shipped, builtIn, ['copy', 'store']);
+  const [before, printed] = [await templates.list(), []];
+  const served = await templates.workingFolder(shipped, (line) => printed.push(line));
+  expect(fs.readdirSync(served).sort()).toEqual(['copy.json', 'data', 'mongo-seed', 'store.json']);
+  expect(printed).toEqual([expect.stringContaining('besides the examples: my-own.')]);
+
+  fs.rmSync(join(served, 'copy.json'));
+  fs.writeFileSync(join(served, 'store.json'), '{"millrace": 1}');
+  expect(await templates.workingFolder(shipped, () => {})).toBe(served);
+  expect(fs.existsSync(join(served, 'copy.json'))).toBe(false);
+  expect(await templates.list()).toEqual(before);
+  expect(await templates.workingFolder(root, () => {})).toBe(root);
+});

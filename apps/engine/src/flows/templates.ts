@@ -1,16 +1,19 @@
-import { existsSync } from 'node:fs';
-import { cp } from 'node:fs/promises';
-import { isAbsolute, join, normalize } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { cp, mkdir, rename, rm } from 'node:fs/promises';
+import { dirname, isAbsolute, join, normalize } from 'node:path';
 import { type Catalogue, extractSecrets, type Flow, leavesOf, partsOf } from '@millrace/flow';
 import type { Template } from '@millrace/flow/api';
 import { type Registry, SAMPLE_FOLDER } from '@millrace/processors';
+import type { Print } from '../log.ts';
 import { UserError } from '../user-error.ts';
 import { usesDefaultMongo, usesSampleSite } from './fallbacks.ts';
-import { jsonFiles, readFlowFile } from './flow-files.ts';
+import { jsonFiles, mentionsFlowKey, readFlowFile } from './flow-files.ts';
 import { prepareFlow } from './prepare.ts';
 
 const MONGO_SEED = 'mongo-seed';
-/** Named here, since `npm start` serves the examples' folder, and the user's own flows join them there. */
+/** Beside the examples' folder, and ignored by git. */
+const WORKING_FOLDER = 'my-flows';
+/** Named here, since people may keep flows of their own in the examples' folder. */
 const EXAMPLES = [
   'enrich-orders',
   'mirror-site',
@@ -61,6 +64,35 @@ export class Templates {
     }
     // A relative $schema would point at nothing from the new place.
     return { ...template.flow, $schema: undefined };
+  }
+
+  /** The folder to serve in place of a default one. In a checkout that is the templates' own, which get a copy to work on. */
+  async workingFolder(wanted: string, print: Print): Promise<string> {
+    if (!existsSync(this.folder) || realpathSync(wanted) !== realpathSync(this.folder)) return wanted;
+    const target = join(dirname(wanted), WORKING_FOLDER);
+    if (!existsSync(target)) await this.copyAll(target);
+    const others: string[] = [];
+    for (const file of await jsonFiles(this.folder)) {
+      if (!this.ids.includes(file.id) && !file.id.endsWith('.test') && (await mentionsFlowKey(file)))
+        others.push(file.id);
+    }
+    if (others.length > 0) {
+      const advice = 'To serve them, with their queues and secrets, name that folder: npm start -- flows';
+      print(`${wanted} has flows besides the examples: ${others.join(', ')}. ${advice}`, { level: 'warn' });
+    }
+    return target;
+  }
+
+  private async copyAll(target: string): Promise<void> {
+    // Half a copy would later pass for one whose other flows were deleted.
+    const partial = `${target}.partial`;
+    await rm(partial, { recursive: true, force: true });
+    await mkdir(partial);
+    for (const { id } of await this.list()) {
+      await this.unpack(id, partial);
+      await cp(join(this.folder, `${id}.json`), join(partial, `${id}.json`));
+    }
+    await rename(partial, target);
   }
 
   private samplesOf(flow: Flow): string[] {

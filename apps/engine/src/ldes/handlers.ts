@@ -1,5 +1,5 @@
 import { PUBLISHED_PATH, type StreamStoreSummary } from '@millrace/flow/api';
-import { Fault } from '@millrace/processors';
+import { Fault, type StreamStore } from '@millrace/processors';
 import type { Handlers } from '../api/router.ts';
 import { UserError } from '../user-error.ts';
 import type { StoringProcessor, StreamStores } from './stream-stores.ts';
@@ -24,15 +24,24 @@ async function summaryOf(storing: StoringProcessor): Promise<StreamStoreSummary>
 
 /** What the editor shows of stored streams, whether they are published or not. */
 export function streamHandlers(stores: StreamStores) {
+  async function read<Result>(
+    flow: string,
+    processor: string,
+    ask: (store: StreamStore) => Promise<Result>,
+  ): Promise<Result> {
+    const storing = (await stores.all()).find((it) => it.flow === flow && it.processor === processor);
+    if (!storing)
+      throw new UserError('not_found', 'not_found', `"${processor}" in the flow ${flow} stores no streams.`);
+    return ask(await storing.open()).catch((error) => {
+      throw new UserError('failed', 'streams_unreadable', reasonOf(error, storing));
+    });
+  }
+
   return {
     listStreams: async () => Promise.all((await stores.all()).map(summaryOf)),
-    async listFragments({ flow, processor, query: { stream, parent, offset, limit } }) {
-      const storing = (await stores.all()).find((it) => it.flow === flow && it.processor === processor);
-      if (!storing)
-        throw new UserError('not_found', 'not_found', `"${processor}" in the flow ${flow} stores no streams.`);
-      return (await storing.open()).fragments(stream, parent, offset, limit).catch((error) => {
-        throw new UserError('failed', 'streams_unreadable', reasonOf(error, storing));
-      });
-    },
+    listFragments: ({ flow, processor, query: { stream, parent, offset, limit } }) =>
+      read(flow, processor, (store) => store.fragments(stream, parent, offset, limit)),
+    listMembers: ({ flow, processor, query: { stream, fragment, offset, limit } }) =>
+      read(flow, processor, (store) => store.members(stream, fragment, offset, limit)),
   } satisfies Partial<Handlers>;
 }

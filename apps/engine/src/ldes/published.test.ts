@@ -38,6 +38,17 @@ test('a stream is public only while its flow says so, and no other stream of its
   await expect.poll(async () => (await get('flour/root')).status).toBe(404);
 });
 
+test('those who are signed in can list the members of a private stream', async () => {
+  await store(sack(1), sack(2), sack(3));
+  const { server } = await serving({});
+  const path = `flows/mill/processors/store/members?${new URLSearchParams({ stream, fragment: 'root/_time-1/' })}`;
+  const { members, total } = await server.get(path);
+  expect([members.length, total]).toEqual([2, 2]);
+  for (const { id, rdf } of members) expect(rdf).toContain(`<${id}>`);
+  expect(await server.get(`${path}&offset=1`)).toEqual({ members: members.slice(1), total });
+  expect((await server.call(`GET ${path}`, undefined, {})).status).toBe(401);
+});
+
 test('a page is the same in five formats, and changes its ETag only with its content', async () => {
   await store(sack(1), sack(2), sack(3));
   const { get } = await serving();

@@ -6,7 +6,7 @@ export interface PastStep {
   ref: StepRef;
   /** The step that its records left last, if that has not expired. */
   previous: PastStep | undefined;
-  trace: Pick<Trace, 'time' | 'version'> & { run?: number };
+  trace: Pick<Trace, 'time' | 'version' | 'run'>;
   step: TraceStep;
   input: Batch;
   edit: Edit;

@@ -15,6 +15,11 @@ export function notPermitted({ name }: Caller, needed: Access): string {
     : `"${name}" is a viewer, who can look but not change, start, preview or test anything.`;
 }
 
+/** With this header, a browser's request is refused unless the cookie is that of the caller whose tag it has. */
+export const CALLER_HEADER = 'millrace-caller';
+
+export const callerTag = ({ role, name }: Caller): string => `${role} ${encodeURIComponent(name)}`;
+
 export const callerSchema = z.object({ name: z.string(), role: z.enum(['viewer', 'editor', 'owner']) });
 
 export const tokenRequestSchema = z.strictObject({
@@ -56,7 +61,7 @@ export const accessRoutes = {
     method: 'POST',
     path: '/api/sign-out',
     access: 'viewer',
-    summary: 'Has the browser forget its cookie.',
+    summary: "Ends the cookie's session, so that it is refused from now on.",
     response: z.object({}),
   },
   listTokens: {

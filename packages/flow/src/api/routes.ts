@@ -8,6 +8,7 @@ import { crawlRoutes } from './crawls.ts';
 import { documentRoutes } from './document-routes.ts';
 import { serviceCheckSchema, serviceSummarySchema } from './documents.ts';
 import { evaluationRequestSchema, evaluationSchema, functionReferenceSchema } from './expressions.ts';
+import { importRoutes } from './import-routes.ts';
 import { provenanceRoutes } from './provenance-routes.ts';
 import { previewRequestSchema, previewSchema } from './records.ts';
 import { runningRoutes } from './running-routes.ts';
@@ -117,6 +118,7 @@ export const routes = {
     response: 'text/plain; version=0.0.4',
   },
   ...documentRoutes,
+  ...importRoutes,
   ...runningRoutes,
   ...provenanceRoutes,
   ...accessRoutes,

@@ -28,6 +28,19 @@ const fragmentSchema = z.object({
   conditions: z.array(z.string()).describe('What its parent promises of the members in and under it.'),
 });
 
+const memberPageSchema = z.object({
+  members: z.array(
+    z.object({ id: z.string(), rdf: z.string().optional().describe('As TriG, unless it is not stored.') }),
+  ),
+  total: z.number(),
+});
+
+const paging = {
+  offset: z.coerce.number().int().min(0).default(0),
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+};
+
+export type MemberPage = z.infer<typeof memberPageSchema>;
 export type StreamSummary = z.infer<typeof streamSummarySchema>;
 export type StreamStoreSummary = z.infer<typeof streamStoreSchema>;
 export type Fragment = z.infer<typeof fragmentSchema>;
@@ -48,9 +61,16 @@ export const streamRoutes = {
     query: z.object({
       stream: z.string(),
       parent: z.string().optional(),
-      offset: z.coerce.number().int().min(0).default(0),
-      limit: z.coerce.number().int().min(1).max(1000).default(100),
+      ...paging,
     }),
     response: z.object({ fragments: z.array(fragmentSchema), total: z.number() }),
+  },
+  listMembers: {
+    method: 'GET',
+    path: '/api/flows/:flow/processors/:processor/members',
+    access: 'viewer',
+    summary: 'The members of one fragment of a stream, whether it is published or not.',
+    query: z.object({ stream: z.string(), fragment: z.string(), ...paging }),
+    response: memberPageSchema,
   },
 } as const satisfies Record<string, Route>;

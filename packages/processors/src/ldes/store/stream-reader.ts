@@ -1,5 +1,6 @@
-import type { Fragment, StreamSummary } from '@millrace/flow/api';
+import type { Fragment, MemberPage, StreamSummary } from '@millrace/flow/api';
 import { grouped, iri, isBlank, parseRdf, RDF, shortTerm, type Term, textOf } from '@millrace/records/rdf';
+import { toTrig } from '@millrace/records/rdf-text';
 import type { Context } from '../../context.ts';
 import type { StreamPage, StreamStore } from '../../definition.ts';
 import { type StreamDescription, streamProperty } from '../sds/metadata.ts';
@@ -101,6 +102,15 @@ export class StoredStreams implements StreamStore {
         return { id, members, children, immutable, conditions: relations.flatMap(conditionOf) };
       });
       return { fragments, total: links.length };
+    });
+  }
+
+  members(streamId: string, fragment: string, offset: number, limit: number): Promise<MemberPage> {
+    return this.connection.use(async ({ index, data }) => {
+      const all = (await index.findOne({ streamId, id: fragment }, { projection: { members: 1 } }))?.members ?? [];
+      const shown = all.slice(offset, offset + limit);
+      const texts = new Map((await findByIds(data, shown)).map((it) => [it.id, toTrig(parseRdf(it.data))]));
+      return { members: shown.map((id) => ({ id, rdf: texts.get(id) })), total: all.length };
     });
   }
 
