@@ -52,6 +52,7 @@ test('a viewer looks but cannot act, until the owner revokes the token', async (
   await page.getByRole('button', { name: 'Revoke wall' }).click();
   await page.getByRole('dialog').getByRole('button', { name: 'Revoke' }).click();
   await expect(other.getByRole('heading', { name: 'Sign in to Millrace' })).toBeVisible();
+  await expect(other.getByText('The token "wall" was revoked.')).toBeVisible();
   await other.context().close();
 
   await page.getByRole('link', { name: 'Flows' }).click();

@@ -60,6 +60,16 @@ test('a changed site is recrawled, and tells why one page is gone and another wa
   await editor.checkScreen('crawls-lookup');
   await expect.poll(titles).toEqual(['Dressing, revised', 'The mill handbook', 'The race', 'The stones', 'The wheel']);
 
+  await page.getByRole('radio', { name: /^All/ }).click();
+  await page.getByRole('radio', { name: 'Updated' }).click();
+  await expect(rows).toHaveText([/dressing\.html/]);
+
+  // The copy comes first in the list, and has never run.
+  engine.write('a-copy.json', { ...JSON.parse(engine.read('mirror-site.json')), name: 'A copy' });
+  await page.reload();
+  await expect(page.getByRole('combobox', { name: 'Crawl' })).not.toContainText('A copy');
+  await expect(rows).toHaveText([/dressing\.html/]);
+
   await page.getByRole('searchbox').fill(`${SITE}never-linked.html`);
   await expect(answer).toContainText('no crawled page or sitemap has led to it');
   await page.getByRole('searchbox').fill(`${SITE}race.html`);

@@ -38,6 +38,13 @@ test('a CSV file becomes a public stream, with a tree of fragments and readable 
   const pages = stream.getByRole('listitem').filter({ hasText: /^time-/ });
   await expect(pages).toHaveText([/00:00 UTC.*09:00 UTC10 membersClosed/, /10 membersClosed/, /4 membersOpen/]);
   await editor.checkScreen('streams');
+  await pages.last().getByRole('button', { name: '4 members' }).click();
+  const members = page.getByRole('list', { name: 'Members' }).getByRole('button');
+  await expect(members).toHaveCount(4);
+  await members.last().click();
+  await expect(region(page, 'Statements')).toContainText(`<${await members.last().innerText()}>`);
+  await editor.checkScreen('stream-members');
+  await page.keyboard.press('Escape');
   const address = await pages.last().getByRole('link').getAttribute('href');
   expect(await (await fetch(new URL(address ?? '', engine.link))).text()).toContain('tree:member');
 

@@ -12,8 +12,11 @@ import { createRoot } from 'react-dom/client';
 import { App } from './app/app.tsx';
 import { startSession } from './app/session.ts';
 import { followTheme } from './app/theme.ts';
+import { actOncePerGesture, followFocus } from './ui/index.ts';
 
 followTheme();
+followFocus();
+actOncePerGesture();
 startSession();
 createRoot(document.getElementById('root') as HTMLElement).render(
   <StrictMode>

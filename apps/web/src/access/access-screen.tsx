@@ -4,16 +4,16 @@ import type { ReactElement } from 'react';
 import { api } from '../api/client.ts';
 import { Button, Screen, toastError } from '../ui/index.ts';
 import { AuditList } from './audit-list.tsx';
-import { caller, isViewer } from './caller.ts';
+import { caller, callerInWords, isViewer } from './caller.ts';
 import { TokenList } from './token-list.tsx';
 
 const signOut = (): unknown => api('signOut').then(() => location.reload(), toastError);
 
 export default function AccessScreen(): ReactElement {
-  const { name, role } = caller;
+  const { role } = caller;
   const actions = (
     <>
-      <span className="muted">Signed in as {role === 'owner' ? 'the owner' : `“${name}” (${role})`}</span>
+      <span className="muted">Signed in as {callerInWords()}</span>
       <Button icon={LogOut} onClick={signOut}>
         Sign out
       </Button>

@@ -24,12 +24,14 @@ export function AuditList(): ReactElement {
         <h2 className="grow">Who changed or started what</h2>
         <IconButton
           icon={ChevronLeft}
+          repeats
           label="Newer"
           disabled={starts.length === 0}
           onClick={() => setStarts(starts.slice(0, -1))}
         />
         <IconButton
           icon={ChevronRight}
+          repeats
           label="Older"
           disabled={!more}
           onClick={() => setStarts([...starts, entries.at(-1)?.number ?? 0])}

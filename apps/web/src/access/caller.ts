@@ -5,4 +5,7 @@ export const caller: Caller = { name: '', role: 'viewer' };
 
 export const isViewer = (): boolean => caller.role === 'viewer';
 
+export const callerInWords = (): string =>
+  caller.role === 'owner' ? 'the owner' : `“${caller.name}” (${caller.role})`;
+
 export const ONLY_LOOKING = 'A viewer can look, but not change, start, preview or test anything.';

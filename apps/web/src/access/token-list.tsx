@@ -1,12 +1,23 @@
-import type { TokenRequest } from '@millrace/flow/api';
-import { useMutation } from '@tanstack/react-query';
+import type { RouteResponse, TokenRequest } from '@millrace/flow/api';
 import { Copy, Plus } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { api } from '../api/client.ts';
 import { Pending } from '../api/pending.tsx';
 import { invalidate, useApi } from '../api/queries.ts';
 import { copyText } from '../records/field-menu.ts';
-import { Badge, Button, confirm, Dialog, Field, Input, Segments, TimeAgo, toast, toastError } from '../ui/index.ts';
+import {
+  Badge,
+  Button,
+  confirm,
+  Dialog,
+  Field,
+  Input,
+  Segments,
+  TimeAgo,
+  toast,
+  toastError,
+  useAction,
+} from '../ui/index.ts';
 
 const ROLES = [
   { value: 'viewer', label: 'Viewer' },
@@ -44,10 +55,10 @@ function Copyable({ label, help, text }: { label: string; help: string; text: st
 
 function NewTokenDialog({ onClose }: { onClose: () => void }): ReactElement {
   const [{ name, role }, setRequest] = useState<TokenRequest>({ name: '', role: 'viewer' });
-  const { mutate, data, error, isPending } = useMutation({
-    mutationFn: () => api('createToken', { body: { name: name.trim(), role } }),
-    onSuccess: () => invalidate('listTokens', 'listAudit'),
-    gcTime: 0,
+  const [data, setData] = useState<RouteResponse<'createToken'>>();
+  const making = useAction(async () => {
+    setData(await api('createToken', { body: { name: name.trim(), role } }));
+    invalidate('listTokens', 'listAudit');
   });
   if (data) {
     const done = (
@@ -73,7 +84,7 @@ function NewTokenDialog({ onClose }: { onClose: () => void }): ReactElement {
   const footer = (
     <>
       <Button onClick={onClose}>Cancel</Button>
-      <Button type="submit" form="new-token" variant="primary" busy={isPending} disabled={!name.trim()}>
+      <Button type="submit" form="new-token" variant="primary" busy={making.isBusy} disabled={!name.trim()}>
         Make token
       </Button>
     </>
@@ -85,10 +96,14 @@ function NewTokenDialog({ onClose }: { onClose: () => void }): ReactElement {
         className="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          if (!isPending) mutate();
+          making.run();
         }}
       >
-        <Field label="Name" help="Who or what it is for. Versions and the audit list show it." error={error?.message}>
+        <Field
+          label="Name"
+          help="Who or what it is for. Versions and the audit list show it."
+          error={making.error?.message}
+        >
           {(control) => (
             <Input {...control} value={name} onChange={({ target }) => setRequest({ name: target.value, role })} />
           )}

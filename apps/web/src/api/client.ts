@@ -1,6 +1,8 @@
 import type { Problem } from '@millrace/flow';
 import {
   type ApiErrorBody,
+  CALLER_HEADER,
+  callerTag,
   notPermitted,
   permits,
   type RouteBody,
@@ -30,7 +32,8 @@ export class ApiError extends Error {
   }
 }
 
-export const useSignedOut = create<boolean>(() => false);
+/** Why the engine no longer takes this tab for whom it was signed in as. */
+export const useSignedOut = create<ApiError | undefined>(() => undefined);
 
 /** A route's path parameters by name, with its `query` and `body`. */
 export type ApiRequest<Name extends RouteName> = RouteParams<Name> &
@@ -86,7 +89,10 @@ export async function api<Name extends RouteName>(name: Name, ...given: Argument
     response = await fetch(apiUrl(name, ...given), {
       method: route.method,
       signal,
-      ...(body !== undefined && { body: stringify(body), headers: { 'content-type': 'application/json' } }),
+      // A secret that is typed as the page is left must still arrive.
+      keepalive: (name as string) === 'keepSecret',
+      headers: { 'content-type': 'application/json', ...(caller.name && { [CALLER_HEADER]: callerTag(caller) }) },
+      body: body === undefined ? undefined : stringify(body),
     });
     text = await response.text();
   } catch (error) {
@@ -96,8 +102,12 @@ export async function api<Name extends RouteName>(name: Name, ...given: Argument
       message: 'The engine does not answer. Check that it is running.',
     });
   }
-  if (response.status === 401) useSignedOut.setState(true, true);
-  if (!response.ok) throw new ApiError(response.status, errorBody(response, text));
+  if (!response.ok) {
+    const error = new ApiError(response.status, errorBody(response, text));
+    // A link that is refused leaves the browser's own sign-in as it was.
+    if (error.status === 401 && name !== 'signIn') useSignedOut.setState(error, true);
+    throw error;
+  }
   if (response.status === 204) return undefined as RouteResponse<Name>;
   return (typeof route.response === 'string' ? text : parseJson(text)) as RouteResponse<Name>;
 }

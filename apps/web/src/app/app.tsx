@@ -66,7 +66,8 @@ function Shell(): ReactElement {
 
 export function App(): ReactElement | null {
   const { phase } = useSession();
-  if (useSignedOut()) return <SignInScreen />;
+  const refusal = useSignedOut();
+  if (refusal) return <SignInScreen refusal={refusal} />;
   if (phase === 'loading') return null;
   if (phase === 'unreachable') {
     return (

@@ -1,8 +1,9 @@
 import { create } from 'zustand';
-import { caller } from '../access/caller.ts';
+import { caller, callerInWords } from '../access/caller.ts';
 import { ApiError, api, useSignedOut } from '../api/client.ts';
 import { loadCatalogue } from '../catalogue/catalogue.ts';
 import { connectLive } from '../live/live-store.ts';
+import { toastError } from '../ui/index.ts';
 
 const RETRY_MS = 1000;
 
@@ -24,9 +25,11 @@ async function load(): Promise<void> {
 
 export async function signIn(token: string): Promise<void> {
   await api('signIn', { body: { token } });
-  // What is drawn and cached is for whoever was signed in before.
-  if (useSession.getState().phase === 'ready' && (await api('whoAmI')).name !== caller.name) return location.reload();
-  useSignedOut.setState(false, true);
+  if (useSession.getState().phase === 'ready') {
+    // What is drawn and cached is for whoever was signed in before, and this is refused for anyone else.
+    if (!(await api('whoAmI').catch(() => false))) return location.reload();
+  }
+  useSignedOut.setState(undefined, true);
   await load();
 }
 
@@ -34,18 +37,21 @@ export function tokenIn(link: string): string | undefined {
   return /#token=([^&\s]+)/.exec(link)?.[1];
 }
 
-function signInFromAddress(): void {
+async function signInFromAddress(): Promise<void> {
   const token = tokenIn(location.hash);
-  if (!token) return void load();
+  if (!token) return load();
   history.replaceState(null, '', location.pathname + location.search);
-  // An old link does no harm while the cookie is still good.
-  signIn(token).catch(() => {
-    useSignedOut.setState(false, true);
-    return load();
-  });
+  try {
+    await signIn(token);
+  } catch (error) {
+    await load();
+    if (!(error instanceof ApiError) || error.status !== 401) return;
+    if (useSignedOut.getState()) useSignedOut.setState(error, true);
+    else toastError(`${error.message} You are still signed in as ${callerInWords()}.`);
+  }
 }
 
 export function startSession(): void {
   addEventListener('hashchange', signInFromAddress);
-  signInFromAddress();
+  void signInFromAddress();
 }

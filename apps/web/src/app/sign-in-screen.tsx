@@ -1,10 +1,25 @@
 import { type ReactElement, useState } from 'react';
-import { Button, Field, Input, usePageTitle } from '../ui/index.ts';
+import type { ApiError } from '../api/client.ts';
+import { Banner, Button, Field, Input, useAction, usePageTitle } from '../ui/index.ts';
 import { signIn, tokenIn } from './session.ts';
 
-export function SignInScreen(): ReactElement {
+function Reason({ refusal: { code, message } }: { refusal: ApiError }): ReactElement | null {
+  if (code === 'not_signed_in') return null;
+  const goOn = code === 'other_caller' && (
+    <Button small onClick={() => location.reload()}>
+      Continue
+    </Button>
+  );
+  return (
+    <Banner inset tone="warn" actions={goOn}>
+      {message}
+    </Banner>
+  );
+}
+
+export function SignInScreen({ refusal }: { refusal: ApiError }): ReactElement {
   const [link, setLink] = useState('');
-  const [error, setError] = useState<string>();
+  const signingIn = useAction(() => signIn(tokenIn(link) ?? link.trim()));
   usePageTitle('Sign in');
   return (
     <main className="sign-in">
@@ -12,7 +27,7 @@ export function SignInScreen(): ReactElement {
         className="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          signIn(tokenIn(link) ?? link.trim()).catch((refusal: Error) => setError(refusal.message));
+          signingIn.run();
         }}
       >
         <img src="/logo.svg" alt="" width={36} height={36} />
@@ -23,7 +38,8 @@ export function SignInScreen(): ReactElement {
             that you were given works too.
           </p>
         </div>
-        <Field label="Sign-in link" error={error}>
+        <Reason refusal={refusal} />
+        <Field label="Sign-in link" error={signingIn.error?.message}>
           {(control) => (
             <Input
               {...control}
@@ -34,7 +50,7 @@ export function SignInScreen(): ReactElement {
             />
           )}
         </Field>
-        <Button type="submit" variant="primary" disabled={!link.trim()}>
+        <Button type="submit" variant="primary" busy={signingIn.isBusy} disabled={!link.trim()}>
           Sign in
         </Button>
       </form>

@@ -20,13 +20,14 @@ import { problemsOf, shownState } from './processor-state.ts';
 
 const MINIMAP = { width: 144, height: 88 };
 
-function CommandButton({ command }: { command: Command }): ReactElement {
+function CommandButton({ command, repeats }: { command: Command; repeats?: boolean }): ReactElement {
   const { icon, label, keys, run } = command;
   return (
     <IconButton
       icon={icon}
       label={label}
       keys={keys}
+      repeats={repeats}
       disabled={isViewer() && !isEnabled(command)}
       onClick={() => run()}
     />
@@ -65,9 +66,9 @@ export function Toolbars(): ReactElement {
         )}
       </div>
       <div className="canvas-bar at-bottom">
-        <CommandButton command={commands.zoomOut} />
+        <CommandButton repeats command={commands.zoomOut} />
         <ZoomLevel />
-        <CommandButton command={commands.zoomIn} />
+        <CommandButton repeats command={commands.zoomIn} />
         <CommandButton command={commands.fit} />
       </div>
     </>

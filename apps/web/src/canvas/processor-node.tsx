@@ -26,7 +26,7 @@ import { openDataTab, openQueue, select, useWorkspace } from '../workspace/store
 import { useCanvas } from './canvas-store.ts';
 import type { ShapeNode } from './elements.ts';
 import { Handles, StateLabel } from './node-parts.tsx';
-import { problemsOf, shownState } from './processor-state.ts';
+import { addressOf, problemsOf, shownState } from './processor-state.ts';
 import type { Port } from './scene.ts';
 
 interface BodyProps {
@@ -188,7 +188,9 @@ function FullBody({
   const edited = useWorkspace(({ saved }) => !sameData(saved.flow.processors[id], processor));
   const status = useProcessorStatus(flowId, id);
   const history = useRateHistory(flowId, id);
-  const subtitle = type ? [processor.type, settings].filter(Boolean).join(' · ') : unknownTypeText(processor.type);
+  const subtitle = type
+    ? (addressOf(status) ?? [processor.type, settings].filter(Boolean).join(' · '))
+    : unknownTypeText(processor.type);
   const held = status?.held ?? 0;
   const isRunning = useLive(({ flows }) => isActive(flows[flowId]));
   // At rest the ports agree with the intake, which is then the latest run's total.

@@ -32,3 +32,8 @@ export function shownState(
   if (problems.some(isError)) return 'invalid';
   return status?.state === 'finished' ? 'finished' : 'stopped';
 }
+
+/** The address that a running processor has announced, which its settings may leave open, as with port 0. */
+export function addressOf(status: ProcessorStatus | undefined): string | undefined {
+  return isStarted(status) ? status?.information?.match(/\bhttps?:\/\/\S+$/)?.[0] : undefined;
+}

@@ -6,7 +6,7 @@ import {
   type Datasource,
 } from '@millrace/flow/api';
 import { Ellipsis, Play, Settings2, Square, Trash2 } from 'lucide-react';
-import { type ReactElement, useEffect, useRef, useState } from 'react';
+import { type ReactElement, useEffect, useRef } from 'react';
 import { Link } from 'wouter';
 import { navigate } from 'wouter/use-browser-location';
 import { Pending } from '../api/pending.tsx';
@@ -33,17 +33,17 @@ import { clear, setJob, settle } from './actions.ts';
 import { RowTable } from './row-table.tsx';
 import { RunTable } from './run-table.tsx';
 import { UrlAnswer } from './url-answer.tsx';
-import { JOB_STATES, nounOf, STATUSES, startsOf } from './wording.ts';
+import { CHANGES, JOB_STATES, nounOf, STATUSES, startsOf } from './wording.ts';
 
 const POLL_MS = 1000;
 const TABS = { items: 'Items', errors: 'Errors', skipped: 'Skipped', runs: 'Runs' };
+const CHANGE_OPTIONS = Object.entries({ any: 'Any result', ...CHANGES }).map(([value, label]) => ({ value, label }));
 type TabName = keyof typeof TABS;
 
 /** What is shown of a crawl, as the address spells it. */
-export type CrawlQuery = Partial<Record<'tab' | 'status' | 'q', string>>;
+export type CrawlQuery = Partial<Record<'tab' | 'status' | 'change' | 'q', string>>;
 
 function Heading({ source, job }: { source: Datasource; job: CrawlJob | undefined }): ReactElement {
-  const [isBusy, setBusy] = useState(false);
   const nameOf = useFlowNames();
   const isRunning = job?.state === 'RUNNING';
   const settings = paths.flow(source.pipeline, { processor: source.processor });
@@ -62,10 +62,6 @@ function Heading({ source, job }: { source: Datasource; job: CrawlJob | undefine
     clearing('Clear skipped links…', 'skipped'),
     clearing('Clear everything…'),
   ];
-  const toggle = (): void => {
-    setBusy(true);
-    void setJob(source, isRunning ? 'STOP' : 'START').finally(() => setBusy(false));
-  };
   return (
     <div className="row crawl-heading">
       <div className="grow">
@@ -89,8 +85,7 @@ function Heading({ source, job }: { source: Datasource; job: CrawlJob | undefine
         acts
         variant={isRunning ? 'outline' : 'primary'}
         icon={isRunning ? Square : Play}
-        busy={isBusy}
-        onClick={toggle}
+        onClick={() => setJob(source, isRunning ? 'STOP' : 'START')}
       >
         {isRunning ? 'Stop' : job?.state === 'STOPPED' ? 'Resume' : 'Crawl now'}
       </Button>
@@ -130,8 +125,8 @@ function Notice({
   );
   return (
     <Banner inset tone="warn" actions={actions}>
-      <strong>The removal of {plural(held, nounOf(source))} is held.</strong> It looks like an outage, so nothing was
-      deleted. A healthy run clears this.
+      <strong>The removal of {plural(held, nounOf(source))} is held.</strong> Nothing was deleted.
+      <p>{job?.message}</p>
     </Banner>
   );
 }
@@ -173,6 +168,7 @@ export function CrawlView({ source, query, onChange }: CrawlViewProps): ReactEle
   const [job] = history.data;
   const isRunning = job?.state === 'RUNNING';
   const status = crawlRowQuerySchema.shape.status.safeParse(query.status).data;
+  const change = crawlRowQuerySchema.shape.change.safeParse(query.change).data;
   const isAddress = text.includes('/');
   // A whole URL is a question, and leaves the list as it is. A part of one also filters.
   const q = text.includes('://') ? undefined : text;
@@ -181,7 +177,7 @@ export function CrawlView({ source, query, onChange }: CrawlViewProps): ReactEle
     search.current?.focus();
   };
   const rows = (table: CrawlTable): ReactElement => {
-    const filter = { q, status: table === 'items' ? status : undefined };
+    const filter = { q, ...(table === 'items' && { status, change }) };
     return (
       <RowTable
         key={JSON.stringify(filter)}
@@ -196,12 +192,20 @@ export function CrawlView({ source, query, onChange }: CrawlViewProps): ReactEle
   const items = (
     <>
       {totals.tables.items > 0 && (
-        <Segments
-          aria-label="Status"
-          value={status ?? 'all'}
-          options={statusOptions(totals, status)}
-          onChange={(chosen) => onChange({ status: chosen === 'all' ? undefined : chosen })}
-        />
+        <div className="row crawl-filters">
+          <Segments
+            aria-label="Status"
+            value={status ?? 'all'}
+            options={statusOptions(totals, status)}
+            onChange={(chosen) => onChange({ status: chosen === 'all' ? undefined : chosen })}
+          />
+          <Segments
+            aria-label="Last result"
+            value={change ?? 'any'}
+            options={CHANGE_OPTIONS}
+            onChange={(chosen) => onChange({ change: chosen === 'any' ? undefined : chosen })}
+          />
+        </div>
       )}
       {rows('items')}
     </>

@@ -1,6 +1,7 @@
 import './crawls.css';
+import type { Datasource } from '@millrace/flow/api';
 import { Radar } from 'lucide-react';
-import type { ReactElement } from 'react';
+import { type ReactElement, useEffect } from 'react';
 import { navigate, useSearch } from 'wouter/use-browser-location';
 import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
@@ -9,13 +10,24 @@ import { useFlowNames } from '../flow-list/use-flow-names.ts';
 import { Button, EmptyState, Screen, Select } from '../ui/index.ts';
 import { CrawlView } from './crawl-view.tsx';
 
+const POLL_MS = 3000;
+
+/** A datasource's id depends on what other flows there are, so an address names the flow and the processor. */
+const placeOf = ({ pipeline, processor }: Datasource): Record<string, string> => ({ flow: pipeline, processor });
+
 export default function CrawlsScreen(): ReactElement {
-  const query = Object.fromEntries(new URLSearchParams(useSearch()));
-  const listing = useApi('listDatasources', {});
+  const { id: named, ...query } = Object.fromEntries(new URLSearchParams(useSearch()));
+  const listing = useApi('listDatasources', {}, { refetchInterval: POLL_MS, gcTime: 0 });
   const nameOf = useFlowNames();
   const sources = listing.data ?? [];
-  const source = sources.find(({ id }) => id === query.id) ?? sources[0];
-  const chooser = sources.length > 1 && (
+  const source = sources.find(({ id, pipeline, processor }) =>
+    query.flow ? pipeline === query.flow && processor === (query.processor ?? processor) : id === (named ?? id),
+  );
+  const address = source && paths.crawls({ ...query, ...placeOf(source) });
+  useEffect(() => {
+    if (address) navigate(address, { replace: true });
+  }, [address]);
+  const chooser = sources.length > (source ? 1 : 0) && (
     <Select
       aria-label="Crawl"
       style={{ width: 320 }}
@@ -24,14 +36,19 @@ export default function CrawlsScreen(): ReactElement {
         value: it.id,
         label: `${it.description ?? it.processor} · ${nameOf(it.pipeline)}`,
       }))}
-      onChange={(id) => navigate(paths.crawls({ id }))}
+      onChange={(chosen) => navigate(paths.crawls(sources.filter(({ id }) => id === chosen).map(placeOf)[0]))}
     />
   );
   return (
     <Screen title="Crawls" actions={chooser}>
       <div className="list-page crawl-page">
         {!listing.data && <Pending query={listing} />}
-        {listing.data && !source && (
+        {sources.length > 0 && !source && (
+          <EmptyState icon={Radar} title="This crawl is not here">
+            Its flow or its processor was deleted or renamed. Choose another above.
+          </EmptyState>
+        )}
+        {listing.data?.length === 0 && (
           <EmptyState
             icon={Radar}
             title="No crawls yet"
@@ -42,10 +59,12 @@ export default function CrawlsScreen(): ReactElement {
         )}
         {source && (
           <CrawlView
-            key={source.id}
+            key={`${source.pipeline}/${source.processor}`}
             source={source}
             query={query}
-            onChange={(change) => navigate(paths.crawls({ ...query, ...change, id: source.id }), { replace: true })}
+            onChange={(change) =>
+              navigate(paths.crawls({ ...query, ...change, ...placeOf(source) }), { replace: true })
+            }
           />
         )}
       </div>

@@ -6,11 +6,10 @@ import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
 import { Badge, EmptyState, formatCount, IconButton, Menu, type MenuItem, TimeAgo } from '../ui/index.ts';
 import { forget, recrawl, trace } from './actions.ts';
-import { ERROR_KINDS, STATUSES, shortened } from './wording.ts';
+import { CHANGES, ERROR_KINDS, STATUSES, shortened } from './wording.ts';
 
 const PAGE_ROWS = 100;
 const KEPT_END = 24;
-const CHANGES = { new: 'New', updated: 'Updated', unchanged: 'Unchanged', removed: 'Removed' };
 const HEADS: Record<CrawlTable, [string, string, string]> = {
   items: ['Status', 'Last result', 'Fetched'],
   errors: ['Kind', 'What happened', 'When'],
@@ -25,7 +24,7 @@ const EMPTY: Record<CrawlTable, [title: string, why: string]> = {
 interface RowTableProps {
   source: Datasource;
   table: CrawlTable;
-  filter: Pick<CrawlRowQuery, 'status' | 'q'>;
+  filter: Pick<CrawlRowQuery, 'status' | 'change' | 'q'>;
   isRunning: boolean;
   onOpen(id: string): void;
 }
@@ -66,7 +65,9 @@ export function RowTable({ source, table, filter, isRunning, onOpen }: RowTableP
   const { rows, total, next } = listing.data;
   if (rows.length === 0 && cursors.length === 0) {
     const [title, why] =
-      filter.q || filter.status ? ['No row matches', 'Change the search or the filter.'] : EMPTY[table];
+      filter.q || filter.status || filter.change
+        ? ['No row matches', 'Change the search or the filter.']
+        : EMPTY[table];
     return (
       <EmptyState icon={Inbox} title={title}>
         {why}
@@ -126,12 +127,14 @@ export function RowTable({ source, table, filter, isRunning, onOpen }: RowTableP
           </span>
           <IconButton
             icon={ChevronLeft}
+            repeats
             label="Previous"
             disabled={first === 0}
             onClick={() => setCursors(cursors.slice(0, -1))}
           />
           <IconButton
             icon={ChevronRight}
+            repeats
             label="Next"
             disabled={!next || next === cursors.at(-1)}
             onClick={() => next && setCursors([...cursors, next])}

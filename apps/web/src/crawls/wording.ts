@@ -14,6 +14,8 @@ export const STATUSES: Record<CrawlExplanation['status'] | 'held', { label: stri
   unknown: { label: 'Not crawled', tone: 'neutral' },
 };
 
+export const CHANGES = { new: 'New', updated: 'Updated', unchanged: 'Unchanged', removed: 'Removed' };
+
 export const JOB_STATES: Record<CrawlJob['state'], { label: string; tone: Tone }> = {
   RUNNING: { label: 'Running', tone: 'accent' },
   FINISHED: { label: 'Finished', tone: 'ok' },

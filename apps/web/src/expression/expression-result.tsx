@@ -31,9 +31,9 @@ export function ExpressionResult({ results }: Pick<Evaluation, 'results'>): Reac
       </div>
       {results.length > 1 && (
         <span className="expression-samples">
-          <IconButton small icon={ChevronLeft} label="Previous sample" onClick={() => step(-1)} />
+          <IconButton small icon={ChevronLeft} repeats label="Previous sample" onClick={() => step(-1)} />
           {index + 1}/{results.length}
-          <IconButton small icon={ChevronRight} label="Next sample" onClick={() => step(1)} />
+          <IconButton small icon={ChevronRight} repeats label="Next sample" onClick={() => step(1)} />
         </span>
       )}
     </div>

@@ -2,23 +2,37 @@ import { isWithin } from '@millrace/flow';
 import { LoadingEditor } from '../forms/loading-editor.tsx';
 import './expression.css';
 import { own, soleParameter } from '@millrace/flow';
-import { type Json, plainText, toValue } from '@millrace/records';
-import { keepPreviousData } from '@tanstack/react-query';
+import type { EvaluationRequest } from '@millrace/flow/api';
+import { type Json, plainText, stringify, toValue } from '@millrace/records';
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { lazy, type ReactElement, Suspense, useContext, useState } from 'react';
 import { flushSync } from 'react-dom';
 import { isViewer } from '../access/caller.ts';
+import { api } from '../api/client.ts';
 import { useApi } from '../api/queries.ts';
 import { FormContext, type WidgetProps } from '../forms/form-context.ts';
 import { placeholderOf } from '../forms/schema.ts';
 import { SecretBox } from '../forms/secret-box.tsx';
+import { fullRequest } from '../preview/run-preview.ts';
+import { runningFlow } from '../sub-flows/place.ts';
 import { FieldMessage, useDebounced } from '../ui/index.ts';
-import { useWorkspace } from '../workspace/store.ts';
+import { selectedProcessor, useWorkspace } from '../workspace/store.ts';
 import { ExpressionResult } from './expression-result.tsx';
 import { fromTyped, toTyped } from './literal.ts';
 
 const ExpressionEditor = lazy(() => import('./expression-editor.tsx'));
 
 const PAUSE_MS = 200;
+
+/** A setting of the selected processor, as the flow that runs has it. */
+function settingAt(path: WidgetProps['path']): EvaluationRequest['setting'] {
+  const state = useWorkspace.getState();
+  const { flow, drafts, processor } = fullRequest(state.flowId, {
+    flow: state.draft,
+    processor: selectedProcessor(state) ?? '',
+  });
+  return { flowId: runningFlow(state.flowId), flow, drafts, processor, path: [...path] };
+}
 
 /** A setting in either language, with the engine's result for a sample below it. */
 export function ExpressionWidget({ schema, value, onChange, control, path }: WidgetProps): ReactElement {
@@ -35,13 +49,18 @@ export function ExpressionWidget({ schema, value, onChange, control, path }: Wid
   const settled = useDebounced(text, PAUSE_MS);
   const source = stored(settled);
   const samples = fields?.given ?? [];
-  // A parameter's value is known only to a run, and may be a secret.
-  const isEvaluated = !isViewer() && typeof source === 'string' && !source.includes('#{');
-  const { data, isPlaceholderData } = useApi(
-    'evaluate',
-    { body: { text: isEvaluated ? source : '', yields, target, samples } },
-    { enabled: isEvaluated, placeholderData: keepPreviousData, gcTime: 10_000 },
-  );
+  const hasParameters = typeof source === 'string' && source.includes('#{');
+  const isEvaluated = !isViewer() && typeof source === 'string' && (!hasParameters || samples.length > 0);
+  const request = { text: isEvaluated ? source : '', yields, target, samples };
+  const { data, isPlaceholderData } = useQuery({
+    queryKey: ['evaluate', stringify([request, hasParameters && parameters])],
+    // Only the engine knows a parameter's value, which may come from its environment or from a flow around this one.
+    queryFn: ({ signal }) =>
+      api('evaluate', { body: { ...request, setting: hasParameters ? settingAt(path) : undefined }, signal }),
+    enabled: isEvaluated,
+    placeholderData: keepPreviousData,
+    gcTime: hasParameters ? 0 : 10_000,
+  });
   const evaluation = isEvaluated ? data : undefined;
   const error = settled === text && !isPlaceholderData ? evaluation?.error : undefined;
   const isReported = typed === undefined && problems.some((problem) => isWithin(problem.path, path));
@@ -62,7 +81,7 @@ export function ExpressionWidget({ schema, value, onChange, control, path }: Wid
           control={{ ...control, ...(error && { 'aria-invalid': true }) }}
           placeholder={placeholderOf(schema)}
           vocabulary={{ allowsPath: yields !== 'text', hasTarget: takesJson, parameters, samples: fields, functions }}
-          errorColumn={error?.column}
+          errorColumn={hasParameters ? undefined : error?.column}
           onChange={(changed) => {
             // At once, or a quick next keystroke would be overwritten with this text.
             flushSync(() => setTyped(changed));
@@ -75,11 +94,14 @@ export function ExpressionWidget({ schema, value, onChange, control, path }: Wid
         />
       </Suspense>
       {evaluation?.error && !isReported && <FieldMessage tone="danger">{evaluation.error.message}</FieldMessage>}
-      {evaluation && evaluation.results.length > 0 && (evaluation.language !== 'text' || takesJson) && (
-        <ExpressionResult
-          results={evaluation.language === 'text' ? evaluation.results.slice(0, 1) : evaluation.results}
-        />
-      )}
+      {evaluation &&
+        evaluation.results.length > 0 &&
+        (evaluation.language !== 'text' || takesJson || hasParameters) && (
+          <ExpressionResult
+            results={evaluation.language === 'text' ? evaluation.results.slice(0, 1) : evaluation.results}
+          />
+        )}
+      {evaluation?.usesSecret && <span className="caption">Its result is not shown, since it uses a secret.</span>}
       {source !== undefined && typeof source !== 'string' && <ExpressionResult results={[{ json: toTyped(source) }]} />}
     </div>
   );

@@ -32,21 +32,29 @@ function FlowTable({ flows }: { flows: FlowSummary[] }): ReactElement {
       <thead>
         <tr>
           <th>Name</th>
-          <th style={{ width: 152 }}>State</th>
-          <th style={{ width: 152 }}>Throughput</th>
+          <th style={{ width: 128 }}>State</th>
+          <th style={{ width: 152 }} className="when-wide">
+            Throughput
+          </th>
           <th style={{ width: 96 }} className="amount">
             Queued
           </th>
           <th style={{ width: 184 }}>
             <span className="flow-problems">Problems</span>
           </th>
-          <th style={{ width: 132 }}>Last edit</th>
+          <th style={{ width: 132 }} className="when-wide">
+            Last edit
+          </th>
           <th style={{ width: 56 }} aria-label="Actions" />
         </tr>
       </thead>
       <tbody>
         {flows.map((flow) => (
-          <FlowRow key={flow.id} flow={flow} />
+          <FlowRow
+            key={flow.id}
+            flow={flow}
+            sharesName={flows.some(({ id, name }) => name === flow.name && id !== flow.id)}
+          />
         ))}
       </tbody>
     </table>

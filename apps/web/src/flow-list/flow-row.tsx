@@ -1,6 +1,6 @@
 import type { FlowSummary } from '@millrace/flow/api';
-import { CircleAlert, Copy, Download, Ellipsis, Eraser, Route, Trash2 } from 'lucide-react';
-import type { ReactElement } from 'react';
+import { CircleAlert, Copy, Download, Ellipsis, Eraser, Pencil, Route, Trash2 } from 'lucide-react';
+import { type ReactElement, useState } from 'react';
 import { Link } from 'wouter';
 import { navigate } from 'wouter/use-browser-location';
 import { apiUrl } from '../api/client.ts';
@@ -22,9 +22,17 @@ import {
   toastError,
 } from '../ui/index.ts';
 import { deleteFlow, duplicateFlow, eraseHistory } from './flow-actions.ts';
+import { RenameDialog } from './rename-dialog.tsx';
 
-export function FlowRow({ flow }: { flow: FlowSummary }): ReactElement {
+interface FlowRowProps {
+  flow: FlowSummary;
+  /** Files that were copied by hand can share a name, and are then told apart by their own. */
+  sharesName: boolean;
+}
+
+export function FlowRow({ flow, sharesName }: FlowRowProps): ReactElement {
   const { id, name, description, editedAt } = flow;
+  const [isRenaming, setRenaming] = useState(false);
   const status = useFlowStatus(id);
   const rates = useRateHistory(id);
   const { state = 'stopped', rate = 0, queued = 0, held = 0 } = status ?? {};
@@ -33,6 +41,7 @@ export function FlowRow({ flow }: { flow: FlowSummary }): ReactElement {
   const isActive = state !== 'stopped' && state !== 'finished';
   const items: MenuItem[] = [
     { label: 'Search its records', icon: Route, onSelect: () => navigate(paths.provenance({ flow: id })) },
+    { label: 'Rename…', icon: Pencil, acts: true, onSelect: () => setRenaming(true) },
     { label: 'Duplicate', icon: Copy, acts: true, onSelect: () => duplicateFlow(flow).catch(toastError) },
     { label: 'Export', icon: Download, onSelect: () => downloadUrl(apiUrl('exportFlow', { flow: id })) },
     'separator',
@@ -57,13 +66,14 @@ export function FlowRow({ flow }: { flow: FlowSummary }): ReactElement {
       <td>
         <Link className="list-name truncate" href={paths.flow(id)}>
           {name}
+          {sharesName && <span className="muted"> ({id}.json)</span>}
         </Link>
         <div className="caption truncate">{description || `${id}.json`}</div>
       </td>
       <td>
         <StateBadge state={state} />
       </td>
-      <td>
+      <td className="when-wide">
         <div className="row">
           <Sparkline values={rates} width={72} height={20} />
           <span className={`live ${rate > 0 ? '' : 'muted'}`}>{formatRate(rate)}</span>
@@ -85,13 +95,14 @@ export function FlowRow({ flow }: { flow: FlowSummary }): ReactElement {
           {problems + held === 0 && <span className="muted">None</span>}
         </div>
       </td>
-      <td className="muted truncate">
+      <td className="muted truncate when-wide">
         <TimeAgo time={editedAt} />
       </td>
       <td>
         <Menu items={items}>
           <IconButton icon={Ellipsis} label={`Actions for ${name}`} />
         </Menu>
+        {isRenaming && <RenameDialog flow={flow} onClose={() => setRenaming(false)} />}
       </td>
     </tr>
   );

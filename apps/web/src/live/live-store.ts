@@ -64,15 +64,16 @@ export function connectLive(): void {
     useLive.setState({ flows, history: extendHistory(before.history, flows), lostAt: undefined });
     if (before.lostAt) void queryClient.invalidateQueries();
   };
-  socket.onclose = () => {
+  socket.onclose = ({ wasClean }) => {
     useLive.setState(({ lostAt }) => ({ lostAt: lostAt ?? Date.now() }));
-    reconnect();
+    // The engine closes it in good order when the sign-in has ended.
+    reconnect(wasClean ? 0 : RECONNECT_MS);
   };
 }
 
-function reconnect(): void {
+function reconnect(afterMs: number): void {
   // A refused WebSocket does not say why; a request tells an engine that is away from one that wants a new sign-in.
-  setTimeout(() => api('listFlows').then(connectLive, reconnect), RECONNECT_MS);
+  setTimeout(() => api('listFlows').then(connectLive, () => reconnect(RECONNECT_MS)), afterMs);
 }
 
 /** Shows the status that a request answered with, ahead of the next live message. */

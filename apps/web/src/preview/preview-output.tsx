@@ -44,7 +44,7 @@ function WouldSend({ target, text }: NonNullable<Preview['wouldSend']>): ReactEl
   return (
     <div className="pane">
       <Banner icon={Send}>
-        Nothing is written. A run would send this to <code>{target}</code>
+        Nothing is written. For these samples, a run would send this to <code>{target}</code>
       </Banner>
       <TextLines label="What would be sent" lines={text.trimEnd().split('\n')} />
     </div>

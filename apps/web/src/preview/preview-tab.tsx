@@ -41,7 +41,7 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
       icon={Download}
       aria-label="Fetch sample"
       title="Read a few records from the source"
-      onClick={() => live.fetchSample()}
+      onClick={live.fetchSample}
     >
       <span className="preview-label">
         Fetch<span className="preview-long"> sample</span>

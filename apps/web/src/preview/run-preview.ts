@@ -1,10 +1,9 @@
-import { isFed, outerId, own, processorAt, sameData } from '@millrace/flow';
-import type { Preview, PreviewRequest, Sample } from '@millrace/flow/api';
+import { type Flow, isFed, isPartOf, outerId, own, processorAt, referenceTo } from '@millrace/flow';
+import type { Hit, Preview, PreviewRequest, Sample, SubFlows } from '@millrace/flow/api';
 import { stringify } from '@millrace/records';
 import { api } from '../api/client.ts';
 import { localId, runningFlow, runningId, usePlace } from '../sub-flows/place.ts';
-import { useWorkspace } from '../workspace/store.ts';
-import { samplesFromHistory } from './samples.ts';
+import { latestHits, samplesOfHits } from './samples.ts';
 
 interface SourceSamples {
   settings: string;
@@ -32,14 +31,45 @@ function inRunningFlow(flowId: string, request: PreviewRequest): PreviewRequest 
   };
 }
 
+/** All that decides what a source reads, as text that can be compared. */
+function settingsIn(flow: Flow, subFlows: SubFlows, source: string): string {
+  const processors = [source, outerId(source)].map((id) => processorAt(flow, subFlows, id));
+  const settings = stringify(processors.map((it) => [it?.type, it?.config]));
+  const around = [flow, ...Object.entries(subFlows).flatMap(([step, it]) => (isPartOf(source, step) ? it.flow : []))];
+  const used = around.map(({ parameters }) =>
+    Object.entries(parameters).filter(([name]) => settings.includes(referenceTo(name))),
+  );
+  return settings + stringify(used);
+}
+
 function settingsOf({ flow, drafts = {} }: PreviewRequest, source: string): string {
   const { subFlows, within } = usePlace.getState();
   const inner = Object.entries(within?.rootSubFlows ?? subFlows).map(([step, it]) => [
     step,
     { flow: own(drafts, it.id ?? '') ?? it.flow },
   ]);
-  const configs = [source, outerId(source)].map((id) => processorAt(flow, Object.fromEntries(inner), id)?.config);
-  return stringify([configs, flow.parameters]);
+  return settingsIn(flow, Object.fromEntries(inner), source);
+}
+
+/** The latest records of a source, if it read them under the settings that it has now. */
+async function lentSamples(
+  flow: string,
+  request: PreviewRequest,
+  source: string,
+  signal?: AbortSignal,
+): Promise<Sample[]> {
+  const latest = await latestHits(flow, source, signal);
+  const hits = latest.filter(({ run }) => run === latest[0]?.run);
+  const isCurrent = async ({ id }: Hit): Promise<boolean> => {
+    const { steps, expired } = await api('getStory', { flow, record: id, signal });
+    if (expired) return false;
+    const then = await api('getVersion', { flow, version: String(steps[0]?.version), signal });
+    return settingsIn(then.flow, then.subFlows, source) === settingsOf(request, source);
+  };
+  // The settings may have changed during the run, so both ends are asked. History that has gone lends nothing.
+  const ends = hits.filter((_, at) => at === 0 || at === hits.length - 1);
+  const answers = await Promise.all(ends.map((hit) => isCurrent(hit).catch(() => false)));
+  return answers.every(Boolean) ? samplesOfHits(flow, source, hits, signal) : [];
 }
 
 /** What sources gave under the settings that they have now. */
@@ -55,7 +85,7 @@ export function fullRequest(flowId: string, given: PreviewRequest): PreviewReque
   return { ...request, sources: Object.fromEntries(sources) };
 }
 
-/** Sources are read only with `fetch`. Until then, one that has run before lends its latest records. */
+/** Sources are read only with `fetch`. Until then, one that has run with these settings lends its latest records. */
 export async function runPreview(flowId: string, given: PreviewRequest, signal?: AbortSignal): Promise<PreviewRun> {
   const running = runningFlow(flowId);
   const request = inRunningFlow(flowId, given);
@@ -69,12 +99,10 @@ export async function runPreview(flowId: string, given: PreviewRequest, signal?:
 
   let preview = await ask();
   if (fetch) for (const [source, samples] of Object.entries(preview.sources)) keep(source, samples, false);
-  const applied = (running === flowId ? useWorkspace.getState().saved.flow : flow).processors;
   for (const source of preview.unfetched) {
     // History has what reached a step, not what it fetched.
     if (isFed(flow, source)) continue;
-    if (!sameData(own(applied, source)?.config ?? null, flow.processors[source]?.config)) continue;
-    const samples = await samplesFromHistory(running, source, signal);
+    const samples = await lentSamples(running, request, source, signal);
     if (samples.length > 0) keep(source, samples, true);
   }
   const known = keptFor(running, request);

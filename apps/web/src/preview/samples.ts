@@ -1,4 +1,4 @@
-import type { Sample } from '@millrace/flow/api';
+import type { Hit, Sample } from '@millrace/flow/api';
 import { decodeValue, type ValueObject } from '@millrace/records';
 import { create } from 'zustand';
 import { api } from '../api/client.ts';
@@ -38,12 +38,24 @@ export function previewOn(processor: string, given: ChosenSamples | undefined): 
   openDataTab('preview');
 }
 
-/** The latest records that reached a saved processor, as they did then. */
-export async function samplesFromHistory(flow: string, processor: string, signal?: AbortSignal): Promise<Sample[]> {
-  const { hits } = await api('searchProvenance', { query: { flow, processor, limit: MOST_SAMPLES }, signal });
+export async function latestHits(flow: string, processor: string, signal?: AbortSignal): Promise<Hit[]> {
+  return (await api('searchProvenance', { query: { flow, processor, limit: MOST_SAMPLES }, signal })).hits;
+}
+
+/** These records as they were when they reached a saved processor. */
+export async function samplesOfHits(
+  flow: string,
+  processor: string,
+  hits: Hit[],
+  signal?: AbortSignal,
+): Promise<Sample[]> {
   if (hits.length === 0) return [];
   const body = { processor, records: hits.map(({ id }) => id), dryRun: true };
   return (await api('replay', { flow, body, signal })).samples;
+}
+
+export async function samplesFromHistory(flow: string, processor: string): Promise<Sample[]> {
+  return samplesOfHits(flow, processor, await latestHits(flow, processor));
 }
 
 export async function samplesFromQueue(flow: string, queue: string): Promise<Sample[]> {

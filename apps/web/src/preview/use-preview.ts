@@ -1,11 +1,11 @@
 import { stringify } from '@millrace/records';
-import { hashKey, type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
+import { hashKey, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { useEffect, useMemo, useRef } from 'react';
 import { useShallow } from 'zustand/shallow';
 import { isViewer } from '../access/caller.ts';
 import { queryClient } from '../api/queries.ts';
 import { useOnProgress } from '../live/use-on-progress.ts';
-import { toastError, useDebounced } from '../ui/index.ts';
+import { toastError, useAction, useDebounced } from '../ui/index.ts';
 import { selectedProcessor, setSamples, useWorkspace } from '../workspace/store.ts';
 import { type PreviewRun, runPreview } from './run-preview.ts';
 import { useChosenSamples } from './samples.ts';
@@ -48,22 +48,19 @@ export function usePreview(): LivePreview {
   });
   const latest = useRef({ request, queryKey });
   latest.current = { request, queryKey };
-  const fetching = useMutation({
-    async mutationFn() {
-      // The click may have ended an edit, which the sample must be fetched with.
-      if (flow !== draft) await new Promise((resolve) => setTimeout(resolve, 1.5 * TYPING_PAUSE_MS));
-      const { request, queryKey } = latest.current;
-      const fetched = await runPreview(flowId, { ...request, fetch: true });
-      await queryClient.cancelQueries({ queryKey, exact: true });
-      queryClient.setQueryData(queryKey, fetched);
-      // The draft or the selection may have moved on meanwhile.
-      await queryClient.invalidateQueries({
-        queryKey: ['preview'],
-        predicate: (it) => it.queryHash !== hashKey(queryKey),
-      });
-    },
-    onError: toastError,
-  });
+  const fetching = useAction(async () => {
+    // The click may have ended an edit, which the sample must be fetched with.
+    if (flow !== draft) await new Promise((resolve) => setTimeout(resolve, 1.5 * TYPING_PAUSE_MS));
+    const { request, queryKey } = latest.current;
+    const fetched = await runPreview(flowId, { ...request, fetch: true });
+    await queryClient.cancelQueries({ queryKey, exact: true });
+    queryClient.setQueryData(queryKey, fetched);
+    // The draft or the selection may have moved on meanwhile.
+    await queryClient.invalidateQueries({
+      queryKey: ['preview'],
+      predicate: (it) => it.queryHash !== hashKey(queryKey),
+    });
+  }, toastError);
 
   const { data } = query;
   // A source's first run gives it records to lend.
@@ -75,6 +72,6 @@ export function usePreview(): LivePreview {
     return () => setSamples(undefined);
   }, [processor, data]);
 
-  const isBusy = query.isFetching || fetching.isPending || flow !== draft;
-  return { processor, query, isBusy, fetchSample: fetching.mutate };
+  const isBusy = query.isFetching || fetching.isBusy || flow !== draft;
+  return { processor, query, isBusy, fetchSample: fetching.run };
 }

@@ -10,6 +10,7 @@ import { OutcomeBadge } from './wording.tsx';
 const ABOUT: AboutColumn<Hit>[] = [
   { title: 'Outcome', width: 128, cell: ({ outcome }) => <OutcomeBadge outcome={outcome} /> },
   { title: 'Last step', width: 168, cell: ({ flow, processor }) => <ProcessorName flow={flow} id={processor} /> },
+  { title: 'Run', width: 56, cell: ({ run }) => run },
   { title: 'When', width: 116, cell: ({ time }) => <TimeAgo time={time} /> },
 ];
 const WITH_FLOW: AboutColumn<Hit>[] = ABOUT.toSpliced(1, 0, {
@@ -29,8 +30,8 @@ interface HitListProps {
   onClear: () => void;
 }
 
-function NoHits({ query: { where, processor, outcome, period }, onClear }: HitListProps): ReactElement {
-  if (!(where || processor || outcome || period)) {
+function NoHits({ query: { where, processor, run, outcome, period }, onClear }: HitListProps): ReactElement {
+  if (!(where || processor || run || outcome || period)) {
     return (
       <EmptyState icon={Route} title="No history yet">
         Once a flow has run, find any record here by any of its values, and see what each step did to it.
@@ -39,7 +40,8 @@ function NoHits({ query: { where, processor, outcome, period }, onClear }: HitLi
   }
   return (
     <EmptyState icon={SearchX} title="No record matches" action={<Button onClick={onClear}>Clear the search</Button>}>
-      {where && 'A search matches whole values, with their letter case, at any step.'}
+      {where &&
+        'A search matches whole values, with their letter case, at any step. It can also be total > 100 and city = Paris.'}
     </EmptyState>
   );
 }

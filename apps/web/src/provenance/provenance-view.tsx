@@ -21,10 +21,10 @@ interface ProvenanceViewProps {
 
 /** A search with its hits or, once one is opened, that record's story. */
 export function ProvenanceView({ query, onChange, compact = false }: ProvenanceViewProps): ReactElement {
-  const { where, flow, processor, outcome, period, record, of = flow } = query;
+  const { where, flow, processor, run, outcome, period, record, of = flow } = query;
   const search = useMemo(
-    () => searchFor({ where, flow, processor, outcome, period }),
-    [where, flow, processor, outcome, period],
+    () => searchFor({ where, flow, processor, run, outcome, period }),
+    [where, flow, processor, run, outcome, period],
   );
   const answer = useHits(search);
   const [replay, setReplay] = useState<ReplayRequest>();
@@ -53,7 +53,7 @@ export function ProvenanceView({ query, onChange, compact = false }: ProvenanceV
   if (story && compact) return story;
   return (
     <div className="pane provenance">
-      <SearchBar query={query} compact={compact} onSearch={onSearch}>
+      <SearchBar query={query} compact={compact} hits={hits} onSearch={onSearch}>
         {!story && hits.length > 0 && (
           <>
             <span className="caption truncate" role="status">

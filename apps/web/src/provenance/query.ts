@@ -8,7 +8,7 @@ export const PERIODS = {
   '7d': { label: 'Last 7 days', ms: 604_800_000 },
 };
 
-const KEYS = ['where', 'flow', 'processor', 'outcome', 'period', 'record', 'of'] as const;
+const KEYS = ['where', 'flow', 'processor', 'run', 'outcome', 'period', 'record', 'of'] as const;
 
 /** A search and its open story, as an address spells them. `of` is the flow of the open `record`. */
 export type ProvenanceQuery = Partial<Record<(typeof KEYS)[number], string>>;
@@ -20,13 +20,25 @@ function periodOf(name: string | undefined): { ms: number } | undefined {
 /** A value that an edited address gets wrong is left out. */
 export function readQuery(parameters: URLSearchParams): ProvenanceQuery {
   const query: ProvenanceQuery = Object.fromEntries(KEYS.map((key) => [key, parameters.get(key) || undefined]));
-  const { outcome, period } = query;
-  return { ...query, outcome: outcomeSchema.safeParse(outcome).data, period: periodOf(period) && period };
+  const { run, outcome, period } = query;
+  return {
+    ...query,
+    run: run?.match(/^[1-9]\d{0,8}$/)?.[0],
+    outcome: outcomeSchema.safeParse(outcome).data,
+    period: periodOf(period) && period,
+  };
 }
 
 /** What to ask the engine now. */
-export function searchFor({ where, flow, processor, outcome, period }: ProvenanceQuery): Search {
+export function searchFor({ where, flow, processor, run, outcome, period }: ProvenanceQuery): Search {
   const span = periodOf(period)?.ms;
   const since = span === undefined ? undefined : new Date(Date.now() - span).toISOString();
-  return { where: where || undefined, flow, processor, outcome: outcome as Search['outcome'], since };
+  return {
+    where: where || undefined,
+    flow,
+    processor,
+    run: run ? Number(run) : undefined,
+    outcome: outcome as Search['outcome'],
+    since,
+  };
 }

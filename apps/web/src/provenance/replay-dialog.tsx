@@ -1,6 +1,5 @@
 import type { Flow } from '@millrace/flow';
 import type { ReplayResult, RouteBody } from '@millrace/flow/api';
-import { useMutation } from '@tanstack/react-query';
 import { CircleSlash } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { api } from '../api/client.ts';
@@ -82,15 +81,12 @@ export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onC
   const processor = steps.includes(chosen) ? chosen : (steps[0] ?? '');
   const body = { processor, records };
   const plan = useApi('replay', { flow, body: { ...body, dryRun: true } }, { enabled: processor !== '', gcTime: 0 });
-  const replay = useMutation({
-    mutationFn: () => api('replay', { flow, body }),
-    onError: toastError,
-    onSuccess: ({ replayed }) => {
-      toastSentAgain(flow, 'Replaying', replayed);
-      invalidate('getStory', 'searchProvenance', 'listQueue');
-      onClose();
-    },
-  });
+  const replay = async (): Promise<void> => {
+    const { replayed } = await api('replay', { flow, body });
+    toastSentAgain(flow, 'Replaying', replayed);
+    invalidate('getStory', 'searchProvenance', 'listQueue');
+    onClose();
+  };
   const count = plan.data?.replayed ?? 0;
   const isEmpty = plan.data?.replayed === 0 || (applied !== undefined && steps.length === 0);
   return (
@@ -103,7 +99,7 @@ export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onC
         <>
           {hasDraft && <span className="caption grow">Your unapplied changes are not used. Apply them first.</span>}
           <Button onClick={onClose}>Cancel</Button>
-          <Button variant="primary" disabled={count === 0} busy={replay.isPending} onClick={() => replay.mutate()}>
+          <Button variant="primary" disabled={count === 0} onClick={() => replay().catch(toastError)}>
             Replay {count > 0 && plural(count, 'record')}
           </Button>
         </>

@@ -1,3 +1,4 @@
+import type { Hit } from '@millrace/flow/api';
 import type { ReactElement, ReactNode } from 'react';
 import { useApi } from '../api/queries.ts';
 import { processorName } from '../catalogue/catalogue.ts';
@@ -9,17 +10,28 @@ import { OUTCOMES } from './wording.tsx';
 
 /** No file or processor can have this id. */
 const ANY = '/';
+const LISTED_RUNS = 100;
+
+const runOption = (value: string): Option<string> => ({ value, label: `Run ${value}` });
 
 interface ChipProps {
   label: string;
   value: string | undefined;
   options: Option<string>[];
+  /** For a value that is not among the options. */
+  optionFor?: (value: string) => Option<string>;
   onChange: (value: string | undefined) => void;
 }
 
-function Chip({ label, value, options, onChange }: ChipProps): ReactElement {
+function Chip({
+  label,
+  value,
+  options,
+  optionFor = (name) => ({ value: name, label: name }),
+  onChange,
+}: ChipProps): ReactElement {
   // An address may name what has since been deleted.
-  const gone = value === undefined || options.some((option) => option.value === value) ? [] : [{ value, label: value }];
+  const gone = value === undefined || options.some((option) => option.value === value) ? [] : [optionFor(value)];
   return (
     <span className="search-chip" data-set={value !== undefined}>
       <Select
@@ -36,24 +48,39 @@ function labelled(choices: Record<string, { label: string }>): Option<string>[] 
   return Object.entries(choices).map(([value, { label }]) => ({ value, label }));
 }
 
+/** The latest runs that history has records of. */
+function useRuns(flow: string | undefined, hits: Hit[]): Option<string>[] {
+  const { data } = useApi(
+    'searchProvenance',
+    { query: { flow, limit: 1 } },
+    { enabled: flow !== undefined, gcTime: 0 },
+  );
+  // Runs go on after that was asked.
+  const latest = Math.max(...[data?.hits[0], hits[0]].map((hit) => (hit?.flow === flow && hit?.run) || 0));
+  return Array.from({ length: Math.min(latest, LISTED_RUNS) }, (_, age) => runOption(`${latest - age}`));
+}
+
 interface SearchBarProps {
   query: ProvenanceQuery;
   /** Under the canvas, the flow is the open one. */
   compact: boolean;
   onSearch: (change: ProvenanceQuery) => void;
+  /** The hits that are listed. */
+  hits: Hit[];
   children: ReactNode;
 }
 
-export function SearchBar({ query, compact, onSearch, children }: SearchBarProps): ReactElement {
+export function SearchBar({ query, compact, hits, onSearch, children }: SearchBarProps): ReactElement {
   const flows = useApi('listFlows', {}, { enabled: !compact }).data ?? [];
   const soleFlow = flows.length === 1 ? flows[0]?.id : undefined;
   const flow = query.flow ?? soleFlow;
   const applied = useAppliedFlow(flow);
+  const runs = useRuns(flow, hits);
   return (
-    <search className={`pane-bar controls ${compact ? '' : 'search-bar'}`}>
+    <search className={`pane-bar controls wraps ${compact ? '' : 'search-bar'}`}>
       <WhereInput
         label="Search provenance"
-        placeholder={compact ? 'Value, or field = value' : 'Any value, or customer.id = 42'}
+        placeholder={compact ? 'Value, or field = value' : 'Any value, id = 42, or total > 100'}
         autoFocus={!compact}
         value={query.where ?? ''}
         onSearch={(where) => onSearch({ where })}
@@ -63,7 +90,7 @@ export function SearchBar({ query, compact, onSearch, children }: SearchBarProps
           label="Flow"
           value={query.flow}
           options={flows.map(({ id, name }) => ({ value: id, label: name }))}
-          onChange={(chosen) => onSearch({ flow: chosen, processor: undefined })}
+          onChange={(chosen) => onSearch({ flow: chosen, processor: undefined, run: undefined })}
         />
       )}
       {applied && (
@@ -74,6 +101,15 @@ export function SearchBar({ query, compact, onSearch, children }: SearchBarProps
           onChange={(processor) => onSearch({ flow, processor })}
         />
       )}
+      {(runs.length > 0 || query.run) && (
+        <Chip
+          label="Run"
+          value={query.run}
+          options={runs}
+          optionFor={runOption}
+          onChange={(run) => onSearch({ flow, run })}
+        />
+      )}
       <Chip
         label="Outcome"
         value={query.outcome}
@@ -81,8 +117,7 @@ export function SearchBar({ query, compact, onSearch, children }: SearchBarProps
         onChange={(outcome) => onSearch({ outcome })}
       />
       <Chip label="Time" value={query.period} options={labelled(PERIODS)} onChange={(period) => onSearch({ period })} />
-      <span className="grow" />
-      {children}
+      <span className="row search-actions">{children}</span>
     </search>
   );
 }

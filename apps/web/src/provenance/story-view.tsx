@@ -1,11 +1,23 @@
 import type { Hit } from '@millrace/flow/api';
-import { ArrowLeft, ChevronDown, ChevronUp, Hourglass, Maximize2, RotateCcw, Workflow } from 'lucide-react';
+import {
+  ArrowLeft,
+  ChevronDown,
+  ChevronUp,
+  Copy,
+  Download,
+  Hourglass,
+  Maximize2,
+  RotateCcw,
+  Workflow,
+} from 'lucide-react';
 import { type ReactElement, useEffect, useMemo, useState } from 'react';
 import { navigate } from 'wouter/use-browser-location';
 import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
 import { paths } from '../app/paths.ts';
 import { bringIntoView } from '../canvas/viewport.ts';
+import { downloadText } from '../records/download.ts';
+import { copyText } from '../records/field-menu.ts';
 import { nodeOf } from '../sub-flows/place.ts';
 import { Button, EmptyState, formatCount, IconButton, TimeAgo } from '../ui/index.ts';
 import { highlightPath, useWorkspace } from '../workspace/store.ts';
@@ -14,6 +26,7 @@ import { showInPanel } from './panel-state.ts';
 import type { ProvenanceQuery } from './query.ts';
 import { ReplayDialog, type ReplayRequest } from './replay-dialog.tsx';
 import { StoryBody } from './story-body.tsx';
+import { storyJson } from './story-json.ts';
 import { lastStep, pathOf, type StepNode, stepNodes } from './story-model.ts';
 import { OutcomeBadge } from './wording.tsx';
 
@@ -43,6 +56,7 @@ function HitStepper({ flow, record, hits, onOpen }: StoryViewProps): ReactElemen
       <IconButton
         small
         icon={ChevronUp}
+        repeats
         label="Previous record"
         disabled={at === 0}
         onClick={() => onOpen(hits[at - 1])}
@@ -50,6 +64,7 @@ function HitStepper({ flow, record, hits, onOpen }: StoryViewProps): ReactElemen
       <IconButton
         small
         icon={ChevronDown}
+        repeats
         label="Next record"
         disabled={at === hits.length - 1}
         onClick={() => onOpen(hits[at + 1])}
@@ -117,11 +132,28 @@ export function StoryView(props: StoryViewProps): ReactElement {
                   <FlowName flow={flow} />
                 </>
               )}
-              , <TimeAgo time={story.time} />
+              , {story.run !== undefined && `run ${story.run}, `}
+              <TimeAgo time={story.time} />
             </>
           )}
         </span>
         <HitStepper {...props} />
+        {story && (
+          <>
+            <IconButton
+              small
+              icon={Copy}
+              label="Copy the story"
+              onClick={() => copyText(storyJson(story), 'the story')}
+            />
+            <IconButton
+              small
+              icon={Download}
+              label="Download the story"
+              onClick={() => downloadText(storyJson(story), `${flow}-${story.id}.json`)}
+            />
+          </>
+        )}
         {compact && shown && !isLit && (
           <Button small icon={Workflow} onClick={() => highlightPath(pathOf(nodes))}>
             Show its path

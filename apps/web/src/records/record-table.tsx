@@ -40,13 +40,14 @@ export interface RecordTableProps<Item> {
 }
 
 function FieldCell({ path, cell }: { path: string; cell: Cell | undefined }): ReactElement {
+  const title = [cell?.before, cell?.value].flatMap((value) => (value === undefined ? [] : spell(value))).join('\n→ ');
   return (
-    <td data-path={path} data-mark={cell?.mark} title={cell?.value === undefined ? undefined : spell(cell.value)}>
+    <td data-path={path} data-mark={cell?.mark} title={title || undefined}>
       {cell?.mark ? (
-        <>
+        <span className="record-marked">
           <MarkSign mark={cell.mark} />
           <ValueChange before={cell.before} after={cell.value} bare />
-        </>
+        </span>
       ) : (
         <ValueText value={cell?.value} bare />
       )}

@@ -20,6 +20,8 @@ const TYPE_TAGS: Partial<Record<ValueType, string>> = {
 /** Text that would pass for something else, or hide its ends, without quotes. */
 const NEEDS_QUOTES = /^$|^[\s"[{]|\s$|^(null|true|false|absent|-?\d[\d.e+-]*)$/;
 const LINE_LETTERS = 300;
+/** A changed value is shown from a little before where it differs, if that is further in than this. */
+const SHARED_START = { longest: 16, kept: 6 };
 /** Of the font that values are shown in, in pixels. */
 export const LETTER_WIDTH = 7.3;
 
@@ -28,6 +30,8 @@ interface Spelling {
   bare?: boolean;
   /** Does not cut a long value. */
   whole?: boolean;
+  /** How many letters to leave out at the start. */
+  skip?: number;
 }
 
 export function typeTag(value: Value | undefined): string | undefined {
@@ -42,12 +46,12 @@ function oneLine(text: string): string {
   return text.length > LINE_LETTERS ? `${start}…` : start;
 }
 
-export function spell(value: Value | undefined, { bare, whole }: Spelling = {}): string {
+export function spell(value: Value | undefined, { bare, whole, skip = 0 }: Spelling = {}): string {
   if (value === undefined) return 'absent';
   const full = plainText(value);
   const rdf = readableRdf(value);
   if (rdf) return whole ? rdf : oneLine(rdf.replace(/\n */g, ' '));
-  const text = whole ? full : oneLine(full);
+  const text = whole ? full : oneLine(skip > 0 ? `…${full.slice(skip)}` : full);
   return typeof value === 'string' && (!bare || NEEDS_QUOTES.test(text)) ? `"${text}"` : text;
 }
 
@@ -62,15 +66,28 @@ export function ValueText({ value, ...spelling }: { value: Value | undefined } &
   );
 }
 
-/** The old value struck through, and the new one. Of RDF, only the statements that went and came. */
+/** How much of the start that two long values share can be left out. */
+function sharedStart(before: Value | undefined, after: Value | undefined): number {
+  if (before === undefined || after === undefined || typeTag(after)) return 0;
+  const [old, current] = [plainText(before), plainText(after)];
+  let same = 0;
+  while (same < old.length && old[same] === current[same]) same++;
+  if (old === current || same <= SHARED_START.longest) return 0;
+  // Not between the halves of one character.
+  const skip = same - SHARED_START.kept;
+  return (old.codePointAt(skip - 1) ?? 0) > 0xffff ? skip - 1 : skip;
+}
+
+/** The old value struck through, and the new one, each with room of its own. Of RDF, only the statements that went and came. */
 export function ValueChange({
   before: old,
   after: current,
-  ...spelling
+  ...given
 }: { before?: Value; after?: Value } & Spelling): ReactElement {
   const { before, after } = rdfChange(old, current) ?? { before: old, after: current };
+  const spelling = { ...given, skip: sharedStart(before, after) };
   return (
-    <>
+    <span className="record-change" data-whole={given.whole === true}>
       {before !== undefined && (
         <del>
           <ValueText value={before} {...spelling} />
@@ -78,6 +95,6 @@ export function ValueChange({
       )}
       {before !== undefined && after !== undefined && <span className="muted"> → </span>}
       {after !== undefined && <ValueText value={after} {...spelling} />}
-    </>
+    </span>
   );
 }

@@ -4,6 +4,7 @@ import { type CSSProperties, type ReactElement, useState } from 'react';
 import { Pending } from '../api/pending.tsx';
 import { useApi } from '../api/queries.ts';
 import { Badge, Button, formatCount, plural } from '../ui/index.ts';
+import { MembersDialog } from './members-dialog.tsx';
 import { fragmentName, shortCondition } from './wording.ts';
 
 export const POLL_MS = 3000;
@@ -28,6 +29,7 @@ const indented = (depth: number): CSSProperties => ({ paddingLeft: 12 + 20 * dep
 function FragmentItem({ fragment, place, parent, depth }: Level & { fragment: Fragment }): ReactElement {
   const { id, members, children, immutable, conditions } = fragment;
   const [isOpen, setOpen] = useState(depth === 0);
+  const [showsMembers, setShowsMembers] = useState(false);
   const name = fragmentName(id, parent);
   const Icon = children === 0 ? FileText : isOpen ? ChevronDown : ChevronRight;
   const label = (
@@ -41,7 +43,9 @@ function FragmentItem({ fragment, place, parent, depth }: Level & { fragment: Fr
     <li>
       <div className="fragment">
         {children === 0 ? (
-          <span {...look}>{label}</span>
+          <button type="button" onClick={() => setShowsMembers(true)} {...look}>
+            {label}
+          </button>
         ) : (
           <button type="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)} {...look}>
             {label}
@@ -51,7 +55,13 @@ function FragmentItem({ fragment, place, parent, depth }: Level & { fragment: Fr
           {conditions.map(shortCondition).join(', ')}
         </span>
         <span className="fragment-count">
-          {(members > 0 || children === 0) && plural(members, 'member')}
+          {members > 0 ? (
+            <button type="button" className="link" onClick={() => setShowsMembers(true)}>
+              {plural(members, 'member')}
+            </button>
+          ) : (
+            children === 0 && plural(0, 'member')
+          )}
           {children > 0 && (
             <span className="muted">
               {members > 0 && ', '}
@@ -72,6 +82,7 @@ function FragmentItem({ fragment, place, parent, depth }: Level & { fragment: Fr
           </a>
         )}
       </div>
+      {showsMembers && <MembersDialog place={place} fragment={id} name={name} onClose={() => setShowsMembers(false)} />}
       {isOpen && children > 0 && (
         <ul>
           <Fragments place={place} parent={id} depth={depth + 1} />

@@ -1,37 +1,44 @@
 import { LoaderCircle, type LucideIcon } from 'lucide-react';
-import type { ComponentProps, ReactElement } from 'react';
+import type { ComponentProps, MouseEvent, ReactElement } from 'react';
 import { isViewer, ONLY_LOOKING } from '../access/caller.ts';
 import { Tooltip } from './tooltip.tsx';
+import { useAction } from './use-action.ts';
 
 interface ButtonProps extends ComponentProps<'button'> {
   /** `primary` and `danger` are filled: use one per view. */
   variant?: 'outline' | 'primary' | 'danger' | 'ghost';
   small?: boolean;
   icon?: LucideIcon;
-  /** Shows a spinner and ignores clicks, but keeps the focus. */
+  /** Shows a spinner and ignores clicks, but keeps the focus. It does so by itself while a promise from `onClick` is open. */
   busy?: boolean;
   /** It changes, starts, previews or tests something, so it is disabled for a viewer. */
   acts?: boolean;
+  /** It takes a step, such as to the next page, so a double click takes two. */
+  repeats?: boolean;
 }
 
 export function Button({
   variant = 'outline',
   small,
   icon: Icon,
-  busy,
+  busy: isBusy,
   acts,
+  repeats,
   className = '',
   onClick,
   children,
   ...rest
 }: ButtonProps): ReactElement {
+  const click = useAction((event: MouseEvent<HTMLButtonElement>) => onClick?.(event), reportError);
+  const busy = isBusy || click.isBusy;
   const size = small ? 14 : 16;
   return (
     <button
       type="button"
       className={`button ${variant} ${small ? 'small' : ''} ${className}`}
       aria-busy={busy}
-      onClick={busy ? undefined : onClick}
+      data-repeats={repeats}
+      onClick={busy ? undefined : click.run}
       {...rest}
       {...(acts && isViewer() && { disabled: true, title: ONLY_LOOKING })}
     >

@@ -1,19 +1,9 @@
 import { X } from 'lucide-react';
 import { Dialog as Radix } from 'radix-ui';
-import { type ReactElement, type ReactNode, useState } from 'react';
+import type { ReactElement, ReactNode } from 'react';
 import { Button } from './button.tsx';
-
-/** Radix returns the focus to a trigger; our dialogs have none, so it goes back to where it was. */
-export function useReturnFocus(): (event: Event) => void {
-  const [opener] = useState(() => document.activeElement);
-  return (event) => {
-    event.preventDefault();
-    if (document.activeElement !== document.body) return;
-    const target =
-      opener?.isConnected && opener !== document.body ? opener : document.querySelector('[data-home-focus]');
-    if (target instanceof HTMLElement) target.focus({ preventScroll: true });
-  };
-}
+import { followsAction } from './double-click.ts';
+import { useReturnFocus } from './return-focus.ts';
 
 interface DialogProps {
   title: string;
@@ -35,6 +25,7 @@ export function Dialog({ title, description, size = 'small', footer, onClose, ch
           className={`floating dialog ${size}`}
           {...(!description && { 'aria-describedby': undefined })}
           onCloseAutoFocus={returnFocus}
+          onPointerDownOutside={(event) => followsAction(event.detail.originalEvent) && event.preventDefault()}
           onOpenAutoFocus={(event) => {
             event.preventDefault();
             const dialog = event.target as HTMLElement;

@@ -1,14 +1,16 @@
-import { useMutation } from '@tanstack/react-query';
 import { type ReactElement, type ReactNode, useId, useState } from 'react';
 import { Button } from './button.tsx';
 import { Dialog } from './dialog.tsx';
 import { Field, Input } from './inputs.tsx';
+import { useAction } from './use-action.ts';
 
 interface NameDialogProps {
   title: string;
   description: string;
   /** The name if none is typed. */
   suggestion: string;
+  /** The name to start from. */
+  current?: string;
   action: string;
   /** The dialog stays, and shows why, if this rejects. */
   onName(name: string): Promise<unknown>;
@@ -16,15 +18,22 @@ interface NameDialogProps {
   children?: ReactNode;
 }
 
-/** Asks what to call something that is about to be made. */
-export function NameDialog({ suggestion, action, onName, children, ...dialog }: NameDialogProps): ReactElement {
+/** Asks what to call something. */
+export function NameDialog({
+  suggestion,
+  current = '',
+  action,
+  onName,
+  children,
+  ...dialog
+}: NameDialogProps): ReactElement {
   const form = useId();
-  const [name, setName] = useState('');
-  const making = useMutation({ mutationFn: () => onName(name.trim() || suggestion), onSuccess: dialog.onClose });
+  const [name, setName] = useState(current);
+  const making = useAction(() => onName(name.trim() || suggestion).then(dialog.onClose));
   const footer = (
     <>
       <Button onClick={dialog.onClose}>Cancel</Button>
-      <Button type="submit" form={form} variant="primary" busy={making.isPending}>
+      <Button type="submit" form={form} variant="primary" busy={making.isBusy}>
         {action}
       </Button>
     </>
@@ -36,7 +45,7 @@ export function NameDialog({ suggestion, action, onName, children, ...dialog }: 
         className="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          if (!making.isPending) making.mutate();
+          making.run();
         }}
       >
         <Field label="Name" error={making.error?.message}>
@@ -46,6 +55,7 @@ export function NameDialog({ suggestion, action, onName, children, ...dialog }: 
               maxLength={200}
               placeholder={suggestion}
               value={name}
+              onFocus={({ target }) => target.select()}
               onChange={({ target }) => setName(target.value)}
             />
           )}

@@ -20,7 +20,9 @@ export function Screen({
   return (
     <div className="screen">
       <div className="screen-header">
-        <h1 className="grow truncate">{title}</h1>
+        <h1 className="grow truncate" tabIndex={-1}>
+          {title}
+        </h1>
         {actions}
       </div>
       <div className="screen-body">{children}</div>

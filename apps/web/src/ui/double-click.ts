@@ -1,0 +1,41 @@
+/** Clicking these twice means two steps, or back again. */
+const REPEATABLE = '[data-repeats], [role=switch], [role=tab], [aria-pressed], button[aria-expanded]';
+const ACTING = 'button, [role=menuitem], [role=option]';
+const DOUBLE_CLICK = { ms: 500, pixels: 5 };
+
+/** The latest click, if it was on something that acts. */
+let acted: MouseEvent | undefined;
+
+/** A pointer event does not say that it belongs to a double click, so this goes by time and place. */
+export function followsAction({ timeStamp, clientX, clientY }: MouseEvent): boolean {
+  if (!acted || timeStamp - acted.timeStamp > DOUBLE_CLICK.ms) return false;
+  return Math.hypot(clientX - acted.clientX, clientY - acted.clientY) <= DOUBLE_CLICK.pixels;
+}
+
+function swallow(event: Event): void {
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+function onMouse(event: MouseEvent): void {
+  if (event.detail > 1) {
+    if (acted) swallow(event);
+  } else if (event.type === 'click') {
+    const control = (event.target as Element).closest(ACTING);
+    acted = control && !control.matches(REPEATABLE) ? event : undefined;
+  } else if (event.type === 'mousedown') acted = undefined;
+}
+
+function onKey(event: KeyboardEvent): void {
+  const control = (event.target as Element).closest(`${ACTING}, input`);
+  if (event.repeat && event.key === 'Enter' && control && !control.matches('[data-repeats]')) swallow(event);
+}
+
+/**
+ * Makes a double click on a button or a menu item one click, and a held Enter one press. It listens on the window,
+ * since the second click often lands on whatever the first has put there: another dialog's button, or a row under a menu.
+ */
+export function actOncePerGesture(): void {
+  for (const type of ['mousedown', 'mouseup', 'click', 'dblclick'] as const) addEventListener(type, onMouse, true);
+  addEventListener('keydown', onKey, true);
+}
