@@ -117,6 +117,48 @@ test('follows redirects, reads JSON-LD and listed members, and takes 410 for an 
   expect((await read()).output).toEqual({});
 });
 
+test.each([404, 403])('a page that was read and then answers %i stops it, and loses nothing', async (status) => {
+  const pages = { '/': VIEW + link('closed1'), '/closed1': members(1) + link('2'), '/2': members(2) };
+  const { read } = await site(pages);
+  await read();
+  pages['/2'] = status;
+  await expect(read()).rejects.toThrow(`${status}`);
+  pages['/2'] = members(2, 3);
+  expect(ids(await read())).toEqual(sacks(3));
+});
+
+test.each([404, 401])('a listed member that answers %i comes once it is there', async (status) => {
+  const pages = { '/': VIEW + link('closed1'), '/closed1': '</#s> tree:member </item> .', '/item': status };
+  const { server, read } = await site(pages);
+  const { errors } = await read().catch((error) => ({ errors: [error] }));
+  expect(errors).toMatchObject([{ code: status === 404 ? 'member_without_data' : 'http_status' }]);
+  pages['/item'] = '<> :kg 2 .';
+  expect(ids(await read())).toEqual([`${server.origin}/item`]);
+});
+
+const numbered = (base, ...ids) => members(...ids) + ids.map((id) => `:sack${id} :no ${base + BigInt(id)} .`).join('');
+
+test.each([7n, 2n ** 62n])('a stream with only a sequence is ordered by that (from %s)', async (base) => {
+  const from = (to, id) =>
+    `<> tree:relation [ tree:node <${to}> ; a tree:GreaterThanOrEqualToRelation ; tree:path :no ; tree:value ${base + id} ] .`;
+  const { read } = await site({
+    '/': `</#s> tree:view </> ; ldes:sequencePath :no . ${numbered(base, 5)} ${from('b', 3n)} ${from('a', 1n)}`,
+    '/a': numbered(base, 4, 1, 2),
+    '/b': numbered(base, 6, 3),
+  });
+  expect(ids(await read({ ordered: true }))).toEqual(sacks(1, 2, 3, 4, 5, 6));
+});
+
+test('members of one time are ordered by their sequence, across pages', async () => {
+  const at = (...ids) => numbered(7n, ...ids).replace(/:at "[^"]*"/g, `:at "${minute(1)}"`);
+  const { read } = await site({
+    '/': `${VIEW} </#s> ldes:sequencePath :no . ${link('a', 1)} ${link('b', 1)}`,
+    '/a': at(4, 2),
+    '/b': at(3, 1),
+  });
+  expect(ids(await read({ ordered: true }))).toEqual(sacks(1, 2, 3, 4));
+});
+
 test.each([
   ['ldes_dead_link', { '/': VIEW + link('missing') }, false],
   ['ldes_invalid', { '/': ':a :b :c .' }, false],

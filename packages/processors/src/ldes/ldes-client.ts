@@ -15,7 +15,7 @@ const config = z.strictObject({
   ordered: setting(
     z.boolean().default(false),
     'In time order',
-    'Emits the oldest first. The stream needs an ldes:timestampPath.',
+    'Emits the oldest first. The stream needs an ldes:timestampPath or ldes:sequencePath.',
   ),
   follow: setting(z.boolean().default(false), 'Follow', 'Keeps running, and emits new members as they are published.'),
   pollInterval: setting(

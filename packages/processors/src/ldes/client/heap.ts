@@ -1,9 +1,11 @@
 type Entry<Item> = [rank: number, arrival: number, item: Item];
 
-/** Items by rank, lowest first, and those of equal rank in the order they came. */
+/** Items by rank, lowest first, then by `compare`, then in the order they came. */
 export class Heap<Item> {
   private readonly entries: Entry<Item>[] = [];
   private arrivals = 0;
+
+  constructor(private readonly compare: (a: Item, b: Item) => number = () => 0) {}
 
   /** Infinity if it is empty. */
   get lowestRank(): number {
@@ -33,7 +35,7 @@ export class Heap<Item> {
 
   private isBefore(one: number, other: number): boolean {
     const [a, b] = [this.entries[one], this.entries[other]] as [Entry<Item>, Entry<Item>];
-    return a[0] < b[0] || (a[0] === b[0] && a[1] < b[1]);
+    return a[0] < b[0] || (a[0] === b[0] && (this.compare(a[2], b[2]) || a[1] - b[1]) < 0);
   }
 
   private swapIfBefore(one: number, other: number): boolean {

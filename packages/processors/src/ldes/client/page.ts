@@ -74,7 +74,7 @@ export class PageFetcher {
   private async quadsOf(body: Buffer, contentType: string | undefined, url: URL): Promise<Graph['quads']> {
     const type = mediaType(contentType);
     if (type === 'text/html') throw new RecordError('not_rdf', 'it is a web page, and not RDF');
-    const text = contentType?.includes('charset') ? decodeText(body, contentType) : new TextDecoder().decode(body);
+    const text = decodeText(body, contentType);
     const format = RDF_FORMATS.find((name) => RDF_MEDIA_TYPES[name] === type) ?? formatOfFile(url.pathname);
     if (format !== 'jsonld' && !type.endsWith('json')) return parseRdf(text, url.href);
     return (await parseJsonLd(text, { baseIri: url.href, fetchContexts: this.config.fetchContexts })).quads;

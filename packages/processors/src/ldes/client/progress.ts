@@ -4,7 +4,7 @@ import { digest } from '../../shared/value-key.ts';
 const FIRING = 'firing';
 
 /** A page that has to be fetched in each pass. It has an ETag once all that it then had is emitted. */
-export type OpenPage = { url: string; bound: number; etag?: string; wasRead?: boolean };
+export type OpenPage = { url: string; bound: number; etag?: string };
 type ReadPage = OpenPage & { firing?: number };
 
 /** What has been read of a stream. A change is committed with the next chunk. */
@@ -68,7 +68,7 @@ export class Progress {
         const { url, bound, firing = 0 } = page as ReadPage;
         if (firing <= trusted) continue;
         state.delete(key);
-        state.set(`open ${key.slice(prefix.length)}`, { url, bound, wasRead: true });
+        state.set(`open ${key.slice(prefix.length)}`, { url, bound });
       }
     }
   }

@@ -9,7 +9,7 @@ import type { ClientConfig } from '../ldes-client.ts';
 import { Heap } from './heap.ts';
 import { type Page, PageFetcher } from './page.ts';
 import { type OpenPage, Progress } from './progress.ts';
-import { EARLIEST, type Member, Stream, viewOf } from './stream.ts';
+import { bySequence, EARLIEST, type Member, Stream, viewOf } from './stream.ts';
 
 const DEFAULT_POLL_MS = 60_000;
 const SHORTEST_POLL_MS = 100;
@@ -27,7 +27,7 @@ interface Visit {
 /** One walk over the pages that may have changed. */
 class Pass {
   private readonly frontier = new Heap<OpenPage>();
-  private readonly members = new Heap<[Member, Visit]>();
+  private readonly members = new Heap<[Member, Visit]>(([a], [b]) => (this.config.ordered ? bySequence(a, b) : 0));
   private readonly queued = new Set<string>();
   private readonly fetching = new Map<string, Promise<Page>>();
   private lines = '';
@@ -48,15 +48,21 @@ class Pass {
     await this.discover(rootUrl, EARLIEST);
     for (let open = this.next(); open; open = this.next()) {
       await this.visit(open);
-      // No page that is still to come can have an earlier member.
-      const horizon = this.config.ordered ? this.frontier.lowestRank : Number.POSITIVE_INFINITY;
-      while (this.members.lowestRank <= Math.min(horizon, Number.MAX_VALUE)) {
+      while (this.isNextMemberDue()) {
         await this.emit(...(this.members.pop() as [Member, Visit]));
         if (this.lines.length >= CHUNK_CHARACTERS) yield this.take();
       }
       if (this.lines !== '' || this.received.unreadable.length > 0) yield this.take();
     }
     yield this.take(1);
+  }
+
+  /** In order, a member waits until no page that is still to come can have an earlier one. */
+  private isNextMemberDue(): boolean {
+    const rank = this.members.lowestRank;
+    const horizon = this.config.ordered ? this.frontier.lowestRank : Number.POSITIVE_INFINITY;
+    // Such a page may have a member of the same rank that is earlier in the sequence.
+    return rank < horizon || (rank === horizon && Number.isFinite(rank) && !this.stream.sequencePath);
   }
 
   private enqueue(open: OpenPage): void {
@@ -87,13 +93,13 @@ class Pass {
     this.fetching.delete(open.url);
     this.pages++;
     if (page.status === 304) return;
-    if (page.status === 404 && !open.wasRead) {
+    if (page.status === 404) {
       throw new Fault(
         'ldes_dead_link',
-        `The stream links to ${open.url}, which does not exist (404), so members would be missed.`,
+        `The stream links to ${open.url}, which does not exist (404), so members would be missed. If it is gone for good, the server must answer 410.`,
       );
     }
-    if (page.status !== 200) return progress.drop(open.url);
+    if (page.status === 410) return progress.drop(open.url);
 
     for (const [url, bound] of stream.linksIn(page, open.url)) await this.discover(url, Math.max(bound, open.bound));
     const visit = { open, isClosed: stream.isClosed(page, open.url), etag: page.etag, membersLeft: 0 };
@@ -103,32 +109,38 @@ class Pass {
       const id = isIri(node) ? textOf(node) : `${page.url} ${own.map((quad) => quad.filter((it) => it[0] !== '_'))}`;
       if (await progress.hasEmitted(id)) continue;
       const quads = own.length === 0 && isIri(node) ? await this.dereference(node) : own;
-      if (isIri(node) && quads.length > 0) {
+      if (!quads) {
+        // It fails once, and is looked for again in each pass.
+        Object.assign(visit, { isClosed: false, etag: undefined });
+        if (!(await progress.hasEmitted(`missing ${id}`))) this.refuse(id, node, [], page, `missing ${id}`);
+      } else if (isIri(node) && quads.length > 0) {
         const member = stream.member(node, quads);
-        this.members.push(this.config.ordered ? (member.instant ?? EARLIEST) : 0, [member, visit]);
+        this.members.push(this.config.ordered ? member.rank : 0, [member, visit]);
         visit.membersLeft++;
       } else this.refuse(id, node, quads, page);
     }
     if (visit.membersLeft === 0) this.finish(visit);
   }
 
-  /** A member that its page only lists is at its own address. */
-  private async dereference(node: Term): Promise<Quad[]> {
+  /** A member that its page only lists is at its own address. Undefined if that answers 404. */
+  private async dereference(node: Term): Promise<Quad[] | undefined> {
     try {
-      return (await this.fetcher.fetch(textOf(node))).graph.closure(node);
+      const { status, graph } = await this.fetcher.fetch(textOf(node));
+      return status === 404 ? undefined : graph.closure(node);
     } catch (error) {
-      if (error instanceof Fault && !error.passing) return [];
+      // A refusal, such as 401, says nothing of the member, which must not count as read.
+      if (error instanceof Fault && !error.passing && error.code !== 'http_status') return [];
       throw error;
     }
   }
 
-  private refuse(id: string, node: Term, quads: Quad[], { url }: Page): void {
+  private refuse(id: string, node: Term, quads: Quad[], { url }: Page, noted = id): void {
     const [code, message] = isIri(node)
       ? ['member_without_data', `Neither ${url} nor its own address has statements about ${node}.`]
       : ['member_without_iri', `A member of ${url} has no IRI.`];
     const record = JSON.stringify(isIri(node) ? { id } : { rdf: toNQuads(quads) });
     this.received.unreadable.push([record, { 'error.code': code, 'error.message': this.context.conceal(message) }]);
-    this.progress.noteEmitted(id);
+    this.progress.noteEmitted(noted);
   }
 
   private async emit({ id, json }: Member, visit: Visit): Promise<void> {
@@ -146,7 +158,7 @@ class Pass {
 
   private finish({ open: { url, bound }, isClosed, etag }: Visit): void {
     if (isClosed) this.progress.close({ url, bound });
-    else this.progress.open({ url, bound, wasRead: true, ...(etag && { etag }) });
+    else this.progress.open({ url, bound, ...(etag && { etag }) });
   }
 
   private take(passes = 0): Chunk {
@@ -178,10 +190,10 @@ export async function* replicate(config: ClientConfig, context: SourceContext): 
       const view = viewOf(entry);
       const root = view.root === entry.url ? entry : await found(fetcher, view.root);
       const stream = new Stream(view.stream, [entry, root]);
-      if (config.ordered && !stream.timestampPath) {
+      if (config.ordered && !stream.timestampPath && !stream.sequencePath) {
         throw new Fault(
           'no_timestamp_path',
-          `${entry.url} has no ldes:timestampPath, so it has no time order. Turn that setting off.`,
+          `${entry.url} has no ldes:timestampPath or ldes:sequencePath, so it has no order. Turn that setting off.`,
         );
       }
       yield* new Pass(config, context, fetcher, stream, progress).chunks(view.root, root);

@@ -11,9 +11,26 @@ const LOWER_BOUNDS = new Set([TREE.GreaterThanOrEqualToRelation, TREE.GreaterTha
 
 export interface Member {
   id: string;
-  instant: number | undefined;
+  /** Its time, or in a stream with no times its sequence number. */
+  rank: number;
+  sequence: Term | undefined;
   /** The record. */
   json: string;
+}
+
+/** A sequence value that is a number or a time, as near as a double comes to it. */
+function magnitudeOf(value: Term): number | undefined {
+  return /^[+-]?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(textOf(value)) ? Number(textOf(value)) : instantOf(value);
+}
+
+const order = <T>(a: T, b: T): number => Number(a > b) - Number(a < b);
+
+/** Whole numbers are compared with every digit, and what is neither a number nor a time as text. */
+export function bySequence({ sequence: a }: Member, { sequence: b }: Member): number {
+  if (a === undefined || b === undefined) return order(a !== undefined, b !== undefined);
+  if ([a, b].every((value) => /^[+-]?\d+$/.test(textOf(value)))) return order(BigInt(textOf(a)), BigInt(textOf(b)));
+  const [x, y] = [magnitudeOf(a), magnitudeOf(b)];
+  return x === undefined || y === undefined ? order(textOf(a), textOf(b)) : order(x, y);
 }
 
 const pathKey = ({ term, quads }: Described): string => (isBlank(term) ? toNQuads(relabelled(quads)) : term);
@@ -34,6 +51,7 @@ export function viewOf({ graph, url }: Page): { stream: Term; root: string } {
 /** What a stream says of itself, by which its pages are read. */
 export class Stream {
   readonly timestampPath: Described | undefined;
+  readonly sequencePath: Described | undefined;
   readonly pollMs: number | undefined;
   private readonly versionOfPath: Described | undefined;
   private readonly hasShape: boolean;
@@ -46,6 +64,7 @@ export class Stream {
       pages.flatMap(({ graph }) => describedIn(graph, graph.object(node, property)) ?? [])[0];
     const seconds = own(LDES.pollingInterval);
     this.timestampPath = own(LDES.timestampPath);
+    this.sequencePath = own(LDES.sequencePath);
     this.versionOfPath = own(LDES.versionOfPath);
     this.hasShape = own(TREE.shape) !== undefined;
     this.pollMs = (seconds && 1000 * Math.min(Number(textOf(seconds.term)), 86_400)) || undefined;
@@ -76,7 +95,9 @@ export class Stream {
     const [versionOf] = at(this.versionOfPath).filter(isIri).map(textOf);
     const timestamp = instant === undefined ? undefined : { $date: new Date(instant).toISOString() };
     const id = textOf(node);
-    return { id, instant, json: JSON.stringify({ id, timestamp, versionOf, rdf: toNQuads(relabelled(quads)) }) };
+    const [sequence] = at(this.sequencePath);
+    const rank = this.timestampPath ? (instant ?? EARLIEST) : this.rankOf(sequence);
+    return { id, rank, sequence, json: JSON.stringify({ id, timestamp, versionOf, rdf: toNQuads(relabelled(quads)) }) };
   }
 
   isClosed(page: Page, asked: string): boolean {
@@ -84,7 +105,7 @@ export class Stream {
     return page.isImmutable || flags.some((flag) => textOf(flag) === 'true');
   }
 
-  /** The pages that a page links to, each with the earliest time that its members can have. */
+  /** The pages that a page links to, each with the lowest rank that its members can have. */
   linksIn({ graph, url }: Page, asked: string): Map<string, number> {
     const all = graph.quads.filter(([, predicate, , name]) => predicate === TREE.relation && !name);
     const own = all.filter(([subject]) => [url, asked].includes(withoutFragment(textOf(subject))));
@@ -95,13 +116,19 @@ export class Stream {
       const path = describedIn(graph, graph.object(relation, TREE.path));
       const value = graph.object(relation, TREE.value);
       const isLowerBound = graph.objects(relation, RDF.type).some((type) => LOWER_BOUNDS.has(type));
-      const isOnTime = path && this.timestampPath && pathKey(path) === pathKey(this.timestampPath);
-      const bound = (isLowerBound && isOnTime && value ? instantOf(value) : undefined) ?? EARLIEST;
+      const rankedBy = this.timestampPath ?? this.sequencePath;
+      const isOnRank = path && rankedBy && pathKey(path) === pathKey(rankedBy);
+      const bound = isLowerBound && isOnRank ? this.rankOf(value) : EARLIEST;
       for (const node of graph.objects(relation, TREE.node).filter(isIri)) {
         const target = withoutFragment(textOf(node));
         links.set(target, Math.max(bound, links.get(target) ?? EARLIEST));
       }
     }
     return links;
+  }
+
+  private rankOf(value: Term | undefined): number {
+    const rank = value && (this.timestampPath ? instantOf(value) : magnitudeOf(value));
+    return typeof rank === 'number' ? Math.min(Math.max(rank, EARLIEST), Number.MAX_VALUE) : EARLIEST;
   }
 }

@@ -44,6 +44,7 @@ export const LDES = vocabulary('ldes', [
   'immutable',
   'pollingInterval',
   'sequencePath',
+  'sequencePath',
   'timestampPath',
   'versionOfPath',
 ]);
