@@ -12,7 +12,7 @@ import type { Item } from '../database/rows.ts';
 import { type Content, contentOf, type Reading } from './content.ts';
 import { Robots } from './robots.ts';
 import { looksLikeSitemap, type Rules } from './rules.ts';
-import { MAX_SITEMAP_BYTES } from './sitemap.ts';
+import { MAX_SITEMAP_BYTES, mayServeAsSitemap } from './sitemap.ts';
 
 const ROBOTS_BYTES = 512 * 1024;
 const ROBOTS_KEPT_MS = 24 * 3_600_000;
@@ -140,7 +140,10 @@ export class Fetcher {
       return { is: 'missing', httpStatus, reason: `The server answered ${statusText(httpStatus)}.` };
     }
     if (httpStatus !== 200 && httpStatus !== 203) return refusalOf(response);
-    const isSitemap = sitemap !== undefined || (mayBeSitemap && isGzip(response.body));
+    const isSitemap =
+      sitemap !== undefined ||
+      (mayBeSitemap && isGzip(response.body)) ||
+      (this.rules.seeds.has(id) && mayServeAsSitemap(response.body));
     const content = await contentOf(response, isSitemap, this.reading);
     if (isTemporary) return { is: 'page', httpStatus, content, finalUrl: this.rules.normalise(url.href) };
     const { headers: given } = response;

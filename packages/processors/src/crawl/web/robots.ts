@@ -1,36 +1,35 @@
-import robotsParser from 'robots-parser';
-import { normaliseEscapes } from './urls.ts';
+import { parseRobots, type RobotsFile, ruleFor } from './robots-file.ts';
 
 const TOKEN = 'millrace';
-
-type Parsed = ReturnType<typeof robotsParser>;
 
 /** One origin's robots.txt, as it applies to Millrace. */
 export class Robots {
   private readonly lines: string[];
-  private readonly parsed: Parsed;
+  private readonly parsed: RobotsFile;
 
   constructor(
     private readonly origin: string,
     readonly text: string,
   ) {
     this.lines = text.split(/\r\n|\r|\n/);
-    // The library takes `%62` and `b` for different, so the rules are spelled as URLs are.
-    this.parsed = robotsParser(`${origin}/robots.txt`, this.lines.map(normaliseEscapes).join('\n'));
+    this.parsed = parseRobots(this.lines, TOKEN);
   }
 
   get delayMs(): number {
-    return 1000 * (this.parsed.getCrawlDelay(TOKEN) ?? 0);
+    return 1000 * (this.parsed.delaySeconds ?? 0);
   }
 
   get sitemaps(): string[] {
-    return this.parsed.getSitemaps();
+    return this.parsed.sitemaps;
   }
 
+  /** `url` is a normalised one of this origin. */
   refusal(url: string): string | undefined {
-    if (this.text === '' || url === `${this.origin}/robots.txt` || !this.parsed.isDisallowed(url, TOKEN)) return;
-    const number = this.parsed.getMatchingLineNumber(url, TOKEN);
-    return `robots.txt forbids it in line ${number}: ${this.lines[number - 1]?.trim().slice(0, 200)}`;
+    const { rules } = this.parsed;
+    const reference = url.slice(this.origin.length);
+    const rule = rules.length === 0 || reference === '/robots.txt' ? undefined : ruleFor(rules, reference);
+    if (!rule || rule.isAllowed) return undefined;
+    return `robots.txt forbids it in line ${rule.line}: ${this.lines[rule.line - 1]?.trim().slice(0, 200)}`;
   }
 }
 

@@ -2,7 +2,7 @@ import { matchesPart } from '@millrace/records/languages';
 import type { CrawlConfig } from '../crawl-settings.ts';
 import { type Normaliser, normaliser } from './urls.ts';
 
-const LOOKS_LIKE_SITEMAP = /sitemap[^/]*$|\.xml(\.gz)?$/i;
+const LOOKS_LIKE_SITEMAP = /sitemap[^/]*$|\.(xml|rss|atom)(\.gz)?$|\/(feed|rss|atom)\/?$/i;
 
 type Pattern = { text: string; finds(url: string): boolean };
 

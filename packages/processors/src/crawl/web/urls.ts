@@ -7,7 +7,7 @@ export interface UrlOptions {
 const UNRESERVED = /[\w.~-]/;
 
 /** Decodes what needs no escape, and spells all other escapes in capitals. */
-export function normaliseEscapes(text: string): string {
+function normaliseEscapes(text: string): string {
   if (!text.includes('%')) return text;
   // A stray percent sign is escaped itself, or it could form an escape with what is decoded after it.
   return text.replace(/%([\da-f]{2})?/gi, (escaped, hex?: string) => {
