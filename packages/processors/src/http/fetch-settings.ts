@@ -89,25 +89,49 @@ const inBody = setting(z.boolean().optional(), 'In the body', 'Sets a field of t
 const first = (initial: number) =>
   setting(z.int().min(0).default(initial), 'First', 'The value for the first request.');
 
+const inResponse = (title: string, description: string) =>
+  setting(fieldPath().optional(), title, description, { ...IN_RESPONSE, placeholder: 'None' });
+const hasMore = inResponse('Has more', "The response's field that is false on the last page.");
+const parameter = setting(z.string().min(1).default('cursor'), 'Parameter', 'The query parameter that takes it.');
+const endsOnRepeat = setting(
+  z.boolean().optional(),
+  'Ends on a repeat',
+  'For an API that marks its end by giving the last page or its cursor again. Otherwise that is a failure.',
+);
+
 const paging = z.union([
   z
     .strictObject({
       nextUrl: setting(fieldPath(), 'Next URL', "The response's field with the next page's URL.", IN_RESPONSE),
+      hasMore,
     })
     .meta({ title: 'Next URL' }),
   z.literal('linkHeader').meta({ title: 'Link header' }),
   z
     .strictObject({
       cursor: setting(fieldPath(), 'Cursor', "The response's field with the next page's cursor.", IN_RESPONSE),
-      parameter: setting(z.string().min(1).default('cursor'), 'Parameter', 'The query parameter that takes it.'),
+      parameter,
       inBody,
+      hasMore,
+      endsOnRepeat,
     })
     .meta({ title: 'Cursor' }),
+  z
+    .strictObject({
+      lastRecord: setting(fieldPath(), 'Field', "The field of a page's last record that is the cursor.", IN_RESPONSE),
+      parameter,
+      inBody,
+      hasMore,
+    })
+    .meta({ title: 'Last record' }),
   z
     .strictObject({
       page: text('Page parameter', 'The query parameter with the page number.'),
       first: first(1),
       inBody,
+      totalPages: inResponse('Total pages', "The response's field with the number of pages."),
+      hasMore,
+      endsOnRepeat,
     })
     .meta({ title: 'Page' }),
   z
@@ -115,9 +139,14 @@ const paging = z.union([
       offset: text('Offset parameter', 'The query parameter with the number of records to skip.'),
       first: first(0),
       inBody,
+      total: inResponse('Total', "The response's field with the number of all records."),
+      hasMore,
+      endsOnRepeat,
     })
     .meta({ title: 'Offset' }),
 ]);
+
+export type Paging = z.output<typeof paging>;
 
 function couldBeUrl({ prefix, constant }: Template): boolean {
   return constant === undefined
@@ -169,7 +198,7 @@ export const fetchConfig = z
         placeholder: 'The response becomes the records',
       },
     ),
-    paging: setting(paging.optional(), 'Paging', 'How the next page is found. Page and Offset end at an empty page.', {
+    paging: setting(paging.optional(), 'Paging', 'How the next page is found.', {
       placeholder: 'None',
     }),
     auth: setting(auth.optional(), 'Sign-in', 'Credentials go only to the origin of the URL.', { placeholder: 'None' }),

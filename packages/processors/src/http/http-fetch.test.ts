@@ -121,6 +121,10 @@ describe('responses', () => {
       '{"id":9007199254740995,"p":2.50}',
     ],
     ['application/json', '{"l":{"a":1}}', { recordsPath: 'l' }, '{"a":1}'],
+    ['application/json; charset=latin1', '\xef\xbb\xbf{"a":"\xc3\xa9"}', {}, '{"a":"é"}'],
+    ['application/json', '\xff\xfe{\0"\0a\0"\0:\x001\0}\0', {}, '{"a":1}'],
+    ['text/csv', '\xfe\xff\0a\0\n\0\xe9', {}, '{"a":"é"}'],
+    ['text/plain', 'caf\xc3\xa9 \xff', {}, '{"body":"café \ufffd"}'],
     ['text/plain', '[{"a":1}]', {}, '{"a":1}'],
     ['text/csv', 'a;b\n01;2\n', {}, '{"a":"01","b":"2"}'],
     ['application/xml', '<l><i><a>1</a></i><i><a>1</a></i></l>', {}, '{"a":"1"}'],
@@ -202,6 +206,27 @@ describe('requests', () => {
     const auth = { type: 'oauth2', tokenUrl: `${origin}/token`, clientId: 'id', clientSecret: 's' };
     expect((await fetch({ auth }, { input: [{}, {}, {}] })).output.success).toHaveLength(3);
     expect([issued, requests[0].headers.authorization]).toEqual([2, 'Basic aWQ6cw==']);
+  });
+
+  test.each([1, 8])('a request takes its token when its turn has come (concurrency %i)', async (concurrency) => {
+    let issued = 0;
+    const { fetch, origin, requests } = await serve(({ url }) =>
+      url === '/token' ? { access_token: `t${++issued}`, expires_in: 0.02 } : {},
+    );
+    const auth = { type: 'oauth2', tokenUrl: `${origin}/token`, clientId: 'id', clientSecret: 's' };
+    await fetch({ auth, concurrency, delay: '30ms' }, { input: [{}, {}, {}, {}] });
+    const sent = requests.filter(({ url }) => url === '/').map(({ headers }) => headers.authorization);
+    expect(sent).toEqual([1, 2, 3, 4].map((n) => `Bearer t${n}`));
+  });
+
+  test('a redirect to another origin gets no OAuth2 token', async () => {
+    const other = await serve(() => ({}));
+    const { fetch, origin } = await serve(({ url }, response) =>
+      url === '/token' ? { access_token: 't' } : response.writeHead(302, { location: other.origin }).end(),
+    );
+    const auth = { type: 'oauth2', tokenUrl: `${origin}/token`, clientId: 'id', clientSecret: 's' };
+    await fetch({ auth, allowHosts: [other.origin] });
+    expect(other.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
   });
 });
 

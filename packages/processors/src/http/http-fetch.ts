@@ -14,7 +14,8 @@ export const httpFetch = defineProcessor({
   description:
     'With no input it is a source, which resumes in the middle of paging. With one it makes a request for each ' +
     'record, and a slow or failing request holds up no other. An error status is never data. Network errors, 408, ' +
-    '429, 500 and 502 to 504 are retried, but a POST or PATCH only if the server cannot have acted on it. Records get ' +
+    '429, 500 and 502 to 504 are retried, but a POST or PATCH only if the server cannot have acted on it. A server ' +
+    'that is down is waited for, and fails no record. Records get ' +
     '`http.status`, `http.url` and `http.header.NAME`. A URL from a record or a response reaches a private address ' +
     'only if the flow names that host.',
   keywords: ['InvokeHTTP', 'HTTP Request', 'REST', 'API', 'GET', 'POST', 'download', 'web', 'url', 'pagination'],
@@ -44,6 +45,7 @@ export const httpFetch = defineProcessor({
       output: { success: [{ sku: 'A 1', stock: { left: 4 } }], failure: [{ sku: 'B 2' }] },
     },
   ],
+  canStartOver: ({ method }) => method !== 'POST' && method !== 'PATCH',
   inParts: true,
   previewsOnRequest: true,
   async start(config, context) {

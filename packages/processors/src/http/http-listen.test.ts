@@ -42,6 +42,31 @@ test('answers once the records are queued, as in its example, and takes each for
   expect(story).not.toContain(token);
 });
 
+test('reads a form by its charset, or in parts with files, and refuses one that it would garble', async () => {
+  const { rig, start } = await listening();
+  const url = await start();
+  const form = new FormData();
+  for (const tag of ['thé', 'b']) form.append('tag', tag);
+  form.append('list', new Blob(['a,b\n'], { type: 'text/csv' }), 'é.csv');
+  form.append('logo', new Blob([Buffer.of(0x89, 0xff)], { type: 'image/png' }), 'logo.png');
+  await post(url, form);
+  const type = 'application/x-www-form-urlencoded';
+  await post(url, 'a=th%E9+%2B=', { 'content-type': `${type}; charset=windows-1252` });
+  for (const given of [type, 'multipart/form-data; boundary=x']) {
+    const refused = await post(url, 'a=th%E9', { 'content-type': given });
+    expect([refused.status, await refused.json()]).toMatchObject([400, { error: { code: 'invalid_form' } }]);
+  }
+  await rig.until(() => rig.kept.keep?.length === 2);
+  expect(rig.kept.keep).toEqual([
+    {
+      tag: ['thé', 'b'],
+      list: { filename: 'é.csv', contentType: 'text/csv', body: 'a,b\n' },
+      logo: { filename: 'logo.png', contentType: 'image/png', body: { $binary: { base64: 'if8=', subType: '00' } } },
+    },
+    { a: 'thé +=' },
+  ]);
+});
+
 test('senders that overlap, and stop one by one, each get their records in once and in order', async () => {
   const { rig, start } = await listening();
   const url = await start();

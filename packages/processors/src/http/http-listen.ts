@@ -42,7 +42,7 @@ export const httpListen = defineProcessor({
   icon: 'webhook',
   summary: 'Receives records that other programs POST to it.',
   description:
-    'Takes JSON, JSON Lines, CSV, TSV or a form, and answers 200 only once the records are on disk. A request is ' +
+    'Takes JSON, JSON Lines, CSV, TSV or a form, also with files, and answers 200 only once the records are on disk. A request is ' +
     'accepted whole or not at all: a bad body gets 400 with the reason, and a large one 413. While the flow is full ' +
     'or stopping, senders get 503 with `Retry-After`. Records get `http.header.NAME` and `http.query.NAME`, but for ' +
     'credentials. Each listener needs a port of its own.',

@@ -1,4 +1,6 @@
+import { getBOMEncoding } from '@exodus/bytes/encoding.js';
 import { isSecretName } from '@millrace/flow';
+import { toValue, type Value } from '@millrace/records';
 import {
   type DecodedPiece,
   type FormatName,
@@ -29,6 +31,7 @@ const FORMATS_BY_TYPE: [RegExp, FormatName][] = [
 
 /** They are about the connection, and say nothing of the records. */
 const TRANSPORT = /^(connection|keep-alive|transfer-encoding|content-encoding|accept-encoding)$/;
+const LONGEST_BOM = 3;
 const CREDENTIAL = /cookie|authenticat|session|signature|jwt/;
 
 export function formatOfType(mediaType: string): FormatName | undefined {
@@ -47,8 +50,30 @@ export function headerAttributes(
   return attributes;
 }
 
-export function inUtf8(chunks: AsyncIterable<Uint8Array>, encoding: string | undefined): AsyncIterable<Uint8Array> {
-  return encoding === undefined || /^utf-?8$/i.test(encoding) ? chunks : toUtf8(chunks, encoding);
+/** A body of records in UTF-8. As on the web, a byte order mark goes before the label. */
+export async function* inUtf8(chunks: AsyncIterable<Uint8Array>, label = 'utf-8'): AsyncIterable<Uint8Array> {
+  const rest = (async function* () {
+    yield* chunks;
+  })();
+  let start = Buffer.of();
+  for (let next = await rest.next(); !next.done; next = await rest.next()) {
+    start = Buffer.concat([start, next.value]);
+    if (start.length >= LONGEST_BOM) break;
+  }
+  const whole = (async function* () {
+    try {
+      yield start;
+      yield* rest;
+    } finally {
+      await rest.return();
+    }
+  })();
+  const encoding = getBOMEncoding(start) ?? label;
+  yield* /^utf-?8$/i.test(encoding) ? whole : toUtf8(whole, encoding);
+}
+
+export function binaryValue(bytes: Buffer): Value {
+  return toValue({ $binary: { base64: bytes.toString('base64'), subType: '00' } });
 }
 
 export async function* asChunks(bytes: Uint8Array): AsyncIterable<Uint8Array> {

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
+import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
+import htmlEncoding from 'html-encoding-sniffer';
 
 /** The type without its parameters, in lower case. */
 export function mediaType(contentType = ''): string {
@@ -8,27 +9,20 @@ export function mediaType(contentType = ''): string {
 
 /** The encoding that a Content-Type names, if it is a known one. */
 export function declaredCharset(contentType = ''): string | undefined {
-  return known(/;\s*charset\s*=\s*["']?([\w.:-]+)/i.exec(contentType)?.[1]);
-}
-
-function known(label: string | undefined): string | undefined {
-  const name = label && normalizeEncoding(label);
+  const name = normalizeEncoding(/;\s*charset\s*=\s*["']?([\w.:-]+)/i.exec(contentType)?.[1] ?? '');
   return name && name !== 'replacement' ? name : undefined;
 }
 
-function metaCharset(body: Buffer): string | undefined {
-  const head = body.toString('latin1', 0, 1024).replace(/<!--.*?-->/gs, '');
-  const name = known(/<meta\s[^>]*?charset\s*=\s*["']?\s*([\w.:-]+)/i.exec(head)?.[1]);
-  // A page whose tag could be read as ASCII is not in UTF-16, whatever it says.
-  return name?.startsWith('utf-16') ? 'utf-8' : name;
-}
-
-/** A page as text: by its byte order mark, its header, its `<meta>`, else UTF-8 if valid, else windows-1252. */
-export function decodeText(body: Buffer, contentType: string | undefined): string {
-  const encoding =
-    getBOMEncoding(body) ??
-    declaredCharset(contentType) ??
-    (mediaType(contentType).includes('html') ? metaCharset(body) : undefined) ??
-    (isUtf8(body) ? 'utf-8' : 'windows-1252');
-  return new TextDecoder(encoding).decode(body);
+/**
+ * A body as a browser reads it: by its byte order mark, else its label, else as UTF-8. Only a web page has more to go
+ * by: its `<meta>`, and the HTML standard's own default for a page that is not UTF-8.
+ */
+export function decodeText(
+  body: Buffer,
+  contentType: string | undefined,
+  label = declaredCharset(contentType),
+): string {
+  if (!mediaType(contentType).includes('html')) return legacyHookDecode(body, label);
+  const defaultEncoding = isUtf8(body) ? 'utf-8' : 'windows-1252';
+  return legacyHookDecode(body, htmlEncoding(body, { transportLayerEncodingLabel: label, defaultEncoding }));
 }

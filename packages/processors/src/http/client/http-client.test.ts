@@ -218,7 +218,9 @@ test('serves the sample site from its folder, and nothing beside it', async () =
 
 test.each([
   ['\xa4', 'text/plain; charset=ISO-8859-15', '€'],
-  ['\x80', 'text/plain; charset=nonsense', '€'],
+  ['\xc3\xa9\x80', 'text/plain; charset=nonsense', 'é\ufffd'],
+  ['\x80', 'text/html', '€'],
+  ['<a title="<meta charset=gbk>">\xc3\xa9', 'text/html', '<a title="<meta charset=gbk>">é'],
   ['\xef\xbb\xbf\xc3\xa9', 'text/plain; charset=latin1', 'é'],
   ['<meta charset="gbk">\xd6\xd0', 'text/html', '<meta charset="gbk">中'],
 ])('decodes %j as %s', (bytes, type, text) => expect(decodeText(Buffer.from(bytes, 'latin1'), type)).toBe(text));

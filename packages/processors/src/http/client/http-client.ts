@@ -10,7 +10,7 @@ import { HttpError } from './http-error.ts';
 import { type Pace, Pacer } from './pacer.ts';
 import { type Hop, nextHop } from './redirect.ts';
 import { answerOf } from './relayed.ts';
-import { backOffMs, isIdempotent, MAX_WAIT_MS, mayRetryStatus, retryAfterMs } from './retry.ts';
+import { backOffMs, isIdempotent, isUnavailable, MAX_WAIT_MS, mayRetryStatus, retryAfterMs } from './retry.ts';
 import { type RouteOptions, Routes } from './routes.ts';
 
 const DEFAULTS = {
@@ -33,6 +33,9 @@ export interface ClientOptions extends RouteOptions, Partial<Pace & typeof DEFAU
   spread?: Parameters<Relay['send']>[1] | undefined;
 }
 
+/** `refused` and `throttled` (429) are what an outage looks like; `served` is any answer that shows there is none. */
+export type AttemptOutcome = 'served' | 'refused' | 'throttled' | 'other';
+
 export interface HttpRequest {
   url: URL;
   /** In capitals. Default GET. */
@@ -44,6 +47,10 @@ export interface HttpRequest {
   follow?(to: URL, status: number): boolean | Promise<boolean>;
   /** Whether it may be sent again although the server may have acted on it. Default: by its method. */
   isRepeatable?: boolean;
+  /** The value of its `authorization` header, for one that expires. It is asked just before each sending. */
+  authorization?: (() => Promise<string>) | undefined;
+  /** Called at each attempt. What it answers with is told the outcome. */
+  onAttempt?: (() => (outcome: AttemptOutcome) => void) | undefined;
   /** These two replace the client's. */
   retries?: number;
   maxBytes?: number;
@@ -104,6 +111,11 @@ export class HttpClient {
     return this.follow(request, undefined, (chunks) => chunks);
   }
 
+  /** Fires once nothing more is to be sent. */
+  get stopped(): AbortSignal {
+    return this.aborter.signal;
+  }
+
   /** For a host that asks for a longer delay than the client's own. */
   slowDown(host: string, delayMs: number): void {
     this.pacer.slowDown(host, delayMs);
@@ -142,8 +154,14 @@ export class HttpClient {
     for (let hops = 0, attempts = 1; ; ) {
       const isRepeatable = request.isRepeatable || isIdempotent(hop.method, hop.headers);
       let waitMs = backOffMs(this.options.backOffMs, attempts);
+      let tell: ((outcome: AttemptOutcome) => void) | undefined;
+      const onSending = (): void => {
+        tell = request.onAttempt?.();
+      };
       try {
-        const { status, headers, raw } = await this.exchange(hop, totalMs, maxBytes);
+        const { status, headers, raw } = await this.exchange(hop, totalMs, maxBytes, onSending, request.authorization);
+        tell?.(outcomeOf(status));
+        tell = undefined;
         const askedMs = status === 429 || status === 503 ? retryAfterMs(headers['retry-after']) : undefined;
         waitMs = askedMs ?? waitMs;
         const isPatient = waitMs <= MAX_WAIT_MS;
@@ -164,6 +182,7 @@ export class HttpClient {
           return { url: hop.url, status, headers, redirectTo: next?.url, retryAfterMs: askedMs, attempts, body };
         }
       } catch (error) {
+        tell?.(error instanceof HttpError && error.isPassing ? 'refused' : 'other');
         this.aborter.signal.throwIfAborted();
         if (!(error instanceof HttpError)) throw error;
         error.attempts = attempts;
@@ -175,17 +194,36 @@ export class HttpClient {
     }
   }
 
-  private async exchange(hop: Hop, totalMs: number | undefined, maxBytes: number): Promise<Answer> {
+  private async exchange(
+    unsigned: Hop,
+    totalMs: number | undefined,
+    maxBytes: number,
+    onSending: () => void,
+    authorization: HttpRequest['authorization'],
+  ): Promise<Answer> {
     const { idleMs, spread, namedUrls, allowHosts, proxy } = this.options;
     const { relay, answerHttp } = this.context;
+    const { url, headers } = unsigned;
+    // A redirect to another origin has taken the header off.
+    const sign =
+      authorization && 'authorization' in headers
+        ? async (): Promise<Hop> => ({ ...unsigned, headers: { ...headers, authorization: await authorization() } })
+        : undefined;
     this.aborter.signal.throwIfAborted();
-    if (answerHttp) return answerOf(answerHttp(hop));
-    const route = await this.routes.to(hop.url);
-    const endTurn = await this.pacer.turn(hop.url.host);
+    if (answerHttp) return answerOf(answerHttp((await sign?.()) ?? unsigned));
+    const route = await this.routes.to(url);
+    const endTurn = await this.pacer.turn(url.host);
     // Not at once: the answer may ask for a pause, which the next in line must not slip past.
     const endTurnSoon = (): unknown => setImmediate(endTurn);
     this.aborter.signal.throwIfAborted();
+    const giveUpTurn = (error: unknown): never => {
+      endTurn();
+      throw error;
+    };
+    const hop = sign ? await this.pacer.prepare(url.host, sign).catch(giveUpTurn) : unsigned;
+    this.aborter.signal.throwIfAborted();
     checkLease(this.context);
+    onSending();
     if (relay && spread && totalMs) {
       const network = { namedUrls, allowHosts, proxy };
       const sending = relay.send({ ...hop, url: hop.url.href, network, idleMs, totalMs, maxBytes }, spread);
@@ -198,6 +236,11 @@ export class HttpClient {
     this.underWay.add(exchange);
     return exchange.send(route, { ...hop, idleMs });
   }
+}
+
+function outcomeOf(status: number): AttemptOutcome {
+  if (isUnavailable(status)) return status === 429 ? 'throttled' : 'refused';
+  return status < 300 || (status >= 400 && status < 500) ? 'served' : 'other';
 }
 
 async function* nothing(): AsyncIterable<Buffer> {}

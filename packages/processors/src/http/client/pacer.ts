@@ -16,6 +16,8 @@ interface Host {
   nextAt: number;
   waiting: (() => void)[];
   timer?: NodeJS.Timeout;
+  /** Requests that have their turn, but cannot be sent yet. */
+  preparing: number;
 }
 
 /** Hands out turns per host, first come first served. One host never holds up another. */
@@ -42,6 +44,19 @@ export class Pacer {
     });
   }
 
+  /** For a request that has its turn. No other gets one until it is ready, and the delay counts from then. */
+  async prepare<T>(name: string, getReady: () => Promise<T>): Promise<T> {
+    const host = this.host(name);
+    host.preparing++;
+    try {
+      return await getReady();
+    } finally {
+      host.preparing--;
+      this.pause(name, host.pace.delayMs);
+      this.admit(host);
+    }
+  }
+
   /** From now on a host gets one request at a time, this far apart. */
   slowDown(name: string, delayMs: number): void {
     const pace = { concurrency: 1, delayMs };
@@ -64,7 +79,7 @@ export class Pacer {
 
   private admit(host: Host): void {
     clearTimeout(host.timer);
-    while (host.waiting.length > 0 && (this.isClosed || host.active < host.pace.concurrency)) {
+    while (host.waiting.length > 0 && (this.isClosed || (host.active < host.pace.concurrency && !host.preparing))) {
       const now = performance.now();
       if (now < host.nextAt && !this.isClosed) {
         host.timer = setTimeout(() => this.admit(host), withinTimerLimit(Math.ceil(host.nextAt - now)));
@@ -80,7 +95,7 @@ export class Pacer {
     let host = this.hosts.get(name);
     if (host) return host;
     if (this.hosts.size >= this.tidyAt) this.tidy();
-    host = { pace: this.slower.get(name) ?? this.pace, active: 0, nextAt: 0, waiting: [] };
+    host = { pace: this.slower.get(name) ?? this.pace, active: 0, nextAt: 0, waiting: [], preparing: 0 };
     this.hosts.set(name, host);
     return host;
   }

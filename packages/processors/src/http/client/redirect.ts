@@ -25,12 +25,15 @@ export function isSameParty(to: URL, from: URL): boolean {
   return to.origin === from.origin || (to.protocol === 'https:' && to.host === from.host && !to.port);
 }
 
+/** A URL from a header, whose bytes arrive as Latin-1 while servers write paths in UTF-8. */
+export function escapedReference(text: string): string {
+  return text.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
 /** The request that an answer redirects to, if it does. `hops` is how many redirects came before. */
 export function nextHop(from: Hop, status: number, location: string | undefined, hops: number): Hop | undefined {
   if (!REDIRECTS.has(status) || location === undefined) return undefined;
-  // Header bytes arrive as Latin-1, and servers write paths in UTF-8.
-  const escaped = location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
-  const url = URL.parse(escaped, from.url.href);
+  const url = URL.parse(escapedReference(location), from.url.href);
   if (!url) throw new HttpError('invalid', 'it redirects to something that is not a URL');
   if (hops >= MAX_HOPS) throw new HttpError('redirect-loop', `it redirects more than ${MAX_HOPS} times`);
   url.hash = '';

@@ -1,13 +1,19 @@
 const IDEMPOTENT = new Set(['GET', 'HEAD', 'OPTIONS', 'PUT', 'DELETE']);
 /** These say that the request was turned away, so any method may be sent again. */
 const NOT_HANDLED = new Set([408, 429, 503]);
-const PASSING = new Set([...NOT_HANDLED, 500, 502, 504]);
+/** What a server, or a proxy in front of it, answers while it is down or overloaded. */
+const UNAVAILABLE = new Set([...NOT_HANDLED, 502, 504]);
+const PASSING = new Set([...UNAVAILABLE, 500]);
 
 /** A server that asks for a longer wait is not tried again. */
 export const MAX_WAIT_MS = 5 * 60_000;
 
 export function isIdempotent(method: string, headers: Record<string, string>): boolean {
   return IDEMPOTENT.has(method) || 'idempotency-key' in headers;
+}
+
+export function isUnavailable(status: number): boolean {
+  return UNAVAILABLE.has(status);
 }
 
 export function mayRetryStatus(status: number, isRepeatable: boolean): boolean {

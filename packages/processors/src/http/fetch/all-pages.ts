@@ -13,10 +13,11 @@ export async function allPages(
   fetcher: Fetcher,
   subject: Subject | undefined,
   { maxSize }: FetchConfig,
+  waitsOutOutages = false,
 ): Promise<Fetched[]> {
   const pages: Fetched[] = [];
   let size = 0;
-  for await (const page of fetcher.pages(subject)) {
+  for await (const page of fetcher.pages(subject, undefined, waitsOutOutages)) {
     pages.push(page);
     size += page.size;
     if (size <= maxSize) continue;

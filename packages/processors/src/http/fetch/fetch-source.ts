@@ -7,7 +7,6 @@ import type { SourceContext } from '../../context.ts';
 import type { Chunk } from '../../definition.ts';
 import { Fault } from '../../fault.ts';
 import { gather, limited } from '../client/body.ts';
-import { HttpError } from '../client/index.ts';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { piecesOf } from '../message.ts';
 import type { Attributes, Received } from '../received.ts';
@@ -18,6 +17,7 @@ import { withoutCredentials } from './request-url.ts';
 import { namedFormat, readOptions } from './response.ts';
 
 const CHUNK_RECORDS = 4096;
+const CHECKED_BYTES = 2 ** 20;
 const START_OVER = 'Start the run over, with --fresh on the command line.';
 
 type Position = {
@@ -78,7 +78,11 @@ async function* chunksOf(
   }
 }
 
-async function* streamed(pieces: AsyncIterable<DecodedPiece>, attributes: Attributes): AsyncIterable<Slice> {
+async function* streamed(
+  pieces: AsyncIterable<DecodedPiece>,
+  attributes: Attributes,
+  checkEnd: () => Promise<void>,
+): AsyncIterable<Slice> {
   for await (const piece of pieces) {
     const bad = unreadableBatch(piece.unreadable, `${attributes['http.url']}`);
     const unreadable = bad
@@ -86,7 +90,13 @@ async function* streamed(pieces: AsyncIterable<DecodedPiece>, attributes: Attrib
       .map((text, at): [string, Attributes] => [text, { ...attributes, ...bad.attributesOf(at) }]);
     yield { lines: piece.records.texts(), unreadable };
   }
+  await checkEnd();
   yield { lines: [], next: null };
+}
+
+/** What else is wrong with a streamed response, its reader has dealt with. */
+function ifReported(error: RecordError): void {
+  if (error.code === 'response_error') throw error;
 }
 
 /** A single response, which is streamed if it is a file of records. */
@@ -100,22 +110,29 @@ async function* readWhole(fetcher: Fetcher, from: Position, config: FetchConfig)
   const format = namedFormat(response, config);
   try {
     if (format && format !== 'text' && format !== 'binary') {
-      return yield* chunksOf(
-        streamed(piecesOf(response.body, format, readOptions(response, config)), attributes),
-        from,
-        attributes,
-      );
+      // A small response is read a second time, whole, for the errors that it may report beside its list.
+      let kept: Buffer[] | undefined = format === 'json' && config.recordsPath ? [] : undefined;
+      async function* keeping(): AsyncIterable<Buffer> {
+        let size = 0;
+        for await (const chunk of response.body) {
+          size += chunk.length;
+          if (size > CHECKED_BYTES) kept = undefined;
+          kept?.push(chunk);
+          yield chunk;
+        }
+      }
+      const checkEnd = async (): Promise<void> => {
+        if (kept) await fetcher.read(call, { ...response, body: Buffer.concat(kept) }, page).catch(ifReported);
+      };
+      const pieces = piecesOf(keeping(), format, readOptions(response, config));
+      return yield* chunksOf(streamed(pieces, attributes, checkEnd), from, attributes);
     }
     const body = await gather(limited(response.body, config.maxSize));
     const { records } = await fetcher.read(call, { ...response, body }, page);
     yield* chunksOf(slicesOf(records, undefined), from, attributes);
   } catch (error) {
-    if (error instanceof FetchFailure) throw error;
-    const failure = fetcher.explain(call, error, attributes);
-    // The engine tries again, and what was committed is skipped then.
-    const isCutOff =
-      error instanceof HttpError && error.isPassing && failure instanceof FetchFailure && failure.mayAskAgain;
-    throw isCutOff ? new Fault(failure.code, failure.message, { passing: true }) : failure;
+    // After a body that is cut off the engine tries again, and what was committed is skipped then.
+    throw error instanceof FetchFailure ? error : fetcher.explain(call, error, attributes);
   }
 }
 
@@ -158,7 +175,8 @@ export async function* readSource(config: FetchConfig, context: SourceContext): 
       yield { ...chunk, position: { ...(chunk.position as Position), request } };
   } catch (error) {
     if (!(error instanceof RecordError)) throw error;
-    if (!(error instanceof FetchFailure) || error.mayAskAgain) throw new Fault(error.code, error.message);
+    if (!(error instanceof FetchFailure)) throw new Fault(error.code, error.message);
+    if (error.mayAskAgain) throw await fetcher.faultOf(error);
     // A fault would have the engine ask again.
     const attributes = { ...error.attributes, 'error.code': error.code, 'error.message': error.message };
     const detail: Received = {
@@ -167,6 +185,6 @@ export async function* readSource(config: FetchConfig, context: SourceContext): 
     };
     yield { bytes: Buffer.of(), detail, position: { page: null } satisfies Position };
   } finally {
-    await fetcher.client.close();
+    await fetcher.close();
   }
 }

@@ -14,6 +14,8 @@ type Outcome = Fetched[] | RecordError;
 export class FetchStep implements OwnedStep {
   private readonly fetcher: Fetcher;
   private readonly line = new WorkLine<Outcome>(() => this.context.relay?.workers ?? 1);
+  /** What has stopped the work. It is thrown once the answers so far have been handed back. */
+  private fault: unknown;
 
   constructor(
     private readonly config: FetchConfig,
@@ -23,19 +25,17 @@ export class FetchStep implements OwnedStep {
     this.fetcher = new Fetcher(config, context, 'evenly', reachable);
   }
 
-  ready(batch: StepBatch): Promise<number[]> {
+  async ready(batch: StepBatch): Promise<number[]> {
     const ids = batch.rows.map((_, index) => batch.deliveryId(index));
-    return this.line.ready(ids, (index) => this.fetch(batch, index));
+    const done = await this.line.ready(ids, (index) => this.fetch(batch, index, true).catch(this.windDown));
+    if (done.length === 0 && this.fault) throw this.fault;
+    return done;
   }
 
   async onBatch(batch: StepBatch, count: Count): Promise<void> {
     // The preview and tests do not ask what is ready.
     const outcomes = await Promise.all(
-      batch.rows.map((_, index) => {
-        const taken = this.line.take(batch.deliveryId(index));
-        if (!taken) return this.fetch(batch, index);
-        return taken.status === 'fulfilled' ? taken.value : Promise.reject(taken.reason);
-      }),
+      batch.rows.map((_, index) => this.line.take(batch.deliveryId(index)) ?? this.fetch(batch, index)),
     );
     batch.each((index) => {
       const outcome = outcomes[index] as Outcome;
@@ -55,11 +55,21 @@ export class FetchStep implements OwnedStep {
 
   close(): Promise<void> {
     this.line.stop(0);
-    return this.fetcher.client.close();
+    return this.fetcher.close();
   }
 
-  private fetch(batch: StepBatch, index: number): Promise<Outcome> {
-    return allPages(this.fetcher, [batch, index], this.config).catch((error) => {
+  /** The engine will try again, and must not repeat the requests that have been answered or are about to be. */
+  private readonly windDown = (error: unknown): never => {
+    const { client } = this.fetcher;
+    if (client.stopped.aborted) throw error;
+    this.fault = error;
+    this.line.stop(this.config.timeout);
+    client.stopSending();
+    throw error;
+  };
+
+  private fetch(batch: StepBatch, index: number, waitsOutOutages = false): Promise<Outcome> {
+    return allPages(this.fetcher, [batch, index], this.config, waitsOutOutages).catch((error) => {
       if (error instanceof RecordError) return error;
       throw error;
     });

@@ -1,18 +1,22 @@
 import { createHash } from 'node:crypto';
 import { STATUS_CODES } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { conceal, isSecretName } from '@millrace/flow';
 import { listOf, RecordError, stringify } from '@millrace/records';
 import { FormatError } from '@millrace/records/formats';
 import type { Context } from '../../context.ts';
+import { Fault } from '../../fault.ts';
 import { NamedHosts } from '../client/address-guard.ts';
 import { decodeText, HttpClient, HttpError, type HttpRequest, type HttpResponse } from '../client/index.ts';
 import { isSameParty } from '../client/redirect.ts';
-import { isIdempotent } from '../client/retry.ts';
+import { isIdempotent, isUnavailable, MAX_WAIT_MS } from '../client/retry.ts';
 import { DEFAULT_MAX_PAGES, type FetchConfig } from '../fetch-settings.ts';
 import { headerAttributes } from '../message.ts';
 import type { Attributes } from '../received.ts';
-import { absentPagingField, firstPage, nextPage, type Page, pageRequest, unnamedLists } from './paging.ts';
-import type { Request, Subject } from './request.ts';
+import { nextPage } from './next-page.ts';
+import { Outages, type Trial } from './outages.ts';
+import { absentPagingField, firstPage, type Page, pageRequest, unnamedLists } from './paging.ts';
+import { headerValue, type Request, type Subject } from './request.ts';
 import { shownUrl } from './request-url.ts';
 import { type Content, contentOf } from './response.ts';
 import { signed, Tokens } from './sign-in.ts';
@@ -21,9 +25,19 @@ import { signed, Tokens } from './sign-in.ts';
 const KEPT_BYTES = 4096;
 const QUOTED_LENGTH = 200;
 const WHOLE_ANSWER_MS = 120_000;
+/** With no other request to compare it with, a refused record is tried for this many first back-offs. */
+const LONE_BACK_OFFS = 30;
+/** What a page that was only guessed at may answer to say that there is none. */
+const NO_SUCH_PAGE = ['404', '416'];
+const SENT_AGAIN =
+  'Requests that got 502 or 504 while the server was down are sent again, though it may have acted on them. An Idempotency-Key header lets it tell.';
+const IF_IT_ENDS_SO = 'If that is how this API marks its end, set endsOnRepeat in paging';
 
 /** A request that came to nothing. */
 export class FetchFailure extends RecordError {
+  /** Given if the server may be down, or overloaded. */
+  outage?: { retryAfterMs: number; isUnreachable: boolean };
+
   constructor(
     code: string,
     message: string,
@@ -48,7 +62,12 @@ type Call = ReturnType<typeof pageRequest>;
 export class Fetcher {
   readonly client: HttpClient;
   private readonly named: NamedHosts;
+  /** The host that every record's request goes to, if there is one. */
+  private readonly fixed: NamedHosts;
   private readonly tokens: Tokens | undefined;
+  /** Apart from the other, since a token is fetched while a request has the host's turn. */
+  private readonly tokenClient: HttpClient | undefined;
+  private readonly outages = new Outages();
   /** Credentials as they are sent, which the flow's own secrets may not spell. */
   private readonly sent = new Set<string>();
 
@@ -65,40 +84,61 @@ export class Fetcher {
     );
     const limits = { concurrency, retries, delayMs: config.delay, backOffMs: config.backOff, maxBytes: config.maxSize };
     const times = { idleMs: timeout, totalMs: Math.max(WHOLE_ANSWER_MS, 4 * timeout) };
-    this.client = new HttpClient(
-      { namedUrls, allowHosts: [...allowHosts, ...reachable], proxy, ca, spread, ...limits, ...times },
-      context,
-    );
+    const options = { namedUrls, allowHosts: [...allowHosts, ...reachable], proxy, ca, spread, ...limits, ...times };
+    this.client = new HttpClient(options, context);
     this.named = new NamedHosts([...namedUrls, ...allowHosts]);
-    this.tokens = auth?.type === 'oauth2' ? new Tokens(auth, this.client) : undefined;
+    this.fixed = new NamedHosts(namedUrls.filter((it) => it === url.prefix));
+    if (auth?.type !== 'oauth2') return;
+    this.tokenClient = new HttpClient({ ...options, delayMs: 0 }, context);
+    this.tokens = new Tokens(auth, this.tokenClient);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.client.close(), this.tokenClient?.close()]);
   }
 
   /** Reads each page whole, from this one on. */
-  async *pages(subject: Subject | undefined, from = firstPage(this.config)): AsyncIterable<Fetched> {
+  async *pages(
+    subject: Subject | undefined,
+    from = firstPage(this.config),
+    waitsOutOutages = false,
+  ): AsyncIterable<Fetched> {
     const { config, context } = this;
+    const { paging } = config;
+    const endsOnRepeat = typeof paging === 'object' && 'endsOnRepeat' in paging && paging.endsOnRepeat;
     const asked = new Set<string>();
     let lastDigest: string | undefined;
     for (let page: Page | undefined = from; page; ) {
       const call = pageRequest(config, subject, page);
       const identity = `${call.url} ${page.value}`;
-      if (asked.has(identity))
-        throw this.failure(call, 'paging_loop', `it is named again as page ${page.number}, so paging would never end`);
+      if (asked.has(identity)) {
+        const advice = typeof paging === 'object' && 'cursor' in paging ? `. ${IF_IT_ENDS_SO}` : '';
+        const reason = `it is named again as page ${page.number}, so paging would never end${advice}`;
+        throw this.failure(call, 'paging_loop', reason);
+      }
       if (page.number > (config.maxPages ?? DEFAULT_MAX_PAGES)) {
         const reason = `there are more than ${page.number - 1} pages. Raise maxPages to read them`;
         if (config.maxPages === undefined) throw this.failure(call, 'too_many_pages', reason, {}, true);
         return context.warn('page_limit', `Paging stopped at ${shownUrl(call.url)}: ${reason}.`);
       }
       asked.add(identity);
-      const fetched: Fetched = await this.read(
-        call,
-        await this.send(call, (request) => this.client.send(request)),
-        page,
-      );
-      if (page.value !== undefined && fetched.records.length > 0) {
+      const { isGuess } = page;
+      const isPatient = waitsOutOutages && !context.answerHttp && this.fixed.has(call.url);
+      const response = await (isPatient ? this.sendPatiently(call) : this.sendWhole(call)).catch((error) => {
+        if (isGuess && error instanceof FetchFailure && NO_SUCH_PAGE.includes(`${error.attributes['http.status']}`))
+          return undefined;
+        throw error;
+      });
+      if (!response) return;
+      const fetched: Fetched = await this.read(call, response, page);
+      if (fetched.records.length > 0 && (page.value ?? fetched.next?.value) !== undefined) {
         const digest = createHash('sha256').update(stringify(fetched.records)).digest('hex');
-        const reason =
-          "it gives the same records as the page before. Check the paging parameter's name, and recordsPath";
-        if (digest === lastDigest) throw this.failure(call, 'paging_loop', reason);
+        if (digest === lastDigest) {
+          if (endsOnRepeat) return;
+          const advice = typeof paging === 'object' && 'lastRecord' in paging ? '' : `. ${IF_IT_ENDS_SO}`;
+          const reason = `it gives the same records as the page before. Check the paging parameter's name, and recordsPath`;
+          throw this.failure(call, 'paging_loop', reason + advice);
+        }
         lastDigest = digest;
       }
       yield fetched;
@@ -112,10 +152,17 @@ export class Fetcher {
     transmit: (request: HttpRequest) => Promise<HttpResponse<Body>>,
   ): Promise<HttpResponse<Body>> {
     const { safeToRepeat, followRedirects } = this.config;
+    const { tokens } = this;
     for (let isRenewed = false; ; isRenewed = true) {
-      const token = await this.tokens?.get();
+      let token: string | undefined;
+      const authorization = async (): Promise<string> => {
+        token = await (tokens as Tokens).get();
+        this.sent.add(token);
+        return headerValue('Authorization', `Bearer ${token}`.trim());
+      };
       const request = {
-        ...this.withCredentials(call, token),
+        ...this.withCredentials(call),
+        authorization: tokens && isSameParty(call.url, call.home) ? authorization : undefined,
         isRepeatable: safeToRepeat,
         follow: () => followRedirects,
       };
@@ -123,7 +170,7 @@ export class Fetcher {
       if (response.status < 300) return response;
       const refusal = await this.refusal(call, response);
       if (response.status !== 401 || token === undefined || isRenewed) throw refusal;
-      this.tokens?.forget(token);
+      tokens?.forget(token);
     }
   }
 
@@ -131,14 +178,11 @@ export class Fetcher {
     const attributes = this.attributesOf(response);
     try {
       const content = await contentOf(response, this.config, page.number > 1);
+      const next = nextPage(page, response, content, this.config);
       if (page.number === 1) this.warnAboutPaging(content);
-      return {
-        ...content,
-        page,
-        attributes,
-        size: response.body.length,
-        next: nextPage(page, response, content, this.config),
-      };
+      if (content.error)
+        this.context.warn('response_error', `${attributes['http.url']} gave records, but ${content.error}.`);
+      return { ...content, page, attributes, size: response.body.length, next };
     } catch (error) {
       throw this.explain(call, error, { ...attributes, 'http.body': this.excerpt(response.body, response) });
     }
@@ -159,13 +203,10 @@ export class Fetcher {
       const tries = error.attempts > 1 ? `, in ${error.attempts} attempts` : '';
       const advice =
         error.kind === 'too-large' ? '. Raise maxSize' : mayAskAgain ? '' : '. The server may have acted on it';
-      return this.failure(
-        call,
-        `http_${error.kind.replace('-', '_')}`,
-        error.message + tries + advice,
-        attributes,
-        mayAskAgain,
-      );
+      const code = `http_${error.kind.replace('-', '_')}`;
+      const failure = this.failure(call, code, error.message + tries + advice, attributes, mayAskAgain);
+      if (error.isPassing && mayAskAgain) failure.outage = { retryAfterMs: 0, isUnreachable: !error.wasSent };
+      return failure;
     }
     if (!(error instanceof RecordError || error instanceof FormatError)) return error;
     const reason = `the response is of no use, as ${error.message.replace(/\.$/, '')}`;
@@ -173,6 +214,41 @@ export class Fetcher {
   }
 
   readonly conceal = (text: string): string => conceal(this.context.conceal(text), [...this.sent]);
+
+  /** The Fault by which the engine asks again, once the pause that the server asked for is over. */
+  async faultOf({ code, message, outage }: FetchFailure): Promise<Fault> {
+    const passing = outage !== undefined && outage.retryAfterMs <= MAX_WAIT_MS && !this.context.answerHttp;
+    if (passing) await sleep(outage.retryAfterMs, undefined, { signal: this.client.stopped });
+    return new Fault(code, message, { passing });
+  }
+
+  private sendWhole(call: Call, onAttempt?: HttpRequest['onAttempt']): Promise<HttpResponse> {
+    return this.send(call, (request) => this.client.send({ ...request, onAttempt }));
+  }
+
+  /** Fails the record only if the server's refusals are about it. If the server is down, it throws a Fault. */
+  private async sendPatiently(call: Call): Promise<HttpResponse> {
+    const { outages, config, client } = this;
+    const trial: Trial = {};
+    const giveUpAt = performance.now() + LONE_BACK_OFFS * config.backOff;
+    for (;;) {
+      const roundStart = outages.now();
+      const failure = await this.sendWhole(call, () => outages.sending(trial)).catch((error) => {
+        if (error instanceof FetchFailure && error.outage) return error;
+        throw error;
+      });
+      if (!(failure instanceof FetchFailure)) return failure;
+      const { outage: { isUnreachable, retryAfterMs = 0 } = {}, mayAskAgain } = failure;
+      // One that may not simply be repeated waits for news as long as its retries would have taken.
+      const patienceMs = mayAskAgain ? 0 : Math.min(MAX_WAIT_MS, config.backOff * (2 ** config.retries - 1));
+      const verdict = isUnreachable ? 'outage' : await outages.judge(trial, roundStart, patienceMs, client.stopped);
+      const mayTryOn = mayAskAgain && retryAfterMs <= MAX_WAIT_MS && performance.now() < giveUpAt;
+      if (verdict === 'record' || (verdict === 'unknown' && !mayTryOn)) throw failure;
+      if (!mayAskAgain) this.context.warn('sent_again', SENT_AGAIN);
+      if (verdict === 'outage') throw await this.faultOf(failure);
+      await sleep(config.backOff, undefined, { signal: client.stopped });
+    }
+  }
 
   private warnAboutPaging(first: Content): void {
     const { config, context } = this;
@@ -189,7 +265,7 @@ export class Fetcher {
     return this.config.safeToRepeat || isIdempotent(method, headers);
   }
 
-  private withCredentials(call: Call, token: string | undefined): Request {
+  private withCredentials(call: Call): Request {
     if (!isSameParty(call.url, call.home)) return call;
     const { auth, headers = [], query = [] } = this.config;
     const fixed = [...headers, ...query].filter(([name, { constant }]) => isSecretName(name) && constant);
@@ -197,8 +273,11 @@ export class Fetcher {
       const reason = `the record chose the host, and credentials go only to hosts that the flow names. Add ${call.home.host} to allowHosts`;
       throw this.failure(call, 'http_blocked', reason);
     }
-    const request = signed(call, auth, token);
-    const values = [...fixed.map(([, { constant }]) => constant), auth && request.headers.authorization];
+    const request = signed(call, auth);
+    const values = [
+      ...fixed.map(([, { constant }]) => constant),
+      auth && !this.tokens && request.headers.authorization,
+    ];
     for (const value of values) if (value) this.sent.add(value.replace(/^\w+ /, ''));
     return request;
   }
@@ -212,7 +291,10 @@ export class Fetcher {
       (redirectTo ? `, leading to ${shownUrl(redirectTo)}` : '') +
       (body.trim() && `: ${body.replace(/\s+/g, ' ').trim().slice(0, QUOTED_LENGTH).replace(/\.$/, '')}`);
     const attributes = { ...this.attributesOf(response), 'http.body': body };
-    return this.failure(call, 'http_status', reason, attributes, status < 500 || this.isRepeatable(call));
+    const mayAskAgain = status < 500 || status === 503 || this.isRepeatable(call);
+    const failure = this.failure(call, 'http_status', reason, attributes, mayAskAgain);
+    if (isUnavailable(status)) failure.outage = { retryAfterMs: response.retryAfterMs ?? 0, isUnreachable: false };
+    return failure;
   }
 
   private excerpt(body: Buffer, { headers }: HttpResponse<unknown>): string {

@@ -15,7 +15,9 @@ import { gather } from '../client/body.ts';
 import { declaredCharset, decodeText, mediaType } from '../client/charset.ts';
 import type { HttpResponse } from '../client/index.ts';
 import type { FetchConfig } from '../fetch-settings.ts';
-import { asChunks, formatOfType, inUtf8, piecesOf } from '../message.ts';
+import { asChunks, binaryValue, formatOfType, inUtf8, piecesOf } from '../message.ts';
+import { reportedError } from './envelope.ts';
+import { pagingField } from './next-page.ts';
 
 type Head = Pick<HttpResponse, 'url' | 'headers'>;
 export type ResponseFormat = FormatName | 'text' | 'binary';
@@ -27,6 +29,12 @@ export interface Content {
   /** What the records path leads to, or else the document. */
   result: Value | undefined;
   records: Value[];
+  /** Undefined if it is empty. */
+  format?: ResponseFormat;
+  /** The records are a list's, or are at the records path. */
+  hasList?: boolean | undefined;
+  /** What it says has gone wrong, in spite of its status. */
+  error?: string | undefined;
 }
 
 const LOOKS_LIKE_JSON = /^(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\]])/;
@@ -34,7 +42,7 @@ const LOOKS_LIKE_JSON = /^(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\]])/;
 /** The format that the settings, the Content-Type or the URL's extension names. */
 export function namedFormat({ url, headers }: Head, config: FetchConfig): ResponseFormat | undefined {
   const { format, recordsPath, paging } = config;
-  const needsJson = recordsPath || (typeof paging === 'object' && ('nextUrl' in paging || 'cursor' in paging));
+  const needsJson = recordsPath || pagingField(paging);
   const type = mediaType(headers['content-type']);
   return (
     format ?? formatOfType(type) ?? (needsJson ? 'json' : type === 'text/html' ? undefined : formatOfFile(url.pathname))
@@ -61,24 +69,14 @@ function invalid(reason: string): RecordError {
 
 async function documentOf(response: HttpResponse, format: ResponseFormat, config: FetchConfig): Promise<Value> {
   const { body, headers } = response;
-  if (format === 'binary')
-    return new Map([
-      [
-        '$binary',
-        new Map([
-          ['base64', body.toString('base64')],
-          ['subType', '00'],
-        ]),
-      ],
-    ]);
-  if (format === 'text' && !config.encoding) return decodeText(body, headers['content-type']);
   const options = readOptions(response, config);
-  if (format === 'text' || format === 'json') {
+  if (format === 'binary') return binaryValue(body);
+  if (format === 'text') return decodeText(body, headers['content-type'], options.encoding);
+  if (format === 'json') {
     const bytes = await gather(inUtf8(asChunks(body), options.encoding));
     if (!isUtf8(bytes)) throw invalid("it is not valid UTF-8. Set encoding to the server's own");
-    const text = bytes.toString().replace(/^\ufeff/, '');
     try {
-      return format === 'text' ? text : parseValue(text);
+      return parseValue(bytes.toString().replace(/^\ufeff/, ''));
     } catch (error) {
       throw invalid(`it is not JSON (${(error as Error).message})`);
     }
@@ -92,26 +90,29 @@ async function documentOf(response: HttpResponse, format: ResponseFormat, config
   return records;
 }
 
-function resultAt(document: Value, path: FieldPath, isLaterPage: boolean): Value {
-  const found = getIn(document, path);
-  if (found !== undefined) return found;
-  // Some APIs leave an empty list out. Others report an error with status 200, which must not pass for the end.
-  if (isLaterPage && isObject(document) && ![...document.keys()].some((name) => /error|message/i.test(name))) return [];
+function missingPath(document: Value, path: FieldPath): RecordError {
   const has = isObject(document)
     ? `Its fields are ${listOf([...document.keys()].slice(0, 12), 'and')}`
     : `It is ${quote(document)}`;
-  throw new RecordError('records_path_missing', `it has nothing at the records path ${formatPath(path)}. ${has}`);
+  return new RecordError('records_path_missing', `it has nothing at the records path ${formatPath(path)}. ${has}`);
 }
 
 /** Throws a RecordError or a FormatError whose message continues a sentence about the response. */
 export async function contentOf(response: HttpResponse, config: FetchConfig, isLaterPage: boolean): Promise<Content> {
   if (response.body.length === 0) return { document: undefined, result: undefined, records: [] };
-  const { recordsPath } = config;
+  const { recordsPath, paging } = config;
   const format = namedFormat(response, config) ?? guessedFormat(response);
   const document = await documentOf(response, format, config);
   // The other formats have followed the path themselves.
-  const result = recordsPath && format === 'json' ? resultAt(document, recordsPath, isLaterPage) : document;
-  const items = Array.isArray(result) ? result : result === null ? [] : [result];
+  const path = format === 'json' ? recordsPath : undefined;
+  const result = path ? getIn(document, path) : document;
+  const items = Array.isArray(result) ? result : result === null || result === undefined ? [] : [result];
+  // With no path and no paging, the response is the record, and its fields are data.
+  const error = path || paging ? reportedError(document, result) : undefined;
+  if (error && items.length === 0) throw new RecordError('response_error', error);
+  // A later page may leave an empty list out. Paging sees to it that nothing else passes for that.
+  if (path && result === undefined && !(isLaterPage && isObject(document))) throw missingPath(document, path);
   const name = recordsPath?.at(-1) ?? 'body';
-  return { document, result, records: items.map((item) => (isObject(item) ? item : new Map([[name, item]]))) };
+  const records = items.map((item) => (isObject(item) ? item : new Map([[name, item]])));
+  return { document, result, records, format, error, hasList: Array.isArray(result) || (path && items.length > 0) };
 }

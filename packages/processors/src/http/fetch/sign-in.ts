@@ -10,16 +10,15 @@ type OAuth = Extract<Auth, { type: 'oauth2' }>;
 /** The share of a token's life after which a new one is fetched. */
 const RENEW_AT = 0.8;
 
-/** The request with its credentials. `token` is the one that OAuth2 gave. */
-export function signed(request: Request, auth: Auth | undefined, token = ''): Request {
+/** The request with its credentials. OAuth2's header is without a token, which is added when the request is sent. */
+export function signed(request: Request, auth: Auth | undefined): Request {
   const withHeader = (name: string, value: string): Request => ({
     ...request,
     headers: { ...request.headers, [name.toLowerCase()]: headerValue(name, value.trim()) },
   });
   if (!auth) return request;
   if (auth.type === 'basic') return withHeader('authorization', basicAuthorization(auth.user, auth.password));
-  if (auth.type !== 'apiKey')
-    return withHeader('authorization', `Bearer ${auth.type === 'bearer' ? auth.token : token}`);
+  if (auth.type !== 'apiKey') return withHeader('authorization', `Bearer ${auth.type === 'bearer' ? auth.token : ''}`);
   return auth.in === 'header'
     ? withHeader(auth.name, auth.key)
     : { ...request, url: withParameter(request.url, auth.name, auth.key) };
@@ -65,6 +64,8 @@ export class Tokens {
         authorization: basicAuthorization(encodeURIComponent(clientId), encodeURIComponent(clientSecret)),
       }),
     };
+    // The token's life began no earlier than this.
+    const askedAt = Date.now();
     const { status, body } = await this.client
       .send({ url, method: 'POST', headers, body: `${form}`, isRepeatable: true, follow: () => false })
       .catch((error) => {
@@ -81,6 +82,6 @@ export class Tokens {
         status >= 500 || status === 429,
       );
     }
-    return { value, until: Date.now() + (Number(seconds) || Number.POSITIVE_INFINITY) * 1000 * RENEW_AT };
+    return { value, until: askedAt + (Number(seconds) || Number.POSITIVE_INFINITY) * 1000 * RENEW_AT };
   }
 }

@@ -1,3 +1,5 @@
+import { withinTimerLimit } from '../../shared/timer-limit.ts';
+
 /** Work that has begun and is not handed back yet, for each worker. This bounds memory, and what a crash repeats. */
 const WINDOW = 256;
 /** How long a result waits for others to share its commit, and how long for slower work that came before it. */
@@ -9,7 +11,7 @@ const LAST_CALL_MS = 1500;
 interface Job<Result> {
   id: string;
   work: (() => Promise<Result>) | undefined;
-  outcome?: PromiseSettledResult<Result>;
+  outcome?: Result;
   doneAt?: number;
   /** Who asks for it now, and its index there. Nobody does while its batch's last part is being committed. */
   asked?: [Question, number];
@@ -21,10 +23,10 @@ interface Question {
 }
 
 /** Runs jobs side by side and hands them back in their order, but for those that are slow. */
-export class WorkLine<Result> {
+export class WorkLine<Result extends object> {
   /** In order of arrival. */
   private readonly jobs = new Map<string, Job<Result>>();
-  private readonly handedBack = new Map<string, PromiseSettledResult<Result>>();
+  private readonly handedBack = new Map<string, Result>();
   private readonly questions = new Set<Question>();
   private timer: NodeJS.Timeout | undefined;
   private reviewAt = Number.POSITIVE_INFINITY;
@@ -32,7 +34,7 @@ export class WorkLine<Result> {
 
   constructor(private readonly workers: () => number) {}
 
-  /** Answers with the indexes of some jobs that are done; with none, once it has stopped. */
+  /** Answers with the indexes of some jobs that are done; with none, once it has stopped. A job may reject only then. */
   ready(ids: string[], work: (index: number) => Promise<Result>): Promise<number[]> {
     return new Promise((resolve) => {
       const question = { jobs: ids.length, resolve };
@@ -47,7 +49,7 @@ export class WorkLine<Result> {
   }
 
   /** Takes the outcome of a job that `ready` has named. */
-  take(id: string): PromiseSettledResult<Result> | undefined {
+  take(id: string): Result | undefined {
     const outcome = this.handedBack.get(id);
     this.handedBack.delete(id);
     return outcome;
@@ -61,9 +63,9 @@ export class WorkLine<Result> {
 
   private begin(job: Job<Result>, work: () => Promise<Result>): void {
     job.work = undefined;
-    void Promise.allSettled([work()]).then(([outcome]) => {
-      if (this.stopAt !== undefined && outcome.status === 'rejected') job.work = work;
-      else Object.assign(job, { outcome, doneAt: performance.now() });
+    void Promise.allSettled([work()]).then(([settled]) => {
+      if (settled.status === 'rejected') job.work = work;
+      else Object.assign(job, { outcome: settled.value, doneAt: performance.now() });
       this.reviewIn(0);
     });
   }
@@ -107,7 +109,7 @@ export class WorkLine<Result> {
   private windDown(window: Job<Result>[], stopAt: number): void {
     const leftMs = stopAt - performance.now();
     if (leftMs > 0 && window.some(({ work, outcome }) => !work && !outcome)) {
-      this.reviewIn(leftMs);
+      this.reviewIn(withinTimerLimit(leftMs));
       return;
     }
     for (const question of this.questions)
@@ -122,7 +124,7 @@ export class WorkLine<Result> {
     const indexes = part.map(({ asked }) => asked?.[1] as number);
     for (const { id, outcome } of part) {
       this.jobs.delete(id);
-      this.handedBack.set(id, outcome as PromiseSettledResult<Result>);
+      this.handedBack.set(id, outcome as Result);
     }
     for (const job of this.jobs.values()) if (job.asked?.[0] === question) job.asked = undefined;
     question.resolve(indexes);

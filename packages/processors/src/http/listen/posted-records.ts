@@ -7,6 +7,7 @@ import { bodyChunks, gather } from '../client/body.ts';
 import { declaredCharset, mediaType } from '../client/charset.ts';
 import { HttpError } from '../client/http-error.ts';
 import { asChunks, formatOfType, piecesOf } from '../message.ts';
+import { formRecord, multipartRecord } from './forms.ts';
 import { Refusal } from './reply.ts';
 
 export interface Posted {
@@ -31,15 +32,7 @@ async function bodyOf(request: IncomingMessage, maxBytes: number): Promise<Buffe
   }
 }
 
-function formRecord(body: Buffer): Posted {
-  const record = new Map<string, Value>();
-  for (const [name, value] of new URLSearchParams(body.toString())) {
-    const earlier = record.get(name);
-    if (Array.isArray(earlier)) earlier.push(value);
-    else record.set(name, earlier === undefined ? value : [earlier, value]);
-  }
-  return { lines: Buffer.from(`${stringify(record)}\n`), count: 1 };
-}
+const asPosted = (record: Value): Posted => ({ lines: Buffer.from(`${stringify(record)}\n`), count: 1 });
 
 /** Most webhooks send one object on one line, which needs no cutting into pieces. */
 function soleRecord(body: Buffer): Posted | undefined {
@@ -55,11 +48,12 @@ export async function postedRecords(request: IncomingMessage, maxBytes: number):
     throw new Refusal(400, 'empty_body', 'The request has no body. Send a JSON object, or a list of them.');
   const contentType = request.headers['content-type'];
   const type = mediaType(contentType);
+  const encoding = declaredCharset(contentType);
+  if (type === 'multipart/form-data') return asPosted(await multipartRecord(body, contentType as string));
   // curl labels whatever it sends as a form.
   if (type === 'application/x-www-form-urlencoded' && /^[^\s[{=]+=/.test(body.toString('latin1', 0, 1000)))
-    return formRecord(body);
+    return asPosted(formRecord(body, encoding));
   const format = formatOfType(type) ?? 'json';
-  const encoding = declaredCharset(contentType);
   const sole = (encoding ?? 'utf-8') === 'utf-8' && format.startsWith('json') && soleRecord(body);
   if (sole) return sole;
 
