@@ -166,3 +166,74 @@ test('markup in names, settings and notes is shown as text', async ({ page, edit
   await expect(editor.node('note:hint')).toContainText(`Careful ${markup} link picture`);
   await expect(page.getByRole('main').locator('img, b:text("bold"), [href^=javascript]')).toHaveCount(0);
 });
+
+test('each tab has its own draft, and one that a closed tab left is offered', async ({
+  page,
+  editor,
+  engine,
+  context,
+}) => {
+  await editor.open('/flows/parcels?processor=tag');
+  await editor.inspector.getByLabel('Name', { exact: true }).fill('Tag in A');
+  await page.getByRole('link', { name: 'Flows' }).first().click();
+
+  const second = await Editor.watch(await context.newPage(), engine);
+  await second.open('/flows/parcels?processor=trim');
+  await expect(second.page.getByText('Another tab kept a draft')).toBeVisible();
+  await second.checkScreen('other-draft');
+  await second.inspector.getByLabel('Name', { exact: true }).fill('Trim in B');
+  await second.apply();
+  expect(engine.read('parcels.json')).not.toContain('Tag in A');
+
+  await page.goBack();
+  await expect(editor.node('tag')).toContainText('Tag in A');
+  await page.close();
+  await second.page.reload();
+  await second.page.getByRole('button', { name: 'Open it here' }).click();
+  await second.page.getByRole('button', { name: 'Review and merge' }).click();
+  await second.page.getByRole('button', { name: 'Merge', exact: true }).click();
+  await second.apply();
+  expect(engine.read('parcels.json')).toMatch(/Tag in A[\s\S]*Trim in B/);
+  second.expectCleanConsole();
+});
+
+test("a draft from before drafts had tabs opens, and a deleted flow's draft stays out of its successor", async ({
+  page,
+  editor,
+  engine,
+}) => {
+  editor.allowConsoleError(/404/);
+  await editor.open('/');
+  const kept = JSON.stringify({ baseVersion: 1, draft: { ...sampleFlow(), name: 'Letters' } });
+  await page.evaluate((text) => localStorage.setItem('millrace.draft.parcels', text), kept);
+  await editor.open('/flows/parcels');
+  await expect(page.getByRole('heading', { name: 'Letters' })).toBeVisible();
+
+  await page.evaluate(async (flow) => {
+    await fetch('/api/flows/parcels', { method: 'DELETE' });
+    await fetch('/api/flows', {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ flow }),
+    });
+  }, sampleFlow());
+  await page.getByRole('button', { name: 'Apply', exact: true }).click();
+  await expect(page.getByText('was deleted, and is now another flow')).toBeVisible();
+  await page.reload();
+  await expect(page.getByRole('heading', { name: 'Parcels' })).toBeVisible();
+  expect(engine.read('parcels.json')).not.toContain('Letters');
+});
+
+test('a step that one removed and the other connected is a clash', async ({ page, editor, engine }) => {
+  await editor.open('/flows/parcels');
+  await titleOf(editor.node('trim')).click();
+  await page.keyboard.press('Delete');
+  const theirs = sampleFlow();
+  theirs.connections.push({ from: 'trim', to: 'tag', relationships: ['failure'] });
+  engine.write('parcels.json', theirs);
+  await page.getByRole('button', { name: 'Review and merge' }).click();
+  await page.getByRole('radio', { name: /Keep theirs.*Drop note → Tag depot \(failure\)/ }).check();
+  await editor.checkScreen('wiring-clash');
+  await page.getByRole('button', { name: 'Merge', exact: true }).click();
+  await expect(editor.queue('trim', 'log')).toBeVisible();
+});

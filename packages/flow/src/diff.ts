@@ -1,4 +1,8 @@
-import { type Change, diffValues, toValue } from '@millrace/records';
+import { type Change, diffValues, type JsonObject, toValue } from '@millrace/records';
+import { ownSecrets } from './edits/own-secrets.ts';
+import { own } from './objects.ts';
+import { fillText, parametersIn, referenceTo } from './parameters.ts';
+import { mapLeaves, mapParts, settingsOf } from './parts.ts';
 import { connectionQueue } from './queue-id.ts';
 import { carriedBy, type Flow, type FlowProcessor } from './schema.ts';
 
@@ -51,7 +55,8 @@ const SECTIONS: Record<FlowChange['section'], (flow: Flow) => Parts> = {
   processors: ({ processors }) => partsBy(processors, spellProcessor),
   connections: queuesOf,
   services: ({ services }) => partsBy(services, spellProcessor),
-  parameters: ({ parameters }) => partsBy(parameters, (item) => ({ ...item, secret: item.secret || undefined })),
+  parameters: ({ parameters }) =>
+    partsBy(parameters, ({ stored: _, ...item }) => ({ ...item, secret: item.secret || undefined })),
   groups: ({ layout }) => partsBy(layout?.groups, ({ name, processors }) => ({ name, processors: sorted(processors) })),
   notes: ({ layout }) => partsBy(layout?.notes, ({ text }) => ({ text })),
 };
@@ -63,8 +68,35 @@ function settingChanges(before: object | undefined, after: object | undefined): 
   return diffValues(asValue(before), asValue(after));
 }
 
+/**
+ * The flow with its secrets as a comparison shows them: `***` or a URI's server, and "replaced" where `before` has
+ * another value. A setting's own secret is shown in that setting.
+ */
+function withSecretsShown(flow: Flow, before: Flow): Flow {
+  const owned = ownSecrets(flow);
+  const shown = (name: string): string => {
+    const [is, was] = [flow, before].map(({ parameters }) => own(parameters, name)?.stored);
+    const isReplaced = is && was && is.id !== was.id && is.address === was.address;
+    return `${is?.address ?? '***'}${isReplaced ? '(replaced)' : ''}`;
+  };
+  const isInline = (name: string): boolean => owned.has(name) && flow.parameters[name]?.stored !== undefined;
+  const inText = (text: string): string =>
+    parametersIn(text).some(isInline) ? fillText(text, (it) => (isInline(it) ? shown(it) : referenceTo(it))) : text;
+  const parameters = Object.entries(flow.parameters)
+    .filter(([name]) => !isInline(name))
+    .map(([name, it]) => [name, it.stored ? { ...it, value: shown(name) } : it]);
+  const inlined = mapParts(flow, { processors: [], services: [] }, (part) => ({
+    ...part.item,
+    config: mapLeaves(settingsOf(part), ({ value }) =>
+      typeof value === 'string' ? inText(value) : value,
+    ) as JsonObject,
+  }));
+  return { ...inlined, parameters: Object.fromEntries(parameters) };
+}
+
 /** What differs in meaning or in words. Positions, sizes, folding and order are not changes. */
-export function diffFlows(before: Flow, after: Flow): FlowChange[] {
+export function diffFlows(earlier: Flow, later: Flow): FlowChange[] {
+  const [before, after] = [withSecretsShown(earlier, earlier), withSecretsShown(later, earlier)];
   return (Object.keys(SECTIONS) as FlowChange['section'][]).flatMap((section) => {
     const [was, is] = [SECTIONS[section](before), SECTIONS[section](after)];
     return [...new Set([...is.keys(), ...was.keys()])].flatMap((id) => {

@@ -13,6 +13,18 @@ export function fillText(text: string, valueFor: (name: string, offset: number) 
   });
 }
 
+/** Text that `fillText` turns into this very text. */
+export function escapeText(text: string): string {
+  return text.replace(MENTION, (all, hashes: string) => hashes + all);
+}
+
+/** Has each reference name another parameter. */
+export function renameInText(text: string, rename: (name: string) => string): string {
+  return text.replace(MENTION, (all, hashes: string, name: string) =>
+    hashes.length % 2 ? `${hashes}{${rename(name)}}` : all,
+  );
+}
+
 /** The parameters that a text refers to. */
 export function parametersIn(text: string): string[] {
   if (!text.includes('#{')) return [];
@@ -62,4 +74,9 @@ export function environmentNames(parameter: string): [string, ...string[]] {
   const spell = (name: string): string => `MILLRACE_PARAM_${name.replace(/[^\p{L}\p{N}]/gu, '_')}`;
   const words = parameter.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, '_');
   return [spell(words).toUpperCase(), spell(parameter).toUpperCase(), spell(parameter)];
+}
+
+/** Which of these environment variables gives a parameter its value, whatever is stored for it. */
+export function overridingVariable(parameter: string, variables: readonly string[]): string | undefined {
+  return environmentNames(parameter).find((variable) => variables.includes(variable));
 }

@@ -45,6 +45,14 @@ export const parameterSchema = z.strictObject({
   default: (z.unknown() as z.ZodType<Json>).optional(),
   secret: z.boolean().optional(),
   description: z.string().optional(),
+  /** Which of the values that the engine keeps a secret has. Drafts and API answers say so, and no file does. */
+  stored: z
+    .strictObject({
+      id: z.string().max(1000),
+      /** If the value is a URI with a password: its server and database. */
+      address: z.string().optional(),
+    })
+    .optional(),
 });
 
 export const serviceSchema = z.strictObject({
@@ -67,6 +75,8 @@ export const processorSchema = z.strictObject({
   discard: z.array(z.string()).optional(),
   disabled: z.boolean().optional(),
   schedule: scheduleSchema.optional(),
+  /** In a draft, the id that a renamed port has in the saved flow. The flows that use it follow when it is saved. */
+  renamedFrom: z.string().optional(),
 });
 
 export const connectionSchema = z.strictObject({
@@ -100,6 +110,8 @@ export const flowSchema = z.strictObject({
   millrace: z.literal(FLOW_FORMAT),
   name: z.string().default('Untitled flow'),
   description: z.string().optional(),
+  /** In an exported sub-flow, the file that other flows know it as. An import gives it that name again. */
+  fileName: z.string().optional(),
   /** `whileQueued` keeps no provenance: a record is erased soon after it has left the last queue. */
   keepContent: z.enum(['inHistory', 'whileQueued']).optional(),
   parameters: byId(parameterSchema),

@@ -2,7 +2,7 @@ import type { JsonObject } from '@millrace/records';
 import { isFed, type ProcessorType } from './catalogue.ts';
 import { own } from './objects.ts';
 import { parameterText } from './parameters.ts';
-import type { Flow, FlowProcessor } from './schema.ts';
+import type { Flow, FlowParameter, FlowProcessor } from './schema.ts';
 
 /** The types that a flow's ports have, and the type of a step that is another flow. */
 export const INPUT = 'Input';
@@ -77,20 +77,18 @@ export function processorAt(
   };
 }
 
-/** A secret is not offered: it is set inside the sub-flow, or passed from a secret parameter. */
 function parameterSettings({ parameters }: Flow): JsonObject {
-  const open = Object.entries(parameters).filter(([, { secret }]) => !secret);
+  const setting = ({ secret, default: initial }: FlowParameter): JsonObject => {
+    if (secret) return { type: 'string', widget: 'secret', placeholder: "The sub-flow's own" };
+    return {
+      ...(initial === undefined || typeof initial !== 'object' ? { type: typeof (initial ?? '') } : { widget: 'json' }),
+      ...(initial !== undefined && { placeholder: parameterText(initial) }),
+    };
+  };
   return Object.fromEntries(
-    open.map(([name, { description = '', default: initial }]) => [
+    Object.entries(parameters).map(([name, it]) => [
       name,
-      {
-        title: name,
-        description,
-        ...(initial === undefined || typeof initial !== 'object'
-          ? { type: typeof (initial ?? '') }
-          : { widget: 'json' }),
-        ...(initial !== undefined && { placeholder: parameterText(initial) }),
-      },
+      { title: name, description: it.description ?? '', ...setting(it) },
     ]),
   );
 }

@@ -1,3 +1,4 @@
+import { removeProcessors, renamePort } from '@millrace/flow';
 import { expect, test } from 'vitest';
 import { TestServer } from '../../../../test-support/test-server.ts';
 
@@ -102,4 +103,29 @@ test('a preview is saved as a test, which ignores what changes and is not listed
   expect((await save({})).json.code).toBe('cannot_save_test');
   server.write('a.test.json', '{"millraceTest": 1, "tes');
   expect((await save({ samples })).json.message).toContain('has to be mended first');
+});
+
+test('users follow a renamed port, and are told of one that is removed', async () => {
+  const server = await serving();
+  const { flow } = await server.get('flows/inner');
+  const renamed = renamePort(flow, 'done', 'finished', flow);
+  const users = async (draft) => (await server.call('POST flows/inner/consequences', { flow: draft })).json.users;
+  expect(await users(renamed)).toMatchObject([{ id: 'outer', isUpdated: true, errors: [] }]);
+  expect((await users(removeProcessors(flow, ['done'])))[0].errors.join()).toContain('no relationship "done"');
+
+  await server.call('PUT flows/inner', { flow: renamed, baseVersion: 1 });
+  expect(JSON.parse(server.read('outer.json')).connections).toContainEqual(link('step', 'write', 'finished'));
+  expect(server.read('inner.json')).not.toContain('renamedFrom');
+  expect(await server.get('flows/outer/problems')).toEqual([]);
+});
+
+test('a sub-flow that is not named like its file connects again after export and import', async () => {
+  const [source, target] = [await serving(), await TestServer.start()];
+  for (const id of ['inner', 'outer']) {
+    const { flow } = (await target.call('POST inspect', { text: (await source.call(`GET flows/${id}/export`)).text }))
+      .json;
+    await target.call('POST flows', { flow: { ...flow, name: `New ${id}` } });
+  }
+  expect(await target.get('flows/new-outer/sub-flows')).toMatchObject({ step: { id: 'inner' } });
+  expect(target.read('inner.json')).not.toContain('fileName');
 });

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import {
   errorAt,
+  exportedText,
   extractSecrets,
   type Flow,
   flowFileSchema,
@@ -8,6 +9,7 @@ import {
   formatFlow,
   idSchema,
   isError,
+  isRevision,
   isWithin,
   locateProblems,
   own,
@@ -15,14 +17,16 @@ import {
   parameterUses,
   readFlow,
   serviceUses,
+  withStored,
 } from '@millrace/flow';
 import type { Caller, FlowDocument, FlowSummary, Inspection, ServiceSummary } from '@millrace/flow/api';
 import { ImportRefusal, importerFor } from '@millrace/flow/import';
 import { systemUser } from '../access/audit.ts';
-import { fromEnvironment } from '../flows/binding.ts';
+import { consequencesOf } from '../flows/consequences.ts';
 import type { FlowEntry, SavedFlow } from '../flows/flow-folder.ts';
 import { prepareFlow } from '../flows/prepare.ts';
 import { readable, type ServedFlows } from '../flows/served-flows.ts';
+import { startSettings } from '../flows/start-settings.ts';
 import { readSubFlows } from '../flows/sub-flows/files.ts';
 import type { Templates } from '../flows/templates.ts';
 import { getVersion, listVersions, subFlowsThen } from '../flows/versions.ts';
@@ -43,12 +47,13 @@ export function documentHandlers(flows: ServedFlows, templates: Templates) {
 
   async function documentOf(entry: FlowEntry): Promise<FlowDocument> {
     const saved = readable(entry);
-    const { id, version, flow } = saved;
+    const { id, version, createdAt } = saved;
+    const flow = await folder.secrets.described(saved);
     const inEnvironment = Object.entries(flow.parameters).flatMap(([name, { secret }]) =>
-      secret && fromEnvironment(name, environment) !== undefined ? name : [],
+      secret && folder.secrets.variableFor(name) ? name : [],
     );
-    const secretsSet = [...new Set([...Object.keys(await folder.secretValues(saved)), ...inEnvironment])];
-    return { id, version, flow, secretsSet };
+    const secretsSet = [...new Set([...Object.keys(await folder.secrets.values(saved)), ...inEnvironment])];
+    return { id, version, createdAt, flow, secretsSet, variables: folder.secrets.variables };
   }
 
   async function applied(change: Promise<FlowEntry>): Promise<FlowDocument> {
@@ -78,7 +83,10 @@ export function documentHandlers(flows: ServedFlows, templates: Templates) {
   async function inspect(text: string): Promise<Inspection> {
     const { flow: asWritten, problems: ofFile } = readFlow(text);
     if (!asWritten) return { problems: ofFile, secretsNeeded: [] };
-    const { flow } = extractSecrets(asWritten, registry.catalogue());
+    const { flow } = extractSecrets(
+      withStored(asWritten, () => undefined),
+      registry.catalogue(),
+    );
     const file = join(folder.path, '(imported)');
     const subFlows = await readSubFlows(file, flow, confinement);
     const { problems } = prepareFlow({ file, flow, registry, confinement, environment, subFlows });
@@ -113,9 +121,17 @@ export function documentHandlers(flows: ServedFlows, templates: Templates) {
     });
   }
 
-  async function setSecret(caller: Caller, flow: string, name: string, value?: string): Promise<Record<string, never>> {
+  function checkSecret(name: string, value: string | undefined): void {
     const [issue] = idSchema.safeParse(name).error?.issues ?? [];
     if (issue) throw new UserError('invalid', 'invalid_name', `A secret is named like a parameter. ${issue.message}`);
+    const variable = folder.secrets.variableFor(name);
+    if (value === undefined || !variable) return;
+    const message = `The variable ${variable} gives "${name}" its value, so one that is set here would not be used. Change or remove that variable, and restart the engine.`;
+    throw new UserError('conflict', 'secret_overridden', message);
+  }
+
+  async function setSecret(caller: Caller, flow: string, name: string, value?: string): Promise<Record<string, never>> {
+    checkSecret(name, value);
     await folder.setSecret(flow, name, value, signed(caller, 'Moved secrets out of the file'));
     await flows.apply(flow);
     return {};
@@ -134,7 +150,9 @@ export function documentHandlers(flows: ServedFlows, templates: Templates) {
     async createFlow({ body, caller }) {
       if ('flow' in body) return applied(folder.create(body.flow, signed(caller, 'Created')));
       const flow = await templates.unpack(body.template, folder.path);
-      return applied(folder.create(flow, signed(caller, 'Created from a template')));
+      return applied(
+        folder.create({ ...flow, name: body.name ?? flow.name }, signed(caller, 'Created from a template')),
+      );
     },
 
     saveFlow: ({ flow, body, caller }) =>
@@ -146,23 +164,34 @@ export function documentHandlers(flows: ServedFlows, templates: Templates) {
     },
 
     async exportFlow({ flow }) {
-      return { fileName: `${flow}.json`, content: [formatFlow((await flows.saved(flow)).flow)] };
+      return { fileName: `${flow}.json`, content: [exportedText((await flows.saved(flow)).flow, flow)] };
     },
 
     savedProblems: async ({ flow }) => problemsOf(await flows.saved(flow)),
     validateFlow: async ({ flow, body }) => problemsOf(await flows.saved(flow), body.flow),
+    startSettings: async ({ flow, body }) =>
+      startSettings(await flows.prepare(await flows.saved(flow), body.flow), registry),
+    consequences: async ({ flow, body }) => consequencesOf(flows, await flows.saved(flow), body.flow),
     listVersions: async ({ flow }) => listVersions(store, (await flows.saved(flow)).key),
 
     async getVersion({ flow, version }) {
-      const { key, file } = await flows.saved(flow);
+      const saved = await flows.saved(flow);
+      const { key, file } = saved;
       const found = /^\d{1,15}$/.test(version) ? await getVersion(store, key, Number(version)) : undefined;
       if (!found) throw new UserError('not_found', 'unknown_version', `"${flow}" has no version ${version}.`);
-      const { text, ...about } = found;
-      const then = readFlow(text).flow as Flow;
+      const { text, secrets: revisions = {}, ...about } = found;
+      const then = await folder.secrets.described({ ...saved, flow: readFlow(text).flow as Flow, revisions });
       return { ...about, flow: then, subFlows: await flows.describeSteps(file, then, subFlowsThen(file, found)) };
     },
 
     setSecret: ({ flow, name, body, caller }) => setSecret(caller, flow, name, body.value),
+    async keepSecret({ flow, name, revision, body }) {
+      checkSecret(name, body.value);
+      if (!isRevision(revision))
+        throw new UserError('invalid', 'invalid_revision', 'A revision is 32 random hexadecimal digits.');
+      await engine.secrets.add((await flows.saved(flow)).key, name, body.value, revision);
+      return {};
+    },
     deleteSecret: ({ flow, name, caller }) => setSecret(caller, flow, name),
   } satisfies Partial<Handlers>;
 }

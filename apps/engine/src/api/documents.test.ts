@@ -100,7 +100,7 @@ test('a password is in no answer, saved file, message or stored version', async 
 
   for (const id of ['by-hand', 'tickets']) {
     expect(await server.get(`flows/${id}`)).toMatchObject({
-      secretsSet: expect.arrayContaining(['db_uri', 'db_password']),
+      secretsSet: expect.arrayContaining(['db_uri_password', 'db_password']),
     });
     expect((await server.call(`POST flows/${id}/services/db/test`)).json).toMatchObject({ ok: false });
     for (const part of ['export', 'versions/1', 'status'])

@@ -1,13 +1,18 @@
 import { isAbsolute, join, resolve } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
 import {
+  addressParameters,
   type Catalogue,
   environmentNames,
+  escapeCredential,
   extractSecrets,
   type Flow,
+  fillText,
+  leavesOf,
   type ParameterValue,
   type Problem,
   parameterText,
+  partsOf,
   secretParameters,
   uriPasswords,
   validateFlow,
@@ -47,7 +52,10 @@ export function catalogueFor(flow: Flow, registry: Registry): Catalogue {
 
 /** Starts relative path settings at a folder. */
 export function pathsFrom(folder: string): (path: string) => string {
-  return (path) => (path === '' || path === '-' || isAbsolute(path) ? path : join(resolve(folder), path));
+  return (path) =>
+    path === '' || path === '-' || isAbsolute(path) || /^[a-z][a-z\d+.-]+:\/\//i.test(path)
+      ? path
+      : join(resolve(folder), path);
 }
 
 export function fromEnvironment(
@@ -70,11 +78,18 @@ export function bindOne(
   const catalogue = catalogueFor(flow, registry);
   const secretNames = secretParameters(flow, catalogue);
   const secretTexts = Object.values(extractSecrets(flow, catalogue).values);
-  const passwords = secretTexts.flatMap(uriPasswords);
+  const addresses = addressParameters(flow, catalogue);
+  const passwords = secretTexts.flatMap((text) => uriPasswords(text));
   for (const [name, { value }] of values) {
     if (secretNames.has(name)) secretTexts.push(parameterText(value));
-    passwords.push(...uriPasswords(parameterText(value)));
+    passwords.push(...uriPasswords(parameterText(value), addresses.has(name)));
   }
+  // In a URI a secret may stand escaped, and a server repeats it unescaped.
+  const inUris = partsOf(flow, catalogue)
+    .flatMap(leavesOf)
+    .flatMap(({ value }) => (typeof value === 'string' ? uriPasswords(value) : []))
+    .map((text) => fillText(text, (name) => parameterText(values.get(name)?.value ?? '')));
+  passwords.push(...inUris, ...inUris.map(escapeCredential));
   const secrets = [
     ...new Set([...hidden, ...secretTexts, ...passwords, ...passwords.map((text) => percentDecode(text))]),
   ]

@@ -111,17 +111,17 @@ test('a password in the file is used but kept in no version, and leaves the file
   write('a.json', withPassword('tulip-2'));
   const saved = (await folder.entry('a')).saved!;
   expect(saved.flow.services.db?.config).toEqual({ password: '#{db_password}' });
-  expect(await folder.secretValues(saved)).toEqual({ db_password: 'tulip-2' });
+  expect(await folder.secrets.values(saved)).toEqual({ db_password: 'tulip-2' });
 
   await folder.save('a', saved.flow, saved.version, ME);
   expect(read('a.json') + fs.readFileSync(join(data, 'state.mdb'))).not.toContain('tulip');
-  expect(await folder.secretValues((await reopen().entry('a')).saved!)).toEqual({ db_password: 'tulip-2' });
+  expect(await folder.secrets.values((await reopen().entry('a')).saved!)).toEqual({ db_password: 'tulip-2' });
 });
 
 test('replacing a secret that is written in the file takes effect', async () => {
   const { folder, read } = setUp({ 'a.json': withPassword('tulip-1') });
   const { saved } = await folder.setSecret('a', 'db_password', 'tulip-2', ME);
-  expect(await folder.secretValues(saved!)).toEqual({ db_password: 'tulip-2' });
+  expect(await folder.secrets.values(saved!)).toEqual({ db_password: 'tulip-2' });
   expect(read('a.json')).not.toContain('tulip');
 });
 

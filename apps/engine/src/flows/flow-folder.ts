@@ -2,12 +2,13 @@ import { constants, existsSync } from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
+  asInFile,
   errorAt,
   extractSecrets,
   type Flow,
   type FlowReading,
   formatFlow,
-  own,
+  idSchema,
   type Problem,
   readFlow,
 } from '@millrace/flow';
@@ -18,9 +19,11 @@ import { Serial } from '../runtime/serial.ts';
 import type { KeyValueStore } from '../storage/ports.ts';
 import { UserError } from '../user-error.ts';
 import { type JsonFile, jsonFileAt, jsonFiles, mentionsFlowKey, readFlowFile, replaceFile } from './flow-files.ts';
-import type { SecretStore } from './secrets.ts';
+import { FlowSecrets } from './flow-secrets.ts';
+import type { Revisions, SecretStore } from './secrets.ts';
 import { haveChanged, readSubFlows, type SubFlowFiles } from './sub-flows/files.ts';
-import { latestVersion, recordVersion, subFlowTexts } from './versions.ts';
+import { following } from './sub-flows/users.ts';
+import { getVersion, latestVersion, recordVersion, subFlowTexts } from './versions.ts';
 
 type Signature = Pick<Version, 'author' | 'message'>;
 
@@ -32,6 +35,7 @@ export interface FolderContext {
   secrets: SecretStore;
   registry: Registry;
   confinement?: Confinement | undefined;
+  environment?: Record<string, string | undefined>;
   flowKey(file: string): string;
 }
 
@@ -40,12 +44,14 @@ export interface SavedFlow {
   file: string;
   key: string;
   version: number;
+  /** When its first version was noted. */
+  createdAt: string;
   /** It holds no secret. */
   flow: Flow;
-  /** The secrets that someone wrote into the file, by the parameter that stands for each in `flow`. */
-  written: Record<string, string>;
-  /** Those of `written` that are only a parameter's default, and so give way to a stored value. */
-  writtenDefaults: string[];
+  /** The parameters of `flow` that stand for a secret which someone wrote into the file. */
+  written: string[];
+  /** Those of this version's secrets. */
+  revisions: Revisions;
   /** As they were when this version was noted. */
   subFlows: SubFlowFiles;
 }
@@ -71,6 +77,8 @@ function slug(name: string): string {
   return [...words.join('-')].slice(0, 48).join('').replace(/-$/, '');
 }
 
+const comparable = (name: string): string => name.trim().toLowerCase();
+
 /** The flow files in a folder. An id is only looked up among the files there, and a link is checked like any path. */
 export class FlowFolder {
   private entries = new Map<string, FlowEntry>();
@@ -78,10 +86,14 @@ export class FlowFolder {
   private others = new Map<string, string>();
   private readonly turns = new Serial();
 
+  readonly secrets: FlowSecrets;
+
   constructor(
     readonly path: string,
     private readonly context: FolderContext,
-  ) {}
+  ) {
+    this.secrets = new FlowSecrets(context.secrets, (id) => context.flowKey(this.fileOf(id)), context.environment);
+  }
 
   /** The flows as they are on disk now. An entry is the same object until its file, or a sub-flow's, changes. */
   list(): Promise<FlowEntry[]> {
@@ -99,10 +111,9 @@ export class FlowFolder {
 
   create(flow: Flow, signature: Signature): Promise<FlowEntry> {
     return this.inTurn(async () => {
-      const names = new Set([...this.entries.values()].map(({ saved }) => saved?.flow.name));
       let name = flow.name;
-      for (let count = 2; names.has(name); count++) name = `${flow.name} ${count}`;
-      let id = slug(name);
+      for (let count = 2; this.named(name); count++) name = `${flow.name} ${count}`;
+      let id = idSchema.safeParse(flow.fileName?.replace(/\.json$/, '')).data ?? slug(name);
       for (let count = 2; await this.isTaken(id); count++) id = `${slug(name)}-${count}`;
       return this.write(id, { ...flow, name }, signature);
     });
@@ -115,7 +126,16 @@ export class FlowFolder {
         const message = `This flow is now at version ${latest}, and these changes were made to version ${baseVersion}. Compare the two, then save again.`;
         throw new UserError('conflict', 'conflict', message);
       }
-      return this.write(id, flow, signature);
+      const other = this.named(flow.name);
+      const before = this.find(id).saved?.flow.name ?? flow.name;
+      if (other && comparable(before) !== comparable(flow.name)) {
+        const message = `Another flow, ${other.id}.json, is named "${other.flow.name}". Choose another name.`;
+        throw new UserError('invalid', 'name_taken', message);
+      }
+      const { saved } = this.find(id);
+      await this.write(id, flow, signature);
+      if (saved) await this.updateUsers(saved, flow, signature);
+      return this.find(id);
     });
   }
 
@@ -131,21 +151,35 @@ export class FlowFolder {
     return this.inTurn(async () => {
       const { saved, file } = this.find(id);
       // The file's own value would win over the stored one.
-      if (saved && own(saved.written, name) !== undefined) await this.write(id, saved.flow, signature);
+      if (saved?.written.includes(name)) await this.write(id, saved.flow, signature);
       const { secrets } = this.context;
       const key = this.context.flowKey(file.path);
       await (value === undefined ? secrets.delete(key, name) : secrets.set(key, name, value));
-      for (const [other, entry] of this.entries) {
-        if (other === id || entry.saved?.subFlows.has(file.path)) this.entries.set(other, { ...entry });
-      }
+      this.renew(file.path);
       return this.find(id);
     });
   }
 
-  async secretValues({ key, written, writtenDefaults }: SavedFlow): Promise<Record<string, string>> {
-    const stored = await this.context.secrets.values(key);
-    const winning = Object.entries(written).filter(([name]) => !writtenDefaults.includes(name));
-    return { ...written, ...stored, ...Object.fromEntries(winning) };
+  /** In the same turn as the sub-flow's save, so that no run sees the one without the other. */
+  private async updateUsers(subFlow: SavedFlow, draft: Flow, { author }: Signature): Promise<void> {
+    for (const { saved, damage } of [...this.entries.values()]) {
+      if (!saved?.subFlows.has(subFlow.file) || saved.id === subFlow.id || damage.length > 0) continue;
+      const flow = following(saved, subFlow, draft);
+      if (formatFlow(flow) === formatFlow(saved.flow)) continue;
+      await this.write(saved.id, flow, { author, message: `Followed a renamed port of ${draft.name}` });
+    }
+  }
+
+  /** Has a flow and its users prepared again, after a change that their files do not show. */
+  private renew(file: string): void {
+    for (const [id, entry] of this.entries) {
+      if (entry.file.path === file || entry.saved?.subFlows.has(file)) this.entries.set(id, { ...entry });
+    }
+  }
+
+  private named(name: string): SavedFlow | undefined {
+    return [...this.entries.values()].find(({ saved }) => saved && comparable(saved.flow.name) === comparable(name))
+      ?.saved;
   }
 
   /** One thing at a time, and each on what is on disk now: a save must not pass over an edit that it has not seen. */
@@ -192,25 +226,29 @@ export class FlowFolder {
     if (!latest && problems[0]?.code === 'not_a_flow') return undefined;
 
     if (asWritten && problems.length === 0) {
-      const { flow, values: written } = extractSecrets(asWritten, registry.catalogue());
-      const { version, subFlows } = await this.record(file.path, flow, latest ? OUTSIDE_EDIT : FIRST_SEEN);
-      const writtenDefaults = Object.keys(written).filter(
-        (name) => own(asWritten.parameters, name)?.default !== undefined,
-      );
-      return { file, damage: [], saved: { ...identity, version, flow, written, writtenDefaults, subFlows } };
+      const { flow, values } = extractSecrets(asInFile(asWritten), registry.catalogue());
+      const revisions = await this.secrets.ofFile(identity.key, flow, values, asWritten);
+      const recorded = await this.record(file.path, flow, revisions, latest ? OUTSIDE_EDIT : FIRST_SEEN);
+      const createdAt = await this.createdAt(identity.key);
+      const saved = { ...identity, ...recorded, createdAt, flow, written: Object.keys(values), revisions };
+      return { file, damage: [], saved };
     }
     const flow = latest && readFlow(latest.text).flow;
     const before = this.entries.get(file.id)?.saved;
     const saved = flow && {
-      written: {},
-      writtenDefaults: [],
-      ...before,
       ...identity,
+      createdAt: await this.createdAt(identity.key),
+      written: before?.written ?? [],
+      revisions: latest.secrets ?? {},
       version: latest.version,
       flow,
       subFlows: await readSubFlows(file.path, flow, this.context.confinement),
     };
     return { file, damage: problems, saved };
+  }
+
+  private async createdAt(key: string): Promise<string> {
+    return ((await getVersion(this.context.store, key, 1)) as Version).time;
   }
 
   private async read(file: JsonFile): Promise<FlowReading> {
@@ -222,7 +260,8 @@ export class FlowFolder {
 
   private async write(id: string, given: Flow, signature: Signature): Promise<FlowEntry> {
     const { secrets, registry } = this.context;
-    const { flow, values } = extractSecrets(given, registry.catalogue());
+    const extracted = extractSecrets(given, registry.catalogue(), { isTaken: (it) => !!this.secrets.variableFor(it) });
+    const flow = asInFile(extracted.flow);
     const text = formatFlow(flow);
     const { problems } = readFlow(text);
     if (problems[0]) throw new UserError('invalid', problems[0].code, problems[0].message, problems);
@@ -231,22 +270,20 @@ export class FlowFolder {
     const refusal = refusalOf(file, this.context.confinement);
     if (refusal) throw refusal;
     const { saved, damage = [] } = this.entries.get(id) ?? {};
-    const leavingFile = Object.entries(saved ? await this.secretValues(saved) : {}).filter(
-      ([name]) => saved && Object.hasOwn(saved.written, name),
-    );
+    const key = this.context.flowKey(file);
     try {
-      for (const [name, value] of [...leavingFile, ...Object.entries(values)]) {
-        await secrets.set(this.context.flowKey(file), name, value);
-      }
+      const revisions = await this.secrets.ofDraft(key, saved, extracted);
       if (damage.length > 0) await this.keepDamaged(file);
       // Without an edit, a file that was laid out by hand keeps its bytes.
-      const untouched = saved && damage.length === 0 && leavingFile.length === 0 && formatFlow(saved.flow) === text;
+      const untouched = saved && damage.length === 0 && saved.written.length === 0 && formatFlow(saved.flow) === text;
       if (!untouched) await replaceFile(file, text);
+      await secrets.use(key, revisions);
     } catch (error) {
       throw new UserError('failed', 'save_failed', `${file} was not saved: ${(error as Error).message}`);
     }
-    await this.record(file, flow, signature);
+    await this.record(file, flow, await this.secrets.ofFile(key, flow), signature);
     this.entries.delete(id);
+    this.renew(file);
     await this.scan();
     return this.find(id);
   }
@@ -254,13 +291,14 @@ export class FlowFolder {
   private async record(
     file: string,
     flow: Flow,
+    revisions: Revisions,
     signature: Signature,
   ): Promise<Pick<SavedFlow, 'version' | 'subFlows'>> {
     const { store, registry } = this.context;
     const subFlows = await readSubFlows(file, flow, this.context.confinement);
     const texts = subFlowTexts(file, subFlows, registry);
     return {
-      version: await recordVersion(store, this.context.flowKey(file), formatFlow(flow), signature, texts),
+      version: await recordVersion(store, this.context.flowKey(file), formatFlow(flow), signature, texts, revisions),
       subFlows,
     };
   }

@@ -216,9 +216,9 @@ describe('secrets', () => {
   test.each([
     [{ password: 'tulip##{x}' }, {}, { write_password: 'tulip#{x}' }],
     [{ pasword: 'x', apiKey: 'tulip' }, {}, { write_apiKey: 'tulip' }],
-    [{ uri: 'db://app:tu/l@ip@host/a' }, {}, { write_uri: 'db://app:tu/l@ip@host/a' }],
-    [{ uri: 'db://host/?keyFilePassword=tulip' }, {}, { write_uri: 'db://host/?keyFilePassword=tulip' }],
-    [{ uri: 'db://app:tulip@#{host}/a' }, { host: { default: 'h' } }, { write_uri: 'tulip' }],
+    [{ uri: 'db://app:tul%40ip@host/a?appName=a@b' }, {}, { write_uri_password: 'tul%40ip' }],
+    [{ uri: 'db://host/?keyFilePassword=tulip' }, {}, { write_uri_keyFilePassword: 'tulip' }],
+    [{ uri: 'db://app:tulip@#{host}/a' }, { host: { default: 'h' } }, { write_uri_password: 'tulip' }],
     [{ uri: '#{db}' }, { db: { default: 'db://app:tulip@host' } }, { db: 'db://app:tulip@host' }],
     [{ password: '#{word}' }, { word: { default: 'tulip' } }, { word: 'tulip' }],
     [{ password: 'tulip' }, { write_password: { secret: true } }, { write_password: 'tulip' }],

@@ -78,9 +78,9 @@ export class ServedFlows {
   /** The saved flow or a draft of it, with the flow's secrets filled in. `drafts` of sub-flows go by file. */
   async prepare(saved: SavedFlow, flow: Flow = saved.flow, drafts?: Map<string, Flow>): Promise<PreparedFlow> {
     const { registry, environment, confinement } = this.engine;
-    const storedSecrets = await this.folder.secretValues(saved);
+    const storedSecrets = await this.folder.secrets.values(saved, flow);
     const files = flow === saved.flow ? saved.subFlows : await readSubFlows(saved.file, flow, confinement, drafts);
-    const subFlows = await withStoredSecrets(files, (file) => this.secretsOf(file));
+    const subFlows = await withStoredSecrets(files, (file) => this.secretsOf(file, drafts?.get(file)));
     return prepareFlow({ file: saved.file, flow, registry, confinement, environment, storedSecrets, subFlows });
   }
 
@@ -140,9 +140,9 @@ export class ServedFlows {
     await controller.erase();
   }
 
-  private async secretsOf(file: string): Promise<Record<string, string>> {
+  private async secretsOf(file: string, draft?: Flow): Promise<Record<string, string>> {
     const { saved } = (await this.folder.list()).find((entry) => entry.file.path === file) ?? {};
-    return saved ? this.folder.secretValues(saved) : this.engine.secrets.values(this.engine.flowKey(file));
+    return saved ? this.folder.secrets.values(saved, draft) : this.engine.secrets.values(this.engine.flowKey(file));
   }
 
   private async statusOf(entry: FlowEntry): Promise<FlowStatus> {

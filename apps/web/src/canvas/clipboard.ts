@@ -1,7 +1,6 @@
 import {
   boundsOf,
   copyFragment,
-  extractSecrets,
   type Flow,
   flowSchema,
   formatFlow,
@@ -24,11 +23,10 @@ import { selectedKeys } from './canvas-store.ts';
 import { sceneOf } from './scene.ts';
 import { bringIntoView, centreOfView } from './viewport.ts';
 
-/** The selection as a flow of its own, with no secret's value in it. */
+/** The selection as a flow of its own. Its secrets only name their values. */
 function selectedFragment(): Flow {
   const { draft, selection } = useWorkspace.getState();
-  return extractSecrets(copyFragment(withPositions(draft), contentsOf(draft, selection), catalogue()), catalogue())
-    .flow;
+  return copyFragment(withPositions(draft), contentsOf(draft, selection), catalogue());
 }
 
 export async function deleteSelection(): Promise<void> {
@@ -44,7 +42,7 @@ export async function deleteSelection(): Promise<void> {
 
 export function copySelection(): void {
   const fragment = selectedFragment();
-  const text = formatFlow(fragment);
+  const text = formatFlow(fragment, { withStored: true });
   // The copy command works on plain HTTP too, where there is no navigator.clipboard.
   const write = (event: ClipboardEvent): void => {
     event.clipboardData?.setData('text/plain', text);
@@ -68,10 +66,11 @@ function insert(label: string, fragment: Flow, centre?: Point): void {
     processors: Object.keys(flow.processors),
     notes: Object.keys(flow.layout?.notes ?? {}),
   });
-  const before = everything(useWorkspace.getState().draft);
-  edit(label, (flow) =>
-    pasteFragment(flow, moveBy(placed, everything(placed), { x: x - bounds.x, y: y - bounds.y }), catalogue()),
-  );
+  const { draft, saved } = useWorkspace.getState();
+  const before = everything(draft);
+  const leftOver = saved.secretsSet.filter((name) => !Object.hasOwn(draft.parameters, name));
+  const moved = moveBy(placed, everything(placed), { x: x - bounds.x, y: y - bounds.y });
+  edit(label, (flow) => pasteFragment(flow, moved, catalogue(), leftOver));
   const { processors, notes } = everything(useWorkspace.getState().draft);
   select({
     processors: processors.filter((id) => !before.processors.includes(id)),

@@ -1,4 +1,15 @@
-import { type Clash, changedParts, type Flow, mergeFlows } from '@millrace/flow';
+import {
+  type Clash,
+  carriedBy,
+  changedParts,
+  type Flow,
+  isJsonObject,
+  mergeFlows,
+  own,
+  ownSecrets,
+  type Wiring,
+  withoutSecretMarks,
+} from '@millrace/flow';
 import { stringify } from '@millrace/records';
 import { GitMerge } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
@@ -9,24 +20,48 @@ import { showDraft } from '../workspace/draft.ts';
 import { askToDiscard } from '../workspace/flow-commands.ts';
 import { useWorkspace } from '../workspace/store.ts';
 
-/** A place in a flow, in the names that any of these versions gives it. */
-function placeName([section = '', id = '', ...rest]: string[], flows: Flow[]): string {
-  const named = (items: 'processors' | 'services', key: string): string =>
-    flows.map((flow) => flow[items][key]?.name).find(Boolean) ?? key;
-  if (section === 'connections')
-    return id
-      .split('>')
-      .map((end) => named('processors', end))
-      .join(' → ');
-  if (section === 'layout') return id === 'positions' ? 'Positions' : `A ${id.slice(0, -1)}`;
-  const owner = section === 'processors' || section === 'services' ? [named(section, id)] : [inWords(section), id];
-  return [...owner, ...rest.filter((step) => step !== 'config').map(inWords)].filter(Boolean).join(' › ');
+function nameIn(flows: Flow[], section: 'processors' | 'services', id: string): string {
+  return flows.map((flow) => own(flow[section], id)?.name).find(Boolean) ?? id;
 }
 
-function valueText(value: unknown): string {
+/** A place in a flow, in the names that any of these versions gives it. */
+function placeName([section = '', id = '', ...rest]: string[], flows: Flow[]): string {
+  if (section === 'connections' || section === 'wiring')
+    return id
+      .split('>')
+      .map((end) => nameIn(flows, 'processors', end))
+      .join(' → ');
+  if (section === 'layout') return id === 'positions' ? 'Positions' : `A ${id.slice(0, -1)}`;
+  const setting = section === 'parameters' && flows.map((flow) => ownSecrets(flow).get(id)).find(Boolean);
+  if (setting) return placeName(setting.path.slice(0, 2).map(String), flows);
+  const owner =
+    section === 'processors' || section === 'services' ? [nameIn(flows, section, id)] : [inWords(section), id];
+  const steps = rest.filter((step) => step !== 'config' && step !== 'stored');
+  return [...owner, ...steps.map(inWords)].filter(Boolean).join(' › ');
+}
+
+/** All of it, since what is not chosen is lost. */
+function wiringText({ processors, connections }: Wiring, flows: Flow[]): string {
+  const name = (id: string): string => nameIn(flows, 'processors', id);
+  const links = connections.map((connection) => {
+    const { from, to, limit, limitBytes } = connection;
+    const details = [...carriedBy(connection).filter((it) => it !== 'success'), limit && `limit ${limit}`, limitBytes];
+    const about = details.filter(Boolean).join(', ');
+    return `${name(from)} → ${name(to)}${about && ` (${about})`}`;
+  });
+  const only = processors.length > 0 ? [`Only here: ${processors.map(name).join(', ')}`] : [];
+  return [...links, ...only].join('\n') || 'Removed';
+}
+
+function sideText({ path, ...sides }: Clash, side: 'mine' | 'theirs', flows: Flow[]): string {
+  const value = sides[side];
   if (value === undefined) return 'Removed';
-  const text = typeof value === 'string' ? value : stringify(value);
-  return text.length > 200 ? `${text.slice(0, 199)}…` : text;
+  if (path[0] === 'wiring') return wiringText(value as Wiring, flows);
+  const whose = side === 'mine' ? 'your' : 'their';
+  if (path[2] === 'stored' && isJsonObject(value)) return String(value.address ?? `With ${whose} value`);
+  const marked = typeof value === 'string' ? value : stringify(value);
+  const text = withoutSecretMarks(marked, '***');
+  return (text.length > 200 ? `${text.slice(0, 199)}…` : text) + (text === marked ? '' : `\nwith ${whose} secret`);
 }
 
 export function ConflictBanner(): ReactElement | null {
@@ -58,6 +93,8 @@ export function ConflictDialog(): ReactElement | null {
     clashes.push({ ...clash, key });
     return choices[key] ?? 'theirs';
   });
+  // It has the ids that my new processors get.
+  const allMine = mergeFlows({ base: saved.flow, mine: draft, theirs: newer.flow }, catalogue(), () => 'mine');
   const summary = (flow: Flow): string =>
     [...new Set(changedParts(saved.flow, flow).map((path) => placeName(path, flows)))].join(', ') || 'Nothing';
   const merge = (): void => {
@@ -132,7 +169,9 @@ export function ConflictDialog(): ReactElement | null {
                   checked={choices[clash.key] === side}
                   onChoose={() => setChoices({ ...choices, [clash.key]: side })}
                 >
-                  <code>{valueText(clash[side])}</code>
+                  <code style={{ whiteSpace: 'pre-line', overflowWrap: 'anywhere' }}>
+                    {sideText(clash, side, side === 'mine' ? [allMine, ...flows] : [newer.flow, ...flows])}
+                  </code>
                 </ChoiceCard>
               ))}
             </div>

@@ -5,15 +5,16 @@ import { invalidate, queryClient } from '../api/queries.ts';
 import { paths } from '../app/paths.ts';
 import { useLive } from '../live/live-store.ts';
 import { confirm, plural, toast, toastError } from '../ui/index.ts';
-import { forgetDraft } from '../workspace/kept-draft.ts';
+import { forgetDrafts } from '../workspace/kept-draft.ts';
 
-/** Adds a flow with these secrets, and opens it. */
-export async function createFlow(body: RouteBody<'createFlow'>, secrets: [string, string][] = []): Promise<void> {
+/** Adds a flow with these secrets, and opens it. Answers its id. */
+export async function createFlow(body: RouteBody<'createFlow'>, secrets: [string, string][] = []): Promise<string> {
   const { id } = await api('createFlow', { body });
   // The flow is there by now, and asks again for a secret that could not be stored.
   for (const [name, value] of secrets) await api('setSecret', { flow: id, name, body: { value } }).catch(toastError);
   navigate(paths.flow(id));
   invalidate('listFlows');
+  return id;
 }
 
 export async function duplicateFlow({ id }: FlowSummary): Promise<void> {
@@ -33,7 +34,7 @@ export async function deleteFlow({ id, name }: FlowSummary): Promise<void> {
   if (!isSure) return;
   await api('deleteFlow', { flow: id });
   // A later flow may get the same id.
-  forgetDraft(id);
+  forgetDrafts(id);
   for (const route of ['getVersion', 'searchProvenance']) queryClient.removeQueries({ queryKey: [route] });
   invalidate('listFlows');
   toast(`Deleted “${name}”`);

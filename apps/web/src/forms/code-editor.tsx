@@ -9,7 +9,7 @@ import { type ReactElement, useLayoutEffect, useRef } from 'react';
 import { isViewer } from '../access/caller.ts';
 import type { ControlProps } from '../ui/index.ts';
 
-import { onLeave } from './text-box.tsx';
+import { onLeave } from '../workspace/typing.ts';
 
 const COLOURS = HighlightStyle.define([
   { tag: tags.propertyName, color: 'var(--text)' },

@@ -3,6 +3,7 @@ import { type Json, parseJson, stringify } from '@millrace/records';
 import { lazy, type ReactElement, Suspense, useState } from 'react';
 import { flushSync } from 'react-dom';
 import { FieldMessage } from '../ui/index.ts';
+import { holdBack } from '../workspace/typing.ts';
 import type { WidgetProps } from './form-context.ts';
 import { LoadingEditor } from './loading-editor.tsx';
 import { placeholderOf } from './schema.ts';
@@ -50,7 +51,8 @@ export function JsonWidget({ schema, value, onChange, control, path }: WidgetPro
             const result = read(text, whole);
             if (result.fault) return;
             setFault(undefined);
-            if (!mayHoldPassword(text)) onChange(result.value, true);
+            if (mayHoldPassword(text)) holdBack();
+            else onChange(result.value, true);
           }}
           onBlur={() => {
             if (typed === undefined) return;

@@ -1,4 +1,4 @@
-import { own, referenceTo, soleParameter } from '@millrace/flow';
+import { escapeText, own, referenceTo, soleParameter } from '@millrace/flow';
 import { type Json, numberFromText } from '@millrace/records';
 import { lazy, type ReactElement, Suspense, useContext } from 'react';
 import { inWords } from '../catalogue/catalogue.ts';
@@ -54,6 +54,11 @@ function unitSuggestions(widget: string, text: string): Suggestion[] {
     : [];
 }
 
+/** Anything else that is typed as a password is that very text, even with `#{` in it. */
+function namesParameter(text: string): boolean {
+  return own(useWorkspace.getState().draft.parameters, soleParameter(text) ?? '') !== undefined;
+}
+
 export function TextWidget({ schema, value, onChange, control }: WidgetProps): ReactElement {
   const { fields } = useContext(FormContext);
   const { widget = '' } = schema;
@@ -67,7 +72,7 @@ export function TextWidget({ schema, value, onChange, control }: WidgetProps): R
       <PasswordBox
         {...control}
         placeholder={text ? 'Written in the flow file; type to replace' : placeholder}
-        onDone={(typed) => typed && onChange(typed)}
+        onDone={(typed) => typed && onChange(namesParameter(typed) ? typed : escapeText(typed))}
       />
     );
   }
@@ -84,6 +89,7 @@ export function TextWidget({ schema, value, onChange, control }: WidgetProps): R
       className={['fieldPath', 'filePath', 'uri'].includes(widget) ? 'mono' : ''}
       placeholder={placeholder}
       value={text}
+      whole={widget === 'uri'}
       takesFields={widget === 'fieldPath'}
       suggest={(typed) =>
         parameterSuggestions(typed) ??

@@ -1,9 +1,22 @@
+import {
+  isJsonObject,
+  overridingVariable,
+  own,
+  parametersIn,
+  parameterText,
+  parameterUses,
+  referenceTo,
+  soleParameter,
+} from '@millrace/flow';
+import type { Json } from '@millrace/records';
 import { KeyRound, X } from 'lucide-react';
-import { type ReactElement, useState } from 'react';
+import { type ReactElement, type ReactNode, useState } from 'react';
+import { processorAround, usePlace } from '../sub-flows/place.ts';
 import { Badge, Button, type ControlProps, IconButton, Input } from '../ui/index.ts';
-import { storeSecrets } from '../workspace/secrets.ts';
-import { useWorkspace } from '../workspace/store.ts';
-import { onLeave } from './text-box.tsx';
+import { edit } from '../workspace/draft.ts';
+import { withSecretValues } from '../workspace/secrets.ts';
+import { useWorkspace, type WorkspaceState } from '../workspace/store.ts';
+import { holdBack, onLeave } from '../workspace/typing.ts';
 
 interface PasswordBoxProps extends ControlProps {
   placeholder?: string;
@@ -25,54 +38,88 @@ export function PasswordBox({ onDone, ...rest }: PasswordBoxProps): ReactElement
       type="password"
       autoComplete="new-password"
       value={text}
-      onChange={(event) => setText(event.target.value)}
+      onChange={({ target }) => {
+        setText(target.value);
+        holdBack(target.value !== '');
+      }}
       onKeyDown={({ key }) => key === 'Enter' && finish()}
       onBlur={onLeave(finish)}
     />
   );
 }
 
-/** A secret parameter: whether it has a value, and a way to give it one. The value is never shown. */
-export function SecretBox({
-  name,
-  control,
-  onClear,
-}: {
+function hasValue({ draft, saved, problems }: WorkspaceState, name: string): boolean {
+  const isLacking = problems.some(({ parameter, inner }) => parameter === name && !inner);
+  return own(draft.parameters, name)?.stored ? !isLacking : saved.secretsSet.includes(name);
+}
+
+/** Who gives a secret its value in place of the open flow, if anyone does. */
+function useGiver(name: string): string | undefined {
+  const variable = useWorkspace(({ saved }) => overridingVariable(name, saved.variables));
+  const within = usePlace((place) => place.within);
+  const passed = within && processorAround(within)?.config.parameters;
+  if (within && isJsonObject(passed) && own(passed, name) !== undefined) return `Passed by ${within.rootFlow.name}`;
+  return variable && `From ${variable}`;
+}
+
+interface SecretBoxProps {
   name: string;
   control: ControlProps;
+  /** Says which secret it is, where the setting has more in it. */
+  caption?: string;
   onClear?: () => void;
-}): ReactElement {
-  const isSet = useWorkspace(({ saved }) => saved.secretsSet.includes(name));
+}
+
+/** A secret parameter: whether it has a value, and a way to give the draft another. The value is never shown. */
+export function SecretBox({ name, control, caption, onClear }: SecretBoxProps): ReactElement {
+  const giver = useGiver(name);
+  const isSet = useWorkspace((state) => hasValue(state, name)) || giver !== undefined;
+  const address = useWorkspace(({ draft }) => own(draft.parameters, name)?.stored?.address);
+  const uses = useWorkspace(({ draft }) => parameterUses(draft).filter((use) => use.name === name).length);
   const [replacing, setReplacing] = useState(false);
   if (replacing) {
     return (
       <PasswordBox
         {...control}
         autoFocus
-        placeholder="Type the new value and press Enter"
+        placeholder={`Type the new ${address ? 'URI' : 'value'} and press Enter`}
         onDone={(value) => {
-          if (value) storeSecrets({ [name]: value });
+          if (value) edit('Replace secret', (flow) => withSecretValues(flow, { [name]: value }));
           setReplacing(false);
         }}
       />
     );
   }
+  const about = uses > 1 ? `Shared by ${uses} settings` : (caption ?? (isSet ? 'Kept as a secret' : 'Needs a value'));
   return (
-    <fieldset
-      className="secret-box row"
-      aria-label={control['aria-label']}
-      aria-labelledby={control['aria-labelledby']}
-    >
-      <Badge tone={isSet ? 'ok' : 'warn'} icon={KeyRound}>
-        {isSet ? 'Set' : 'Missing'}
-      </Badge>
-      <span className="caption grow truncate" title={`Kept by the engine as the secret parameter ${name}`}>
-        {isSet ? 'Kept as a secret' : 'Needs a value'}
-      </span>
-      <Button small onClick={() => setReplacing(true)}>
-        {isSet ? 'Replace' : 'Set value'}
-      </Button>
-      {onClear && <IconButton small icon={X} label="Clear this setting" onClick={onClear} />}
+    <fieldset className="secret-box" aria-label={control['aria-label']} aria-labelledby={control['aria-labelledby']}>
+      <div className="row">
+        <Badge tone={isSet ? 'ok' : 'warn'} icon={KeyRound}>
+          {isSet ? 'Set' : 'Missing'}
+        </Badge>
+        <span className="caption grow truncate" title={giver ?? `Kept by the engine as the secret parameter ${name}`}>
+          {giver ?? about}
+        </span>
+        {!giver && (
+          <Button small onClick={() => setReplacing(true)}>
+            {isSet ? 'Replace' : 'Set value'}
+          </Button>
+        )}
+        {onClear && <IconButton small icon={X} label="Clear this setting" onClick={onClear} />}
+      </div>
+      {address && !giver && <code className="secret-address">{address}</code>}
     </fieldset>
   );
+}
+
+/** The secrets that are part of a setting's text, such as a URI's password, or that stand somewhere in its JSON. */
+export function SecretsWithin({ value }: { value: Json | undefined }): ReactNode {
+  const parameters = useWorkspace(({ draft }) => draft.parameters);
+  if (value === undefined || soleParameter(value)) return null;
+  const names = new Set(parametersIn(typeof value === 'string' ? value : parameterText(value)));
+  return [...names]
+    .filter((name) => own(parameters, name)?.secret)
+    .map((name) => (
+      <SecretBox key={name} name={name} caption={referenceTo(name)} control={{ 'aria-label': `Secret ${name}` }} />
+    ));
 }

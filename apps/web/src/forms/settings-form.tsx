@@ -15,6 +15,7 @@ import { JsonWidget } from './json-widget.tsx';
 import { isUnseen, type SampleFields } from './sample-fields.ts';
 import { BooleanWidget, ChoiceWidget, NumberWidget, TextWidget } from './scalar-widgets.tsx';
 import { isRelevant, kindOf, type Schema } from './schema.ts';
+import { SecretsWithin } from './secret-box.tsx';
 import { SettingField } from './setting-field.tsx';
 import { TypesWidget, UnionWidget } from './union-widgets.tsx';
 
@@ -34,8 +35,16 @@ const WIDGETS = {
 };
 
 function Widget(props: WidgetProps): ReactElement {
-  const Chosen = WIDGETS[kindOf(props.schema, props.value)];
-  return <Chosen {...props} Item={Widget} />;
+  const kind = kindOf(props.schema, props.value);
+  const Chosen = WIDGETS[kind];
+  const chosen = <Chosen {...props} Item={Widget} />;
+  if (kind !== 'text' && kind !== 'expression' && kind !== 'json') return chosen;
+  return (
+    <div className="with-secrets">
+      {chosen}
+      <SecretsWithin value={props.value} />
+    </div>
+  );
 }
 
 function GroupWidget({ schema, value, onChange, path }: WidgetProps): ReactElement {

@@ -2,6 +2,7 @@ import { Popover } from 'radix-ui';
 import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactNode, useState } from 'react';
 import { Input, useActiveOption } from '../ui/index.ts';
 import { FIELD_DRAG_TYPE } from '../workspace/field-drag.ts';
+import { holdBack, onLeave } from '../workspace/typing.ts';
 
 export interface Suggestion {
   /** The whole text that choosing it gives. */
@@ -14,23 +15,18 @@ export interface Suggestion {
 /** Until its `@` is typed, a URI's password looks like a port. Such text is not handed over until it is complete. */
 export const mayHoldPassword = (text: string): boolean => /:\/\/[^/\s"]*:/.test(text);
 
-/** Switching to another window, say to copy the rest of a password, also blurs a field but does not finish it. */
-export function onLeave(finish: () => void): () => void {
-  return () => {
-    if (document.hasFocus()) finish();
-  };
-}
-
 interface TextBoxProps extends Omit<ComponentProps<'input'>, 'value' | 'onChange'> {
   value: string;
   onChange: (text: string, typing: boolean) => void;
   suggest?: (text: string) => Suggestion[];
   /** A field that is dragged in from a record becomes its text. */
   takesFields?: boolean;
+  /** Its text is handed over only when it is left: the beginning of an address is another address. */
+  whole?: boolean;
 }
 
 /** A line of text that edits the draft as it is typed, with completion. */
-export function TextBox({ value, onChange, suggest, takesFields, ...rest }: TextBoxProps): ReactElement {
+export function TextBox({ value, onChange, suggest, takesFields, whole, ...rest }: TextBoxProps): ReactElement {
   const [typed, setTyped] = useState<string>();
   const [listing, setListing] = useState(false);
 
@@ -71,7 +67,8 @@ export function TextBox({ value, onChange, suggest, takesFields, ...rest }: Text
         setTyped(target.value);
         setListing(true);
         active.reset();
-        if (!mayHoldPassword(target.value)) onChange(target.value, true);
+        if (whole || mayHoldPassword(target.value)) holdBack();
+        else onChange(target.value, true);
       }}
       onBlur={onLeave(finish)}
     />

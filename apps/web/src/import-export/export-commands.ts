@@ -1,4 +1,4 @@
-import { copyFragment, type Flow, formatFlow } from '@millrace/flow';
+import { copyFragment, exportedText, type Flow, formatFlow } from '@millrace/flow';
 import { Download } from 'lucide-react';
 import { catalogue } from '../catalogue/catalogue.ts';
 import type { Command } from '../commands/command.ts';
@@ -6,7 +6,7 @@ import { downloadText } from '../records/download.ts';
 import { contentsOf, useWorkspace } from '../workspace/store.ts';
 
 export function exportFlow(flow: Flow, name: string): void {
-  downloadText(formatFlow(flow), `${name}.json`);
+  downloadText(exportedText(flow, useWorkspace.getState().flowId), `${name}.json`);
 }
 
 function selectedParts(): { processors: string[]; notes: string[] } {
@@ -34,7 +34,7 @@ export const exportCommands: Command[] = [
     enabled: () => selectedParts().processors.length > 0,
     run: () => {
       const { draft, flowId } = useWorkspace.getState();
-      exportFlow(copyFragment(draft, selectedParts(), catalogue()), `${flowId}-selection`);
+      downloadText(formatFlow(copyFragment(draft, selectedParts(), catalogue())), `${flowId}-selection.json`);
     },
   },
 ];

@@ -4,11 +4,13 @@ import {
   innerId,
   isError,
   OUTPUT,
+  own,
   type Problem,
   processorAt,
   SUB_FLOW,
   writes,
 } from '@millrace/flow';
+import type { JsonObject } from '@millrace/records';
 import { useMutation } from '@tanstack/react-query';
 import { ChevronRight, CircleAlert, Play } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
@@ -64,6 +66,7 @@ export function StartDialog(): ReactElement {
   const [fresh, setFresh] = useState(false);
   // The workspace's problems trail the last keystroke.
   const checked = useApi('validateFlow', { flow: flowId, body: { flow: draft } }, { gcTime: 0 });
+  const { data: settings } = useApi('startSettings', { flow: flowId, body: { flow: draft } }, { gcTime: 0 });
   const starting = useMutation<boolean, ApiError>({
     mutationFn: () => start({ fresh }),
     onSuccess: (started) => started && closeDialog(),
@@ -124,12 +127,19 @@ export function StartDialog(): ReactElement {
             {notable.map(({ id, flow, processor }) => {
               const type = processorType(processor.type);
               const isWriter = writes(type, processor.config);
+              const { config = processor.config, server } = own(settings ?? {}, id) ?? {};
+              const filled = { ...processor, config: config as JsonObject };
               return (
                 <li key={id} className="row">
                   <TypeIcon type={type} />
                   <div className="grow">
                     <div className="truncate">{processorName(draft, id)}</div>
-                    <div className="caption truncate">{keySettings(flow, processor, type) || processor.type}</div>
+                    <div className="caption truncate">{keySettings(flow, filled, type) || processor.type}</div>
+                    {server && (
+                      <div className="caption" style={{ overflowWrap: 'anywhere' }}>
+                        {server}
+                      </div>
+                    )}
                   </div>
                   {processor.disabled ? (
                     <Badge>Stays off</Badge>

@@ -7,12 +7,14 @@ import { movableProcessors } from '../canvas/canvas-store.ts';
 import { catalogue, processorName, processorType } from '../catalogue/catalogue.ts';
 import { Banner, NameDialog, plural } from '../ui/index.ts';
 import { edit } from '../workspace/draft.ts';
+import { sendSecrets } from '../workspace/secrets.ts';
 import { select, useWorkspace } from '../workspace/store.ts';
 import { showSubFlows } from './opening.ts';
 
 async function makeSubFlow(ids: string[], name: string): Promise<void> {
   const { flowId, draft } = useWorkspace.getState();
   const { subFlow, replaced } = extractSubFlow(withPositions(draft), ids, name, catalogue());
+  await sendSecrets();
   const made = await api('createFlow', { body: { flow: subFlow } });
   invalidate('listFlows');
   const id = freeName(made.id, Object.keys(draft.processors));

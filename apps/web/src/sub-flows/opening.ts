@@ -15,7 +15,7 @@ async function withinOf(flowId: string, signal: AbortSignal): Promise<Within | u
   if (!root || !step) return undefined;
   const saved = await api('getFlow', { flow: root, signal }).catch(() => undefined);
   if (!saved) return undefined;
-  const rootFlow = keptDraft(root)?.draft ?? saved.flow;
+  const rootFlow = keptDraft(saved)?.draft ?? saved.flow;
   const rootSubFlows = await api('subFlows', { flow: root, body: { flow: rootFlow }, signal });
   return own(rootSubFlows, step)?.id === flowId ? { root, rootFlow, rootSubFlows, step } : undefined;
 }

@@ -1,4 +1,4 @@
-import { type Flow, innerId, isPartOf, outerId } from '@millrace/flow';
+import { type Flow, type FlowProcessor, innerId, isPartOf, outerId, processorAt } from '@millrace/flow';
 import type { SubFlows } from '@millrace/flow/api';
 import { create } from 'zustand';
 
@@ -23,6 +23,11 @@ export interface Place {
 export const NOWHERE: Place = { flowId: '', within: undefined, subFlows: {} };
 
 export const usePlace = create<Place>(() => NOWHERE);
+
+/** The step that the open flow was reached through. */
+export function processorAround({ rootFlow, rootSubFlows, step }: Within): FlowProcessor | undefined {
+  return processorAt(rootFlow, rootSubFlows, step);
+}
 
 /** The flow that runs when this one's processors do. */
 export function runningFlow(flow: string): string {

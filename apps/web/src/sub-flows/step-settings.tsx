@@ -7,7 +7,7 @@ import {
   idSchema,
   OUTPUT,
   own,
-  renameProcessor,
+  renamePort,
   SUB_FLOW,
   setInput,
   subFlowFile,
@@ -49,13 +49,13 @@ function PortName({ id }: { id: string }): ReactNode {
     const refusal = isTaken ? `“${name}” is taken.` : idSchema.safeParse(name).error?.issues[0]?.message;
     setError(refusal);
     if (refusal) return;
-    edit('Rename port', (flow) => renameProcessor(flow, id, name));
+    edit('Rename port', (flow) => renamePort(flow, id, name, useWorkspace.getState().saved.flow));
     select({ processors: [name] });
   };
   return (
     <Field
       label="Port name"
-      help="Flows, tests and programs that use this flow connect to it by this name."
+      help="The flows here that use this one follow a new name. Tests and programs must be changed by hand."
       error={error}
     >
       {(control) => <TextBox {...control} value={id} onChange={rename} />}

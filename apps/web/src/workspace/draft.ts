@@ -1,17 +1,18 @@
 import {
   changedParts,
   connectionQueue,
-  extractSecrets,
+  dropOrphanedSecrets,
   type Flow,
+  ownSecrets,
   patched,
   sameData,
   withPositions,
 } from '@millrace/flow';
 import { isViewer, ONLY_LOOKING } from '../access/caller.ts';
-import { catalogue } from '../catalogue/catalogue.ts';
 import { toast } from '../ui/index.ts';
-import { storeSecrets } from './secrets.ts';
+import { secretsIn, withSecretValues } from './secrets.ts';
 import { type Selection, selectionSize, useWorkspace, type WorkspaceState } from './store.ts';
+import { holdBack } from './typing.ts';
 
 const HISTORY_STEPS = 200;
 /** A pause this long starts a new undo step. */
@@ -24,7 +25,8 @@ export interface EditOptions {
   typing?: boolean;
 }
 
-let last: { gesture: string | undefined; flow: Flow; time: number } | undefined;
+/** `whole` is the draft as it was before any text that is still being typed. */
+let last: { gesture: string | undefined; flow: Flow; whole: Flow; time: number } | undefined;
 
 function stillThere(selection: Selection, flow: Flow): Selection {
   const queues = new Set(flow.connections.map(connectionQueue));
@@ -57,17 +59,23 @@ function changed(draft: Flow, change: (flow: Flow) => Flow): Flow {
 export function edit(label: string, change: (flow: Flow) => Flow, { gesture, typing }: EditOptions = {}): void {
   const { draft, past, selection } = useWorkspace.getState();
   const next = changed(draft, change);
-  if (changedParts(draft, next).length === 0) return;
+  if (!typing) holdBack(false);
+  const whole = last?.flow === draft ? last.whole : draft;
+  const isSame = changedParts(draft, next).length === 0;
+  if (isSame && (typing || whole === draft)) return;
   if (isViewer()) return void toast(ONLY_LOOKING);
-  const { flow, values } = extractSecrets(next, catalogue());
-  if (typing && Object.keys(values).length > 0) return;
-  storeSecrets(values);
+  const { flow: extracted, values } = secretsIn(next);
+  if (typing && Object.keys(values).length > 0) return void holdBack();
+  const named = withSecretValues(extracted, values);
+  const flow = typing ? named : dropOrphanedSecrets(whole, named);
+  if (isSame && flow === next) return;
   const continues =
-    gesture !== undefined &&
-    last?.gesture === gesture &&
-    last.flow === draft &&
-    (!typing || Date.now() - last.time < GESTURE_MS);
-  last = { gesture, flow, time: Date.now() };
+    isSame ||
+    (gesture !== undefined &&
+      last?.gesture === gesture &&
+      last.flow === draft &&
+      (!typing || Date.now() - last.time < GESTURE_MS));
+  last = { gesture, flow, whole: typing ? whole : flow, time: Date.now() };
   showDraft({
     draft: flow,
     past: continues ? past : [...past.slice(1 - HISTORY_STEPS), { label, flow: draft, selection }],
@@ -106,11 +114,12 @@ export function unappliedChanges({ saved: { flow: saved }, draft }: WorkspaceSta
     const parts = changedParts(saved, draft);
     // A processor that is added or removed is one change, though its position comes or goes with it.
     const graphChanged = !sameData(Object.keys(saved.processors).sort(), Object.keys(draft.processors).sort());
-    counted = {
-      saved,
-      draft,
-      count: parts.filter(([section, part]) => !(graphChanged && section === 'layout' && part === 'positions')).length,
-    };
+    // So is a setting and its own secret.
+    const owned = new Map([...ownSecrets(saved), ...ownSecrets(draft)]);
+    const places = parts
+      .filter(([section, part]) => !(graphChanged && section === 'layout' && part === 'positions'))
+      .map((path) => (path[0] === 'parameters' && owned.get(path[1] ?? '')?.path.slice(0, 2)) || path);
+    counted = { saved, draft, count: new Set(places.map((path) => path.join('/'))).size };
   }
   return counted.count;
 }

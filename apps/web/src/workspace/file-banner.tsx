@@ -11,7 +11,8 @@ const GONE_AFTER_MS = 1500;
 function GoneBanner({ flow }: { flow: string }): ReactElement | null {
   // A flow also lacks live numbers while the first are on their way, so the engine is asked.
   const { error } = useApi('getFlow', { flow }, { gcTime: 0 });
-  if (error?.status !== 404) return null;
+  const isReplaced = useWorkspace((state) => state.isReplaced);
+  if (error?.status !== 404 && !isReplaced) return null;
   const saveAsNew = (): unknown => createFlow({ flow: useWorkspace.getState().draft }).catch(toastError);
   return (
     <Banner
@@ -22,7 +23,10 @@ function GoneBanner({ flow }: { flow: string }): ReactElement | null {
         </Button>
       }
     >
-      <strong>{flow}.json was deleted or renamed.</strong> This page still has the flow, with your edits.
+      <strong>
+        {flow}.json was {isReplaced ? 'deleted, and is now another flow' : 'deleted or renamed'}.
+      </strong>{' '}
+      This page still has the flow, with your edits.
     </Banner>
   );
 }
@@ -32,7 +36,8 @@ export function FileBanner({ flow }: { flow: string }): ReactElement | null {
   const damage = useLive(({ flows }) => flows[flow]?.damage);
   const isMissing = useLive(({ flows }) => flows[flow] === undefined);
   const wasMissing = useDebounced(isMissing, GONE_AFTER_MS);
-  if (isMissing && wasMissing) return <GoneBanner flow={flow} />;
+  const isReplaced = useWorkspace((state) => state.isReplaced);
+  if (isReplaced || (isMissing && wasMissing)) return <GoneBanner flow={flow} />;
   if (damage === undefined) return null;
   return (
     <Banner tone="warn">{damage} This is its last good version. Applying keeps the damaged file beside it.</Banner>

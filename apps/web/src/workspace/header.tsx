@@ -27,6 +27,7 @@ import { flowCommands as commands } from './flow-commands.ts';
 import { usePanels } from './panels.ts';
 import { useWorkspace } from './store.ts';
 import { useApplying } from './sync.ts';
+import { useHeldBack } from './typing.ts';
 
 function Title(): ReactElement {
   const flowId = useWorkspace((state) => state.flowId);
@@ -121,11 +122,12 @@ function ApplyButton(): ReactElement {
   const changes = useWorkspace(unappliedChanges);
   const active = useLive(({ flows }) => isActive(flows[flowId]));
   const applying = useApplying();
+  const isHeldBack = useHeldBack();
   return (
     <Tooltip content="Save a version and update the running flow" keys={commands.apply.keys}>
       <Button
         variant={active && changes > 0 ? 'primary' : 'outline'}
-        disabled={changes === 0}
+        disabled={changes === 0 && !isHeldBack}
         busy={applying}
         onClick={commands.apply.run}
       >

@@ -43,9 +43,12 @@ export function mayDelete(rest: Flow): Promise<boolean> {
   return mayLose((queue) => !lacksQueue(draft, queue) && lacksQueue(rest, queue), 'Delete');
 }
 
-/** Asks first if records wait for a processor that is gone. Those of a connection that was only rerouted still arrive. */
-export function mayApply(flow: Flow): Promise<boolean> {
-  return mayLose((queue) => lacksOwner(flow, queue), 'Drop and apply');
+/**
+ * Asks first if records wait for a processor that is gone. Those of a connection that was only rerouted still arrive,
+ * and so do those of a processor that has `moved` to another id.
+ */
+export function mayApply(flow: Flow, moved: string[]): Promise<boolean> {
+  return mayLose((queue) => lacksOwner(flow, queue) && !moved.includes(queueOwner(queue)), 'Drop and apply');
 }
 
 /** The engine keeps the records of a queue that a new version lacks, unless it is told otherwise. */

@@ -28,6 +28,8 @@ export interface WorkspaceState {
   flowId: string;
   /** The saved version that the draft started from. */
   saved: FlowDocument;
+  /** That flow was deleted, and another now has its id. */
+  isReplaced: boolean;
   draft: Flow;
   past: HistoryStep[];
   future: HistoryStep[];
@@ -55,7 +57,8 @@ export function closedWorkspace(): WorkspaceState {
   const flow = emptyFlow('');
   return {
     flowId: '',
-    saved: { id: '', version: 0, flow, secretsSet: [] },
+    saved: { id: '', version: 0, createdAt: '', flow, secretsSet: [], variables: [] },
+    isReplaced: false,
     draft: flow,
     past: [],
     future: [],

@@ -1,4 +1,4 @@
-import { changedParts, mergeFlows } from '@millrace/flow';
+import { changedParts, mergeFlows, own, withStored } from '@millrace/flow';
 import type { FlowDocument } from '@millrace/flow/api';
 import { create } from 'zustand';
 import { ApiError, api } from '../api/client.ts';
@@ -7,20 +7,26 @@ import { openDialog } from '../app/dialogs.ts';
 import { catalogue, knowSubFlows } from '../catalogue/catalogue.ts';
 import { placeOf } from '../sub-flows/opening.ts';
 import { usePlace } from '../sub-flows/place.ts';
+import { mayBreak } from '../sub-flows/users.tsx';
 import { toast, toastError } from '../ui/index.ts';
 import { summarise } from '../versions/describe.ts';
 import { showDraft, unappliedChanges } from './draft.ts';
-import { keptDraft } from './kept-draft.ts';
+import { type KeptDraft, keptDraft, takeDraft } from './kept-draft.ts';
 import { dropAcceptedLosses, forgetAcceptedLosses, mayApply } from './queued-records.ts';
 import { sendSecrets } from './secrets.ts';
 import { closedWorkspace, useWorkspace } from './store.ts';
+import { commitTyping } from './typing.ts';
+
+export { commitTyping };
 
 export const useApplying = create<boolean>(() => false);
 
 /** Takes in a version that someone else saved. A draft with changes of its own is left as it is. */
 function meetVersion(latest: FlowDocument): void {
   const { flowId, saved, draft } = useWorkspace.getState();
-  if (latest.id !== flowId || latest.version === saved.version) return;
+  if (latest.id !== flowId) return;
+  if (latest.createdAt !== saved.createdAt) return void useWorkspace.setState({ isReplaced: true });
+  if (latest.version <= saved.version) return;
   invalidate('validateFlow', 'subFlows');
   if (changedParts(saved.flow, latest.flow).length === 0) {
     // Only a sub-flow has changed, which no draft can clash with.
@@ -36,10 +42,10 @@ export async function fetchLatest(): Promise<void> {
   meetVersion(await api('getFlow', { flow: useWorkspace.getState().flowId }));
 }
 
-/** Loads a flow into the workspace, with the draft that this browser kept of it. */
-export async function openFlow(flow: string, signal: AbortSignal): Promise<void> {
+/** Loads a flow into the workspace, with the draft that was chosen or that this tab kept of it. */
+export async function openFlow(flow: string, signal: AbortSignal, chosen?: KeptDraft): Promise<void> {
   const latest = await api('getFlow', { flow, signal });
-  const kept = keptDraft(flow);
+  const kept = chosen ?? keptDraft(latest);
   let saved = latest;
   if (kept && kept.baseVersion < latest.version) {
     const base = await api('getVersion', { flow, version: String(kept.baseVersion), signal }).catch(
@@ -50,9 +56,13 @@ export async function openFlow(flow: string, signal: AbortSignal): Promise<void>
     );
     saved = { ...latest, version: base.version, flow: base.flow };
   }
-  const draft = kept?.draft ?? saved.flow;
+  // A secret that names no value has the saved flow's.
+  const draft = kept
+    ? withStored(kept.draft, (name, { stored }) => stored ?? own(saved.flow.parameters, name)?.stored)
+    : saved.flow;
   const place = await placeOf(flow, draft, signal);
   signal.throwIfAborted();
+  if (kept) takeDraft(flow, kept);
   knowSubFlows(draft, place.subFlows);
   usePlace.setState(place);
   forgetAcceptedLosses();
@@ -60,24 +70,23 @@ export async function openFlow(flow: string, signal: AbortSignal): Promise<void>
   meetVersion(latest);
 }
 
-/** Has the focused input hand over text that it was holding back. */
-export function commitTyping(): void {
-  const typing = document.activeElement;
-  if (!(typing instanceof HTMLElement)) return;
-  typing.blur();
-  typing.focus({ preventScroll: true });
-}
-
 async function save(): Promise<boolean> {
   await sendSecrets();
+  // Versions start again at 1 in a flow that took this one's id, so the engine would see no conflict.
+  await fetchLatest();
   const state = useWorkspace.getState();
-  const { flowId, draft, saved, newer } = state;
+  const { flowId, draft, saved, newer, isReplaced } = state;
+  if (isReplaced) {
+    toastError('This flow was deleted, and another has its file now. Save this one as a new flow.');
+    return false;
+  }
   if (newer) {
     openDialog('conflict');
     return false;
   }
   if (unappliedChanges(state) === 0) return true;
-  if (!(await mayApply(draft))) return false;
+  const { users, moved } = await api('consequences', { flow: flowId, body: { flow: draft } });
+  if (!(await mayBreak(users)) || !(await mayApply(draft, moved))) return false;
   const body = { flow: draft, baseVersion: saved.version, message: summarise(saved.flow, draft) };
   const applied = await api('saveFlow', { flow: flowId, body });
   invalidate('listFlows', 'listVersions', 'listServices', 'getFlow');
@@ -86,7 +95,8 @@ async function save(): Promise<boolean> {
     now.flowId === flowId ? { saved: applied, draft: now.draft === draft ? applied.flow : now.draft } : {},
   );
   await dropAcceptedLosses(flowId, applied.flow);
-  toast(`Applied as version ${applied.version}`);
+  const updated = users.filter(({ isUpdated }) => isUpdated).map(({ name }) => `“${name}”`);
+  toast(`Applied as version ${applied.version}${updated.length > 0 ? `, and updated ${updated.join(', ')}` : ''}`);
   return true;
 }
 
@@ -98,7 +108,6 @@ export async function apply(): Promise<boolean> {
   try {
     return await save().catch(async (error: unknown) => {
       if (!(error instanceof ApiError && error.code === 'conflict')) throw error;
-      await fetchLatest();
       return save();
     });
   } catch (error) {

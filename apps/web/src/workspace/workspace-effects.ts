@@ -1,5 +1,5 @@
 import { keepPreviousData } from '@tanstack/react-query';
-import { useEffect } from 'react';
+import { useEffect, useRef } from 'react';
 import { useSearch } from 'wouter';
 import { useApi } from '../api/queries.ts';
 import { paths } from '../app/paths.ts';
@@ -9,7 +9,7 @@ import { usePlace } from '../sub-flows/place.ts';
 import { toastError, useDebounced } from '../ui/index.ts';
 import { keepDraft } from './kept-draft.ts';
 import { setPanel } from './panels.ts';
-import { storeSecrets } from './secrets.ts';
+import { sendSecretsSoon } from './secrets.ts';
 import { openService, reveal, select, selectedProcessor, selectionSize, useWorkspace } from './store.ts';
 import { fetchLatest, useApplying } from './sync.ts';
 
@@ -37,8 +37,14 @@ function useOthersEdits(flow: string): void {
   const known = useWorkspace(({ saved, newer }) => (newer ?? saved).version);
   const applying = useApplying();
   useEffect(() => {
-    if (latest > known && !applying) fetchLatest().catch(toastError);
+    if (latest > 0 && latest !== known && !applying) fetchLatest().catch(toastError);
   }, [latest, known, applying]);
+  const wasMissing = useRef(false);
+  useEffect(() => {
+    // What is back may be another flow, at the same version.
+    if (wasMissing.current && latest > 0) fetchLatest().catch(toastError);
+    wasMissing.current = latest === 0;
+  }, [latest]);
 }
 
 /** The address names the selection, so that it can be shared and survives a reload. */
@@ -80,7 +86,7 @@ export function WorkspaceEffects({ flow }: { flow: string }): null {
   const online = useOnline();
   useEffect(keepDraft, []);
   useEffect(() => {
-    if (online) storeSecrets({});
+    if (online) sendSecretsSoon();
   }, [online]);
   useValidation(flow);
   useOthersEdits(flow);

@@ -25,6 +25,7 @@ import { VersionsDialog } from '../versions/versions-dialog.tsx';
 import { FileBanner } from './file-banner.tsx';
 import { flowCommands } from './flow-commands.ts';
 import { Header } from './header.tsx';
+import { OtherDraftBanner } from './other-draft-banner.tsx';
 import { SidePanel } from './side-panel.tsx';
 import { closedWorkspace, useWorkspace } from './store.ts';
 import { openFlow } from './sync.ts';
@@ -56,6 +57,7 @@ function Workspace({ flowId }: { flowId: string }): ReactElement {
       <Header />
       <FileBanner flow={flowId} />
       <ConflictBanner />
+      <OtherDraftBanner />
       <div className="workspace">
         {!isViewer() && (
           <SidePanel name="palette">

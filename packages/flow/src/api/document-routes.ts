@@ -3,9 +3,11 @@ import { problemSchema } from '../problem.ts';
 import { flowSchema } from '../schema.ts';
 import { done } from './common.ts';
 import {
+  consequencesSchema,
   flowDocumentSchema,
   flowSummarySchema,
   inspectionSchema,
+  startSettingsSchema,
   subFlowsSchema,
   templateSchema,
   versionSchema,
@@ -33,7 +35,10 @@ export const documentRoutes = {
     path: '/api/flows',
     access: 'editor',
     summary: 'Adds the given flow, or a copy of a template with its sample data. Nothing starts.',
-    body: z.union([z.strictObject({ flow: flowSchema }), z.strictObject({ template: z.string() })]),
+    body: z.union([
+      z.strictObject({ flow: flowSchema }),
+      z.strictObject({ template: z.string(), name: z.string().trim().min(1).max(200).optional() }),
+    ]),
     response: flowDocumentSchema,
   },
   inspectFlow: {
@@ -82,6 +87,24 @@ export const documentRoutes = {
     summary: "A draft's problems.",
     body: z.strictObject({ flow: flowSchema }),
     response: z.array(problemSchema),
+  },
+  startSettings: {
+    method: 'POST',
+    path: '/api/flows/:flow/start-settings',
+    access: 'editor',
+    isTrial: true,
+    summary: "Each of a draft's processors' key settings and server, with the parameters filled in and no password.",
+    body: z.strictObject({ flow: flowSchema }),
+    response: startSettingsSchema,
+  },
+  consequences: {
+    method: 'POST',
+    path: '/api/flows/:flow/consequences',
+    access: 'editor',
+    isTrial: true,
+    summary: 'What saving a draft would do to the flows that use it, and to its queued records.',
+    body: z.strictObject({ flow: flowSchema }),
+    response: consequencesSchema,
   },
   savedProblems: {
     method: 'GET',
@@ -132,7 +155,16 @@ export const documentRoutes = {
     method: 'PUT',
     path: '/api/flows/:flow/secrets/:name',
     access: 'editor',
-    summary: "Stores a secret parameter's value, even before the flow declares it. No route reads it back.",
+    summary:
+      "Stores a secret parameter's value, even before the flow declares it. No route reads it back. Answers 409 `secret_overridden` if a variable gives the value.",
+    body: z.strictObject({ value: z.string() }),
+    response: done,
+  },
+  keepSecret: {
+    method: 'PUT',
+    path: '/api/flows/:flow/secrets/:name/revisions/:revision',
+    access: 'editor',
+    summary: "Keeps a draft's value of a secret, under a random name. It takes effect when that draft is saved.",
     body: z.strictObject({ value: z.string() }),
     response: done,
   },
@@ -140,7 +172,7 @@ export const documentRoutes = {
     method: 'DELETE',
     path: '/api/flows/:flow/secrets/:name',
     access: 'editor',
-    summary: "Forgets a secret parameter's value.",
+    summary: "Forgets a secret parameter's value, and those that earlier versions had.",
     response: done,
   },
 } as const satisfies Record<string, Route>;

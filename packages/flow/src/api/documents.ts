@@ -19,6 +19,10 @@ export const flowDocumentSchema = z.object({
   flow: flowSchema,
   /** The secret parameters that have a value. */
   secretsSet: z.array(z.string()),
+  /** The names of the engine's `MILLRACE_PARAM_` variables. */
+  variables: z.array(z.string()),
+  /** It tells a flow from a deleted one that had the same id. */
+  createdAt: z.iso.datetime(),
 });
 
 export const versionSchema = z.object({
@@ -33,6 +37,19 @@ export const subFlowsSchema = z.record(
   z.string(),
   z.object({ id: z.string().optional().describe('Given if it is one of the served flows.'), flow: flowSchema }),
 );
+
+/** By the id that each processor has while it runs. */
+export const startSettingsSchema = z.record(
+  z.string(),
+  z.object({ config: z.record(z.string(), z.unknown()), server: z.string().optional() }),
+);
+
+export const consequencesSchema = z.object({
+  /** The served flows that have it as a sub-flow: whether they follow a renamed port, and the errors that they gain. */
+  users: z.array(z.object({ id: z.string(), name: z.string(), isUpdated: z.boolean(), errors: z.array(z.string()) })),
+  /** The processors that get another id, and whose records go with them. */
+  moved: z.array(z.string()),
+});
 
 export const templateSchema = z.object({
   id: z.string(),
@@ -76,6 +93,8 @@ export type FlowSummary = z.infer<typeof flowSummarySchema>;
 export type FlowDocument = z.infer<typeof flowDocumentSchema>;
 export type Version = z.infer<typeof versionSchema>;
 export type SubFlows = z.infer<typeof subFlowsSchema>;
+export type StartSettings = z.infer<typeof startSettingsSchema>;
+export type Consequences = z.infer<typeof consequencesSchema>;
 export type Template = z.infer<typeof templateSchema>;
 export type Inspection = z.infer<typeof inspectionSchema>;
 export type ServiceCheck = z.infer<typeof serviceCheckSchema>;

@@ -63,9 +63,21 @@ export function setQueueLimits(flow: Flow, queue: string, limits: Pick<Connectio
   return { ...flow, connections };
 }
 
-/** Puts a processor in the middle of a link. Records leave it by `onward`. */
+/** Puts a processor in the middle of a link. Records leave it by `onward`. Both halves get the link's limits. */
 export function splice(flow: Flow, link: Link, id: string, onward: string): Flow {
-  return connect(connect(disconnect(flow, link), { ...link, to: id }), { from: id, relationship: onward, to: link.to });
+  const whole = flow.connections.filter(({ from, to }) => from === link.from && to === link.to);
+  const limit = whole.find((it) => it.limit !== undefined)?.limit;
+  const limitBytes = whole.find((it) => it.limitBytes !== undefined)?.limitBytes;
+  const inputs = whole.filter((it) => carriedBy(it).includes(link.relationship)).map(({ input }) => input);
+  const add = (before: Flow, half: Link, into: (string | undefined)[]): Flow => {
+    const after = connect(before, half);
+    if (after.connections.length === before.connections.length) return after;
+    const made = after.connections.at(-1) as Connection;
+    const halves = into.map((input) => patched(made, { input, limit, limitBytes }));
+    return { ...after, connections: [...before.connections, ...halves] };
+  };
+  const entering = add(disconnect(flow, link), { ...link, to: id }, [undefined]);
+  return add(entering, { from: id, relationship: onward, to: link.to }, inputs.length > 0 ? inputs : [undefined]);
 }
 
 /** The processor and all that its records can reach, without passing through `barrier`. */

@@ -122,16 +122,20 @@ describe('any edits', () => {
     );
   });
 
-  test('merge with no edits to themselves, and with any others to a sound flow that has all new processors', () => {
+  test('merge with no edits to themselves, and with any others to a sound flow that has the new processors which lost no clash', () => {
     fc.assert(
       fc.property(flows, steps, steps, (base, mySteps, theirSteps) => {
         const [mine, theirs] = [play(base, mySteps), play(base, theirSteps)];
         const noClash = () => expect.unreachable();
         expect(changedParts(mergeFlows({ base, mine, theirs: base }, catalogue, noClash), mine)).toEqual([]);
         expect(changedParts(mergeFlows({ base, mine: base, theirs }, catalogue, noClash), theirs)).toEqual([]);
-        const merged = mergeFlows({ base, mine, theirs }, catalogue, () => 'theirs');
+        const places: string[] = [];
+        const merged = mergeFlows({ base, mine, theirs }, catalogue, ({ path }) => {
+          places.push(path[0]!);
+          return 'theirs';
+        });
         expectSound(merged);
-        for (const side of [mine, theirs]) {
+        for (const side of places.includes('wiring') ? [theirs] : [mine, theirs]) {
           const added = ids(side).filter((id) => !ids(base).includes(id));
           for (const id of added) expect(Object.values(merged.processors)).toContainEqual(side.processors[id]);
         }

@@ -1,11 +1,13 @@
 import type { Catalogue } from '../catalogue.ts';
+import { own } from '../objects.ts';
 import { parameterUses } from '../parameters.ts';
 import { serviceUses } from '../parts.ts';
-import type { Flow } from '../schema.ts';
+import type { Flow, FlowParameter } from '../schema.ts';
 import { filtered, freeName, patched, sameData } from './entries.ts';
 import { withLayout } from './layout.ts';
+import { withSecretsInline } from './own-secrets.ts';
 import { keepProcessors } from './processors.ts';
-import { avoidIds } from './rename.ts';
+import { avoidIds, type Section } from './rename.ts';
 
 /** A flow of its own: these processors and notes, with their inner connections, whole groups, services and parameters. */
 export function copyFragment(
@@ -30,14 +32,40 @@ export function copyFragment(
   return { ...served, parameters: filtered(flow.parameters, (name) => parameters.has(name)) };
 }
 
-/** Adds a fragment under ids and names that are free. A service that is the same in both is shared. */
-export function pasteFragment(flow: Flow, fragment: Flow, catalogue: Catalogue): Flow {
-  const added = avoidIds(
-    fragment,
-    flow,
+/** Whether one parameter can stand for both. Their descriptions do not change what a setting gets. */
+function isSameParameter(a: FlowParameter | undefined, b: FlowParameter | undefined): boolean {
+  const meaning = (it: FlowParameter): unknown[] => [
+    it.secret === true,
+    it.stored?.id ?? '',
+    'default' in it && [it.default],
+  ];
+  return a !== undefined && b !== undefined && sameData(meaning(a), meaning(b));
+}
+
+/**
+ * Adds a fragment under ids and names that are free. A service or a parameter that is the same in both is shared.
+ * `leftOver` are the secrets that the flow has a value for and no longer declares, which no pasted one may inherit.
+ */
+export function pasteFragment(
+  flow: Flow,
+  fragment: Flow,
+  catalogue: Catalogue,
+  leftOver: readonly string[] = [],
+): Flow {
+  return withSecretsInline(
+    [flow, fragment],
     catalogue,
-    (section, id) => section !== 'services' || !sameData(flow.services[id], fragment.services[id]),
+    (target, pasted) => join(target, pasted, catalogue, leftOver),
+    (name) => leftOver.includes(name),
   );
+}
+
+function join(flow: Flow, fragment: Flow, catalogue: Catalogue, leftOver: readonly string[]): Flow {
+  const clashes = (section: Section, id: string, { parameters, services }: Flow): boolean => {
+    if (section === 'parameters') return !isSameParameter(own(flow.parameters, id), own(parameters, id));
+    return section !== 'services' || !sameData(flow.services[id], services[id]);
+  };
+  const added = avoidIds(fragment, flow, catalogue, clashes, leftOver);
   const names = Object.values(flow.processors).map(({ name }) => name ?? '');
   const processors = Object.entries(added.processors).map(([id, processor]) => {
     if (!processor.name || !names.includes(processor.name)) return [id, processor];
@@ -47,7 +75,7 @@ export function pasteFragment(flow: Flow, fragment: Flow, catalogue: Catalogue):
   });
   const joined = {
     ...flow,
-    parameters: { ...added.parameters, ...flow.parameters },
+    parameters: { ...flow.parameters, ...added.parameters, ...flow.parameters },
     services: { ...flow.services, ...added.services },
     processors: { ...flow.processors, ...Object.fromEntries(processors) },
     connections: [...flow.connections, ...added.connections],

@@ -4,6 +4,7 @@ export { freeName, patched, sameData, unlessEmpty } from './entries.ts';
 export * from './fragment.ts';
 export * from './layout.ts';
 export * from './merge.ts';
+export { dropOrphanedSecrets, ownSecrets, withoutSecretMarks } from './own-secrets.ts';
+export * from './ports.ts';
 export * from './processors.ts';
-export { renameProcessor } from './rename.ts';
 export * from './sub-flows.ts';

@@ -1,4 +1,5 @@
 import type { Catalogue } from '../catalogue.ts';
+import { own } from '../objects.ts';
 import { referenceTo } from '../parameters.ts';
 import { serviceUses } from '../parts.ts';
 import { type Connection, carriedBy, type Flow, type FlowProcessor, idSchema } from '../schema.ts';
@@ -6,6 +7,7 @@ import { INPUT, OUTPUT, SUB_FLOW } from '../sub-flow.ts';
 import { filtered, freeName, patched, sameData, unlessEmpty } from './entries.ts';
 import { copyFragment } from './fragment.ts';
 import { type Position, placeProcessors } from './layout.ts';
+import { dropOrphanedSecrets, ownSecrets } from './own-secrets.ts';
 import { addProcessor, removeProcessors } from './processors.ts';
 
 const PORT_GAP = { x: 336, y: 176 };
@@ -79,10 +81,11 @@ export function extractSubFlow(flow: Flow, ids: readonly string[], name: string,
     connections: [...fragment.connections, ...inside],
   };
 
-  // Values, and secrets above all, stay with the flow that had them.
-  const parameters = unlessEmpty(
-    Object.fromEntries(Object.keys(fragment.parameters).map((it) => [it, referenceTo(it)])),
-  );
+  // A setting's own secret moves with it. The flow's parameters, and a secret that it is given by name, are passed.
+  const owned = ownSecrets(flow);
+  const hasMoved = (it: string): boolean => owned.has(it) && own(fragment.parameters, it)?.stored !== undefined;
+  const passed = Object.keys(fragment.parameters).filter((it) => !hasMoved(it));
+  const parameters = unlessEmpty(Object.fromEntries(passed.map((it) => [it, referenceTo(it)])));
   function replaced(id: string, file: string): Flow {
     const rest = removeProcessors(flow, ids);
     const stillUsed = new Set(serviceUses(rest, catalogue).map(({ service }) => service));
@@ -93,7 +96,7 @@ export function extractSubFlow(flow: Flow, ids: readonly string[], name: string,
       ...outgoing.map((it) => ({ ...it, from: id })),
     ];
     const step = { type: SUB_FLOW, name, config: { flow: file, ...(parameters && { parameters }) } };
-    return addProcessor({ ...rest, services, connections }, id, step, corner);
+    return dropOrphanedSecrets(flow, addProcessor({ ...rest, services, connections }, id, step, corner));
   }
   return { subFlow: placeProcessors(subFlow, places), replaced };
 }

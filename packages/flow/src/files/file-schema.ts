@@ -64,7 +64,12 @@ function addTypes(section: JsonObject, types: (ProcessorType | ServiceType)[]): 
 /** The JSON Schema of a flow file with each type's settings, for code editors. */
 export function flowFileSchema(catalogue: Catalogue): JsonObject {
   const schema = flowShape();
-  const sections = schema.properties as Record<keyof Catalogue, JsonObject>;
+  const sections = schema.properties as Record<keyof Catalogue | 'parameters', JsonObject>;
+  const keysOf = (section: JsonObject): JsonObject =>
+    (section.additionalProperties as JsonObject).properties as JsonObject;
+  // Only drafts have these.
+  delete keysOf(sections.parameters).stored;
+  delete keysOf(sections.processors).renamedFrom;
   addTypes(sections.processors, catalogue.processors);
   addTypes(sections.services, catalogue.services);
   return { title: 'Millrace flow', ...schema };

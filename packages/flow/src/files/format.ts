@@ -1,6 +1,7 @@
 import { stringify } from '@millrace/records';
 import { isJsonObject } from '../objects.ts';
 import { type Connection, carriedBy, type Flow, type FlowProcessor, type Layout } from '../schema.ts';
+import { flowPorts } from '../sub-flow.ts';
 
 const LONGEST_INLINE_LIST = 100;
 
@@ -74,18 +75,23 @@ function write(data: unknown, margin: string): string {
   return block('{}', lines, margin);
 }
 
-/** The text of a flow file. Equal flows give equal text; only inside settings is the order of keys the user's. */
-export function formatFlow(flow: Flow): string {
+/**
+ * The text of a flow file. Equal flows give equal text; only inside settings is the order of keys the user's.
+ * Text `withStored` is for the clipboard: pasted on the same engine, its secrets have their values.
+ */
+export function formatFlow(flow: Flow, { withStored = false } = {}): string {
   const file = {
     $schema: flow.$schema,
     millrace: flow.millrace,
     name: flow.name,
     description: flow.description || undefined,
+    fileName: flow.fileName,
     keepContent: flow.keepContent,
     parameters: byId(flow.parameters, (parameter) => ({
       description: parameter.description || undefined,
       secret: parameter.secret || undefined,
       default: parameter.default,
+      stored: withStored ? parameter.stored : undefined,
     })),
     services: byId(flow.services, spellProcessor),
     processors: byId(flow.processors, spellProcessor) ?? {},
@@ -93,4 +99,10 @@ export function formatFlow(flow: Flow): string {
     layout: spellLayout(flow.layout),
   };
   return `${write(file, '')}\n`;
+}
+
+/** The text to download of the flow with this id. Other flows name a sub-flow by its file, so that name goes with it. */
+export function exportedText(flow: Flow, id: string): string {
+  const isSubFlow = Object.values(flowPorts(flow)).flat().length > 0;
+  return formatFlow(isSubFlow ? { ...flow, fileName: `${id}.json` } : flow);
 }

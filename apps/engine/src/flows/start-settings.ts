@@ -1,0 +1,35 @@
+import { addressOf, conceal, leavesOf, mapLeaves, partsOf, replaceUriPasswords, settingsOf } from '@millrace/flow';
+import type { StartSettings } from '@millrace/flow/api';
+import type { Registry } from '@millrace/processors';
+import type { JsonObject } from '@millrace/records';
+import { catalogueFor } from './binding.ts';
+import type { PreparedFlow } from './prepared-flow.ts';
+
+/** Where each processor will read or write. Only the engine knows, since variables and steps give parameters. */
+export function startSettings({ bound, secrets }: PreparedFlow, registry: Registry): StartSettings {
+  const catalogue = catalogueFor(bound, registry);
+  const shown = (text: string): string => {
+    if (secrets.includes(text)) return addressOf(text) ?? '***';
+    // A password such as `live` must not hide the database of that name.
+    const hidden = replaceUriPasswords(text, () => '***');
+    return hidden === text
+      ? conceal(text, secrets)
+      : conceal(
+          hidden,
+          secrets.filter((it) => !text.includes(`:${it}@`)),
+        );
+  };
+  const processors = partsOf(bound, catalogue).filter(({ section }) => section === 'processors');
+  const settings = processors.map((part) => {
+    const keys = catalogue.processors.find(({ type }) => type === part.item.type)?.keySettings ?? [];
+    const all = mapLeaves(settingsOf(part), ({ value }) => (typeof value === 'string' ? shown(value) : value));
+    const config = Object.entries(all as JsonObject).filter(([name]) => keys.includes(name));
+    const uri = leavesOf(part).find(
+      ({ path, schema }) => schema.hint('widget') === 'uri' && !keys.includes(String(path[0])),
+    );
+    const { database } = all as JsonObject;
+    const server = [uri && shown(String(uri.value)), typeof database === 'string' && `database ${database}`];
+    return [part.id, { config: Object.fromEntries(config), server: server.filter(Boolean).join(' · ') || undefined }];
+  });
+  return Object.fromEntries(settings);
+}
