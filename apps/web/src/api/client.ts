@@ -105,7 +105,9 @@ export async function api<Name extends RouteName>(name: Name, ...given: Argument
   if (!response.ok) {
     const error = new ApiError(response.status, errorBody(response, text));
     // A link that is refused leaves the browser's own sign-in as it was.
-    if (error.status === 401 && name !== 'signIn') useSignedOut.setState(error, true);
+    const isSignedOut = error.status === 401 && name !== 'signIn';
+    // The first reason says more than the refusals that follow from it.
+    if (isSignedOut) useSignedOut.setState((first) => (error.code === 'other_caller' ? error : (first ?? error)), true);
     throw error;
   }
   if (response.status === 204) return undefined as RouteResponse<Name>;

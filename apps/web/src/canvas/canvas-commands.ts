@@ -16,6 +16,7 @@ import {
   Pencil,
   Play,
   Plus,
+  Replace,
   Scissors,
   SlidersHorizontal,
   Square,
@@ -49,6 +50,7 @@ import {
 import { addNote, cornerFor, looseOutlet } from './adding.ts';
 import { align, distribute, groupSelection, tidyUp, ungroupSelection } from './arranging.ts';
 import { currentScene, movableProcessors, selectedShapes, selectionOf, useCanvas } from './canvas-store.ts';
+import { askForType } from './change-type.tsx';
 import { copySelection, deleteSelection, duplicateSelection, pasteFromClipboard } from './clipboard.ts';
 import { fitView } from './viewport.ts';
 
@@ -131,6 +133,13 @@ export const canvasCommands = {
     keys: 'F2',
     enabled: () => selectedShapes().length === 1,
     run: () => inspect('[aria-label=Name]'),
+  },
+  changeType: {
+    label: 'Change type…',
+    group: 'Edit',
+    icon: Replace,
+    enabled: () => single() !== undefined,
+    run: () => askForType(single()),
   },
   deselect: {
     label: 'Select nothing',
@@ -314,7 +323,7 @@ export function selectionMenu(): MenuItem[] {
   const all = canvasCommands;
   const sections: Command[][] = [
     [all.openSubFlow, all.start, all.stop, all.runOnce, all.preview, all.connect],
-    [all.rename, all.copy, all.duplicate, all.disable, all.enable],
+    [all.rename, all.changeType, all.copy, all.duplicate, all.disable, all.enable],
     [all.group, all.ungroup, all.makeSubFlow, all.alignTop, all.alignLeft],
     [all.delete],
   ];

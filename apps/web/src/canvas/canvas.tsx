@@ -23,6 +23,7 @@ import { cornerFor } from './adding.ts';
 import { toggleFolded } from './arranging.ts';
 import { selectionMenu, spotMenu } from './canvas-commands.ts';
 import { currentScene, selectedKeys, selectionOf, useCanvas } from './canvas-store.ts';
+import { ChangeType } from './change-type.tsx';
 import { pasteText } from './clipboard.ts';
 import { elementMaker, type ShapeNode, type WireEdge } from './elements.ts';
 import { onConnect, onConnectEnd, onDragOver, onDrop, onNodesChange } from './gestures.ts';
@@ -205,6 +206,7 @@ export function Canvas(): ReactElement {
         </ContextMenu>
         <Toolbars />
         <QuickAdd />
+        <ChangeType />
         <SelectionAnnouncer />
       </div>
     </ReactFlowProvider>

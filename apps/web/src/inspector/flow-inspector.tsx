@@ -2,13 +2,15 @@ import { patched } from '@millrace/flow';
 import { Eraser, Plus, Workflow } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { Editable } from '../access/editable.tsx';
+import { useApi } from '../api/queries.ts';
 import { catalogue, inWords, serviceType } from '../catalogue/catalogue.ts';
 import { keySettings } from '../catalogue/key-settings.ts';
 import { iconOf, TypeIcon } from '../catalogue/type-icon.tsx';
 import { eraseHistory } from '../flow-list/flow-actions.ts';
 import { ProblemBanners } from '../forms/setting-field.tsx';
+import { ImportReportButton } from '../import-export/report-button.tsx';
 import { addService, ServiceLabel } from '../services/service-widget.tsx';
-import { Button, Field, Menu, plural, Switch, TextArea, toastError } from '../ui/index.ts';
+import { Banner, Button, Field, Menu, plural, Switch, TextArea, toastError } from '../ui/index.ts';
 import { edit } from '../workspace/draft.ts';
 import { openService, useWorkspace } from '../workspace/store.ts';
 import { Parameters } from './parameters.tsx';
@@ -16,6 +18,9 @@ import { InspectorHead, NameBox, PlainIcon, Section } from './parts.tsx';
 
 export function FlowInspector(): ReactElement {
   const { flowId, draft, problems } = useWorkspace();
+  const namesake = useApi('listFlows', {}).data?.find(
+    ({ id, name }) => id !== flowId && name.toLowerCase() === draft.name.trim().toLowerCase(),
+  );
   const services = Object.entries(draft.services);
   const general = problems.filter(({ path: [section, id], severity }) =>
     id === undefined ? section !== 'processors' : section === 'parameters' && severity === 'error',
@@ -44,6 +49,12 @@ export function FlowInspector(): ReactElement {
       />
       <div className="inspector-body scrolls stack">
         <ProblemBanners problems={general} />
+        {namesake && (
+          <Banner inset tone="warn">
+            Another flow, {namesake.id}.json, has this name. Choose another.
+          </Banner>
+        )}
+        <ImportReportButton />
         <Editable>
           <Field label="Description">
             {(control) => (

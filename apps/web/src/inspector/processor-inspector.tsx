@@ -1,16 +1,19 @@
 import { type FlowProcessor, heldQueue, updateProcessor } from '@millrace/flow';
-import { Braces, Play, Square } from 'lucide-react';
+import { Braces, Copy, Play, Replace, Square } from 'lucide-react';
 import { type ReactElement, useMemo, useState } from 'react';
 import { Editable } from '../access/editable.tsx';
-import { problemsOf, shownState } from '../canvas/processor-state.ts';
+import { askForType } from '../canvas/change-type.tsx';
+import { addressOf, problemsOf, shownState } from '../canvas/processor-state.ts';
 import { processorType } from '../catalogue/catalogue.ts';
 import { TypeIcon } from '../catalogue/type-icon.tsx';
 import { ConfigEditor } from '../forms/config-editor.tsx';
 import { problemsUnder } from '../forms/form-context.ts';
 import { fieldsOf } from '../forms/sample-fields.ts';
 import { ProblemBanners } from '../forms/setting-field.tsx';
+import { ImportReportButton } from '../import-export/report-button.tsx';
 import { useProcessorStatus } from '../live/live-store.ts';
 import { StateBadge } from '../live/state-badge.tsx';
+import { copyText } from '../records/field-menu.ts';
 import { isStarted, startProcessors, stop } from '../run/run.ts';
 import { SubFlowControls, useSettingsSchema } from '../sub-flows/step-settings.tsx';
 import { Banner, Button, IconButton, plural, Tabs } from '../ui/index.ts';
@@ -67,11 +70,24 @@ function Head({ id, processor }: Props): ReactElement {
 function Troubles({ id }: { id: string }): ReactElement {
   const flowId = useWorkspace((state) => state.flowId);
   const status = useProcessorStatus(flowId, id);
+  const address = addressOf(status);
   return (
     <>
       {isStarted(status) && status?.reason && (
         <Banner inset tone="warn">
           {status.reason}
+        </Banner>
+      )}
+      {isStarted(status) && status?.information && (
+        <Banner
+          inset
+          actions={
+            address && (
+              <IconButton small icon={Copy} label="Copy the address" onClick={() => copyText(address, 'the address')} />
+            )
+          }
+        >
+          {status.information}
         </Banner>
       )}
       {status && status.held > 0 && (
@@ -121,6 +137,14 @@ export function ProcessorInspector({ id, processor }: Props): ReactElement {
     <div className="inspector-body stack">
       <Troubles id={id} />
       <ProblemBanners problems={general} />
+      {!type && (
+        <div className="row">
+          <Button acts small icon={Replace} onClick={() => askForType(id)}>
+            Change type…
+          </Button>
+          <ImportReportButton />
+        </div>
+      )}
       <SubFlowControls id={id} processor={processor} />
       <Editable>
         <ConfigEditor

@@ -14,6 +14,8 @@ import { applyDelta } from './apply-delta.ts';
 
 const HISTORY_SECONDS = 30;
 const RECONNECT_MS = 1000;
+/** The code that the engine closes the socket with when its sign-in has ended. */
+const SIGNED_OUT = 1008;
 const NO_HISTORY: number[] = [];
 
 interface LiveState {
@@ -64,10 +66,9 @@ export function connectLive(): void {
     useLive.setState({ flows, history: extendHistory(before.history, flows), lostAt: undefined });
     if (before.lostAt) void queryClient.invalidateQueries();
   };
-  socket.onclose = ({ wasClean }) => {
+  socket.onclose = ({ code }) => {
     useLive.setState(({ lostAt }) => ({ lostAt: lostAt ?? Date.now() }));
-    // The engine closes it in good order when the sign-in has ended.
-    reconnect(wasClean ? 0 : RECONNECT_MS);
+    reconnect(code === SIGNED_OUT ? 0 : RECONNECT_MS);
   };
 }
 

@@ -16,6 +16,8 @@ const runOption = (value: string): Option<string> => ({ value, label: `Run ${val
 
 interface ChipProps {
   label: string;
+  /** While it is not set, it shows its label alone. */
+  short?: boolean;
   value: string | undefined;
   options: Option<string>[];
   /** For a value that is not among the options. */
@@ -25,6 +27,7 @@ interface ChipProps {
 
 function Chip({
   label,
+  short,
   value,
   options,
   optionFor = (name) => ({ value: name, label: name }),
@@ -36,7 +39,8 @@ function Chip({
     <span className="search-chip" data-set={value !== undefined}>
       <Select
         aria-label={label}
-        value={value ?? ANY}
+        value={value ?? (short ? undefined : ANY)}
+        placeholder={label}
         options={[{ value: ANY, label: `Any ${label.toLowerCase()}` }, ...options, ...gone]}
         onChange={(chosen) => onChange(chosen === ANY ? undefined : chosen)}
       />
@@ -96,6 +100,7 @@ export function SearchBar({ query, compact, hits, onSearch, children }: SearchBa
       {applied && (
         <Chip
           label="Processor"
+          short={compact}
           value={query.processor}
           options={inFlowOrder(applied).map((id) => ({ value: id, label: processorName(applied, id) }))}
           onChange={(processor) => onSearch({ flow, processor })}
@@ -104,6 +109,7 @@ export function SearchBar({ query, compact, hits, onSearch, children }: SearchBa
       {(runs.length > 0 || query.run) && (
         <Chip
           label="Run"
+          short={compact}
           value={query.run}
           options={runs}
           optionFor={runOption}
@@ -112,11 +118,18 @@ export function SearchBar({ query, compact, hits, onSearch, children }: SearchBa
       )}
       <Chip
         label="Outcome"
+        short={compact}
         value={query.outcome}
         options={labelled(OUTCOMES)}
         onChange={(outcome) => onSearch({ outcome })}
       />
-      <Chip label="Time" value={query.period} options={labelled(PERIODS)} onChange={(period) => onSearch({ period })} />
+      <Chip
+        label="Time"
+        short={compact}
+        value={query.period}
+        options={labelled(PERIODS)}
+        onChange={(period) => onSearch({ period })}
+      />
       <span className="row search-actions">{children}</span>
     </search>
   );

@@ -1,12 +1,12 @@
-import { type FlowService, own, patched, serviceUses, setService } from '@millrace/flow';
-import { CircleCheck, CircleX, PlugZap, Trash2 } from 'lucide-react';
+import { changeServiceType, type FlowService, own, patched, serviceUses, setService } from '@millrace/flow';
+import { CircleCheck, CircleX, PlugZap, Replace, Trash2 } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { Editable } from '../access/editable.tsx';
 import { catalogue, inWords, processorName, serviceType } from '../catalogue/catalogue.ts';
 import { ConfigEditor } from '../forms/config-editor.tsx';
 import { problemsUnder } from '../forms/form-context.ts';
 import { TextBox } from '../forms/text-box.tsx';
-import { Banner, Button, Dialog, Field } from '../ui/index.ts';
+import { Banner, Button, Dialog, Field, Menu } from '../ui/index.ts';
 import { edit } from '../workspace/draft.ts';
 import { sendSecrets } from '../workspace/secrets.ts';
 import { openService, useWorkspace } from '../workspace/store.ts';
@@ -116,6 +116,19 @@ export function ServiceSheet({ id }: { id: string }): ReactElement | null {
               />
             )}
           </Field>
+          {!type && (
+            <Menu
+              align="start"
+              items={catalogue().services.map((other) => ({
+                label: inWords(other.type),
+                onSelect: () => edit('Change type', (flow) => changeServiceType(flow, id, other)),
+              }))}
+            >
+              <Button acts small icon={Replace} style={{ alignSelf: 'start' }}>
+                Change type…
+              </Button>
+            </Menu>
+          )}
           <ConfigEditor
             schema={type?.config}
             value={service.config}

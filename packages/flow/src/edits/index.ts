@@ -1,4 +1,5 @@
 // Pure edits: each answers a new flow that shares what did not change.
+export * from './change-type.ts';
 export * from './connections.ts';
 export { freeName, patched, sameData, unlessEmpty } from './entries.ts';
 export * from './fragment.ts';

@@ -29,7 +29,7 @@ export interface Validation {
 function unknownType({ section, id, item: { type }, label }: Part, catalogue: Catalogue): Problem {
   const original = standsFor(type);
   if (original) {
-    const message = `${label} is a placeholder for ${original}, which could not be converted. Replace it, or remove it.`;
+    const message = `${label} is a placeholder for ${original}, which could not be converted. Change its type, or remove it.`;
     return errorAt([section, id, 'type'], 'placeholder', message);
   }
   const [kind, other] =
