@@ -45,7 +45,9 @@ export function AuditList(): ReactElement {
             <tr>
               <th style={{ width: 132 }}>When</th>
               <th style={{ width: '16%' }}>Who</th>
-              <th style={{ width: 132 }}>Through</th>
+              <th style={{ width: 132 }} className="when-wide">
+                Through
+              </th>
               <th style={{ width: '16%' }}>What</th>
               <th style={{ width: '18%' }}>Flow</th>
               <th>Details</th>
@@ -58,7 +60,7 @@ export function AuditList(): ReactElement {
                   <TimeAgo time={time} />
                 </td>
                 <td className="truncate">{who}</td>
-                <td className="muted">{WAYS[via]}</td>
+                <td className="muted when-wide">{WAYS[via]}</td>
                 <td className="truncate">{spelled(action)}</td>
                 <td className="truncate">
                   {flow && (
@@ -67,9 +69,7 @@ export function AuditList(): ReactElement {
                     </Link>
                   )}
                 </td>
-                <td className="muted truncate" title={detail}>
-                  {detail}
-                </td>
+                <td className="muted audit-detail">{detail}</td>
               </tr>
             ))}
           </tbody>

@@ -89,7 +89,9 @@ export function RowTable({ source, table, filter, isRunning, onOpen }: RowTableP
             <th style={{ width: '40%' }}>{source.type === 'web' ? 'URL' : 'File'}</th>
             <th style={{ width: 112 }}>{kind}</th>
             <th>{story}</th>
-            <th style={{ width: table === 'skipped' ? '20%' : 132 }}>{aside}</th>
+            <th style={{ width: table === 'skipped' ? '20%' : 132 }} className="when-wide">
+              {aside}
+            </th>
             {table !== 'skipped' && <th style={{ width: 52 }} aria-label="Actions" />}
           </tr>
         </thead>
@@ -107,7 +109,7 @@ export function RowTable({ source, table, filter, isRunning, onOpen }: RowTableP
                 >
                   {text}
                 </td>
-                <td className={`muted truncate ${table === 'skipped' ? 'mono' : ''}`}>{more}</td>
+                <td className={`muted truncate when-wide ${table === 'skipped' ? 'mono' : ''}`}>{more}</td>
                 {table !== 'skipped' && (
                   <td>
                     <Menu items={menuOf(row.id)}>

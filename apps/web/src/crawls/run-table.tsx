@@ -15,14 +15,14 @@ export function RunTable({ jobs }: { jobs: CrawlJob[] }): ReactElement {
     );
   }
   return (
-    <table className="list-table crawl-table" aria-label="Crawl runs">
+    <table className="list-table crawl-table crawl-runs" aria-label="Crawl runs">
       <thead>
         <tr>
-          <th style={{ width: 64 }}>Run</th>
+          <th style={{ width: 56 }}>Run</th>
           <th style={{ width: 104 }}>State</th>
           <th>Started</th>
           {COUNTERS.map((name) => (
-            <th key={name} className="amount" style={{ width: 92, textTransform: 'capitalize' }}>
+            <th key={name} className="amount">
               {name}
             </th>
           ))}

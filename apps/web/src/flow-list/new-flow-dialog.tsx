@@ -1,7 +1,6 @@
 import { emptyFlow } from '@millrace/flow';
-import { useMutation } from '@tanstack/react-query';
 import { type ReactElement, useState } from 'react';
-import { Button, Dialog, Field, Input, toastError } from '../ui/index.ts';
+import { Button, Dialog, Field, Input, toastError, useAction } from '../ui/index.ts';
 import { createFlow } from './flow-actions.ts';
 import { TemplateCards } from './template-cards.tsx';
 
@@ -9,17 +8,14 @@ const UNTITLED = 'Untitled flow';
 
 export function NewFlowDialog({ onClose }: { onClose: () => void }): ReactElement {
   const [name, setName] = useState('');
-  const creating = useMutation({
-    mutationFn: () => createFlow({ flow: emptyFlow(name.trim() || UNTITLED) }),
-    onError: toastError,
-  });
+  const creating = useAction(() => createFlow({ flow: emptyFlow(name.trim() || UNTITLED) }), toastError);
   return (
     <Dialog title="New flow" size="medium" onClose={onClose}>
       <div className="stack">
         <form
           onSubmit={(event) => {
             event.preventDefault();
-            if (!creating.isPending) creating.mutate();
+            creating.run();
           }}
         >
           <Field label="Name">
@@ -27,11 +23,12 @@ export function NewFlowDialog({ onClose }: { onClose: () => void }): ReactElemen
               <div className="row">
                 <Input
                   {...control}
+                  maxLength={200}
                   placeholder={UNTITLED}
                   value={name}
                   onChange={({ target }) => setName(target.value)}
                 />
-                <Button type="submit" variant="primary" busy={creating.isPending}>
+                <Button type="submit" variant="primary" busy={creating.isBusy}>
                   Create blank flow
                 </Button>
               </div>
@@ -40,7 +37,7 @@ export function NewFlowDialog({ onClose }: { onClose: () => void }): ReactElemen
         </form>
         <div className="stack tight">
           <h3 className="field-label">Or start from a template</h3>
-          <TemplateCards />
+          <TemplateCards name={name.trim() || undefined} />
         </div>
       </div>
     </Dialog>

@@ -1,15 +1,14 @@
-import { useMutation } from '@tanstack/react-query';
 import { WifiOff } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { useApi } from '../api/queries.ts';
 import { FlowPicture } from '../picture/flow-picture.tsx';
-import { Badge, Banner, Skeleton, toastError } from '../ui/index.ts';
+import { Badge, Banner, Skeleton, toastError, useAction } from '../ui/index.ts';
 import { createFlow } from './flow-actions.ts';
 
-/** One click copies a template, with its sample data, and opens the copy. */
-export function TemplateCards(): ReactElement {
+/** One click copies a template, with its sample data, and opens the copy. With no `name`, it has the template's. */
+export function TemplateCards({ name }: { name?: string | undefined }): ReactElement {
   const { data: templates, error } = useApi('templates', {});
-  const creating = useMutation({ mutationFn: (template: string) => createFlow({ template }), onError: toastError });
+  const creating = useAction((template: string) => createFlow({ template, name }), toastError);
   if (error) {
     return (
       <Banner inset tone="danger">
@@ -27,8 +26,8 @@ export function TemplateCards(): ReactElement {
             <button
               type="button"
               className="template-card"
-              aria-busy={creating.isPending}
-              onClick={() => creating.isPending || creating.mutate(id)}
+              aria-busy={creating.isBusy}
+              onClick={() => creating.run(id)}
             >
               <span className="picture-frame" aria-hidden="true">
                 <FlowPicture flow={flow} />

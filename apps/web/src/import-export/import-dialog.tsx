@@ -1,10 +1,11 @@
 import './import.css';
 import { type Flow, MAX_FLOW_BYTES, oversizedFlow } from '@millrace/flow';
 import type { Inspection } from '@millrace/flow/api';
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { FileJson, Upload, X } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { api } from '../api/client.ts';
+import { invalidate } from '../api/queries.ts';
 import { createFlow } from '../flow-list/flow-actions.ts';
 import {
   Banner,
@@ -45,15 +46,16 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactElement
     chooseFile(undefined);
     onClose();
   };
-  const importing = useMutation({
-    mutationFn: (flow: Flow) =>
-      createFlow(
-        { flow },
-        [...secrets].filter(([name, value]) => value && inspection.data?.secretsNeeded.includes(name)),
-      ),
-    onSuccess: close,
-    onError: toastError,
-  });
+  const add = async (flow: Flow): Promise<void> => {
+    const { secretsNeeded = [], report } = inspection.data ?? {};
+    const id = await createFlow(
+      { flow },
+      [...secrets].filter(([name, value]) => value && secretsNeeded.includes(name)),
+    );
+    if (report) await api('keepImportReport', { flow: id, body: report }).catch(toastError);
+    invalidate('getImportReport');
+    close();
+  };
   const flow = file || text === settled ? inspection.data?.flow : undefined;
   return (
     <Dialog
@@ -64,12 +66,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactElement
       footer={
         <>
           <Button onClick={close}>Cancel</Button>
-          <Button
-            variant="primary"
-            disabled={!flow}
-            busy={importing.isPending}
-            onClick={() => flow && importing.mutate(flow)}
-          >
+          <Button variant="primary" disabled={!flow} onClick={() => flow && add(flow).catch(toastError)}>
             Import
           </Button>
         </>

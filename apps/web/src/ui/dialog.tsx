@@ -2,7 +2,7 @@ import { X } from 'lucide-react';
 import { Dialog as Radix } from 'radix-ui';
 import type { ReactElement, ReactNode } from 'react';
 import { Button } from './button.tsx';
-import { followsAction } from './double-click.ts';
+import { stayOpenOnDoubleClick } from './double-click.ts';
 import { useReturnFocus } from './return-focus.ts';
 
 interface DialogProps {
@@ -25,7 +25,7 @@ export function Dialog({ title, description, size = 'small', footer, onClose, ch
           className={`floating dialog ${size}`}
           {...(!description && { 'aria-describedby': undefined })}
           onCloseAutoFocus={returnFocus}
-          onPointerDownOutside={(event) => followsAction(event.detail.originalEvent) && event.preventDefault()}
+          onPointerDownOutside={stayOpenOnDoubleClick}
           onOpenAutoFocus={(event) => {
             event.preventDefault();
             const dialog = event.target as HTMLElement;

@@ -6,10 +6,11 @@ const DOUBLE_CLICK = { ms: 500, pixels: 5 };
 /** The latest click, if it was on something that acts. */
 let acted: MouseEvent | undefined;
 
-/** A pointer event does not say that it belongs to a double click, so this goes by time and place. */
-export function followsAction({ timeStamp, clientX, clientY }: MouseEvent): boolean {
-  if (!acted || timeStamp - acted.timeStamp > DOUBLE_CLICK.ms) return false;
-  return Math.hypot(clientX - acted.clientX, clientY - acted.clientY) <= DOUBLE_CLICK.pixels;
+/** For a dialog's `onPointerDownOutside`. That event does not say that it is of a double click, so this goes by time and place. */
+export function stayOpenOnDoubleClick(event: CustomEvent<{ originalEvent: PointerEvent }>): void {
+  const { timeStamp, clientX, clientY } = event.detail.originalEvent;
+  if (!acted || timeStamp - acted.timeStamp > DOUBLE_CLICK.ms) return;
+  if (Math.hypot(clientX - acted.clientX, clientY - acted.clientY) <= DOUBLE_CLICK.pixels) event.preventDefault();
 }
 
 function swallow(event: Event): void {
