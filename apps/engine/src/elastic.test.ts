@@ -42,6 +42,7 @@ test.each([
     'elastic_unavailable',
     true,
   ],
+  ['an unknown trouble with every document', '_bulk', 200, item(503, 'exception'), 'elastic_unavailable', true],
   ['endless conflicts', '_bulk', 200, item(409, 'version_conflict_engine_exception'), 'elastic_conflict', true],
   ['a wrong password', '_mget', 401, 'Unauthorized', 'elastic_denied', false],
   ['a closed index', '_bulk', 200, item(400, 'index_closed_exception'), 'elastic_refused', false],
@@ -51,6 +52,23 @@ test.each([
   const { origin: url } = await answering(action, status, body);
   await expect(store({ url, key: ['id'] }, [{ id: 1 }])).rejects.toMatchObject({ code, passing });
 });
+
+test.each([500, 503])(
+  'a document that alone gets %i fails after its retries, and holds up no other',
+  async (status) => {
+    let tries = 0;
+    const { origin: url } = await answering('_bulk', 200, (sent) => {
+      const documents = `${sent}`.split('\n').filter((line) => line.includes('"name"'));
+      const results = documents.map((line) =>
+        line.includes('bad') && ++tries ? item(status, 'exception') : undefined,
+      );
+      return { items: results.map((result) => result?.items[0] ?? { create: { status: 201 } }) };
+    });
+    const records = ['a', 'bad', 'c'].map((name, id) => ({ id, name }));
+    const { output, counters } = await store({ url, key: ['id'] }, records);
+    expect([output.failure, counters.inserted, tries]).toEqual([[records[1]], 2, 4]);
+  },
+);
 
 test('a server that is down is waited for, and named without its password', async () => {
   const mock = await mockElastic();

@@ -2,10 +2,13 @@ import { getIn, parseValue, plainText, stringify, type Value, type ValueObject }
 import type { Context } from '../context.ts';
 import { Fault } from '../fault.ts';
 import { basicAuthorization, HttpClient, HttpError } from '../http/client/index.ts';
+import { isUnavailable } from '../http/client/retry.ts';
 import type { ServerConfig } from './settings.ts';
 
 const MAX_ANSWER_BYTES = 256 * 2 ** 20;
-const PASSING_STATUSES = [408, 429, 502, 503, 504];
+/** The types of error that tell of load, or of a node or shard that is away, whichever document met them. */
+const SERVER_TROUBLE =
+  /rejected_execution|circuit_breaking|no_shard_available|unavailable_shards|^node_|not_master|master_not|cluster_manager_not|transport_exception|event_timeout/;
 const LONGEST_REASON = 500;
 const VECTORS = '_source_exclude_vectors';
 const MISSING_INDEX = 'index_not_found_exception';
@@ -45,6 +48,11 @@ export function refusalIn(answer: Value | undefined, status: number): Refusal | 
   };
 }
 
+/** Whether the server's failure at one write of a bulk request may be that document's doing. */
+export function mayBeDocumentsFault({ status, type }: Refusal): boolean {
+  return (status === 429 || status >= 500) && !SERVER_TROUBLE.test(type);
+}
+
 /**
  * The calls that Elasticsearch and OpenSearch have in common. Each maker's own client rounds large numbers, and
  * Elastic's refuses OpenSearch.
@@ -80,7 +88,7 @@ export class ElasticClient {
     if (status === 401 || status === 403) {
       return new Fault('elastic_denied', `${said} Check the user and password, or the API key, and what they may do.`);
     }
-    const passing = PASSING_STATUSES.includes(status) || /no_shard_available|unavailable_shards/.test(type);
+    const passing = isUnavailable(status) || SERVER_TROUBLE.test(type);
     return new Fault(passing ? 'elastic_unavailable' : 'elastic_refused', said, { passing });
   }
 

@@ -61,10 +61,12 @@ export class PointInTime implements Pages {
     public bookmark: Bookmark,
   ) {}
 
-  /** Undefined if the server has none to give, for whatever reason. */
+  /** Undefined if the server has none to give, for any reason but that it is busy or down. */
   static async open(client: ElasticClient, body: JsonObject): Promise<PointInTime | undefined> {
     for (const [server, { path, options, idField }] of Object.entries(POINTS_IN_TIME)) {
-      const { answer } = await client.attempt('POST', `${client.index}/${path}?keep_alive=${KEEP_ALIVE}${options}`);
+      const request = `${client.index}/${path}?keep_alive=${KEEP_ALIVE}${options}`;
+      const { answer, refusal } = await client.attempt('POST', request);
+      if (refusal && client.fault(refusal).passing) throw client.fault(refusal);
       const id = getIn(answer, [idField]);
       if (typeof id === 'string') return new PointInTime(client, body, { server, id } as Bookmark);
     }

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isJsonObject } from '@millrace/flow';
 import { type JsonObject, parseJson, stringify, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
@@ -8,7 +9,7 @@ import { Fault } from '../fault.ts';
 import { deepMerge } from '../shared/deep-merge.ts';
 import { valueKey } from '../shared/value-key.ts';
 import { rulesOf } from '../units/rules.ts';
-import { ElasticClient, listAt, type Refusal, refusalIn, type StoredDocument } from './client.ts';
+import { ElasticClient, listAt, mayBeDocumentsFault, type Refusal, refusalIn, type StoredDocument } from './client.ts';
 import { toDocument, toRecord } from './documents.ts';
 import type { StoreConfig } from './elastic-store.ts';
 import { type Entry, entriesOf } from './entries.ts';
@@ -16,6 +17,8 @@ import { unitIndex } from './unit-index.ts';
 
 const REQUEST_CHARACTERS = 5 * 2 ** 20;
 const MAX_CONFLICTS = 20;
+/** The waits before a document that the server failed at is sent again. */
+const RETRY_MS = [100, 400, 1000];
 const CONFLICT = 409;
 const TOO_LARGE = 413;
 const ABOUT_THE_INDEX = /^(index_|invalid_index_name|cluster_block)/;
@@ -29,6 +32,8 @@ interface Write {
   /** Its part of a bulk request. Empty if the document stays as it is. */
   lines: string;
 }
+
+const isRetried = (refusal: Refusal): boolean => mayBeDocumentsFault(refusal) && !ABOUT_THE_INDEX.test(refusal.type);
 
 function* requestsOf(writes: Write[]): Iterable<Write[]> {
   let [request, size] = [[] as Write[], 0];
@@ -51,6 +56,8 @@ export class StoreWriter implements OwnedStep {
   private readonly client: ElasticClient;
   private hasIndex = false;
   private hasWritten = false;
+  /** The server has stored a document of this batch, so it is not down. */
+  private hasServed = false;
 
   constructor(
     private readonly config: StoreConfig,
@@ -63,6 +70,7 @@ export class StoreWriter implements OwnedStep {
     const entries = entriesOf(batch, this.config);
     if (entries.length === 0) return;
     await this.prepareIndex();
+    this.hasServed = false;
     await this.store(entries, batch, count);
   }
 
@@ -153,7 +161,8 @@ export class StoreWriter implements OwnedStep {
     return results.map((result) => refusalIn(result, Number(result.get('status'))));
   }
 
-  private async store(all: Entry[], batch: StepBatch, count: Count): Promise<void> {
+  private async store(all: Entry[], batch: StepBatch, count: Count, retries = 0): Promise<void> {
+    const failed: [Entry, Refusal][] = [];
     const settle = ({ items }: Entry, outcomes: Outcome[]): void => {
       for (const [at, outcome] of outcomes.entries()) {
         const message = 'A different document has this key, and the mode is "insert". Choose "merge" to update it.';
@@ -173,17 +182,32 @@ export class StoreWriter implements OwnedStep {
       for (const request of requestsOf(writes.filter(({ lines }) => lines))) {
         for (const [at, refusal] of (await this.send(request)).entries()) {
           const { entry, outcomes } = request[at] as Write;
+          this.hasServed ||= !refusal;
           if (!refusal) settle(entry, outcomes);
+          else if (isRetried(refusal)) failed.push([entry, refusal]);
           else if (refusal.status !== CONFLICT) await this.refused(entry, refusal, batch, count);
           else if (entry.isMadeUp) settle(entry, ['unchanged']);
           else entries.push(entry);
         }
       }
     }
+    if (failed.length > 0 && retries < RETRY_MS.length) {
+      await sleep(RETRY_MS[retries], undefined, { signal: this.context.signal });
+      return this.store(
+        failed.map(([entry]) => entry),
+        batch,
+        count,
+        retries + 1,
+      );
+    }
+    for (const [entry, refusal] of failed) await this.refused(entry, refusal, batch, count);
   }
 
   private async refused(entry: Entry, refusal: Refusal, batch: StepBatch, count: Count): Promise<void> {
-    if (refusal.status !== 400 || ABOUT_THE_INDEX.test(refusal.type)) throw this.client.fault(refusal);
+    const isAboutDocument = isRetried(refusal)
+      ? refusal.status === 500 || this.hasServed
+      : refusal.status === 400 && !ABOUT_THE_INDEX.test(refusal.type);
+    if (!isAboutDocument) throw this.client.fault(refusal);
     for (const item of entry.items) {
       // Records that were folded into one write are tried one by one, so that a bad one fails alone.
       if (entry.items.length > 1) await this.store([{ ...entry, items: [item] }], batch, count);
