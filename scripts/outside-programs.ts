@@ -1,6 +1,6 @@
 // Other people's programs, for interop tests and benchmarks. They are installed once, outside the checkout.
 
-import { execFileSync, execSync } from 'node:child_process';
+import { execFileSync, execSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
@@ -40,4 +40,17 @@ export function condaPrefix(name: string, packages: readonly string[]): string {
   return installed(name, packages, (prefix) => {
     execFileSync('micromamba', condaArguments(prefix, packages), { stdio: ['ignore', 'ignore', 'inherit'] });
   });
+}
+
+const works = (program: string, ...args: string[]): boolean => spawnSync(program, args).status === 0;
+
+/** A server that answers to `-v`: Debian's, installed if it is missing and this user may, or else conda-forge's. */
+export function findServer(name: string): string {
+  const found = (): string | undefined => [name, `/usr/sbin/${name}`].find((it) => works(it, '-v'));
+  const install = (): boolean => works('apt-get', 'install', '--yes', name);
+  if (!found() && process.getuid?.() === 0 && !install() && works('apt-get', 'update')) install();
+  const program = found();
+  if (program) return program;
+  if (works('micromamba', '--version')) return path.join(condaPrefix(name, [name]), 'bin', name);
+  throw new Error(`${name} is needed. Install it with \`sudo apt-get install ${name}\`, or install micromamba.`);
 }

@@ -1,24 +1,11 @@
-import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort, isListening, LOOPBACK } from '../apps/engine/src/local-mongo/ports.ts';
-import { condaPrefix } from '../scripts/outside-programs.ts';
-
-const works = (program: string, ...args: string[]): boolean => spawnSync(program, args).status === 0;
-
-/** Debian's package, installed if it is missing and this user may, or else conda-forge's. */
-function findNatsServer(): string {
-  const installed = (): string | undefined => ['nats-server', '/usr/sbin/nats-server'].find((it) => works(it, '-v'));
-  const install = (): boolean => works('apt-get', 'install', '--yes', 'nats-server');
-  if (!installed() && process.getuid?.() === 0 && !install() && works('apt-get', 'update')) install();
-  const found = installed();
-  if (found) return found;
-  if (works('micromamba', '--version')) return path.join(condaPrefix('nats', ['nats-server']), 'bin', 'nats-server');
-  throw new Error('nats-server is needed. Install it with `sudo apt-get install nats-server`, or install micromamba.');
-}
+import { findServer } from '../scripts/outside-programs.ts';
 
 /** A throwaway real nats-server with JetStream on loopback, for tests and benchmarks. */
 export class TestNats {
@@ -36,14 +23,14 @@ export class TestNats {
     process.once('exit', this.killOnExit);
   }
 
-  /** `more` is further text for its configuration file. */
-  static async start(more = '', name = 'only'): Promise<TestNats> {
+  /** `more` is further text for its configuration file, and `jetstream` for that block of it. */
+  static async start(more = '', name = 'only', jetstream = ''): Promise<TestNats> {
     const [port, folder] = [await freePort(), await mkdtemp(path.join(tmpdir(), 'millrace-nats-'))];
     const monitorPort = await freePort();
     const [file, log] = [path.join(folder, 'nats.conf'), path.join(folder, 'nats.log')];
     const place = `server_name: ${name}\nlisten: "${LOOPBACK}:${port}"\nhttp: "${LOOPBACK}:${monitorPort}"\nlog_file: "${log}"`;
-    await writeFile(file, `${place}\njetstream { store_dir: "${folder}" }\n${more}\n`);
-    const child = spawn(findNatsServer(), ['-c', file], { stdio: ['ignore', 'ignore', 'inherit'] });
+    await writeFile(file, `${place}\njetstream { store_dir: "${folder}"\n${jetstream} }\n${more}\n`);
+    const child = spawn(findServer('nats-server'), ['-c', file], { stdio: ['ignore', 'ignore', 'inherit'] });
     const server = new TestNats(name, port, monitorPort, folder, child);
     while (!(await isListening(port))) {
       if (child.exitCode !== null) throw new Error(`nats-server ended:\n${await readFile(log, 'utf8')}`);

@@ -61,7 +61,8 @@ export class ClusterWorker {
     await members.join(() => this.card());
     members.on('lapsed', () => {
       void this.outlet.close();
-      print('This worker lost its lease, and has given up its work.');
+      const why = members.shortage ? ` ${members.shortage.message} [${members.shortage.code}]` : '';
+      print(`This worker lost its lease, and has given up its work.${why}`);
     });
     members.on('joined', () => print('This worker has a lease again.'));
     await this.tickets.start();

@@ -1,6 +1,8 @@
 import { EventEmitter } from 'node:events';
 import type { WorkerStatus } from '@millrace/flow/api';
+import { Fault } from '@millrace/processors';
 import { Bell } from '../runtime/bell.ts';
+import { NATS_FULL } from './patiently.ts';
 import type { Streams } from './streams.ts';
 
 const RENEWALS_PER_LEASE = 5;
@@ -34,6 +36,8 @@ export class Members extends EventEmitter<{ lapsed: []; joined: []; looked: [sta
   private readonly outlook = new Bell();
   private renewing: Promise<void> | undefined;
   private isClosed = false;
+  /** Given while JetStream has no room for leases, so that all of them end. */
+  shortage: Fault | undefined;
 
   constructor(
     private readonly streams: Streams,
@@ -54,6 +58,11 @@ export class Members extends EventEmitter<{ lapsed: []; joined: []; looked: [sta
   leftMs(): number {
     const { monotonicEnd = 0, wallEnd = 0 } = this.lease ?? {};
     return Math.max(0, Math.min(monotonicEnd - performance.now(), wallEnd - Date.now()));
+  }
+
+  /** For an error of work on a worker: a full store, if that is why workers are gone. */
+  causeOf<Given>(error: Given): Given | Fault {
+    return (error instanceof Fault && error.passing && this.shortage) || error;
   }
 
   has(address: Address): boolean {
@@ -118,7 +127,14 @@ export class Members extends EventEmitter<{ lapsed: []; joined: []; looked: [sta
     const length = leaseMs * (1 - MARGIN);
     const ends = { monotonicEnd: performance.now() + length, wallEnd: Date.now() + length };
     const content = JSON.stringify({ card: this.card() });
-    await streams.client.publish(streams.subject('leases', address), content, { timeout: leaseMs / 3, retries: 1 });
+    try {
+      await streams.client.publish(streams.subject('leases', address), content, { timeout: leaseMs / 3, retries: 1 });
+      this.shortage = undefined;
+    } catch (error) {
+      const fault = streams.faultOf(error as Error);
+      this.shortage = fault.code === NATS_FULL ? fault : undefined;
+      throw error;
+    }
     if (this.address !== held) return;
     this.lease = { address, since: this.lease?.since ?? performance.now(), ...ends };
     if (!held) this.emit('joined');

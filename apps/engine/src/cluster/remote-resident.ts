@@ -40,19 +40,21 @@ export class RemoteResident implements Resident {
   ) {}
 
   async start(): Promise<number | undefined> {
-    return this.cluster.calls.call(await this.placed(), 'startResident', this.setting.id);
+    return this.ask((worker) => this.cluster.calls.call(worker, 'startResident', this.setting.id));
   }
 
   async run(task: Task): Promise<Computed> {
     const { id, host } = this.setting;
-    const { result, marks, ...sent } = await this.cluster.calls.call(await this.placed(), 'runResident', { id, task });
+    const { result, marks, ...sent } = await this.ask((worker) =>
+      this.cluster.calls.call(worker, 'runResident', { id, task }),
+    );
     for (const [slot, count] of marks) Atomics.add(host.writeCounts, slot, count);
     return { ...result, changes: this.changesOf(sent) };
   }
 
   async read({ position, previousPosition }: Positions): Promise<Reading> {
     const work = { id: this.setting.id, from: { position, previousPosition } };
-    const { chunk, ...sent } = await this.cluster.calls.call(await this.placed(), 'readResident', work);
+    const { chunk, ...sent } = await this.ask((worker) => this.cluster.calls.call(worker, 'readResident', work));
     return { chunk, changes: this.changesOf(sent) };
   }
 
@@ -73,7 +75,13 @@ export class RemoteResident implements Resident {
   }
 
   move(fault: Fault): void {
-    if (!this.isStopped) this.setting.onLost(fault);
+    if (!this.isStopped) this.setting.onLost(this.cluster.members.causeOf(fault));
+  }
+
+  private ask<Answer>(call: (worker: Address) => Promise<Answer>): Promise<Answer> {
+    return this.placed()
+      .then(call)
+      .catch((error) => Promise.reject(this.cluster.members.causeOf(error)));
   }
 
   private placed(): Promise<Address> {

@@ -46,10 +46,12 @@ export class RemoteStage implements StageHandle {
       const job = { task, issuer, seenAt: 0, running: 0, resolve, reject };
       this.jobs.set(task.id, job);
       this.issue(job);
-    }).finally(() => {
-      this.jobs.delete(task.id);
-      if ('chunk' in task.input) release(task.input.chunk.bytes);
-    });
+    })
+      .catch((error) => Promise.reject(members.causeOf(error)))
+      .finally(() => {
+        this.jobs.delete(task.id);
+        if ('chunk' in task.input) release(task.input.chunk.bytes);
+      });
   }
 
   has(task: string): boolean {

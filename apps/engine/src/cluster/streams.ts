@@ -10,7 +10,7 @@ import {
   type StreamConfig,
 } from '@nats-io/jetstream';
 import { type NatsConnection, nanos, PermissionViolationError } from '@nats-io/transport-node';
-import { patiently } from './patiently.ts';
+import { NATS_FULL, patiently } from './patiently.ts';
 
 export const WORKERS = 'workers';
 const REPLICAS = 3;
@@ -19,6 +19,10 @@ const REQUEST_MS = 3000;
 const TICKET_MS = 600_000;
 const LARGEST_MESSAGE = 512 * 1024;
 const HEADER_ROOM = 1024;
+
+/** The account's limit or the server's is reached, or a stream's own. */
+const FULL =
+  /insufficient (storage )?resources|resource limits exceeded|maximum (bytes|messages) exceeded|no space left/i;
 
 type StreamName = 'log' | 'work' | 'leases';
 
@@ -82,16 +86,21 @@ export class Streams {
     await this.ask(() => consumers.update(this.name('work'), WORKERS, { ack_wait: age }));
   }
 
-  private faultOf(error: Error): Fault {
+  faultOf(error: Error): Fault {
     if (error.cause instanceof PermissionViolationError) {
       const advice = 'The user needs the subjects millrace.>, $JS.> and _INBOX.>.';
       return new Fault('nats_not_allowed', `NATS does not allow this: ${error.cause.message}. ${advice}`);
+    }
+    if (error instanceof JetStreamApiError && FULL.test(error.message)) {
+      const advice =
+        "Raise NATS's max_file_store or the account's max_file, or free its disk. A lower --history-size keeps less there.";
+      return new Fault(NATS_FULL, `JetStream's store is full (${error.message}). ${advice}`, { passing: true });
     }
     if (error instanceof JetStreamApiError) {
       const passing = error.status >= 500 || /peers/.test(error.message);
       return new Fault('nats_refused', `JetStream refused a request: ${error.message}.`, { passing });
     }
-    const message = `JetStream does not answer (${error.message}). Check that most NATS servers are up.`;
+    const message = `JetStream does not answer (${error.message}). Check that most NATS servers are up, and that their disks are not full: NATS then turns JetStream off.`;
     return new Fault('nats_unreachable', message, { passing: !this.connection.isClosed() });
   }
 
