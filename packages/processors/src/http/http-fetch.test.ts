@@ -64,6 +64,17 @@ describe('paging', () => {
     });
   });
 
+  test('a key that the next URL repeats is not stored with the position', async () => {
+    const { fetch, urls } = await serve(({ url }) =>
+      at(url) ? { items: [] } : { items: [{}], next: `?api_key=${parameter(url, 'api_key')}&at=1` },
+    );
+    const config = { query: { api_key: 'hush' }, recordsPath: 'items', paging: { nextUrl: 'next' } };
+    const [position] = (await fetch(config)).positions;
+    expect(JSON.stringify(position)).not.toContain('hush');
+    await fetch({ ...config, query: { api_key: 'new' } }, { position });
+    expect(urls()).toEqual(['/?api_key=hush', '/?api_key=hush&at=1', '/?at=1&api_key=new']);
+  });
+
   test('pages that are taken whole name the list that was probably meant', async () => {
     const { fetch } = await serve(() => ({ tags: ['a'], data: { loans: [{ id: 1 }] }, next: null }));
     const warnings = async (config) => (await fetch(config)).context.warnings;

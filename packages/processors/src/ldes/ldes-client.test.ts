@@ -136,6 +136,15 @@ test.each([404, 401])('a listed member that answers %i comes once it is there', 
   expect(ids(await read())).toEqual([`${server.origin}/item`]);
 });
 
+test('follows the links of a page that calls itself by another address, among those of others', async () => {
+  const { read } = await site({
+    '/': VIEW + link('a'),
+    '/a': link('b').replace('<>', '<http://inner.test/a>') + link('a').replace('<>', '<http://inner.test/>'),
+    '/b': members(1),
+  });
+  expect(ids(await read())).toEqual(sacks(1));
+});
+
 const numbered = (base, ...ids) => members(...ids) + ids.map((id) => `:sack${id} :no ${base + BigInt(id)} .`).join('');
 
 test.each([7n, 2n ** 62n])('a stream with only a sequence is ordered by that (from %s)', async (base) => {

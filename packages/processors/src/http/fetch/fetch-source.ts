@@ -12,7 +12,7 @@ import { piecesOf } from '../message.ts';
 import type { Attributes, Received } from '../received.ts';
 import { allPages, resultOf } from './all-pages.ts';
 import { Fetcher, FetchFailure } from './fetcher.ts';
-import { firstPage, type Page, pageRequest } from './paging.ts';
+import { firstPage, type Page, pageRequest, withoutSecrets, withSecrets } from './paging.ts';
 import { withoutCredentials } from './request-url.ts';
 import { namedFormat, readOptions } from './response.ts';
 
@@ -171,8 +171,10 @@ export async function* readSource(config: FetchConfig, context: SourceContext): 
   // One at a time, so that the delay counts from the end of a response.
   const fetcher = new Fetcher({ ...config, concurrency: 1 }, context);
   try {
-    for await (const chunk of readPages(fetcher, from, config))
-      yield { ...chunk, position: { ...(chunk.position as Position), request } };
+    for await (const chunk of readPages(fetcher, { ...from, page: withSecrets(from.page, config) }, config)) {
+      const { page, ...rest } = chunk.position as Position;
+      yield { ...chunk, position: { ...rest, page: page && withoutSecrets(page, config, fetcher.conceal), request } };
+    }
   } catch (error) {
     if (!(error instanceof RecordError)) throw error;
     if (!(error instanceof FetchFailure)) throw new Fault(error.code, error.message);

@@ -1,9 +1,12 @@
+import { isSecretName } from '@millrace/flow';
 import { decodeValue, formatPath, getIn, isObject, type Value } from '@millrace/records';
 import { headersFor } from '../client/redirect.ts';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { pagingField } from './next-page.ts';
 import { type Request, requestFor, type Subject } from './request.ts';
+import { withParameter } from './request-url.ts';
 import type { Content } from './response.ts';
+import { signed } from './sign-in.ts';
 
 const DEEPEST_LIST = 3;
 const MOST_LISTS = 5;
@@ -12,6 +15,8 @@ const MOST_LISTS = 5;
 export type Page = {
   number: number;
   url?: string;
+  /** Parameters that were taken out of the URL for storing, since they repeat the request's secrets. */
+  secrets?: string[];
   /** The cursor, page number or offset, as JSON text. */
   value?: string;
   /** Nothing has said that it exists, so "no such page" is a good answer. */
@@ -44,6 +49,27 @@ export function pageRequest(
   if (next.origin === request.url.origin)
     Object.assign(next, { username: request.url.username, password: request.url.password });
   return { ...request, url: next, headers: headersFor(next, request.url, request.headers), home: request.url };
+}
+
+const ownParameters = (config: FetchConfig): URLSearchParams =>
+  signed(requestFor(config, undefined), config.auth).url.searchParams;
+
+/** A source's page as it may be stored. A next URL often repeats the API key. */
+export function withoutSecrets(page: Page, config: FetchConfig, conceal: (text: string) => string): Page {
+  if (page.url === undefined) return page;
+  const [url, own] = [new URL(page.url), ownParameters(config)];
+  const secrets = [...url.searchParams]
+    .filter(([name, value]) => own.get(name) === value && (isSecretName(name) || conceal(value) !== value))
+    .map(([name]) => name);
+  if (secrets.length === 0) return page;
+  return { ...page, secrets, url: secrets.reduce((it, name) => withParameter(it, name, ''), url).href };
+}
+
+export function withSecrets({ secrets, ...page }: Page, config: FetchConfig): Page {
+  if (!secrets || page.url === undefined) return page;
+  const own = ownParameters(config);
+  const url = secrets.reduce((it, name) => withParameter(it, name, own.get(name) ?? ''), new URL(page.url));
+  return { ...page, url: url.href };
 }
 
 /** A first page with no such field at all is more often a misspelt path than the only page. */

@@ -110,7 +110,7 @@ export class Stream {
     const all = graph.quads.filter(([, predicate, , name]) => predicate === TREE.relation && !name);
     const own = all.filter(([subject]) => [url, asked].includes(withoutFragment(textOf(subject))));
     // A server behind a proxy may spell its page's address in another way than it was asked for.
-    const relations = own.length === 0 && new Set(all.map(([subject]) => subject)).size === 1 ? all : own;
+    const relations = own.length === 0 ? all : own;
     const links = new Map<string, number>();
     for (const [, , relation] of relations) {
       const path = describedIn(graph, graph.object(relation, TREE.path));
