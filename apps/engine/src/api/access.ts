@@ -12,12 +12,9 @@ import {
 import { SESSION_SECONDS, type Sessions } from '../access/sessions.ts';
 import { digest, hashOf, OWNER, type Tokens } from '../access/tokens.ts';
 import { HttpError } from './http-error.ts';
+import { hostsOf, isOwnOrigin } from './reached-at.ts';
 
 const same = (a: string, b: string): boolean => timingSafeEqual(digest(a), digest(b));
-
-function urlOf(text: string): URL | undefined {
-  return URL.canParse(text) ? new URL(text) : undefined;
-}
 
 export interface Visitor extends Caller {
   via: 'api' | 'editor';
@@ -41,18 +38,24 @@ export class Access {
   }
 
   /** Another site can point a name of its own at this machine, and would then count as the same origin. */
-  checkHost({ headers }: IncomingMessage): void {
-    const name = urlOf(`http://${headers.host ?? ''}`)?.hostname ?? '';
-    if (isIP(name.replace(/^\[|\]$/g, '')) || name === 'localhost') return;
-    if (this.hostNames.some((allowed) => allowed.toLowerCase() === name)) return;
-    const advice = 'Use the printed link, or add the name to MILLRACE_ALLOWED_HOSTS.';
-    throw new HttpError(403, 'unknown_host', `This engine does not answer to the name "${name}". ${advice}`);
+  checkHost(request: IncomingMessage): void {
+    for (const host of hostsOf(request)) {
+      const name = URL.parse(`http://${host}`)?.hostname ?? '';
+      if (isIP(name.replace(/^\[|\]$/g, '')) || name === 'localhost') continue;
+      if (this.hostNames.some((allowed) => allowed.toLowerCase() === name)) continue;
+      const advice = 'Use the printed link, or add the name to MILLRACE_ALLOWED_HOSTS.';
+      throw new HttpError(403, 'unknown_host', `This engine does not answer to the name "${name}". ${advice}`);
+    }
   }
 
   /** A page on another port of this host is sent the cookie too, so SameSite is not enough. */
-  checkOrigin({ headers }: IncomingMessage): void {
-    if (headers.origin === undefined || urlOf(headers.origin)?.host === headers.host?.toLowerCase()) return;
-    throw new HttpError(403, 'foreign_origin', 'Pages from other origins may not use this API.');
+  checkOrigin(request: IncomingMessage): void {
+    const { origin } = request.headers;
+    if (origin === undefined || isOwnOrigin(origin, request)) return;
+    const found = `A page from ${origin} may not use the API at ${hostsOf(request)[0]}.`;
+    const advice =
+      "If that is a proxy's doing, have it pass on the browser's host and port in Host or X-Forwarded-Host.";
+    throw new HttpError(403, 'foreign_origin', `${found} ${advice}`);
   }
 
   /** Who is calling. Throws unless that is at least what is needed. */

@@ -175,6 +175,7 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
       access: new Access(token, tokens, new Sessions(engine.store), [
         host,
         ...listed,
+        URL.parse(publicUrl ?? '')?.hostname ?? host,
         ...(isExposed ? [hostname()] : []),
       ]),
       statuses: () => flows.statuses(),

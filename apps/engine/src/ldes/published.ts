@@ -8,6 +8,7 @@ import { type Quad, toNQuads } from '@millrace/records/rdf-terms';
 import { PREFIX_LINES, toJsonLdNodes, toTrig } from '@millrace/records/rdf-text';
 import { type Request, type Response, Router } from 'express';
 import { HttpError } from '../api/http-error.ts';
+import { publicOrigin } from '../api/reached-at.ts';
 import type { StreamStores } from './stream-stores.ts';
 
 const ADDRESS = /^\/([\w-]+)(?:\/(.*))?$/s;
@@ -80,7 +81,7 @@ export function publishedRouter(stores: StreamStores, publicUrl: string | undefi
         `Several flows publish different streams as "${name}". Rename all but one.`,
       );
     }
-    const base = publicUrl?.replace(/\/+$/, '') || new URL(`http://${request.headers.host}`).origin;
+    const base = publicUrl?.replace(/\/+$/, '') || publicOrigin(request);
     const address = `${base}${PUBLISHED_PATH}/${name}`;
     const store = await publisher.open();
     const page = (await store.page(stream, address, id)) ?? (id === '' ? await store.page(stream, address) : undefined);
