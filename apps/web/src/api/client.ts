@@ -90,7 +90,7 @@ export async function api<Name extends RouteName>(name: Name, ...given: Argument
       method: route.method,
       signal,
       // A secret that is typed as the page is left must still arrive.
-      keepalive: (name as string) === 'keepSecret',
+      keepalive: name === 'keepSecret',
       headers: { 'content-type': 'application/json', ...(caller.name && { [CALLER_HEADER]: callerTag(caller) }) },
       body: body === undefined ? undefined : stringify(body),
     });

@@ -45,7 +45,7 @@ async function signInFromAddress(): Promise<void> {
     await signIn(token);
   } catch (error) {
     await load();
-    if (!(error instanceof ApiError) || error.status !== 401) return;
+    if (!(error instanceof ApiError) || ![401, 403].includes(error.status)) return;
     if (useSignedOut.getState()) useSignedOut.setState(error, true);
     else toastError(`${error.message} You are still signed in as ${callerInWords()}.`);
   }
