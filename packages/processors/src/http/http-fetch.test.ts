@@ -147,10 +147,14 @@ describe('responses', () => {
   });
 
   test('headers become attributes, but for cookies and credentials', async () => {
-    const headers = { etag: '"7"', 'set-cookie': 'a=hush', 'x-auth-token': 'hush' };
+    const headers = { etag: '"7"', 'set-cookie': 'a=hush', 'x-auth-token': 'hush', link: '</2?sig=hush>; rel=next' };
     const { fetch } = await serve((_, response) => response.writeHead(201, headers).end('{}'));
     const [attributes] = (await fetch({ url: '/?api_key=hush' })).attributes.success;
-    expect(attributes).toMatchObject({ 'http.status': '201', 'http.header.etag': '"7"' });
+    expect(attributes).toMatchObject({
+      'http.status': '201',
+      'http.header.etag': '"7"',
+      'http.header.link': '</2?sig=***>; rel=next',
+    });
     expect(JSON.stringify(attributes)).not.toContain('hush');
   });
 

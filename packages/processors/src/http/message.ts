@@ -1,5 +1,5 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding.js';
-import { isSecretName } from '@millrace/flow';
+import { isCredentialParameter, isSecretName } from '@millrace/flow';
 import { toValue, type Value } from '@millrace/records';
 import {
   type DecodedPiece,
@@ -11,6 +11,7 @@ import {
   StreamSource,
   toUtf8,
 } from '@millrace/records/formats';
+import { withoutCredentials } from './fetch/request-url.ts';
 import type { Attributes } from './received.ts';
 
 // What reading a response and reading a webhook's request have in common.
@@ -32,6 +33,7 @@ const FORMATS_BY_TYPE: [RegExp, FormatName][] = [
 /** They are about the connection, and say nothing of the records. */
 const TRANSPORT = /^(connection|keep-alive|transfer-encoding|content-encoding|accept-encoding)$/;
 const LONGEST_BOM = 3;
+const HAS_URLS = /^(link|(content-)?location|referer|x-(original|forwarded)-ur[il])$/;
 const CREDENTIAL = /cookie|authenticat|session|signature|jwt/;
 
 export function formatOfType(mediaType: string): FormatName | undefined {
@@ -45,7 +47,10 @@ export function headerAttributes(
   const attributes: Attributes = {};
   for (const [name, value] of Object.entries(headers)) {
     if (TRANSPORT.test(name) || CREDENTIAL.test(name) || isSecretName(name)) continue;
-    attributes[`http.header.${name}`] = conceal(String(value));
+    const text = conceal(String(value));
+    attributes[`http.header.${name}`] = HAS_URLS.test(name)
+      ? text.replace(/[^<>\s]+/g, (url) => withoutCredentials(url, isCredentialParameter))
+      : text;
   }
   return attributes;
 }

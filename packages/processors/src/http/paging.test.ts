@@ -91,6 +91,7 @@ describe.each([
     ['a status of failure', BY_NUMBER, [FIRST, { status: 'failed' }], 'response_error'],
     ['some records beside errors', BY_URL, [FIRST, page([2], { errors: ['timeout'] })], 'paging_incomplete'],
     ['a message in place of a page', BY_NUMBER, [FIRST, { detail: 'Slow down' }], 'paging_incomplete'],
+    ['another code than before', BY_NUMBER, [page([1], { code: 0 }), { code: 429, items: null }], 'paging_incomplete'],
     ['an empty body', BY_URL, [FIRST, 200], 'paging_incomplete'],
     ['no cursor, though more follow', BY_CURSOR, [FIRST, page([2], { has_more: true })], 'paging_incomplete'],
     ['a misspelt cursor', { cursor: 'nextCursor' }, [page([1], { next_cursor: 'b' })], 'paging_incomplete'],

@@ -1,6 +1,7 @@
 import type { Value } from '@millrace/records';
 import type { FetchConfig } from '../fetch-settings.ts';
-import { type Fetched, type Fetcher, FetchFailure } from './fetcher.ts';
+import { FetchFailure } from './fetch-failure.ts';
+import type { Fetched, Fetcher } from './fetcher.ts';
 import type { Subject } from './request.ts';
 
 /** What goes at the result path: one response as it is, or the records of all pages. */

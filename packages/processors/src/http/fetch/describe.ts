@@ -1,4 +1,4 @@
-import { isSecretName } from '@millrace/flow';
+import { isCredentialParameter } from '@millrace/flow';
 import { RecordError } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
 import type { FetchConfig } from '../fetch-settings.ts';
@@ -11,7 +11,9 @@ function describe(config: FetchConfig, subject: Subject | undefined): string {
   const auth = config.auth?.type === 'apiKey' ? { ...config.auth, key: '***' } : config.auth;
   try {
     const { method, url, headers, body } = signed(pageRequest(config, subject, firstPage(config)), auth);
-    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${isSecretName(name) ? '***' : value}`);
+    const lines = Object.entries(headers).map(
+      ([name, value]) => `${name}: ${isCredentialParameter(name) ? '***' : value}`,
+    );
     const content = body === undefined ? [] : ['', typeof body === 'string' ? body : `(${body.length} bytes)`];
     return [`${method} ${shownUrl(url)}`, ...lines, ...content].join('\n');
   } catch (error) {

@@ -4,6 +4,7 @@ import { type FieldPath, isObject, quote, type Value } from '@millrace/records';
 
 const DEEPEST = 5;
 const ERROR_NAME = /^(errors?|error_?(message|msg|code|description)|exception|fault)$/i;
+const STATUS_NAME = /^(code|err_?code|status(_?code)?|message|msg)$/i;
 const SUCCESS_NAME = /^(ok|success)$/i;
 
 export type Field = [path: FieldPath, value: Value];
@@ -35,4 +36,12 @@ export function reportedError(document: Value | undefined, records: Value | unde
     if (isError) return `it reports an error: ${name} is ${quote(value)}`;
   }
   return undefined;
+}
+
+/** What the fields that tell how a request went say, in whatever words the API has for that. */
+export function statusIn(document: Value | undefined): string {
+  const fields = isObject(document)
+    ? [...document].filter(([name, value]) => STATUS_NAME.test(name) && isFilled(value))
+    : [];
+  return fields.map(([name, value]) => `${name} is ${quote(value)}`).join(', ');
 }

@@ -11,7 +11,8 @@ import type { FetchConfig } from '../fetch-settings.ts';
 import { piecesOf } from '../message.ts';
 import type { Attributes, Received } from '../received.ts';
 import { allPages, resultOf } from './all-pages.ts';
-import { Fetcher, FetchFailure } from './fetcher.ts';
+import { FetchFailure } from './fetch-failure.ts';
+import { Fetcher } from './fetcher.ts';
 import { firstPage, type Page, pageRequest, withoutSecrets, withSecrets } from './paging.ts';
 import { withoutCredentials } from './request-url.ts';
 import { namedFormat, readOptions } from './response.ts';
@@ -178,7 +179,7 @@ export async function* readSource(config: FetchConfig, context: SourceContext): 
   } catch (error) {
     if (!(error instanceof RecordError)) throw error;
     if (!(error instanceof FetchFailure)) throw new Fault(error.code, error.message);
-    if (error.mayAskAgain) throw await fetcher.faultOf(error);
+    if (error.mayAskAgain) throw await fetcher.patience.faultOf(error);
     // A fault would have the engine ask again.
     const attributes = { ...error.attributes, 'error.code': error.code, 'error.message': error.message };
     const detail: Received = {

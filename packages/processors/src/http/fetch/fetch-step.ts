@@ -5,7 +5,8 @@ import type { Count, OwnedStep } from '../../definition.ts';
 import type { FetchConfig } from '../fetch-settings.ts';
 import type { Attributes } from '../received.ts';
 import { allPages, resultOf } from './all-pages.ts';
-import { type Fetched, Fetcher, FetchFailure } from './fetcher.ts';
+import { FetchFailure } from './fetch-failure.ts';
+import { type Fetched, Fetcher } from './fetcher.ts';
 import { WorkLine } from './work-line.ts';
 
 type Outcome = Fetched[] | RecordError;

@@ -1,21 +1,20 @@
 import { createHash } from 'node:crypto';
 import { STATUS_CODES } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { conceal, isSecretName } from '@millrace/flow';
 import { listOf, RecordError, stringify } from '@millrace/records';
 import { FormatError } from '@millrace/records/formats';
 import type { Context } from '../../context.ts';
-import { Fault } from '../../fault.ts';
 import { NamedHosts } from '../client/address-guard.ts';
 import { decodeText, HttpClient, HttpError, type HttpRequest, type HttpResponse } from '../client/index.ts';
 import { isSameParty } from '../client/redirect.ts';
-import { isIdempotent, isUnavailable, MAX_WAIT_MS } from '../client/retry.ts';
+import { isIdempotent, isUnavailable } from '../client/retry.ts';
 import { DEFAULT_MAX_PAGES, type FetchConfig } from '../fetch-settings.ts';
 import { headerAttributes } from '../message.ts';
 import type { Attributes } from '../received.ts';
+import { FetchFailure } from './fetch-failure.ts';
 import { nextPage } from './next-page.ts';
-import { Outages, type Trial } from './outages.ts';
 import { absentPagingField, firstPage, type Page, pageRequest, unnamedLists } from './paging.ts';
+import { Patience } from './patience.ts';
 import { headerValue, type Request, type Subject } from './request.ts';
 import { shownUrl } from './request-url.ts';
 import { type Content, contentOf } from './response.ts';
@@ -25,29 +24,9 @@ import { signed, Tokens } from './sign-in.ts';
 const KEPT_BYTES = 4096;
 const QUOTED_LENGTH = 200;
 const WHOLE_ANSWER_MS = 120_000;
-/** With no other request to compare it with, a refused record is tried for this many first back-offs. */
-const LONE_BACK_OFFS = 30;
 /** What a page that was only guessed at may answer to say that there is none. */
 const NO_SUCH_PAGE = ['404', '416'];
-const SENT_AGAIN =
-  'Requests that got 502 or 504 while the server was down are sent again, though it may have acted on them. An Idempotency-Key header lets it tell.';
 const IF_IT_ENDS_SO = 'If that is how this API marks its end, set endsOnRepeat in paging';
-
-/** A request that came to nothing. */
-export class FetchFailure extends RecordError {
-  /** Given if the server may be down, or overloaded. */
-  outage?: { retryAfterMs: number; isUnreachable: boolean };
-
-  constructor(
-    code: string,
-    message: string,
-    readonly attributes: Attributes,
-    /** Asking again, after a person has seen to the cause, could work and would do no harm. */
-    readonly mayAskAgain: boolean,
-  ) {
-    super(code, message);
-  }
-}
 
 export interface Fetched extends Content {
   page: Page;
@@ -61,13 +40,13 @@ type Call = ReturnType<typeof pageRequest>;
 /** Makes HttpFetch's requests, and turns whatever is not a good answer into a FetchFailure. */
 export class Fetcher {
   readonly client: HttpClient;
+  readonly patience: Patience;
   private readonly named: NamedHosts;
   /** The host that every record's request goes to, if there is one. */
   private readonly fixed: NamedHosts;
   private readonly tokens: Tokens | undefined;
   /** Apart from the other, since a token is fetched while a request has the host's turn. */
   private readonly tokenClient: HttpClient | undefined;
-  private readonly outages = new Outages();
   /** Credentials as they are sent, which the flow's own secrets may not spell. */
   private readonly sent = new Set<string>();
 
@@ -86,6 +65,7 @@ export class Fetcher {
     const times = { idleMs: timeout, totalMs: Math.max(WHOLE_ANSWER_MS, 4 * timeout) };
     const options = { namedUrls, allowHosts: [...allowHosts, ...reachable], proxy, ca, spread, ...limits, ...times };
     this.client = new HttpClient(options, context);
+    this.patience = new Patience(config, context, this.client.stopped);
     this.named = new NamedHosts([...namedUrls, ...allowHosts]);
     this.fixed = new NamedHosts(namedUrls.filter((it) => it === url.prefix));
     if (auth?.type !== 'oauth2') return;
@@ -112,6 +92,7 @@ export class Fetcher {
       const call = pageRequest(config, subject, page);
       const identity = `${call.url} ${page.value}`;
       if (asked.has(identity)) {
+        if (endsOnRepeat) return;
         const advice = typeof paging === 'object' && 'cursor' in paging ? `. ${IF_IT_ENDS_SO}` : '';
         const reason = `it is named again as page ${page.number}, so paging would never end${advice}`;
         throw this.failure(call, 'paging_loop', reason);
@@ -124,7 +105,9 @@ export class Fetcher {
       asked.add(identity);
       const { isGuess } = page;
       const isPatient = waitsOutOutages && !context.answerHttp && this.fixed.has(call.url);
-      const response = await (isPatient ? this.sendPatiently(call) : this.sendWhole(call)).catch((error) => {
+      const send = (onAttempt?: HttpRequest['onAttempt']): Promise<HttpResponse> =>
+        this.send(call, (request) => this.client.send({ ...request, onAttempt }));
+      const response = await (isPatient ? this.patience.with(send) : send()).catch((error) => {
         if (isGuess && error instanceof FetchFailure && NO_SUCH_PAGE.includes(`${error.attributes['http.status']}`))
           return undefined;
         throw error;
@@ -214,41 +197,6 @@ export class Fetcher {
   }
 
   readonly conceal = (text: string): string => conceal(this.context.conceal(text), [...this.sent]);
-
-  /** The Fault by which the engine asks again, once the pause that the server asked for is over. */
-  async faultOf({ code, message, outage }: FetchFailure): Promise<Fault> {
-    const passing = outage !== undefined && outage.retryAfterMs <= MAX_WAIT_MS && !this.context.answerHttp;
-    if (passing) await sleep(outage.retryAfterMs, undefined, { signal: this.client.stopped });
-    return new Fault(code, message, { passing });
-  }
-
-  private sendWhole(call: Call, onAttempt?: HttpRequest['onAttempt']): Promise<HttpResponse> {
-    return this.send(call, (request) => this.client.send({ ...request, onAttempt }));
-  }
-
-  /** Fails the record only if the server's refusals are about it. If the server is down, it throws a Fault. */
-  private async sendPatiently(call: Call): Promise<HttpResponse> {
-    const { outages, config, client } = this;
-    const trial: Trial = {};
-    const giveUpAt = performance.now() + LONE_BACK_OFFS * config.backOff;
-    for (;;) {
-      const roundStart = outages.now();
-      const failure = await this.sendWhole(call, () => outages.sending(trial)).catch((error) => {
-        if (error instanceof FetchFailure && error.outage) return error;
-        throw error;
-      });
-      if (!(failure instanceof FetchFailure)) return failure;
-      const { outage: { isUnreachable, retryAfterMs = 0 } = {}, mayAskAgain } = failure;
-      // One that may not simply be repeated waits for news as long as its retries would have taken.
-      const patienceMs = mayAskAgain ? 0 : Math.min(MAX_WAIT_MS, config.backOff * (2 ** config.retries - 1));
-      const verdict = isUnreachable ? 'outage' : await outages.judge(trial, roundStart, patienceMs, client.stopped);
-      const mayTryOn = mayAskAgain && retryAfterMs <= MAX_WAIT_MS && performance.now() < giveUpAt;
-      if (verdict === 'record' || (verdict === 'unknown' && !mayTryOn)) throw failure;
-      if (!mayAskAgain) this.context.warn('sent_again', SENT_AGAIN);
-      if (verdict === 'outage') throw await this.faultOf(failure);
-      await sleep(config.backOff, undefined, { signal: client.stopped });
-    }
-  }
 
   private warnAboutPaging(first: Content): void {
     const { config, context } = this;

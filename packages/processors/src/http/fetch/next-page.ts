@@ -11,7 +11,7 @@ import {
 } from '@millrace/records';
 import type { HttpResponse } from '../client/index.ts';
 import type { FetchConfig, Paging } from '../fetch-settings.ts';
-import { type Field, fieldsAround, isFilled, nameOf } from './envelope.ts';
+import { type Field, fieldsAround, isFilled, nameOf, statusIn } from './envelope.ts';
 import { nextLink } from './link-header.ts';
 import type { Page } from './paging.ts';
 import type { Content } from './response.ts';
@@ -56,7 +56,9 @@ class Turn {
     if (!step) return void this.checkEnd(claim);
     const { document, format } = this.content;
     const names = [...(this.page.before?.fields ?? []), ...(isObject(document) ? document.keys() : [])];
-    const before = format ? { format, fields: [...new Set(names)].slice(0, MOST_FIELDS) } : this.page.before;
+    const before = format
+      ? { format, fields: [...new Set(names)].slice(0, MOST_FIELDS), status: statusIn(document) }
+      : this.page.before;
     return { number: this.page.number + 1, ...step, ...(before && { before }) };
   }
 
@@ -137,6 +139,8 @@ class Turn {
     if (format !== before.format) throw incomplete(`it is ${format}, and the pages before it were ${before.format}`);
     if (hasList || !isObject(document)) return;
     // Some APIs leave an empty list out. Others answer 200 with a message in place of the page.
+    const status = statusIn(document);
+    if (recordsPath && status && status !== before.status) throw incomplete(`it has no list of records, but ${status}`);
     const others = [...document].filter(([name, value]) => !before.fields.includes(name) && isFilled(value));
     const [other] = others;
     if (other && (recordsPath || others.length === document.size))

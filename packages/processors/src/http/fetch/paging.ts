@@ -1,4 +1,4 @@
-import { isSecretName } from '@millrace/flow';
+import { isCredentialParameter } from '@millrace/flow';
 import { decodeValue, formatPath, getIn, isObject, type Value } from '@millrace/records';
 import { headersFor } from '../client/redirect.ts';
 import type { FetchConfig } from '../fetch-settings.ts';
@@ -21,8 +21,8 @@ export type Page = {
   value?: string;
   /** Nothing has said that it exists, so "no such page" is a good answer. */
   isGuess?: boolean;
-  /** What the pages before it were like: their format, and the names of their top-level fields. */
-  before?: { format: string; fields: string[] };
+  /** What the pages before it were like: their format, the names of their top-level fields, and the last one's status. */
+  before?: { format: string; fields: string[]; status: string };
 };
 
 export function firstPage({ paging }: FetchConfig): Page {
@@ -59,7 +59,7 @@ export function withoutSecrets(page: Page, config: FetchConfig, conceal: (text: 
   if (page.url === undefined) return page;
   const [url, own] = [new URL(page.url), ownParameters(config)];
   const secrets = [...url.searchParams]
-    .filter(([name, value]) => own.get(name) === value && (isSecretName(name) || conceal(value) !== value))
+    .filter(([name, value]) => own.get(name) === value && (isCredentialParameter(name) || conceal(value) !== value))
     .map(([name]) => name);
   if (secrets.length === 0) return page;
   return { ...page, secrets, url: secrets.reduce((it, name) => withParameter(it, name, ''), url).href };

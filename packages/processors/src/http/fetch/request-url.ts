@@ -1,4 +1,4 @@
-import { isSecretName } from '@millrace/flow';
+import { isCredentialParameter, isSecretName } from '@millrace/flow';
 import { quote, RecordError } from '@millrace/records';
 import type { Escape, Records, Template } from '@millrace/records/languages';
 
@@ -43,13 +43,13 @@ export function withParameter(url: URL, name: string, value: string): URL {
   return changed;
 }
 
-export function withoutCredentials(url: string): string {
+export function withoutCredentials(url: string, isCredential: (name: string) => boolean = isSecretName): string {
   const masked = (all: string, before: string, name: string): string =>
-    isSecretName(name) ? `${before}${name}=***` : all;
+    isCredential(name) ? `${before}${name}=***` : all;
   return url.replace(/^(\w+:\/\/)[^/?#]*@/, '$1').replace(/([?&])([^?&=]+)=[^&]*/g, masked);
 }
 
 /** A URL as messages and attributes show it. */
 export function shownUrl({ origin, pathname, search }: URL): string {
-  return withoutCredentials(origin + pathname + search);
+  return withoutCredentials(origin + pathname + search, isCredentialParameter);
 }
