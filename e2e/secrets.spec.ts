@@ -24,7 +24,9 @@ test('a typed password reaches the secret store and nothing else', async ({ page
   await uri.pressSequentially(`mongodb://clerk:${CANARY}@127.0.0.1/shop`);
   await page.keyboard.press('Enter');
   await expect(uri).toHaveValue('mongodb://clerk:#{log_uri_password}@127.0.0.1/shop');
-  await expect(editor.inspector.getByRole('group', { name: 'Secret log_uri_password' })).toContainText('Set');
+  await expect(editor.inspector.getByRole('group', { name: 'Secret log_uri_password' })).toContainText(
+    /Set.*clerk:\*+@127.0.0.1\/shop/,
+  );
 
   await editor.inspector.getByRole('button', { name: 'Advanced' }).click();
   await editor.inspector.getByLabel('Password', { exact: true }).fill(`${CANARY}-old`);

@@ -117,6 +117,8 @@ test('users follow a renamed port, and are told of one that is removed', async (
   expect(JSON.parse(server.read('outer.json')).connections).toContainEqual(link('step', 'write', 'finished'));
   expect(server.read('inner.json')).not.toContain('renamedFrom');
   expect(await server.get('flows/outer/problems')).toEqual([]);
+  await server.call('PUT flows/inner', { flow: (await server.get('flows/inner/versions/1')).flow, baseVersion: 2 });
+  expect(JSON.parse(server.read('outer.json')).connections).toContainEqual(link('step', 'write', 'done'));
 });
 
 test('a sub-flow that is not named like its file connects again after export and import', async () => {

@@ -154,3 +154,20 @@ test.each([
   for (const part of ['export', 'problems']) await server.get(`flows/a/${part}`);
   expect(server.answers.join()).not.toContain('Koala');
 });
+
+test("a value that was set by name comes back with its version, and a deleted flow's copy gets no successor's", async () => {
+  const { sentBy, withToken } = await site();
+  const declared = withToken('#{token}', { parameters: { token: { secret: true } } });
+  const server = await TestServer.start({ 'a.json': declared });
+  await server.call('PUT flows/a/secrets/token', { value: 'first-word' });
+  await save(server, 'a', withToken('#{token}', { parameters: { token: { default: 'second-word' } } }));
+  expect(await sentBy(server, 'a')).toBe('/ Bearer second-word');
+  const { flow } = await server.get('flows/a/versions/1');
+  await save(server, 'a', flow);
+  expect(await sentBy(server, 'a')).toBe('/ Bearer first-word');
+
+  await server.call('DELETE flows/a');
+  await server.call('POST flows', { flow: declared });
+  await server.call('PUT flows/a/secrets/token', { value: 'third-word' });
+  expect((await server.call('POST flows', { flow })).json).toMatchObject({ id: 'a-2', secretsSet: [] });
+});

@@ -92,7 +92,11 @@ export class FlowFolder {
     readonly path: string,
     private readonly context: FolderContext,
   ) {
-    this.secrets = new FlowSecrets(context.secrets, (id) => context.flowKey(this.fileOf(id)), context.environment);
+    const keyOf = async (id: string, createdAt: string): Promise<string | undefined> => {
+      const key = context.flowKey(this.fileOf(id));
+      return (await this.createdAt(key)) === createdAt ? key : undefined;
+    };
+    this.secrets = new FlowSecrets(context.secrets, keyOf, context.environment);
   }
 
   /** The flows as they are on disk now. An entry is the same object until its file, or a sub-flow's, changes. */
@@ -113,7 +117,8 @@ export class FlowFolder {
     return this.inTurn(async () => {
       let name = flow.name;
       for (let count = 2; this.named(name); count++) name = `${flow.name} ${count}`;
-      let id = idSchema.safeParse(flow.fileName?.replace(/\.json$/, '')).data ?? slug(name);
+      const wanted = idSchema.safeParse(flow.fileName?.replace(/\.json$/, '')).data;
+      let id = wanted !== undefined && !(await this.isTaken(wanted)) ? wanted : slug(name);
       for (let count = 2; await this.isTaken(id); count++) id = `${slug(name)}-${count}`;
       return this.write(id, { ...flow, name }, signature);
     });
@@ -248,7 +253,7 @@ export class FlowFolder {
   }
 
   private async createdAt(key: string): Promise<string> {
-    return ((await getVersion(this.context.store, key, 1)) as Version).time;
+    return (await getVersion(this.context.store, key, 1))?.time ?? '';
   }
 
   private async read(file: JsonFile): Promise<FlowReading> {

@@ -26,7 +26,8 @@ export class FlowSecrets {
 
   constructor(
     private readonly store: SecretStore,
-    private readonly keyOf: (flowId: string) => string,
+    /** Undefined if that flow was deleted, even if another has its id. */
+    private readonly keyOf: (flowId: string, createdAt: string) => Promise<string | undefined>,
     environment: Record<string, string | undefined> = {},
   ) {
     this.variables = Object.keys(environment).filter(
@@ -94,7 +95,8 @@ export class FlowSecrets {
     return Object.fromEntries(revisions);
   }
 
-  private async valueOf({ flow, name, revision }: SecretRevision): Promise<string | undefined> {
-    return idSchema.safeParse(name).success ? this.store.value(this.keyOf(flow), name, revision) : undefined;
+  private async valueOf({ flow, createdAt, name, revision }: SecretRevision): Promise<string | undefined> {
+    const key = idSchema.safeParse(name).success ? await this.keyOf(flow, createdAt) : undefined;
+    return key && this.store.value(key, name, revision);
   }
 }

@@ -47,6 +47,7 @@ export function ListWidget({ schema, value, onChange, control, path, Item }: Col
                 <IconButton
                   small
                   icon={ArrowUp}
+                  repeats
                   label="Move up"
                   disabled={index === 0}
                   onClick={() => swap(index - 1)}
@@ -56,6 +57,7 @@ export function ListWidget({ schema, value, onChange, control, path, Item }: Col
                 <IconButton
                   small
                   icon={ArrowDown}
+                  repeats
                   label="Move down"
                   disabled={index === items.length - 1}
                   onClick={() => swap(index)}

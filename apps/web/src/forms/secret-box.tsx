@@ -6,6 +6,7 @@ import {
   parameterText,
   parameterUses,
   referenceTo,
+  replaceUriPasswords,
   soleParameter,
 } from '@millrace/flow';
 import type { Json } from '@millrace/records';
@@ -67,11 +68,13 @@ interface SecretBoxProps {
   control: ControlProps;
   /** Says which secret it is, where the setting has more in it. */
   caption?: string;
+  /** The URI that it is the password of. */
+  within?: string;
   onClear?: () => void;
 }
 
 /** A secret parameter: whether it has a value, and a way to give the draft another. The value is never shown. */
-export function SecretBox({ name, control, caption, onClear }: SecretBoxProps): ReactElement {
+export function SecretBox({ name, control, caption, within, onClear }: SecretBoxProps): ReactElement {
   const giver = useGiver(name);
   const isSet = useWorkspace((state) => hasValue(state, name)) || giver !== undefined;
   const address = useWorkspace(({ draft }) => own(draft.parameters, name)?.stored?.address);
@@ -90,6 +93,7 @@ export function SecretBox({ name, control, caption, onClear }: SecretBoxProps): 
       />
     );
   }
+  const shown = within ?? (giver ? undefined : address);
   const about = uses > 1 ? `Shared by ${uses} settings` : (caption ?? (isSet ? 'Kept as a secret' : 'Needs a value'));
   return (
     <fieldset className="secret-box" aria-label={control['aria-label']} aria-labelledby={control['aria-labelledby']}>
@@ -107,7 +111,7 @@ export function SecretBox({ name, control, caption, onClear }: SecretBoxProps): 
         )}
         {onClear && <IconButton small icon={X} label="Clear this setting" onClick={onClear} />}
       </div>
-      {address && !giver && <code className="secret-address">{address}</code>}
+      {shown && <code className="secret-address">{shown}</code>}
     </fieldset>
   );
 }
@@ -117,9 +121,17 @@ export function SecretsWithin({ value }: { value: Json | undefined }): ReactNode
   const parameters = useWorkspace(({ draft }) => draft.parameters);
   if (value === undefined || soleParameter(value)) return null;
   const names = new Set(parametersIn(typeof value === 'string' ? value : parameterText(value)));
+  // The field is too narrow to show the host and the database after a parameter's name.
+  const uri = typeof value === 'string' ? replaceUriPasswords(value, () => '***') : undefined;
   return [...names]
     .filter((name) => own(parameters, name)?.secret)
-    .map((name) => (
-      <SecretBox key={name} name={name} caption={referenceTo(name)} control={{ 'aria-label': `Secret ${name}` }} />
+    .map((name, index) => (
+      <SecretBox
+        key={name}
+        name={name}
+        caption={referenceTo(name)}
+        within={index === 0 && uri !== value ? uri : undefined}
+        control={{ 'aria-label': `Secret ${name}` }}
+      />
     ));
 }

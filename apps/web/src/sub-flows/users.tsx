@@ -14,7 +14,7 @@ export async function mayBreak(users: Consequences['users']): Promise<boolean> {
             <strong>{name}</strong>: {first} {others.length > 0 && `And ${plural(others.length, 'more error')}.`}
           </p>
         ))}
-        <p className="muted">One that is running keeps this flow as it was. None can start until it is fixed.</p>
+        <p className="muted">A flow with an error cannot start. If it is running, it goes on as it was.</p>
       </div>
     ),
     action: 'Apply anyway',

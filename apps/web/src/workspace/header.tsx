@@ -77,6 +77,7 @@ function HistoryButtons(): ReactElement {
   return (
     <div className="row" style={{ gap: 0, flex: 'none' }}>
       <IconButton
+        repeats
         icon={Undo2}
         label={undoes ? `Undo: ${undoes}` : 'Undo'}
         keys={undo.keys}
@@ -84,6 +85,7 @@ function HistoryButtons(): ReactElement {
         onClick={undo.run}
       />
       <IconButton
+        repeats
         icon={Redo2}
         label={redoes ? `Redo: ${redoes}` : 'Redo'}
         keys={redo.keys}

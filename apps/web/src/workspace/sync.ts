@@ -1,4 +1,4 @@
-import { changedParts, mergeFlows, own, withStored } from '@millrace/flow';
+import { afterApplying, changedParts, mergeFlows, own, withStored } from '@millrace/flow';
 import type { FlowDocument } from '@millrace/flow/api';
 import { create } from 'zustand';
 import { ApiError, api } from '../api/client.ts';
@@ -14,7 +14,7 @@ import { showDraft, unappliedChanges } from './draft.ts';
 import { type KeptDraft, keptDraft, takeDraft } from './kept-draft.ts';
 import { dropAcceptedLosses, forgetAcceptedLosses, mayApply } from './queued-records.ts';
 import { sendSecrets } from './secrets.ts';
-import { closedWorkspace, useWorkspace } from './store.ts';
+import { closedWorkspace, type HistoryStep, useWorkspace } from './store.ts';
 import { commitTyping } from './typing.ts';
 
 export { commitTyping };
@@ -90,9 +90,17 @@ async function save(): Promise<boolean> {
   const body = { flow: draft, baseVersion: saved.version, message: summarise(saved.flow, draft) };
   const applied = await api('saveFlow', { flow: flowId, body });
   invalidate('listFlows', 'listVersions', 'listServices', 'getFlow');
-  // Edits that were made meanwhile stay in the draft.
+  const carried = (step: HistoryStep): HistoryStep => ({ ...step, flow: afterApplying(step.flow, draft) });
   useWorkspace.setState((now) =>
-    now.flowId === flowId ? { saved: applied, draft: now.draft === draft ? applied.flow : now.draft } : {},
+    now.flowId === flowId
+      ? {
+          saved: applied,
+          // Edits that were made meanwhile stay in the draft.
+          draft: now.draft === draft ? applied.flow : afterApplying(now.draft, draft),
+          past: now.past.map(carried),
+          future: now.future.map(carried),
+        }
+      : {},
   );
   await dropAcceptedLosses(flowId, applied.flow);
   const updated = users.filter(({ isUpdated }) => isUpdated).map(({ name }) => `“${name}”`);
