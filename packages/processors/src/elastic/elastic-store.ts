@@ -78,6 +78,7 @@ export const elasticStore = defineProcessor({
       output: { success: [{ sku: 'A-1', stock: 7 }], failure: [{ sku: 'B-2', stock: 'none' }, { stock: 1 }] },
     },
   ],
+  stateSettings: ['url', 'index'],
   keysOf: recordKeys,
   canStartOver: (settings) => rulesOf(settings).key.length > 0,
   reads: ({ key }) => key,

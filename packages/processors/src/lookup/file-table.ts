@@ -7,7 +7,7 @@ import { Fault } from '../fault.ts';
 import { fileFault } from '../files/file-fault.ts';
 import { readWhole } from '../files/read-whole.ts';
 import { combinations, isKeyValue, type Key, type KeyId, keyId } from '../mongo/client/keys.ts';
-import { spellings } from '../mongo/lookup/spellings.ts';
+import { spellings } from '../mongo/client/spellings.ts';
 import { pathOrName } from '../shared/field-types.ts';
 import { lookalike } from '../shared/spelling.ts';
 import type { FileLookupConfig } from './file-lookup-service.ts';

@@ -1,4 +1,3 @@
-import type { Value, ValueObject } from '@millrace/records';
 import { z } from 'zod';
 import { defineProcessor } from '../define.ts';
 import { fieldPath, setting } from '../settings.ts';
@@ -48,7 +47,6 @@ export const mongoFetch = defineProcessor({
   reads: ({ id }) => [id],
   async start(settings, context) {
     const { StoredRecords } = await import('./client/stored-records.ts');
-    const { spellings } = await import('./lookup/spellings.ts');
     const stored = new StoredRecords(
       settings,
       rulesOf({ preset: settings.preset, key: [settings.key ?? ['_id']] }),
@@ -57,12 +55,8 @@ export const mongoFetch = defineProcessor({
     return {
       async onBatch(batch) {
         await stored.warnIfMissing();
-        const asked = batch.column(settings.id).map((id): Value[] => (id === undefined ? [] : spellings(id)));
-        const found = await stored.find(asked.flat().map((id) => [id]));
-        let at = 0;
-        for (const [index, { length }] of asked.entries()) {
-          const document: ValueObject | undefined = found.slice(at, at + length).find(Boolean);
-          at += length;
+        const found = await stored.find(batch.column(settings.id).map((id) => [id ?? null]));
+        for (const [index, document] of found.entries()) {
           if (document) {
             batch.emitted.add(document, { parents: [batch.id(index)], heirOf: [batch, index] });
             batch.useUp(index);

@@ -6,7 +6,7 @@ import type { Chunk, Decoded } from '../definition.ts';
 import { Fault } from '../fault.ts';
 import { answering } from '../queries/answering.ts';
 import { objectTerm } from '../queries/query.ts';
-import { jsonObject, setting } from '../settings.ts';
+import { duration, jsonObject, setting } from '../settings.ts';
 import { accessSettings, connectionSettings, projectionSetting, storedPath } from './settings.ts';
 
 const NOT_READS = ['$out', '$merge', '$changeStream'];
@@ -45,6 +45,12 @@ const config = z
       'Only what is new, by',
       'A field that only ever grows, such as updatedAt. Each run then reads on from where the last one ended.',
       { widget: 'fieldPath', placeholder: 'Read everything each time' },
+    ),
+    lookBack: setting(
+      duration().prefault('5m'),
+      'Look back',
+      'A document that is written late is still read, if its time is at most this much before the latest one read.',
+      { widget: 'duration', advanced: true, showWith: 'onlyNewBy' },
     ),
     pipeline: setting(
       z.array(stage).min(1).optional(),
@@ -85,7 +91,7 @@ export const mongoQuery = defineProcessor({
     'Streams every matching document, with all of its fields and types, in the order of `_id`. ' +
     'After a crash it goes on behind the last document that it kept. ' +
     'A pipeline, another sort order or a view cannot be resumed: an interrupted run of those has to start over. ' +
-    'With **Only what is new**, a document is missed if it is written later with a lower value than one already read. ' +
+    'With **Only what is new**, each run also looks back for documents that were written late, and emits none twice. ' +
     'With queries as its input it reads once for each: the term, an object or JSON text, is a further filter, and the ' +
     'documents remember the query.',
   icon: 'database',

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { BSON, ObjectId } from 'mongodb';
 import { expect, onTestFinished, test } from 'vitest';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
+import { newRunStamp } from '../context.ts';
 import type { OwnedDefinition } from '../definition.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
 import { mongoQuery } from './mongo-query.ts';
@@ -84,18 +85,15 @@ test('types are stored as declared or spelled, and survive being read and stored
   expect((await store({}, read.text.success)).counters).toEqual(counts(0, 0, 1));
 });
 
-test('numbers of any type are one key, and text is another', async () => {
+test('numbers of any type are one key, and so is text that spells them exactly', async () => {
   const run = await store(byId, [
     '{"id":1,"n":1}',
     '{"id":"1","n":2}',
     '{"id":1.0,"n":3}',
     '{"id":{"$numberLong":"1"},"n":4}',
   ]);
-  expect(run.counters).toEqual(counts(2, 2, 0));
-  expect(await stored()).toEqual([
-    { id: 1, n: 4 },
-    { id: '1', n: 2 },
-  ]);
+  expect(run.counters).toEqual(counts(1, 3, 0));
+  expect(await stored()).toEqual([{ id: 1, n: 4 }]);
 });
 
 test('a respelled number is no change, but another type is', async () => {
@@ -170,8 +168,9 @@ test('a clash on another unique index fails the record', async () => {
 
 test('with no key, a repeated batch adds nothing, and another run adds all', async () => {
   const input = many(300, (at) => ({ n: at % 2 }));
-  await store({}, input.slice(0, 200), { delivery: 'one', batchSize: 100 });
-  expect((await store({}, input, { delivery: 'one', batchSize: 100 })).counters).toEqual(counts(100, 0, 200));
+  const again = { delivery: 'one', batchSize: 100, runStamp: newRunStamp() };
+  await store({}, input.slice(0, 200), again);
+  expect((await store({}, input, again)).counters).toEqual(counts(100, 0, 200));
   await store({ mode: 'insert' }, input);
   expect(await sales().countDocuments({ _id: { $type: 'objectId' } })).toBe(600);
 });

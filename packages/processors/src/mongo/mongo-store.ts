@@ -41,7 +41,8 @@ export const mongoStore = defineProcessor({
   description:
     'Inserts new records, updates changed ones and skips the rest. Records with the same key land in their order, ' +
     'and a batch that is repeated after a crash adds nothing twice. A new or empty collection gets a unique index on the key. ' +
-    'Keys must be of the same kind to be equal: `1` is `1.0`, but not `"1"`. A stored `_id` never changes. ' +
+    'The keys `1`, `1.0` and `"1"` are equal, and a stored key keeps its spelling. A stored `_id` never changes. ' +
+    'With no key, a run that starts over deletes what the unfinished one had added. ' +
     'No number is rounded, and a record that the server refuses fails alone. ' +
     'With the preset it also counts `matched` (known units) and `stored` (new ones).',
   icon: 'database',
@@ -69,8 +70,9 @@ export const mongoStore = defineProcessor({
     },
   ],
   concurrency: 32,
+  stateSettings: ['uri', 'database', 'collection'],
   keysOf: recordKeys,
-  canStartOver: (settings) => rulesOf(settings).key.length > 0,
+  canStartOver: () => true,
   reads: ({ key, types }, records) => [...key, ...typedPaths(records, types)],
 
   start: async (settings, context) => new (await import('./store/store-writer.ts')).StoreWriter(settings, context),

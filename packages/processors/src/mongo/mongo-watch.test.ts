@@ -58,6 +58,30 @@ test('keeps a copy in step, also with what changed while it was stopped', async 
   expect(processors.watch.out).toEqual({ new: 4, updated: 1, removed: 2 });
 });
 
+test('resumes after a key of any type', async () => {
+  const config = mongoWatch.config.parse({ uri: mongo.uri, collection: 'orders' });
+  const orders = await mongo.db.createCollection('orders');
+  let position: unknown;
+  /** Stops after the first chunk that has records, or after the very first if none is expected. */
+  const next = async () => {
+    for await (const chunk of mongoWatch.read(config, new TestContext({ position }))) {
+      const isFirst = position === undefined;
+      position = JSON.parse(JSON.stringify(chunk.position));
+      if (isFirst || chunk.bytes.length > 0) return chunk.bytes.toString();
+    }
+  };
+  await next();
+  for (const [_id, json] of [
+    [1234567890123456789n, '1234567890123456789'],
+    [1.5, '1.5'],
+    [{ n: 2n }, '{"n":{"$numberLong":"2"}}'],
+    ['a', '"a"'],
+  ]) {
+    await orders.insertOne({ _id });
+    expect(await next()).toBe(`{"_id":${json}}\n`);
+  }
+});
+
 test('a token that the server does not know is a fault, not a silent gap', async () => {
   const config = mongoWatch.config.parse({ uri: mongo.uri, collection: 'orders' });
   const chunks = mongoWatch.read(config, new TestContext());

@@ -34,6 +34,10 @@ export class StoredDocument {
     return this.whole;
   }
 
+  get size(): number {
+    return this.bytes.length;
+  }
+
   get id(): Field | undefined {
     const { bytes } = this;
     const at = isNamed(bytes, FIRST, '_id') ? FIRST : placesIn(bytes).get('_id');

@@ -5,6 +5,7 @@ import type { Connection } from './connection.ts';
 import { findAtOnce } from './find-at-once.ts';
 import { combinations, type Key, type KeyId, keyId, keysFilter, valuesAt } from './keys.ts';
 import { isGiven, projectionStages, takeNeeded } from './projection.ts';
+import { matchId, spellings } from './spellings.ts';
 
 /** Much larger pages outlive the young heap, and collecting them costs more. */
 const PAGE_SIZE = 2500;
@@ -12,6 +13,8 @@ const PAGE_SIZE = 2500;
 export interface Found {
   /** Of several, the one with the lowest `_id`. */
   stored: StoredDocument;
+  /** As that document spells it. */
+  key: Key;
   several: boolean;
   /** The rest of them, by `_id`, if every copy was asked for. */
   others?: StoredDocument[];
@@ -22,18 +25,28 @@ export interface Shape {
   only?: string[];
   projection?: JsonObject;
   everyCopy?: boolean;
+  /** A key that is not stored as it is given is found in another spelling, such as `1` for `"1"`. */
+  anySpelling?: boolean;
 }
 
-function add(found: Map<KeyId, Found>, stored: StoredDocument, ids: KeyId[], everyCopy = false): void {
-  for (const id of ids) {
-    const first = found.get(id);
-    if (!first) found.set(id, { stored, several: false });
-    else if (first.stored !== stored) {
-      first.several = true;
-      if (!everyCopy) continue;
-      first.others ??= [];
-      if (first.others.at(-1) !== stored) first.others.push(stored);
-    }
+function add(found: Map<KeyId, Found>, id: KeyId, stored: StoredDocument, key: Key, everyCopy = false): void {
+  const first = found.get(id);
+  if (!first) found.set(id, { stored, key, several: false });
+  else if (first.stored !== stored) {
+    first.several = true;
+    if (!everyCopy) return;
+    first.others ??= [];
+    if (first.others.at(-1) !== stored) first.others.push(stored);
+  }
+}
+
+function addOtherSpellings(found: Map<KeyId, Found>, asked: readonly Key[]): void {
+  const missing = found.size === 0 ? [] : asked.filter((key) => !found.has(keyId(key)));
+  if (missing.length === 0) return;
+  const alike = new Map([...found.values()].reverse().map((match) => [matchId(match.key), match]));
+  for (const key of missing) {
+    const match = alike.get(matchId(key));
+    if (match) found.set(keyId(key), match);
   }
 }
 
@@ -50,24 +63,33 @@ export class KeyFinder {
 
   constructor(
     private readonly connection: Connection,
-    private readonly paths: readonly FieldPath[],
+    readonly paths: readonly FieldPath[],
     private readonly shape: Shape = {},
   ) {
     this.fields = paths.map((path) => path.join('.'));
   }
 
-  async find(keys: readonly Key[], collation: Document | undefined): Promise<Map<KeyId, Found>> {
-    const found = await this.search(keys, collation, false);
+  async find(
+    keys: readonly Key[],
+    collation: Document | undefined,
+    everyCopy = this.shape.everyCopy,
+  ): Promise<Map<KeyId, Found>> {
+    const found = await this.search(keys, collation, false, everyCopy);
     if (![...found.values()].some(({ several }) => several)) return found;
     // Only now is a sort asked for, since it tempts the server to walk the whole _id index.
     const ambiguous = keys.filter((key) => found.get(keyId(key))?.several);
-    const sorted = await this.search(ambiguous, collation, true);
+    const sorted = await this.search(ambiguous, collation, true, everyCopy);
     for (const id of ambiguous.map(keyId)) {
       const first = sorted.get(id);
       if (first) found.set(id, { ...first, several: true });
       else found.delete(id);
     }
     return found;
+  }
+
+  /** Matches every document that has one of the keys. */
+  filterOf(keys: readonly Key[]): Document {
+    return keysFilter(this.fields, keys, this.shape.anySpelling ? spellings : undefined);
   }
 
   /** Every document, undecoded, of about `count`. Gives up beyond `maxBytes`. */
@@ -102,17 +124,18 @@ export class KeyFinder {
       db.aggregate(pipeline, { collation: collation as never }).toArray(),
     );
     const leaders = new Map<unknown, string>(groups.flatMap(({ _id, alike }) => alike.map((it: string) => [it, _id])));
-    return (key) => keyId(key.map((value) => leaders.get(value) ?? value));
+    const idOf = this.shape.anySpelling ? matchId : keyId;
+    return (key) => idOf(key.map((value) => leaders.get(value) ?? value));
   }
 
   private async search(
     keys: readonly Key[],
     collation: Document | undefined,
     sorted: boolean,
+    everyCopy: boolean | undefined,
   ): Promise<Map<KeyId, Found>> {
     const found = new Map<KeyId, Found>();
     if (keys.length === 0) return found;
-    const { everyCopy } = this.shape;
     const isSettled = (match: Found | undefined): boolean =>
       match !== undefined && (sorted ? !everyCopy : match.several);
     for await (const page of this.pages(keys, sorted)) {
@@ -124,16 +147,21 @@ export class KeyFinder {
           documents.flatMap((it) => it.keys),
           collation,
         ));
-      for (const { stored, keys } of documents)
-        add(found, stored, idsOf ? keys.flatMap(idsOf) : keys.map(keyId), everyCopy);
+      for (const { stored, keys } of documents) {
+        for (const key of keys) {
+          if (!idsOf) add(found, keyId(key), stored, key, everyCopy);
+          else for (const id of idsOf(key)) add(found, id, stored, key, everyCopy);
+        }
+      }
       // A key may have a great many documents, and the rest of them would change nothing.
       if (keys.every((key) => isSettled(found.get(keyId(key))))) break;
     }
+    if (this.shape.anySpelling) addOtherSpellings(found, keys);
     return found;
   }
 
   private async *pages(keys: readonly Key[], sorted: boolean): AsyncIterable<Buffer[]> {
-    const filter = keysFilter(this.fields, keys);
+    const filter = this.filterOf(keys);
     if (this.fitsOneReply && !sorted) {
       const all = await this.atOnce(filter, keys.length);
       if (all) return yield all;

@@ -66,12 +66,20 @@ export function valuesAt(value: Value | undefined, path: FieldPath, depth = 0): 
   return [...inItems, ...valuesAt(value[Number(step)], path, depth + 1)];
 }
 
-const part = (key: Key, at: number): unknown => toBson(key[at] as Value);
-const firstPart = (key: Key): unknown => part(key, 0);
+/** The stored values that one value of a key stands for. */
+type Variants = (value: Value) => Value[];
+
+const itself: Variants = (value) => [value];
 
 /** Matches exactly these keys. The field that varies most goes in `$in`, so that there are few clauses to plan. */
-export function keysFilter(fields: readonly string[], keys: readonly Key[]): Document {
-  if (fields.length === 1) return new Map([[fields[0], { $in: keys.map(firstPart) }]]);
+export function keysFilter(fields: readonly string[], keys: readonly Key[], variantsOf = itself): Document {
+  const addTo = (list: unknown[], key: Key, at: number): unknown[] => {
+    for (const variant of variantsOf(key[at] as Value)) list.push(toBson(variant));
+    return list;
+  };
+  if (fields.length === 1) {
+    return new Map([[fields[0], { $in: keys.reduce<unknown[]>((list, key) => addTo(list, key, 0), []) }]]);
+  }
   const variety = fields.map((_, at) => new Set(keys.map((key) => valueId(key[at] as Value))).size);
   const listed = variety.indexOf(Math.max(...variety));
   const groups = new Map<KeyId, { key: Key; $in: unknown[] }>();
@@ -79,9 +87,9 @@ export function keysFilter(fields: readonly string[], keys: readonly Key[]): Doc
     const id = keyId(key.with(listed, 0));
     const group = groups.get(id) ?? { key, $in: [] };
     groups.set(id, group);
-    group.$in.push(part(key, listed));
+    addTo(group.$in, key, listed);
   }
   const clause = ({ key, $in }: { key: Key; $in: unknown[] }): Document =>
-    new Map(fields.map((field, at) => [field, at === listed ? { $in } : { $eq: part(key, at) }]));
+    new Map(fields.map((field, at) => [field, { $in: at === listed ? $in : addTo([], key, at) }]));
   return { $or: Array.from(groups.values(), clause) };
 }

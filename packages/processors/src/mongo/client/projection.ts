@@ -1,6 +1,6 @@
 import { type FieldPath, type JsonObject, toValue, type ValueObject } from '@millrace/records';
 import type { Document } from 'mongodb';
-import { toBson } from '../bson/index.ts';
+import { type StoredDocument, toBson } from '../bson/index.ts';
 import { excludes } from '../settings.ts';
 
 const ASIDE = '_millraceAside';
@@ -21,6 +21,12 @@ export function projectionStages(projection: JsonObject, needed: readonly FieldP
 export function takeNeeded(document: ValueObject): ValueObject {
   const aside = document.get(ASIDE);
   return aside instanceof Map && document.delete(ASIDE) ? aside : document;
+}
+
+/** As `takeNeeded`, without decoding the rest. */
+export function neededIn(stored: StoredDocument): Pick<ValueObject, 'get'> {
+  const aside = stored.has(ASIDE) ? stored.get(ASIDE) : undefined;
+  return aside instanceof Map ? aside : stored;
 }
 
 export function isGiven(object: JsonObject | undefined): object is JsonObject {

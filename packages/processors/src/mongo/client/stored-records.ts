@@ -1,11 +1,11 @@
 import type { Value, ValueObject } from '@millrace/records';
 import type { Context } from '../../context.ts';
 import { folded, type Rules, withoutInternal } from '../../units/rules.ts';
-import { isStorable } from '../lookup/spellings.ts';
 import type { ConnectionConfig } from '../settings.ts';
 import { Connection } from './connection.ts';
 import { copiesOf, KeyFinder } from './key-finder.ts';
 import { isKeyValue, keyId } from './keys.ts';
+import { isStorable } from './spellings.ts';
 
 /** Reads whole records by key. Several documents with one key give one record. */
 export class StoredRecords {
@@ -18,7 +18,7 @@ export class StoredRecords {
     context: Context,
   ) {
     this.connection = new Connection(config, context);
-    this.finder = new KeyFinder(this.connection, rules.key, { everyCopy: true });
+    this.finder = new KeyFinder(this.connection, rules.key, { everyCopy: true, anySpelling: true });
   }
 
   /** For each key in its place. One that is no single value, such as an operator, finds nothing. */

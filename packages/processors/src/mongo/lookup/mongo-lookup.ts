@@ -6,11 +6,11 @@ import type { StoredDocument } from '../bson/index.ts';
 import { Connection } from '../client/connection.ts';
 import { type Found, KeyFinder } from '../client/key-finder.ts';
 import { combinations, type Key, type KeyId, keyId } from '../client/keys.ts';
+import { spellings } from '../client/spellings.ts';
 import type { LookupConfig } from '../mongo-lookup-service.ts';
 import { isPlainName, UNQUERYABLE } from '../settings.ts';
 import { AnswerCache } from './answer-cache.ts';
 import { SmallTable, type TableReader } from './small-table.ts';
-import { spellings } from './spellings.ts';
 
 function storedPathOf(field: string): FieldPath {
   let reason = UNQUERYABLE;

@@ -1,7 +1,8 @@
-import { decodeValue, type FieldPath, getIn, quote, stringify, type Value, type ValueObject } from '@millrace/records';
+import { decodeValue, type FieldPath, getIn, quote, stringify, type Value } from '@millrace/records';
 import type { Document } from 'mongodb';
 import { Fault } from '../../fault.ts';
-import { toBson } from '../bson/index.ts';
+import { StoredDocument, toBson } from '../bson/index.ts';
+import { neededIn } from '../client/projection.ts';
 import type { QueryConfig } from '../mongo-query.ts';
 
 /** An order in which each document has a place of its own: by `_id`, or by a growing field and then `_id`. */
@@ -22,17 +23,25 @@ export class Order {
   }
 
   /** A document's place, as JSON text. */
-  placeOf(document: ValueObject): string {
-    const place = this.paths.map((path) => getIn(document, path) ?? null);
+  placeOf(bytes: Buffer): string {
+    const document = neededIn(new StoredDocument(bytes));
+    const place = this.paths.map((path) => getIn(document.get(path[0]), path, 1) ?? null);
     if (!place.some(Array.isArray)) return stringify(place);
     const message = `${this.field} is a list in the document with _id ${quote(place.at(-1))}, so it cannot tell what is new. Choose a field with one value.`;
     throw new Fault('only_new_by_list', message);
   }
 
-  /** Matches what comes no later than a place in an order by `_id` alone. */
+  /** Matches what comes no later than a place. */
   upTo(place: string): Document {
     const [id = null] = decodeValue(place) as Value[];
+    // The first part lets the server end its walk through the index.
+    if (this.field) return { $expr: { $lte: [`$${this.field}`, { $literal: toBson(id) }] }, $nor: [this.after(place)] };
     return { $expr: { [this.direction > 0 ? '$lte' : '$gte']: ['$_id', { $literal: toBson(id) }] } };
+  }
+
+  /** Matches the documents that had these places. */
+  at(places: string[]): Document {
+    return { _id: { $in: places.map((place) => toBson((decodeValue(place) as Value[]).at(-1) ?? null)) } };
   }
 
   /** The stages that find the last document, if the order is by `_id` alone. */

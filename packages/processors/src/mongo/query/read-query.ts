@@ -9,10 +9,12 @@ import { fromBson, toBson } from '../bson/index.ts';
 import { Connection } from '../client/connection.ts';
 import { isGiven, projectionStages, takeNeeded } from '../client/projection.ts';
 import type { QueryConfig } from '../mongo-query.ts';
+import { LookBack, type Window } from './look-back.ts';
 import { Order } from './order.ts';
 
 const CHUNK_RECORDS = 1000;
 const CHUNK_BYTES = 1_000_000;
+const OPTIONS = { raw: true, batchSize: CHUNK_RECORDS, allowDiskUse: true };
 
 type Position = {
   /** The collection and the order that `place` belongs to. */
@@ -23,11 +25,17 @@ type Position = {
   count: number;
   /** The place at which the collection ended when the run began. */
   end?: string;
+  /** With `onlyNewBy`: what was read shortly before `place`. */
+  window?: Window;
 };
 
 const bson = (json: JsonObject): Document => toBson(toValue(json)) as Document;
 
-function stagesOf(config: QueryConfig, order: Order | undefined, { place, count, end }: Position): Document[] {
+function stagesOf(
+  config: Pick<QueryConfig, 'filter' | 'pipeline' | 'sort' | 'limit' | 'projection'>,
+  order: Order | undefined,
+  { place, count, end }: Omit<Position, 'source'>,
+): Document[] {
   const { filter, pipeline = [], sort, limit, projection } = config;
   const stages: Document[] = [];
   if (isGiven(filter)) stages.push({ $match: bson(filter) });
@@ -45,7 +53,8 @@ function startOf(source: string, config: QueryConfig, canResume: boolean, contex
   const resumed = context.position as Position | undefined;
   if (!resumed) {
     const previous = context.previousPosition as Position | undefined;
-    return { source, place: config.onlyNewBy && previous?.source === source ? previous.place : null, count: 0 };
+    if (!config.onlyNewBy || previous?.source !== source) return { source, place: null, count: 0 };
+    return { source, place: previous.place, count: 0, ...(previous.window && { window: previous.window }) };
   }
   if (canResume && resumed.source === source) return resumed;
   const reason = canResume
@@ -59,7 +68,55 @@ function startOf(source: string, config: QueryConfig, canResume: boolean, contex
 async function endOf(connection: Connection, order: Order): Promise<Pick<Position, 'end'>> {
   const stages = order.lastDocument;
   const [last] = stages ? await connection.use((it) => it.aggregate<Buffer>(stages, { raw: true }).toArray()) : [];
-  return last ? { end: order.placeOf(fromBson(last)) } : {};
+  return last ? { end: order.placeOf(last) } : {};
+}
+
+/** Documents in groups of a chunk's size. On a sharded collection `_id` may repeat, and no group ends between those. */
+async function* groupsOf(
+  connection: Connection,
+  stages: Document[],
+  order: Order | undefined,
+): AsyncIterable<Buffer[]> {
+  let group: Buffer[] = [];
+  let size = 0;
+  for await (const page of connection.pages((it) => it.aggregate(stages, OPTIONS))) {
+    for (const bytes of page) {
+      const isFull = size >= CHUNK_BYTES || group.length >= CHUNK_RECORDS;
+      if (isFull && !(order && order.placeOf(bytes) === order.placeOf(group.at(-1) as Buffer))) {
+        yield group;
+        [group, size] = [[], 0];
+      }
+      group.push(bytes);
+      size += bytes.length;
+    }
+  }
+  if (group.length > 0) yield group;
+}
+
+/** The documents that sort before `end` but were not there when that was read. Of the others, only places are read. */
+async function* lateGroups(
+  connection: Connection,
+  { filter, projection }: QueryConfig,
+  order: Order,
+  lookBack: LookBack,
+  end: string,
+): AsyncIterable<Buffer[]> {
+  const range = { place: lookBack.window.floor, end, count: 0 };
+  const onlyPlaces = Object.fromEntries(order.paths.map(([name]) => [name, 1]));
+  const stages = [...stagesOf({ filter }, order, range), { $project: onlyPlaces }];
+  const isLate = (bytes: Buffer): boolean => !lookBack.has(order.placeOf(bytes));
+  const taken = new Set<string>();
+  for await (const group of groupsOf(connection, stages, order)) {
+    const places = group.filter(isLate).map((bytes) => order.placeOf(bytes));
+    if (places.length === 0) continue;
+    const whole = [{ $match: order.at(places) }, ...stagesOf({ filter, projection }, order, range)];
+    for await (const found of groupsOf(connection, whole, order)) {
+      // A document may have moved to another place meanwhile, and be met there too.
+      const late = found.filter((bytes) => isLate(bytes) && !taken.has(order.placeOf(bytes)));
+      for (const bytes of late) taken.add(order.placeOf(bytes));
+      if (late.length > 0) yield late;
+    }
+  }
 }
 
 export async function* readQuery(
@@ -78,21 +135,29 @@ export async function* readQuery(
     if (position.count >= (config.limit ?? Infinity)) return;
     if (order && facts.plain && !context.position) position = { ...position, ...(await endOf(connection, order)) };
 
-    const options = { raw: true, batchSize: CHUNK_RECORDS, allowDiskUse: true };
     const start = position;
-    for await (const page of connection.pages((it) => it.aggregate(stagesOf(config, order, start), options))) {
-      let first = 0;
-      let size = 0;
-      for (const [at, bytes] of page.entries()) {
-        size += bytes.length;
-        if (size < CHUNK_BYTES && at < page.length - 1) continue;
-        const place = order?.placeOf(takeNeeded(fromBson(bytes))) ?? null;
-        position = { ...start, place, count: position.count + at + 1 - first };
-        yield { bytes: Buffer.concat(page.slice(first, at + 1)), position };
-        first = at + 1;
-        size = 0;
+    const finished = (context.previousPosition as Position | undefined)?.window;
+    const lookBack = config.onlyNewBy && (await LookBack.load(context.state, config.lookBack, start, finished));
+    const chunkOf = (documents: Buffer[], place: string | null): Chunk => {
+      if (order && place !== null)
+        lookBack?.add(
+          documents.map((bytes) => order.placeOf(bytes)),
+          place,
+        );
+      const count = position.count + documents.length;
+      position = { ...position, place, count, ...(lookBack && { window: lookBack.window }) };
+      return { bytes: Buffer.concat(documents), position };
+    };
+    const left = (): number => (config.limit ?? Infinity) - position.count;
+
+    if (order && lookBack && start.place !== null) {
+      for await (const late of lateGroups(connection, config, order, lookBack, start.place)) {
+        yield chunkOf(late.slice(0, left()), start.place);
+        if (left() === 0) return;
       }
     }
+    for await (const group of groupsOf(connection, stagesOf(config, order, position), order))
+      yield chunkOf(group, order?.placeOf(group.at(-1) as Buffer) ?? null);
     // A run that finds nothing new must still hand its place on to the next.
     if (config.onlyNewBy && position === start) yield { bytes: Buffer.alloc(0), position };
   } finally {

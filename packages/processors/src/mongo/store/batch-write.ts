@@ -1,14 +1,21 @@
-import { quote, RecordError, type Value, type ValueObject } from '@millrace/records';
+import { getIn, quote, RecordError, type Value, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import type { Document } from 'mongodb';
-import { encodeDocument, toDocument } from '../bson/index.ts';
+import { Fault } from '../../fault.ts';
+import { encodeDocument, type StoredDocument, toBson, toDocument } from '../bson/index.ts';
+import type { CollectionFacts } from '../client/collection-facts.ts';
 import type { Connection } from '../client/connection.ts';
 import type { Found, KeyFinder } from '../client/key-finder.ts';
-import { type Key, type KeyId, keyId } from '../client/keys.ts';
+import { isKeyValue, type Key, type KeyId, keyId } from '../client/keys.ts';
+import { matchId } from '../client/spellings.ts';
+import { isPlainName } from '../settings.ts';
 import { changeOf, type Mode, type Outcome, storesAlike } from './change.ts';
+import { idOfKey } from './derived-ids.ts';
 import type { Entry } from './entries.ts';
-import { Replacement, revision } from './revision.ts';
-import { deletion, insertion, type Statement, send, upsertion } from './statements.ts';
+import { type Identity, Replacement, revision } from './revision.ts';
+import { deletion, insertion, insertionIfAbsent, modification, type Statement, send, update } from './statements.ts';
+
+/** How often a batch is read and planned anew while others keep changing its documents. */
+const MOST_TRIES = 8;
 
 export interface Target {
   connection: Connection;
@@ -16,11 +23,11 @@ export interface Target {
   mode: Mode;
   /** An index makes sure that no two documents have the same key. */
   unique: boolean;
-  collation: Document | undefined;
+  facts: CollectionFacts;
 }
 
-/** `blind` inserts without reading first. After a duplicate key, an entry is read and tried once more, as `last`. */
-export type Attempt = 'blind' | 'read' | 'last';
+/** `blind` inserts without reading first. */
+export type Attempt = 'blind' | 'read';
 
 interface Plan {
   entry: Entry;
@@ -47,6 +54,8 @@ export class BatchWrite {
   };
   /** Some of the keys were stored already. */
   metStored = false;
+  /** Those that were refused as duplicates once. Another writer may have been quicker, so they get one more try. */
+  private readonly clashed = new Set<Entry>();
 
   constructor(
     protected readonly target: Target,
@@ -54,25 +63,25 @@ export class BatchWrite {
   ) {}
 
   async write(entries: Entry[], attempt: Attempt): Promise<void> {
-    const { finder, collation } = this.target;
-    const keys = entries.map(({ key }) => key);
-    const found = attempt === 'blind' ? undefined : await finder.find(keys, collation);
-    const plans = entries.map(this.plan.bind(this, found));
-    const statements = plans.map(({ statement }) => statement).filter((statement) => statement !== undefined);
-    const { refusals, doubtful } = await this.send(statements);
-    // Some document was deleted after it was read. Writing the whole records again brings it back, and harms no other.
-    const unsure = plans.filter(({ statement }) => statement && doubtful.has(statement) && !refusals.has(statement));
-    for (const plan of unsure) Object.assign(plan, this.planWhole(plan.entry, found?.get(keyId(plan.entry.key))));
-    const repeated = await this.send(unsure.flatMap(({ statement }) => statement ?? []));
-    for (const [statement, refusal] of repeated.refusals) refusals.set(statement, refusal);
-
-    const again: Entry[] = [];
-    for (const { entry, outcomes, statement, refusal = statement && refusals.get(statement) } of plans) {
-      if (!refusal) this.settle(entry, outcomes);
-      else if (refusal.code === 'duplicate_key' && attempt !== 'last') again.push(entry);
-      else await this.narrow(entry, refusal);
+    /** The outcomes of updates that may have landed. Read again, those would seem to be unchanged. */
+    const meant = new Map<Entry, Outcome[]>();
+    for (let left = entries, tries = 1; left.length > 0; tries++) {
+      this.checkTries(tries);
+      const found = attempt === 'blind' && tries === 1 ? undefined : await this.read(left);
+      const plans = left.map(this.plan.bind(this, found));
+      const statements = plans.map(({ statement }) => statement).filter((statement) => statement !== undefined);
+      const { refusals, doubtful } = await this.send(statements);
+      left = [];
+      for (const { entry, outcomes, statement, refusal = statement && refusals.get(statement) } of plans) {
+        if (refusal && this.mayHaveLostRace(entry, refusal)) left.push(entry);
+        else if (refusal) await this.narrow(entry, refusal);
+        else if (!statement || !doubtful.has(statement)) this.settle(entry, meant.get(entry) ?? outcomes);
+        else {
+          if (statement.expects === 'match') meant.set(entry, outcomes);
+          left.push(entry);
+        }
+      }
     }
-    if (again.length > 0) await this.write(again, 'last');
   }
 
   /**
@@ -82,7 +91,7 @@ export class BatchWrite {
   async remove(entries: Entry[], removals: ReadonlySet<number>): Promise<Entry[]> {
     const plans = entries.map(({ key, records }) => {
       const end = records.findLastIndex(({ index }) => removals.has(index)) + 1;
-      return { key, records, end, statement: end > 0 ? deletion(this.filterOf(key)) : undefined };
+      return { key, records, end, statement: end > 0 ? deletion(this.target.finder.filterOf([key])) : undefined };
     });
     const { refusals, deleted } = await this.send(plans.flatMap(({ statement }) => statement ?? []));
     this.counts.deleted = deleted;
@@ -101,13 +110,75 @@ export class BatchWrite {
     });
   }
 
-  protected filterOf(key: Key): ValueObject {
-    return new Map(this.target.finder.fields.map((field, at) => [field, key[at] as Value]));
+  /** An entry whose key is stored in another spelling takes that, so the stored key stays as it is. */
+  protected async read(entries: Entry[], everyCopy?: boolean): Promise<Map<KeyId, Found>> {
+    const { finder, facts } = this.target;
+    const keys = entries.map(({ key }) => key);
+    const found = await finder.find(keys, facts.collation, everyCopy);
+    for (const entry of found.size > 0 ? entries : []) {
+      const id = keyId(entry.key);
+      const match = found.get(id);
+      if (!match || keyId(match.key) === id) continue;
+      for (const record of entry.records) record.respell(finder.paths, match.key);
+      entry.key = match.key;
+      found.set(keyId(match.key), match);
+    }
+    return found;
   }
 
-  /** With no unique index to catch a key that was stored a moment ago, an upsert is the safer write. */
-  private get insertsNew(): boolean {
-    return this.target.unique || this.target.mode === 'insert';
+  protected checkTries(tries: number): void {
+    if (tries <= MOST_TRIES) return;
+    const message = `Other programs keep changing the same documents of ${this.target.connection.namespace}.`;
+    throw new Fault('write_conflict', message, { passing: true });
+  }
+
+  protected mayHaveLostRace(entry: Entry, { code }: RecordError): boolean {
+    return code === 'duplicate_key' && !this.clashed.has(entry) && Boolean(this.clashed.add(entry));
+  }
+
+  /** `_id` alone would not do: it may repeat on another shard, and someone may give the document another key. */
+  protected identityOf(key: Key, stored: StoredDocument): Identity {
+    const { finder, facts } = this.target;
+    const { id } = stored;
+    const identity: Identity = new Map().set('_id', id?.isContainer ? { $eq: id } : (id ?? null));
+    finder.fields.forEach((field, at) => {
+      if (field !== '_id') identity.set(field, toBson(key[at] as Value));
+    });
+    for (const field of facts.shardFields ?? []) {
+      const path = field.split('.');
+      const top = stored.get(path[0] as string);
+      const value = top === undefined ? null : getIn(top, path, 1);
+      const isUsable = !identity.has(field) && path.every(isPlainName) && (value === null || isKeyValue(value));
+      if (isUsable) identity.set(field, toBson(value));
+    }
+    return identity;
+  }
+
+  /**
+   * With no unique index, two runs could both find a key new, and even two upserts could both insert it. So the
+   * document's `_id` is derived from its key. If a document whose key was changed has that `_id`, the server makes one.
+   */
+  protected insertionOf(entry: Entry, given: ValueObject): Statement {
+    const { finder, facts, unique, mode } = this.target;
+    const { fields } = finder;
+    const { key } = entry;
+    const document =
+      unique || given.has('_id') || this.clashed.has(entry)
+        ? given
+        : new Map([
+            [
+              '_id',
+              idOfKey(
+                fields,
+                key.map((part) => matchId([part])),
+              ),
+            ],
+            ...given,
+          ]);
+    // Other programs make other ids, so where it can be had, an upsert still helps against those.
+    if (unique || mode === 'insert' || facts.shardFields || fields.includes('_id'))
+      return insertion(encodeDocument(toDocument(document)));
+    return insertionIfAbsent(new Map(fields.map((field, at) => [field, key[at] as Value])), document);
   }
 
   private plan(read: Map<KeyId, Found> | undefined, entry: Entry): Plan {
@@ -117,7 +188,7 @@ export class BatchWrite {
     const { mode } = this.target;
     const record = entry.records.length === 1 ? entry.records[0] : undefined;
     return orRefused(entry, () => {
-      if (record && !found && this.insertsNew) {
+      if (record && !found && this.target.unique) {
         return { entry, outcomes: ['inserted'], statement: insertion(record.encode()) };
       }
       if (record && found?.stored.id && mode === 'merge') {
@@ -126,27 +197,18 @@ export class BatchWrite {
           .filter(({ under, over }) => !over.isContainer || !storesAlike(under?.value, over.value))
           .map(({ over }) => new Replacement(over));
         if (edits.length === 0) return { entry, outcomes: ['unchanged'] };
-        return { entry, outcomes: ['updated'], statement: revision(found.stored, edits) };
+        return {
+          entry,
+          outcomes: ['updated'],
+          statement: revision(this.identityOf(entry.key, found.stored), found.stored, edits),
+        };
       }
-      return this.planWhole(entry, found);
+      const { outcomes, document } = changeOf(entry, found?.stored.document, mode);
+      if (!document) return { entry, outcomes };
+      if (!found) return { entry, outcomes, statement: this.insertionOf(entry, document) };
+      const q = this.identityOf(entry.key, found.stored);
+      return { entry, outcomes, statement: update({ q, u: modification(toDocument(document), mode) }, 'match') };
     });
-  }
-
-  private planWhole(entry: Entry, found: Found | undefined): Plan {
-    const stored = found?.stored.document;
-    return orRefused(entry, () => {
-      const { outcomes, document } = changeOf(entry, stored, this.target.mode);
-      return { entry, outcomes, statement: document && this.statement(entry, document, stored) };
-    });
-  }
-
-  private statement(entry: Entry, document: ValueObject, stored: ValueObject | undefined): Statement {
-    const { mode, unique } = this.target;
-    if (!stored && this.insertsNew) return insertion(encodeDocument(toDocument(document)));
-    const filter = this.filterOf(entry.key);
-    // Of several documents with the key, the one that was read is the one to change.
-    if (stored && !unique) filter.set('_id', stored.get('_id') as Value);
-    return upsertion(filter, document, mode);
   }
 
   protected settle({ key, records }: Entry, outcomes: Outcome[]): void {
@@ -172,7 +234,7 @@ export class BatchWrite {
     return `${connection.namespace} has a different document with ${named}. Set the mode to merge or replace to change it.`;
   }
 
-  private warnOfDuplicates(): void {
+  protected warnOfDuplicates(): void {
     const { connection, finder } = this.target;
     const message = `${connection.namespace} has several documents with the same ${finder.fields.join(', ')}. Only the one with the lowest _id is updated.`;
     connection.warnOnce('key_not_unique', message);

@@ -38,7 +38,7 @@ function holds(document: ValueObject, record: ValueObject, mode: Mode): boolean 
 }
 
 /** The document after the record is written to it. Its `_id`, or lack of one, stays. */
-function applied(document: ValueObject, record: ValueObject, mode: Mode): ValueObject {
+export function applied(document: ValueObject, record: ValueObject, mode: Mode): ValueObject {
   const next = new Map(mode === 'merge' ? [...document, ...record] : record);
   const id = document.get('_id');
   if (id === undefined) next.delete('_id');

@@ -1,8 +1,7 @@
 import { RecordError, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import { Fault } from '../../fault.ts';
 import type { Rules } from '../../units/rules.ts';
-import { encodeDocument, type StoredDocument, toDocument } from '../bson/index.ts';
+import type { StoredDocument } from '../bson/index.ts';
 import { copiesOf, type Found } from '../client/key-finder.ts';
 import { type KeyId, keyId } from '../client/keys.ts';
 import { type Attempt, BatchWrite, type Target } from './batch-write.ts';
@@ -10,10 +9,7 @@ import { type Outcome, storesAlike } from './change.ts';
 import type { Entry, Incoming } from './entries.ts';
 import { FieldMerges } from './field-merges.ts';
 import { editOf, type FieldEdit, revision } from './revision.ts';
-import { insertion, insertionIfAbsent, type Statement } from './statements.ts';
-
-/** How often a batch is read and merged anew while others keep changing its documents. */
-const MOST_TRIES = 8;
+import { insertion, type Statement } from './statements.ts';
 
 interface Plan {
   entry: Entry;
@@ -50,7 +46,7 @@ export class DeepWrite extends BatchWrite {
     private readonly rules: Rules,
   ) {
     super(target, batch);
-    this.isCollated = target.collation !== undefined;
+    this.isCollated = target.facts.collation !== undefined;
     this.strays = rules.internal.filter((name) => name !== '_id');
     this.fields = new FieldMerges(rules, this.isCollated);
   }
@@ -59,30 +55,19 @@ export class DeepWrite extends BatchWrite {
     const found = attempt === 'blind' ? undefined : await this.read(entries);
     let plans = entries.map(this.planMerge.bind(this, found));
     for (let tries = 1; plans.length > 0; tries++) {
-      if (tries > MOST_TRIES) {
-        const message = `Other programs keep changing the same documents of ${this.target.connection.namespace}.`;
-        throw new Fault('write_conflict', message, { passing: true });
-      }
-      plans = await this.replan(await this.carryOut(plans, tries > 1));
+      this.checkTries(tries);
+      plans = await this.replan(await this.carryOut(plans));
     }
   }
 
-  private read(entries: Entry[]): Promise<Map<KeyId, Found>> {
-    const { finder, collation } = this.target;
-    return finder.find(
-      entries.map(({ key }) => key),
-      collation,
-    );
-  }
-
   /** Answers with the plans that another writer may have got in the way of. */
-  private async carryOut(plans: Plan[], isRepeat: boolean): Promise<Plan[]> {
+  private async carryOut(plans: Plan[]): Promise<Plan[]> {
     const { refusals, doubtful } = await this.send(plans.flatMap(statementsOf));
     const unsure: Plan[] = [];
     for (const plan of plans) {
       const refusal = plan.refusal ?? plan.statements.map((statement) => refusals.get(statement)).find(Boolean);
       // A key that is still new when it is read again was refused by another unique index.
-      const lostRace = refusal?.code === 'duplicate_key' && plan.copies.length === 0 && !isRepeat;
+      const lostRace = refusal && plan.copies.length === 0 && this.mayHaveLostRace(plan.entry, refusal);
       if (refusal && !lostRace) await this.narrow(plan.entry, refusal);
       else if (lostRace || plan.statements.some((statement) => doubtful.has(statement))) unsure.push(plan);
       else this.settle(plan.entry, plan.outcomes);
@@ -126,10 +111,7 @@ export class DeepWrite extends BatchWrite {
     }
     const start = first.document;
     const { outcomes, changes } = this.mergeInto(start, later);
-    const document = new Map([...start, ...changes]);
-    const statement = this.target.unique
-      ? insertion(encodeDocument(toDocument(document)))
-      : insertionIfAbsent(this.filterOf(entry.key), document);
+    const statement = this.insertionOf(entry, new Map([...start, ...changes]));
     return { entry, outcomes: ['inserted', ...outcomes], statements: [statement], copies: [] };
   }
 
@@ -139,7 +121,8 @@ export class DeepWrite extends BatchWrite {
     if (copies.length === 1) {
       const { outcomes, edits } = this.editsOf(entry, stored);
       const removed = this.strays.filter((name) => stored.has(name));
-      const statements = edits.length + removed.length > 0 ? [revision(stored, edits, removed)] : [];
+      const statements =
+        edits.length + removed.length > 0 ? [revision(this.identityOf(entry.key, stored), stored, edits, removed)] : [];
       return { entry, outcomes: edits.length > 0 ? outcomes : outcomes.fill('unchanged'), statements, copies };
     }
     const plans = copies.map((copy) => this.planUpdate(entry, [copy]));

@@ -1,18 +1,21 @@
-import { createHash } from 'node:crypto';
 import {
   decodeValue,
   type FieldPath,
   formatPath,
+  getIn,
   isObject,
   quote,
   RecordError,
+  setIn,
   type Value,
   type ValueObject,
 } from '@millrace/records';
 import { type Batch, NEWLINE, type StepBatch, type Words, wordsOf } from '@millrace/records/batch';
-import { encodeRecord, toBson } from '../bson/index.ts';
+import { encodeDocument, encodeRecord, toBson, toDocument } from '../bson/index.ts';
 import { isKeyValue, type Key, type KeyId, keyId } from '../client/keys.ts';
+import { matchId } from '../client/spellings.ts';
 import { isPlainName } from '../settings.ts';
+import { ArrivalIds } from './derived-ids.ts';
 
 /** A batch's records with their edits, as bytes. */
 class Lines {
@@ -42,6 +45,7 @@ class Lines {
 /** A record on its way to the collection. Most are never decoded. */
 export class Incoming {
   private decoded: ValueObject | undefined;
+  private isRespelled = false;
 
   constructor(
     /** Its place in the batch. */
@@ -64,8 +68,20 @@ export class Incoming {
     return this.decoded;
   }
 
+  /** Gives its key another spelling. Two texts differ only under a collation, where the record's is kept. */
+  respell(paths: readonly FieldPath[], key: Key): void {
+    for (const [at, path] of paths.entries()) {
+      const [own, wanted] = [getIn(this.document, path), key[at] as Value];
+      if ((typeof own === 'string' && typeof wanted === 'string') || keyId([own as Value]) === keyId([wanted]))
+        continue;
+      this.decoded = setIn(this.document, path, wanted) as ValueObject;
+      this.isRespelled = true;
+    }
+  }
+
   /** Throws a RecordError if MongoDB cannot hold it. */
   encode(): Buffer {
+    if (this.isRespelled) return encodeDocument(toDocument(this.document));
     const { lines, index, derivedId } = this;
     return encodeRecord(lines.json, lines.startOf(index), lines.startOf(index + 1), derivedId && toBson(derivedId));
   }
@@ -79,21 +95,6 @@ export interface Entry {
 
 const LONGEST_KEY = 1_000_000;
 const ID: FieldPath = ['_id'];
-
-/** ObjectIds that are the same when a batch is repeated. Within a batch they ascend, which keeps the index compact. */
-class DerivedIds {
-  private delivery = '';
-  private prefix = '';
-
-  of(deliveryId: string): Value {
-    const dot = deliveryId.lastIndexOf('.');
-    const delivery = deliveryId.slice(0, dot);
-    if (delivery !== this.delivery) this.prefix = createHash('sha256').update(delivery).digest('hex').slice(0, 18);
-    this.delivery = delivery;
-    const row = Number(deliveryId.slice(dot + 1));
-    return new Map([['$oid', this.prefix + row.toString(16).padStart(6, '0')]]);
-  }
-}
 
 function checked(value: Value | undefined, path: FieldPath, isUsable: boolean): Value {
   if (value === undefined || !isUsable || (typeof value === 'string' && value.length > LONGEST_KEY)) {
@@ -118,12 +119,12 @@ function keyPart(value: Value | undefined, path: FieldPath): Value {
 
 class Grouping {
   readonly entries = new Map<KeyId, Entry>();
-  private readonly derivedIds = new DerivedIds();
   private readonly lines: Lines;
 
   constructor(
     private readonly batch: StepBatch,
     private readonly paths: readonly FieldPath[],
+    private readonly derivedIds: ArrivalIds,
   ) {
     this.lines = new Lines(batch);
   }
@@ -143,16 +144,18 @@ class Grouping {
       throw new RecordError('key_missing', `The key "${paths.map(formatPath).join(', ') || '_id'}" is empty.`);
     }
     const record = new Incoming(index, this.lines, derived);
-    const id = keyId(key);
+    // A copy of a collection must keep apart the documents with the `_id`s 1 and "1".
+    const id = paths.length > 0 ? matchId(key) : keyId(key);
     const entry = entries.get(id);
+    if (entry && keyId(entry.key) !== keyId(key)) record.respell(paths, entry.key);
     if (entry) entry.records.push(record);
     else entries.set(id, { key, records: [record] });
   }
 }
 
 /** Groups the records by key, and fails those that have none. With no paths, the key is `_id`. */
-export function entriesOf(batch: StepBatch, paths: readonly FieldPath[]): Map<KeyId, Entry> {
-  const grouping = new Grouping(batch, paths);
+export function entriesOf(batch: StepBatch, paths: readonly FieldPath[], ids = new ArrivalIds()): Map<KeyId, Entry> {
+  const grouping = new Grouping(batch, paths, ids);
   batch.each(grouping.add.bind(grouping));
   return grouping.entries;
 }

@@ -2,7 +2,7 @@ import type { FieldPath } from '@millrace/records';
 import { type Batch, StepBatch } from '@millrace/records/batch';
 import { applyTypes } from '../../shared/field-types.ts';
 import { overwrites } from '../../shared/store-settings.ts';
-import { matchKey } from '../../shared/value-key.ts';
+import { matchKey, valueKey } from '../../shared/value-key.ts';
 import { rulesOf } from '../../units/rules.ts';
 import type { StoreConfig } from '../mongo-store.ts';
 
@@ -29,6 +29,6 @@ export function recordKeys(given: Batch, config: StoreConfig): (string | undefin
   const place = `${config.database ?? ''}.${config.collection}:`;
   return batch.rows.map((_, index) => {
     const key = rules.keyOf(batch, index);
-    return key && place + key.map(matchKey).join();
+    return key && place + key.map(isKeyed ? matchKey : valueKey).join();
   });
 }

@@ -1,4 +1,4 @@
-import { isObject, type Value } from '@millrace/records';
+import { isObject, RecordError, type Value } from '@millrace/records';
 import type { Document } from 'mongodb';
 import { Field, type StoredDocument, toBson, toDocument, toField } from '../bson/index.ts';
 import { isPlainName } from '../settings.ts';
@@ -93,26 +93,57 @@ export function editOf(name: string, old: Value | undefined, value: Value, isCol
   return edit;
 }
 
-function withOperators(id: unknown, edits: FieldEdit[], removed: string[]): Document {
-  let conditions: Map<string, unknown> | undefined;
+/** Matches one document, as long as it has the key that it was read by. */
+export type Identity = Map<string, unknown>;
+
+function withOperators(q: Identity, edits: FieldEdit[], removed: string[]): Document {
   const u: Record<string, Map<string, unknown>> = {};
   for (const { name, operator, operand, condition } of edits) {
     u[operator] = (u[operator] ?? new Map()).set(name, operand);
-    if (condition) conditions = (conditions ?? new Map().set('_id', id)).set(name, condition);
+    if (condition && q.has(name))
+      q.set('$and', [...((q.get('$and') as Document[]) ?? []), new Map([[name, condition]])]);
+    else if (condition) q.set(name, condition);
   }
   if (removed.length > 0) u.$unset = new Map(removed.map((name) => [name, 1]));
-  return { q: conditions ?? { _id: id }, u };
+  return { q, u };
 }
 
-/**
- * Changes a document that was just read, unless that would undo what someone has added to it since. The server finds
- * a bare `_id` in half the time of any filter.
- */
-export function revision(stored: StoredDocument, edits: FieldEdit[], removed: string[] = []): Statement {
-  const { id } = stored;
-  const _id = id?.isContainer ? { $eq: id } : (id ?? null);
-  if (edits.every(({ name }) => isPlainName(name))) return update(withOperators(_id, edits, removed), 'match');
-  const q = { _id, $expr: { $eq: ['$$ROOT', { $literal: toDocument(stored.document) }] } };
+function withPipeline(q: Identity, edits: FieldEdit[], removed: string[]): Document {
   const changes = modification(toDocument(new Map(edits.map(({ name, value }) => [name, value]))), 'merge');
-  return update({ q, u: [...(changes as Document[]), ...removed.map((name) => ({ $unset: name }))] }, 'match');
+  return { q, u: [...(changes as Document[]), ...removed.map((name) => ({ $unset: name }))] };
+}
+
+/** Sets only the members that differ, at any depth, and with no condition. */
+function narrowed(name: string, old: Value | undefined, value: Value): FieldEdit[] {
+  if (storesAlike(old, value)) return [];
+  if (!isObject(old) || !isObject(value) || ![...value.keys()].every(isPlainName))
+    return [{ name, value, operator: '$set', operand: toBson(value), condition: undefined }];
+  return [...value].flatMap(([member, item]) => narrowed(`${name}.${member}`, old.get(member), item));
+}
+
+/** Changes a document that was just read, unless that would undo what someone has added to it since. */
+export function revision(
+  identity: Identity,
+  stored: StoredDocument,
+  edits: FieldEdit[],
+  removed: string[] = [],
+): Statement {
+  const isPlain = edits.every(({ name }) => isPlainName(name));
+  const onlyIf = (a: unknown, b: unknown): Identity => new Map(identity).set('$expr', { $eq: [a, b] });
+  try {
+    if (!isPlain) {
+      return update(withPipeline(onlyIf('$$ROOT', { $literal: toDocument(stored.document) }), edits, removed), 'match');
+    }
+    const hasConditions = edits.some(({ condition }) => condition);
+    return update(withOperators(hasConditions ? new Map(identity) : identity, edits, removed), 'match');
+  } catch (error) {
+    if (!(error instanceof RecordError && error.code === 'document_too_large')) throw error;
+  }
+  // The old values do not fit in one statement with the new. The document's size shows additions just as well.
+  const q = onlyIf({ $bsonSize: '$$ROOT' }, stored.size);
+  if (!isPlain) return update(withPipeline(q, edits, removed), 'match');
+  const small = edits.flatMap((edit) =>
+    edit.condition ? narrowed(edit.name, stored.get(edit.name), edit.value) : edit,
+  );
+  return update(withOperators(q, small, removed), 'match');
 }

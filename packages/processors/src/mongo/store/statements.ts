@@ -1,5 +1,5 @@
 import { RecordError, stringify, toValue, type ValueObject } from '@millrace/records';
-import { BSON, type Db, type Document, MongoServerError } from 'mongodb';
+import { BSON, type ClientSession, type Db, type Document, MongoServerError, MongoWriteConcernError } from 'mongodb';
 // Not part of the driver's public API, but how its own bulk writes send documents that are BSON already.
 import { DocumentSequence } from 'mongodb/lib/cmap/commands.js';
 import { checkLease, leaseEnded } from '../../shared/lease.ts';
@@ -12,6 +12,11 @@ import { cameTooLate, untilLeaseEnds } from './deadline.ts';
 
 /** The server takes no more in one command. */
 const MAX_STATEMENTS = 100_000;
+
+/** IllegalOperation and InvalidOptions. */
+const NOT_IN_THIS_COMMAND = new Set([20, 72]);
+
+type Reply = { n: number; writeErrors?: Document[]; upserted?: Document[] };
 
 /** One write in an `insert`, `update` or `delete` command. */
 export interface Statement {
@@ -35,28 +40,17 @@ export function modification(document: Map<string, unknown>, mode: Mode): Docume
   return [{ $replaceWith: { $mergeObjects: [mode === 'merge' ? '$$ROOT' : { _id: '$_id' }, { $literal: document }] } }];
 }
 
-function equalTo(filter: ValueObject): Document {
-  return new Map(Array.from(toDocument(filter), ([field, value]) => [field, { $eq: value }]));
+/** It deletes every document that matches, so that repeating it after a crash deletes no further one. */
+export function deletion(filter: Document): Statement {
+  return { command: 'delete', bytes: encodeDocument({ q: filter, limit: 0 }), expects: undefined };
 }
 
-/** It deletes every document with the key, so that repeating it after a crash deletes no further one. */
-export function deletion(filter: ValueObject): Statement {
-  return { command: 'delete', bytes: encodeDocument({ q: equalTo(filter), limit: 0 }), expects: undefined };
-}
-
-/** It inserts if nothing matches, so a document that was deleted since it was read is no obstacle. */
-export function upsertion(filter: ValueObject, document: ValueObject, mode: Mode): Statement {
-  return update({ q: equalTo(filter), u: modification(toDocument(document), mode), upsert: true });
-}
-
-/** Where no unique index would refuse a second document with the key. */
+/** Where no unique index would refuse a second document with the key. The filter must not name `_id`. */
 export function insertionIfAbsent(filter: ValueObject, document: ValueObject): Statement {
-  const fields = toDocument(document);
+  const q = new Map(Array.from(toDocument(filter), ([field, value]) => [field, { $eq: value }]));
   const isNew = { $eq: [{ $type: '$_id' }, 'missing'] };
-  const u = [...fields.keys()].every(isPlainName)
-    ? { $setOnInsert: fields }
-    : [{ $replaceWith: { $cond: [isNew, { $literal: fields }, '$$ROOT'] } }];
-  return update({ q: equalTo(filter), u, upsert: true }, 'insert');
+  const u = [{ $replaceWith: { $cond: [isNew, { $literal: toDocument(document) }, '$$ROOT'] } }];
+  return update({ q, u, upsert: true }, 'insert');
 }
 
 function refusalOf({ code, errmsg, errInfo }: Document): RecordError {
@@ -91,6 +85,48 @@ function sequenceOf(list: string, statements: Statement[]): DocumentSequence {
   return sequence;
 }
 
+function changesShardKey({ code, errmsg }: Document): boolean {
+  return NOT_IN_THIS_COMMAND.has(code) && /shard key/i.test(errmsg);
+}
+
+/** A document may move to another shard, so its shard key changes only by a lone statement in a transaction. */
+async function updateAlone(db: Db, command: Document): Promise<Reply> {
+  const { w, j: journal, wtimeout: wtimeoutMS } = writeConcernOf(db);
+  const options = { writeConcern: { w, journal, wtimeoutMS }, readPreference: 'primary' } as const;
+  const attempt = async (session: ClientSession): Promise<Reply> => {
+    const reply = (await db.command(command, { session })) as Reply;
+    if (reply.writeErrors) await session.abortTransaction();
+    return reply;
+  };
+  try {
+    return await db.client.withSession((session) => session.withTransaction(attempt, options));
+  } catch (error) {
+    // In a transaction, the refusal of a document is the error of the whole command.
+    if (!(error instanceof MongoServerError) || error.errorLabels.length > 0 || error instanceof MongoWriteConcernError)
+      throw error;
+    return { n: 0, writeErrors: [{ code: error.code, errmsg: error.message, errInfo: error.errInfo }] };
+  }
+}
+
+/** Sends one command, and then each of its statements that changes a shard key. */
+async function run(db: Db, connection: Connection, head: Document, list: string, part: Statement[]): Promise<Reply> {
+  const { context } = connection;
+  const commandFor = async (statements: Statement[]): Promise<Document> => {
+    const deadline = head.insert ? {} : await untilLeaseEnds(db, context);
+    checkLease(context);
+    return { ...head, [list]: sequenceOf(list, statements), ordered: false, ...deadline };
+  };
+  const reply = (await db.command({ ...(await commandFor(part)), writeConcern: writeConcernOf(db) })) as Reply;
+  const errors = reply.writeErrors ?? [];
+  reply.writeErrors = errors.filter((error) => !changesShardKey(error));
+  for (const { index } of errors.filter(changesShardKey)) {
+    const { n, writeErrors = [] } = await updateAlone(db, await commandFor(part.slice(index, index + 1)));
+    reply.n += n;
+    reply.writeErrors.push(...writeErrors.map((error) => ({ ...error, index })));
+  }
+  return reply;
+}
+
 /**
  * Sends statements of which no two have the same key, and returns why any were refused. The server does not say
  * which updates matched nothing, so if any did not do what it `expects`, all that may not have are `doubtful`.
@@ -110,20 +146,11 @@ export async function send(
   ] as const) {
     for (const part of commandsOf(statements.filter((statement) => statement.command === command))) {
       await connection.use(async ({ collectionName }, db) => {
-        const { context } = connection;
-        const deadline = command === 'insert' ? {} : await untilLeaseEnds(db, context);
-        checkLease(context);
         const {
           writeErrors = [],
           n,
           upserted = [],
-        } = await db.command({
-          [command]: collectionName,
-          [list]: sequenceOf(list, part),
-          ordered: false,
-          writeConcern: writeConcernOf(db),
-          ...deadline,
-        });
+        } = await run(db, connection, { [command]: collectionName }, list, part);
         if (command === 'delete') deleted += n;
         for (const error of writeErrors) {
           if (cameTooLate(error)) throw leaseEnded();

@@ -1,7 +1,8 @@
 import type { StepBatch } from '@millrace/records/batch';
-import { MongoServerError } from 'mongodb';
-import type { Context } from '../../context.ts';
+import { type Document, MongoServerError } from 'mongodb';
+import { type OwnerContext, REPLAY_ATTRIBUTE } from '../../context.ts';
 import type { Count, OwnedStep } from '../../definition.ts';
+import { Fault } from '../../fault.ts';
 import { applyTypes } from '../../shared/field-types.ts';
 import { removalsIn } from '../../shared/removals.ts';
 import { type Rules, readyToStore, rulesOf } from '../../units/rules.ts';
@@ -9,12 +10,16 @@ import { type CollectionFacts, isUnindexed, isUnique } from '../client/collectio
 import { Connection } from '../client/connection.ts';
 import { isPassingCode } from '../client/faults.ts';
 import { KeyFinder } from '../client/key-finder.ts';
+import { hasOtherSpellings } from '../client/spellings.ts';
 import type { StoreConfig } from '../mongo-store.ts';
-import { BatchWrite } from './batch-write.ts';
+import { BatchWrite, type Target } from './batch-write.ts';
 import { DeepWrite } from './deep-write.ts';
+import { ArrivalIds, insertedBy, unmarkedIdsOf } from './derived-ids.ts';
 import { awaitEarlierWrites } from './earlier-writes.ts';
 import { type Entry, entriesOf, regroup } from './entries.ts';
 import { KeyOrder, type Turn } from './key-order.ts';
+import { deletion, send } from './statements.ts';
+import { TimeSeriesWrite } from './time-series-write.ts';
 
 /** After this many new keys in a row, the next are unlikely to need a read. The unique index catches any that do. */
 const BLIND_FROM = 100;
@@ -28,16 +33,21 @@ export class StoreWriter implements OwnedStep {
   private indexing: { after: CollectionFacts; facts: Promise<CollectionFacts> } | undefined;
   private newKeysInARow = 0;
   private hasAwaitedEarlierWrites = false;
+  private takingBack: Promise<void> | undefined;
 
   constructor(
     private readonly config: StoreConfig,
-    context: Context,
+    private readonly context: OwnerContext,
   ) {
     this.connection = new Connection(config, context, { isWriter: true });
     this.rules = rulesOf(config);
     this.isDeep = config.mode === 'deep' || (config.mode === 'merge' && config.preset !== undefined);
     const { key } = this.rules;
-    this.finder = new KeyFinder(this.connection, key.length > 0 ? key : [['_id']], { everyCopy: this.isDeep });
+    const isKeyed = key.length > 0;
+    this.finder = new KeyFinder(this.connection, isKeyed ? key : [['_id']], {
+      everyCopy: this.isDeep,
+      anySpelling: isKeyed,
+    });
   }
 
   async onBatch(batch: StepBatch, count: Count): Promise<void> {
@@ -45,15 +55,49 @@ export class StoreWriter implements OwnedStep {
     if (this.config.preset) readyToStore(batch, this.rules);
     const { key } = this.rules;
     const removals = removalsIn(batch, { ...this.config, key });
-    const entries = entriesOf(batch, key);
+    // A replayed record is not read again by a run that starts over, and nor are those of an endless source.
+    const isMarked = key.length === 0 && !this.context.isEndless && !batch.attributes.has(REPLAY_ATTRIBUTE);
+    const entries = entriesOf(batch, key, new ArrivalIds(isMarked ? this.context.runStamp : undefined));
     if (entries.size === 0) return;
-    await this.order.run(batch.deliveryId(0), entries, (turn) =>
-      this.write(batch, [...entries.values()], removals, turn, count),
-    );
+    await this.order.run(batch.deliveryId(0), entries, async (turn) => {
+      await this.takeBack();
+      // An earlier version, which marked no ids, may have been interrupted in the middle of this batch.
+      const wasBegun = isMarked && (await this.hasAny(unmarkedIdsOf(batch.deliveryId(0))));
+      await this.write(batch, [...(wasBegun ? entriesOf(batch, key) : entries).values()], removals, turn, count);
+    });
+  }
+
+  onRunEnd(): Promise<void> {
+    return this.takeBack();
   }
 
   close(): Promise<void> {
     return this.connection.close();
+  }
+
+  private hasAny(filter: Document): Promise<boolean> {
+    return this.connection.use(async (it) => (await it.findOne(filter, { projection: { _id: 1 } })) !== null);
+  }
+
+  /** Deletes what the runs that this one starts over had added with no key. Doing so again deletes nothing. */
+  private takeBack(): Promise<void> {
+    const { connection, context } = this;
+    const work = async (): Promise<void> => {
+      for (const { number, stamp } of context.startedOver ?? []) {
+        if (!stamp || !(await this.hasAny(insertedBy(stamp)))) continue;
+        const { deleted, refusals } = await send(connection, [deletion(insertedBy(stamp))]);
+        context.markWritten(connection.resource);
+        const what = `that the unfinished run ${number} had added to ${connection.namespace}`;
+        for (const { message } of refusals.values())
+          throw new Fault('cannot_start_over', `The documents ${what} cannot be deleted. ${message}`);
+        context.inform(`Deleted the ${deleted} documents ${what}.`);
+      }
+    };
+    this.takingBack ??= work().catch((error) => {
+      this.takingBack = undefined;
+      throw error;
+    });
+    return this.takingBack;
   }
 
   private async write(
@@ -77,9 +121,10 @@ export class StoreWriter implements OwnedStep {
         collation,
       ));
 
-    const target = { connection, finder, mode: this.config.mode, unique, collation };
-    const write = this.isDeep ? new DeepWrite(target, batch, this.rules) : new BatchWrite(target, batch);
-    const isBlind = unique && facts.plain && this.newKeysInARow >= BLIND_FROM;
+    const write = this.writeFor({ connection, finder, mode: this.config.mode, unique, facts }, batch);
+    // The index does not catch a key that is stored in another spelling.
+    const isCaught = this.rules.key.length === 0 || !entries.some(({ key }) => key.some(hasOtherSpellings));
+    const isBlind = unique && facts.plain && this.newKeysInARow >= BLIND_FROM && isCaught;
     const grouped = idOf ? regroup(entries, idOf) : entries;
     const rest = removals.size > 0 ? await write.remove(grouped, removals) : grouped;
     if (rest.length > 0) await write.write(rest, isBlind ? 'blind' : 'read');
@@ -94,9 +139,15 @@ export class StoreWriter implements OwnedStep {
     count('stored', write.counts.inserted);
   }
 
+  private writeFor(target: Target, batch: StepBatch): BatchWrite {
+    if (target.facts.isTimeSeries) return new TimeSeriesWrite(target, batch, this.isDeep ? this.rules : undefined);
+    return this.isDeep ? new DeepWrite(target, batch, this.rules) : new BatchWrite(target, batch);
+  }
+
   private async facts(): Promise<CollectionFacts> {
     const facts = await this.connection.facts();
-    if (isUnique(facts, this.finder.fields) || !facts.plain || !facts.indexes) return facts;
+    if (this.rules.key.length === 0 || isUnique(facts, this.finder.fields) || !facts.plain || !facts.indexes)
+      return facts;
     if (this.indexing?.after !== facts) this.indexing = { after: facts, facts: this.index(facts) };
     return this.indexing.facts;
   }
@@ -114,7 +165,7 @@ export class StoreWriter implements OwnedStep {
           await collection.createIndex(new Map(fields.map((field) => [field, 1])), { unique });
           return unique ? 'a unique index' : 'an index';
         } catch (error) {
-          // Without the right, or beside an index of the same name, upserts do the job.
+          // Without the right, or beside an index of the same name, derived ids do the job.
           if (!(error instanceof MongoServerError) || isPassingCode(error.code)) throw error;
         }
       }

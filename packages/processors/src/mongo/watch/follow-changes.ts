@@ -1,5 +1,5 @@
-import { stringify, type Value, type ValueObject } from '@millrace/records';
-import { type ClientSession, type Document, Long, MongoServerError } from 'mongodb';
+import { stringify, type Value } from '@millrace/records';
+import { Binary, type ChangeStream, MongoServerError } from 'mongodb';
 import type { SourceContext } from '../../context.ts';
 import type { Change } from '../../crawl/changes.ts';
 import type { Chunk } from '../../definition.ts';
@@ -23,7 +23,25 @@ const CHANGES = new Map<unknown, Change>([
   ['delete', 'removed'],
 ]);
 
-type Position = { namespace: string; token: string };
+/** The token's `_typeBits`, in base64, tell apart keys that sort alike, such as an Int64 and a Double. */
+type Position = { namespace: string; token: string; typeBits?: string };
+type Token = { _data: string; _typeBits?: Binary };
+
+/** The driver leaves only the items of a list undecoded, so the document is the one item of `raw`. */
+type Event = { _id: Token; operationType: string; raw: [Buffer | null] };
+
+const ENDS = /^(drop|dropDatabase|rename|invalidate)$/;
+const IS_DELETE = { $eq: ['$operationType', 'delete'] };
+/** Nothing else is kept: with its description, the event of a large update could pass the limit on a document's size. */
+const PIPELINE = [{ $project: { operationType: 1, raw: [{ $cond: [IS_DELETE, '$documentKey', '$fullDocument'] }] } }];
+
+function positionOf(namespace: string, { _data, _typeBits }: Token): Position {
+  return { namespace, token: _data, ...(_typeBits && { typeBits: _typeBits.toString('base64') }) };
+}
+
+function tokenOf({ token, typeBits }: Position): Token {
+  return { _data: token, ...(typeBits && { _typeBits: Binary.createFromBase64(typeBits) }) };
+}
 
 function faultOf(error: unknown, namespace: string): unknown {
   const code = error instanceof MongoServerError ? (error.code as number) : 0;
@@ -36,31 +54,36 @@ function faultOf(error: unknown, namespace: string): unknown {
   return new Fault('resume_token_lost', `${message} ${START_OVER}`);
 }
 
-/** Plain commands, since the driver's change stream cannot hand over documents as bytes. */
-async function* batchesAfter(connection: Connection, token: string | undefined): AsyncIterable<[Buffer[], string]> {
-  const session: ClientSession = await connection.use(async (_, db) => db.client.startSession());
-  const options = { session, fieldsAsRaw: { firstBatch: true, nextBatch: true }, promoteLongs: false };
-  const run = (command: (collection: string) => Document): Promise<Document> =>
-    connection.use(({ collectionName }, db) =>
-      db
-        .command(command(collectionName), options)
-        .catch((error) => Promise.reject(faultOf(error, connection.namespace))),
-    );
-  const pipeline = [
-    { $changeStream: { fullDocument: 'updateLookup', ...(token && { resumeAfter: { _data: token } }) } },
-    // With its description, the event of a large update could pass the limit on a document's size.
-    { $project: { updateDescription: 0 } },
-  ];
+/** What the server sends at once, which may be nothing. */
+async function nextEvents(stream: ChangeStream<Event, Event>): Promise<Event[]> {
+  const events: Event[] = [];
+  do {
+    const event = await stream.tryNext();
+    if (event) events.push(event);
+  } while (stream.bufferedCount() > 0);
+  return events;
+}
+
+/** The driver's stream keeps to the server that has its cursor, which matters behind several mongos. */
+async function* batchesAfter(connection: Connection, resumeAfter: Token | undefined): AsyncIterable<[Event[], Token]> {
+  const options = {
+    fullDocument: 'updateLookup',
+    batchSize: BATCH_SIZE,
+    maxAwaitTimeMS: 1000,
+    fieldsAsRaw: { raw: true },
+  };
+  const stream = await connection.use(async (collection) =>
+    collection.watch<Event, Event>(PIPELINE, { ...options, ...(resumeAfter && { resumeAfter }) }),
+  );
   try {
-    let { cursor } = await run((aggregate) => ({ aggregate, pipeline, cursor: { batchSize: BATCH_SIZE } }));
     for (;;) {
-      yield [cursor.firstBatch ?? cursor.nextBatch, cursor.postBatchResumeToken._data];
-      const getMore = Long.fromValue(cursor.id);
-      ({ cursor } = await run((collection) => ({ getMore, collection, batchSize: BATCH_SIZE, maxTimeMS: 1000 })));
+      const events = await connection.use(() =>
+        nextEvents(stream).catch((error) => Promise.reject(faultOf(error, connection.namespace))),
+      );
+      yield [events, stream.resumeToken as Token];
     }
   } finally {
-    // That closes its cursor too.
-    void session.endSession().catch(() => {});
+    void stream.close().catch(() => {});
   }
 }
 
@@ -69,28 +92,24 @@ function chunkOf(changes: [Change, Value][], position: Position | null): Chunk {
   return { bytes, detail: changes.map(([change]) => change), position };
 }
 
-function changeOf(event: ValueObject): [Change, Value][] {
-  const change = CHANGES.get(event.get('operationType'));
-  const record = event.get(change === 'removed' ? 'documentKey' : 'fullDocument');
+function changeOf({ operationType, raw: [record] }: Event): [Change, Value][] {
+  const change = CHANGES.get(operationType);
   // An updated document that has been deleted since has no content, and its removal follows.
-  return change && record ? [[change, record]] : [];
+  return change && record ? [[change, fromBson(record)]] : [];
 }
 
 async function* follow(connection: Connection, context: SourceContext): AsyncIterable<Chunk> {
   connection.warnIfMissing(await connection.facts());
   const { namespace } = connection;
   const known = context.position as Position | undefined;
-  const resumed = known?.namespace === namespace ? known.token : undefined;
+  const resumed = known?.namespace === namespace ? tokenOf(known) : undefined;
   let notedAt = Number.NEGATIVE_INFINITY;
-  for await (const [batch, token] of batchesAfter(connection, resumed)) {
+  for await (const [events, token] of batchesAfter(connection, resumed)) {
     if (!resumed && notedAt < 0) context.inform(`Following the changes to ${namespace} from now on.`);
-    const events = batch.map((bytes) => fromBson(bytes));
-    const end = events.findIndex((event) =>
-      /^(drop|dropDatabase|rename|invalidate)$/.test(`${event.get('operationType')}`),
-    );
+    const end = events.findIndex(({ operationType }) => ENDS.test(operationType));
     if (end >= 0) {
-      const last = (events[end - 1]?.get('_id') as ValueObject | undefined)?.get('_data') as string | undefined;
-      if (last) yield chunkOf(events.slice(0, end).flatMap(changeOf), { namespace, token: last });
+      const last = events[end - 1]?._id;
+      if (last) yield chunkOf(events.slice(0, end).flatMap(changeOf), positionOf(namespace, last));
       throw new Fault(
         'collection_dropped',
         `${namespace} was dropped or renamed. No removal is reported for its documents. ${START_OVER}`,
@@ -98,7 +117,7 @@ async function* follow(connection: Connection, context: SourceContext): AsyncIte
     }
     if (events.length === 0 && performance.now() - notedAt < NOTE_PLACE_MS) continue;
     notedAt = performance.now();
-    yield chunkOf(events.flatMap(changeOf), { namespace, token });
+    yield chunkOf(events.flatMap(changeOf), positionOf(namespace, token));
   }
 }
 

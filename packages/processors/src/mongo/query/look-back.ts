@@ -1,0 +1,123 @@
+import { hash } from 'node:crypto';
+import { dateMilliseconds, decodeValue, numberText, type Value } from '@millrace/records';
+import type { State } from '../../context.ts';
+import { valueKey } from '../../shared/value-key.ts';
+
+/** A field that tells no time, such as a counter, is looked back on by this many documents. */
+const LEAST_DOCUMENTS = 10_000;
+const DIGEST_BYTES = 8;
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(:\d\d)?)/;
+const PREFIX = 'read:';
+
+/** Each document that was emitted with a place after `floor` is in one of the pages `from` up to `to`. */
+export type Window = { floor: string | null; from: number; to: number };
+
+/** The digests of one chunk's places in base64, and the latest place that had been read by then. */
+type Page = { digests: string; high: string };
+type Summary = { count: number; high: string };
+
+const digestOf = (place: string): Buffer => hash('sha1', place, 'buffer').subarray(0, DIGEST_BYTES);
+const valueAt = (place: string): Value => (decodeValue(place) as [Value])[0];
+
+/** In milliseconds, if a value tells a time. Only differences count, so a text's zone does not. */
+function timeOf(value: Value): number | undefined {
+  if (typeof value === 'string') {
+    const [, day, clock] = ISO_TIME.exec(value) ?? [];
+    return (day && dateMilliseconds(`${day}T${clock}Z`)) || undefined;
+  }
+  const id = value instanceof Map ? value.get('$oid') : undefined;
+  if (typeof id === 'string') return Number.parseInt(id.slice(0, 8), 16) * 1000;
+  const number = Number(numberText(value));
+  if (number >= 1e9 && number < 1e13) return number < 1e10 ? number * 1000 : number;
+  return value instanceof Map ? dateMilliseconds(value.get('$date')) : undefined;
+}
+
+/**
+ * Remembers the places of the documents that were read last. A run looks among those places again, and so finds a
+ * document that was written late with an earlier or equal value. The position names the pages that count, so a run
+ * that is started over forgets what the unfinished one read.
+ */
+export class LookBack {
+  private readonly pages: Summary[] = [];
+  private count = 0;
+  /** Sorted. */
+  private known = new BigUint64Array(0);
+
+  private constructor(
+    private readonly state: State,
+    private readonly span: number,
+    public window: Window,
+    /** Earlier pages are those of the last finished run, which a run that starts over needs again. */
+    private readonly firstOwn: number,
+  ) {}
+
+  /** `place` is how far it has read. With no window, or one whose pages are gone, nothing before that is looked at. */
+  static async load(
+    state: State,
+    span: number,
+    { place, window }: { place: string | null; window?: Window | undefined },
+    finished: Window = { floor: null, from: 0, to: 0 },
+  ): Promise<LookBack> {
+    const has = (it: Window | undefined, number: number): boolean =>
+      it !== undefined && number >= it.from && number < it.to;
+    const pages: Page[] = [];
+    for await (const [key, page] of state.entries(PREFIX)) {
+      const number = Number(key.slice(PREFIX.length));
+      if (window && has(window, number)) pages[number - window.from] = page as Page;
+      else if (!has(finished, number)) state.delete(key);
+    }
+    const next = Math.max(finished.to, window?.to ?? 0);
+    if (!window || pages.filter(Boolean).length < window.to - window.from)
+      return new LookBack(state, span, { floor: place, from: next, to: next }, finished.to);
+    const lookBack = new LookBack(state, span, window, finished.to);
+    const digests = pages.map((page) => Buffer.from(page.digests, 'base64'));
+    for (const [at, { high }] of pages.entries()) lookBack.list((digests[at] as Buffer).length / DIGEST_BYTES, high);
+    lookBack.known = new BigUint64Array(Uint8Array.from(Buffer.concat(digests)).buffer).sort();
+    return lookBack;
+  }
+
+  /** Whether it was emitted before this reading began. */
+  has(place: string): boolean {
+    const { known } = this;
+    const wanted = new BigUint64Array(Uint8Array.from(digestOf(place)).buffer)[0] as bigint;
+    let [low, high] = [0, known.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((known[middle] as bigint) < wanted) low = middle + 1;
+      else high = middle;
+    }
+    return known[low] === wanted;
+  }
+
+  /** Remembers a chunk's places, and forgets what lies far enough behind `high`. */
+  add(places: string[], high: string): void {
+    let { floor, from, to } = this.window;
+    this.state.set(PREFIX + to++, { digests: Buffer.concat(places.map(digestOf)).toString('base64'), high });
+    this.list(places.length, high);
+    for (let [oldest] = this.pages; oldest && this.isPast(oldest, valueAt(high)); [oldest] = this.pages) {
+      this.pages.shift();
+      this.count -= oldest.count;
+      floor = oldest.high;
+      if (from >= this.firstOwn) this.state.delete(PREFIX + from);
+      from++;
+    }
+    this.window = { floor, from, to };
+  }
+
+  private list(count: number, high: string): void {
+    this.pages.push({ count, high });
+    this.count += count;
+  }
+
+  private isPast({ count, high }: Summary, latest: Value): boolean {
+    const value = valueAt(high);
+    if (valueKey(value) === valueKey(latest)) return false;
+    const [then, now] = [timeOf(value), timeOf(latest)];
+    const areManyLater = this.count - count >= LEAST_DOCUMENTS;
+    if (then === undefined || now === undefined) return areManyLater;
+    // A document that is dated in the future must not hide all that come until then.
+    const isOld = then < Math.min(now, Date.now()) - this.span;
+    // A large number may be a counter after all.
+    return isOld && (numberText(value) === undefined || areManyLater);
+  }
+}
