@@ -92,6 +92,8 @@ interface Declaration<Config> extends Described<Config> {
     config: Config,
     context: Pick<Context, 'resolvePath'>,
   ): { setting: string; advice: string; keeping?: string } | undefined;
+  /** If it writes dates without their zone: the setting for that, which while unset is the zone that they were read in. */
+  zoneSetting?(config: Config): string | undefined;
   /** Whether this file is one that it writes, whole or unfinished. The flow's sources leave those out of a folder. */
   writesFile?(config: Config, context: Pick<Context, 'resolvePath'>, file: string): boolean;
   /**
