@@ -3,7 +3,7 @@ import './commands.css';
 import { Search } from 'lucide-react';
 import { Dialog } from 'radix-ui';
 import { type CSSProperties, type ReactElement, type ReactNode, useState } from 'react';
-import { stayOpenOnDoubleClick, useActiveOption, useReturnFocus } from '../ui/index.ts';
+import { useActiveOption, useReturnFocus } from '../ui/index.ts';
 import { bestMatches, type Searchable } from './matching.ts';
 
 const MOST_IN_A_SECTION = 50;
@@ -61,7 +61,6 @@ export function SearchList({ label, placeholder, sections, at, onClose }: Search
           style={at}
           aria-describedby={undefined}
           onCloseAutoFocus={returnFocus}
-          onPointerDownOutside={stayOpenOnDoubleClick}
         >
           <Dialog.Title className="visually-hidden">{label}</Dialog.Title>
           <div className="search-list-input row">

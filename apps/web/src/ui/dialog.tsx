@@ -2,7 +2,6 @@ import { X } from 'lucide-react';
 import { Dialog as Radix } from 'radix-ui';
 import type { ReactElement, ReactNode } from 'react';
 import { Button } from './button.tsx';
-import { stayOpenOnDoubleClick } from './double-click.ts';
 import { useReturnFocus } from './return-focus.ts';
 
 interface DialogProps {
@@ -25,7 +24,6 @@ export function Dialog({ title, description, size = 'small', footer, onClose, ch
           className={`floating dialog ${size}`}
           {...(!description && { 'aria-describedby': undefined })}
           onCloseAutoFocus={returnFocus}
-          onPointerDownOutside={stayOpenOnDoubleClick}
           onOpenAutoFocus={(event) => {
             event.preventDefault();
             const dialog = event.target as HTMLElement;

@@ -6,11 +6,11 @@ const DOUBLE_CLICK = { ms: 500, pixels: 5 };
 /** The latest click, if it was on something that acts. */
 let acted: MouseEvent | undefined;
 
-/** For a dialog's `onPointerDownOutside`. That event does not say that it is of a double click, so this goes by time and place. */
-export function stayOpenOnDoubleClick(event: CustomEvent<{ originalEvent: PointerEvent }>): void {
-  const { timeStamp, clientX, clientY } = event.detail.originalEvent;
-  if (!acted || timeStamp - acted.timeStamp > DOUBLE_CLICK.ms) return;
-  if (Math.hypot(clientX - acted.clientX, clientY - acted.clientY) <= DOUBLE_CLICK.pixels) event.preventDefault();
+/** It would close a dialog that the first click opened. It does not say that it is the second, so this goes by time and place. */
+function onPointerDown(event: PointerEvent): void {
+  if (!acted || event.timeStamp - acted.timeStamp > DOUBLE_CLICK.ms) return;
+  const distance = Math.hypot(event.clientX - acted.clientX, event.clientY - acted.clientY);
+  if (distance <= DOUBLE_CLICK.pixels) event.stopPropagation();
 }
 
 function swallow(event: Event): void {
@@ -38,5 +38,6 @@ function onKey(event: KeyboardEvent): void {
  */
 export function actOncePerGesture(): void {
   for (const type of ['mousedown', 'mouseup', 'click', 'dblclick'] as const) addEventListener(type, onMouse, true);
+  addEventListener('pointerdown', onPointerDown, true);
   addEventListener('keydown', onKey, true);
 }
