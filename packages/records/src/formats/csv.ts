@@ -1,3 +1,4 @@
+import { withoutTotals } from './csv/last-row.ts';
 import { cutRows, decodeRows, rowsPerPiece } from './csv/read.ts';
 import { cutTop, type Table } from './csv/table.ts';
 import { type CsvLayout, CsvWriter } from './csv/write.ts';
@@ -11,8 +12,11 @@ function delimited(usual: string): Format<CsvLayout> {
       cutPieces<Table>(
         source,
         from,
-        (window) =>
-          window.state ? cutRows(window, window.state, rowsPerPiece(window.state)) : cutTop(window, options, usual),
+        (window) => {
+          if (!window.state) return cutTop(window, options, usual);
+          const cut = cutRows(window, window.state, rowsPerPiece(window.state));
+          return options.keepTotals ? cut : withoutTotals(cut, window);
+        },
         (table) => table && skipLine,
       ),
     decode: (piece, options) => decodeRows(piece as Piece<Table>, options),
@@ -21,7 +25,8 @@ function delimited(usual: string): Format<CsvLayout> {
     adopt: (head, options) => new CsvWriter(options, usual).adopt(head),
     rewriting: {
       isNeeded: ({ columns, inHeader }) => columns.length > inHeader,
-      rewrite: (source, layout, options) => new CsvWriter(options, usual).widened(source, layout),
+      rewrite: (source, layout, options, isHeadless) =>
+        new CsvWriter(options, usual).refitted(source, layout, isHeadless),
       layoutAfter: ({ columns }) => ({ columns, inHeader: columns.length }),
     },
   };

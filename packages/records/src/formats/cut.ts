@@ -17,6 +17,8 @@ export interface Window<State> {
   /** No more bytes fit: if the first record does not end here, it is too large. */
   isFull: boolean;
   isIdle: boolean;
+  /** These are all the bytes of a growing file so far. */
+  isPaused: boolean;
 }
 
 export interface Cut<State> {
@@ -26,7 +28,7 @@ export interface Cut<State> {
   state: State;
   /** Absent if the bytes hold nothing to decode, as with a header. */
   detail?: unknown;
-  warning?: Warning;
+  warning?: Warning | Warning[];
 }
 
 /** Takes whole records from the start of the window, or asks for more bytes by giving undefined. */
@@ -122,7 +124,7 @@ export async function* cutPieces<State extends Json>(
   const input = new ReadBuffer(source);
   let { offset, line } = from;
   let state = from.state as State | undefined;
-  let warning: Warning | undefined;
+  const warnings: Warning[] = [];
 
   while (offset === 0 && input.bytes.length < BOM.length && !input.isLast) await input.fill();
   if (offset === 0) refuseOtherContent(input.bytes);
@@ -132,11 +134,13 @@ export async function* cutPieces<State extends Json>(
   }
 
   for (;;) {
-    const { bytes, isLast } = input;
+    const { bytes } = input;
+    const isPaused = input.isLast && source.isGrowing === true;
+    const isLast = input.isLast && !isPaused;
     const isFull = bytes.length > MAX_RECORD_BYTES;
-    const cut = cutter({ bytes, line, state, isLast, isFull, isIdle: source.isIdle ?? false });
+    const cut = cutter({ bytes, line, state, isLast, isFull, isIdle: isPaused || (source.isIdle ?? false), isPaused });
     if (!cut) {
-      if (isLast) return;
+      if (isLast || (isPaused && !isFull)) return;
       if (isFull) {
         const skipper = skipperFor?.(state);
         if (!skipper)
@@ -154,12 +158,12 @@ export async function* cutPieces<State extends Json>(
       continue;
     }
     const next = { offset: offset + cut.length, line: line + cut.lines, state: cut.state };
-    warning ??= cut.warning;
+    warnings.push(...[cut.warning ?? []].flat());
     if (cut.detail === undefined) input.skip(cut.length);
-    else {
-      yield { bytes: input.take(cut.length), line, detail: cut.detail, next, warning };
-      warning = undefined;
-    }
+    else yield { bytes: input.take(cut.length), line, detail: cut.detail, next, warning: warnings.shift() };
+    // A piece has room for one.
+    while (cut.detail !== undefined && warnings.length > 0)
+      yield { bytes: Buffer.alloc(0), line: next.line, detail: cut.detail, next, warning: warnings.shift() };
     ({ offset, line, state } = next);
   }
 }

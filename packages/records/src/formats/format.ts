@@ -29,6 +29,8 @@ export interface ByteSource {
   isIdle?: boolean;
   /** The last read is known to have reached the end. */
   isEnded?: boolean;
+  /** More may be added later, so reading ends before a record that is not known to be whole. */
+  isGrowing?: boolean | undefined;
   /** A format that needs one of these two holds a source that lacks it in memory. */
   whole?: RandomAccess;
   fromStart?(): AsyncIterable<Uint8Array>;
@@ -53,7 +55,11 @@ export interface ReadOptions extends RdfOptions {
   headerLine?: number;
   /** Default true. */
   quotes?: boolean;
+  /** In CSV, what makes the next character an ordinary one. */
+  escape?: string;
   trim?: boolean;
+  /** A table's last row is a record even if it only adds up the others. */
+  keepTotals?: boolean;
   encoding?: string;
   recordsPath?: FieldPath;
   recordElement?: string;
@@ -73,6 +79,8 @@ export interface WriteOptions extends RdfOptions {
   rootElement?: string;
   recordElement?: string;
   sheet?: string;
+  /** The zone in which a workbook shows dates. Default UTC. */
+  timeZone?: string;
 }
 
 /** A place between two records. `state` is whatever else the format must know to go on from there. */
@@ -154,7 +162,8 @@ export interface Format<Layout extends Json = Json> {
   /** For formats in which a late record can change how the file must start, or that are made at the end. */
   rewriting?: {
     isNeeded(layout: Layout): boolean;
-    rewrite(source: ByteSource, layout: Layout, options: WriteOptions): AsyncIterable<Uint8Array>;
+    /** Where the format can be appended to, it also takes rows without the header, or a layout that the file once had. */
+    rewrite(source: ByteSource, layout: Layout, options: WriteOptions, isHeadless?: boolean): AsyncIterable<Uint8Array>;
     layoutAfter?(layout: Layout): Layout;
   };
 }

@@ -37,8 +37,8 @@ export function gzipped(format: Format): Format {
     lineEnd: gzipSync('\n'),
     rewriting: rewriting && {
       ...rewriting,
-      rewrite(source, layout, options) {
-        const plain = rewriting.rewrite(new StreamSource(gunzip(chunksOf(source))), layout, options);
+      rewrite(source, layout, options, isHeadless) {
+        const plain = rewriting.rewrite(new StreamSource(gunzip(chunksOf(source))), layout, options, isHeadless);
         return pipeline(Readable.from(plain, { objectMode: false }), createGzip({ chunkSize }), () => {});
       },
     },

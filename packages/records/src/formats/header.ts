@@ -37,6 +37,20 @@ export function headerIndex(rows: Row[]): number {
   return Math.max(index, 0);
 }
 
+const UNIT = /^(?!n\/?a$|nan$|null$|none$)([^\d]\S{0,6}|[([].{1,20}[)\]])$/i;
+
+/** A warning if the first of these rows, which follow the header, only gives the units of the figures below it. */
+export function unitsSkipped([first, ...below]: Row[]): Warning | undefined {
+  const isUnit = (cell: string, column: number): boolean =>
+    UNIT.test(cell) && !FIGURE.test(cell) && below.every(({ cells }) => FIGURE.test(cells[column] ?? ''));
+  if (!first?.cells.some((cell) => /[^-?.]/.test(cell)) || first.cells.length < 2 || below.length < 2) return undefined;
+  if (!first.cells.every((cell, column) => cell === '' || isUnit(cell, column))) return undefined;
+  return {
+    code: 'units_skipped',
+    message: `Line ${first.line} was skipped as a row of units. Set headerLine to read it as a record.`,
+  };
+}
+
 /** Empty and repeated names are replaced, so that no column is lost. */
 export function uniqueNames(written: string[]): string[] {
   const taken = new Set(written);

@@ -16,7 +16,7 @@ function decode({ bytes, line }: Piece): DecodedPiece {
   const isText = isUtf8(bytes);
   const problems: Unreadable[] = [];
   const finder = new RowFinder(byteTextOf(bytes), ONE_CELL, true);
-  const records = new RecordBuilder(bytes, { names: ['text'], width: 1, isSpaced: false }, false);
+  const records = new RecordBuilder(bytes, { ...ONE_CELL, names: ['text'], width: 1, isSpaced: false }, false);
   for (let at = line; finder.advance(); at++) {
     const bad = isText ? undefined : Buffer.from(finder.raw, 'latin1');
     if (bad && !isUtf8(bad)) problems.push(unreadable(at, bad, 'invalid_encoding', NOT_UTF8));

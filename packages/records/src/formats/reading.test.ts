@@ -66,6 +66,47 @@ const containing = (text: string) => expect.stringContaining(text);
 const seeded = { seed: 7, numRuns: 150 };
 const textOf = (...parts: string[]) => fc.string({ unit: fc.constantFrom(...parts), maxLength: 30, size: 'max' });
 
+test('CSV with an escape character gives back the cells that were escaped', () =>
+  fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.tuple(textOf(...'a",\\\né_'), fc.boolean()), { minLength: 1, maxLength: 4 }),
+      async (cells) => {
+        const spelled = ([text, isQuoted]) =>
+          isQuoted ? `"${text.replace(/["\\]/g, '\\$&')}"` : text.replace(/["\\,\n]/g, '\\$&');
+        const csv = `"a\\"",b\n${cells.map((cell) => `${spelled(cell)},C:\\temp\n`).join('')}`;
+        const { values, lines } = await read('csv', csv, { escape: '\\', delimiter: ',', headerLine: 1 });
+        expect(values).toEqual(cells.map(([text]) => ({ 'a"': text, b: 'C:\\temp' })));
+        expect(lines.at(-1)).toBe(csv.split('\n').length - cells.at(-1)[0].split('\n').length);
+      },
+    ),
+    { ...seeded, numRuns: 40 },
+  ));
+
+test.each([
+  ['kind,n\ngreen,1.5\nblack,2\nTotal,3.5\n', 2],
+  ['kind;n\ngreen;1.000,50\nblack;2,00\nSumme:;1.002,50\n;\n', 2],
+  ['day,kind,n\nmon,green,1\ntue,black,2\nTOTAL,,9', 2],
+  [`kind,n\n${'green,1\n'.repeat(5000)}Total,5000\n`, 5000],
+  ['firm,n\nShell,4\nEsso,2\nTotal,3\n', 3],
+  ['firm,n\nShell,4\nTotal,4\nEsso,2\n', 3],
+  ['firm,land,n\nShell,NL,4\nTotal,FR,4\n', 2],
+])('a last CSV row is skipped only if it is plainly the totals (%#)', async (csv, count) => {
+  const { records, warnings } = await readFrom('csv', sourceOf(Buffer.from(csv)));
+  const kept = await readFrom('csv', sourceOf(Buffer.from(csv)), { keepTotals: true });
+  expect([records.length, warnings.length]).toEqual([count, kept.records.length - count]);
+});
+
+test.each([
+  [',kg,[m/s]', 2],
+  [',n/a,n/a', 3],
+  [',-,-', 3],
+  ['black,kg,kg', 3],
+  [',kg,1', 3],
+])('the CSV row %s under the header is skipped only if it plainly gives units', async (row, count) => {
+  const { records, warnings } = await read('csv', `Stock\n\nkind,a,b\n${row}\ngreen,1,2\nwhite,3,4\n`);
+  expect([records.length, warnings.length]).toEqual([count, 4 - count]);
+});
+
 describe('JSON Lines', () => {
   test('keeps every digit, and counts blank lines', async () => {
     const { records, lines } = await read('jsonl', '\ufeff{"n":18014398509481985}\r\n\r\n  \n{"n":2.50}');

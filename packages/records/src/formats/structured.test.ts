@@ -56,6 +56,15 @@ test.each(['xml', 'xlsx', 'parquet'] as const)('%s resumes from every position',
     expect((await read(name, bytes, {}, { from: next })).texts).toEqual(texts.slice(done));
 });
 
+test("XML's nil is known by its namespace, under any prefix and only where that is bound", async () => {
+  const schema = 'http://www.w3.org/2001/XMLSchema-instance';
+  const xml = `<teas xmlns:i="${schema}"><tea><a i:nil="true"/><b xmlns:p2="${schema}" p2:nil="1"/>
+    <c xmlns:i="urn:other" i:nil="true"/><d i:nil="true"/><e p2:nil="true"/></tea></teas>`;
+  expect((await read('xml', xml)).records).toEqual([
+    { a: null, b: null, c: { '@i:nil': 'true' }, d: null, e: { '@p2:nil': 'true' } },
+  ]);
+});
+
 describe('Parquet, column by column,', () => {
   const text = fc.string({ unit: fc.constantFrom(...'ab "\\\né水🌊'), maxLength: 4 });
   const inner = fc
@@ -268,6 +277,33 @@ describe('workbooks', () => {
     expect((await read('xlsx', await workbook({ a: rows(['v'], [xml]) }, { strings }))).texts).toEqual([
       `{"v":${json}}`,
     ]);
+  });
+
+  test('fails a formula whose 0 only holds its place, also in the rest of an array', async () => {
+    const formulas = [
+      '<c><f>1+2</f><v>0</v></c>',
+      '<c><f t="array" ref="A3:A4">B1:B2</f><v>0</v></c>',
+      0,
+      0,
+      '<c><f>1+2</f><v>3</v></c>',
+    ];
+    const sheets = { a: rows(['v'], ...formulas.map((it) => [it])) };
+    expect(await read('xlsx', await workbook(sheets, { properties: '<calcPr fullCalcOnLoad="1"/>' }))).toMatchObject({
+      records: [{ v: 0 }, { v: 3 }],
+      bad: [2, 3, 4].map((line) => ['formula_without_value', line]),
+    });
+    expect((await read('xlsx', await workbook(sheets))).records.map(({ v }) => v)).toEqual([0, 0, 0, 0, 3]);
+  });
+
+  test('skips a last row that adds up the others', async () => {
+    const book = await workbook({ a: rows(['kind', 'n'], ['green', 1], ['black', 2], ['Total', 3]) });
+    expect(await read('xlsx', book)).toMatchObject({ lines: [2, 3], warnings: [refusal('totals_skipped', 'Line 4')] });
+    expect((await read('xlsx', book, { keepTotals: true })).lines).toEqual([2, 3, 4]);
+  });
+
+  test('shows dates in the zone that it is given', async () => {
+    const book = await write('xlsx', ['{"v":{"$date":"2026-10-20T22:00:00Z"}}'], { timeZone: 'Europe/Berlin' });
+    expect((await read('xlsx', book)).records).toEqual([{ v: { $date: '2026-10-21T00:00:00.000Z' } }]);
   });
 
   test('knows the dates of 1904, and the time zone', async () => {

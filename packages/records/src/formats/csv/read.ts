@@ -31,7 +31,7 @@ export function rowsPerPiece({ names }: Table): number {
 }
 
 const BROKEN_QUOTES =
-  'a quoted cell is not closed, or text follows its closing quote. Double any quote inside it, or turn off quotes';
+  'a quoted cell is not closed, or text follows its closing quote. Double any quote inside it, set escape if a backslash marks it, or turn off quotes';
 
 function wrongWidth(count: number, { width, delimiter }: Table): string {
   const fix = count > width ? `Quote cells that contain ${JSON.stringify(fromByteText(delimiter))}` : 'Mend the row';
@@ -40,7 +40,7 @@ function wrongWidth(count: number, { width, delimiter }: Table): string {
 
 /** A record's row in the base is its line in the piece, so other lines are left blank there. */
 export function decodeRows({ bytes, line, detail: table }: Piece<Table>, { trim = false }: ReadOptions): DecodedPiece {
-  const finder = new RowFinder(byteTextOf(bytes), table, true);
+  const finder = new RowFinder(byteTextOf(bytes.subarray(0, table.end)), table, true);
   const records = new RecordBuilder(bytes, table, trim);
   const isText = isUtf8(bytes);
   const problems: Unreadable[] = [];

@@ -1,5 +1,5 @@
 import { Base, NEWLINE, wordsOf } from '../../batch/index.ts';
-import { CELL } from './rows.ts';
+import { byteTextOf, CELL, type Dialect, escapesOf, fromByteText, unescaped } from './rows.ts';
 import type { Table } from './table.ts';
 
 const QUOTE = 0x22;
@@ -24,18 +24,20 @@ export class RecordBuilder {
   private length = 0;
   private records = 0;
   private lines = 0;
+  private readonly escapes: RegExp | undefined;
   private readonly sourceView: DataView;
   /** Each column's `"name":"`, in words of four bytes, which are quicker to copy. */
   private readonly labels: { words: Int32Array; length: number }[];
 
   constructor(
     private readonly source: Uint8Array,
-    private readonly table: Pick<Table, 'names' | 'width' | 'isSpaced'>,
+    private readonly table: Pick<Table, 'names' | 'width' | 'isSpaced'> & Dialect,
     private readonly trim: boolean,
   ) {
     this.buffer = Buffer.allocUnsafe(3 * source.length);
     this.view = wordsOf(this.buffer).view;
     this.sourceView = new DataView(source.buffer, source.byteOffset, source.length);
+    this.escapes = table.escape ? escapesOf(table) : undefined;
     this.labels = table.names.map((name) => {
       const label = Buffer.from(`${JSON.stringify(name)}:"   `);
       const words = Int32Array.from({ length: label.length >> 2 }, (_, at) => label.readInt32LE(4 * at));
@@ -93,6 +95,11 @@ export class RecordBuilder {
     for (let word = 0; word < words.length; word++) view.setInt32(to + 4 * word, words[word] as number, true);
     to += length;
     let at = start;
+    if (this.escapes && source.subarray(start, end).includes(this.table.escape?.charCodeAt(0) as number)) {
+      const text = fromByteText(unescaped(byteTextOf(source.subarray(start, end)), isQuoted, this.escapes));
+      to += buffer.write(JSON.stringify(text).slice(1, -1), to);
+      at = end;
+    }
     for (; at + 4 <= end; at += 4, to += 4) {
       const word = this.sourceView.getInt32(at, true);
       if (!isPlainWord(word)) break;

@@ -10,7 +10,25 @@ export type Dialect = {
   /** As byte text. */
   delimiter: string;
   quotes: boolean;
+  escape?: string;
 };
+
+/** Stands for what is escaped while rows and cells are looked for. */
+const MASK = '_';
+
+/** Matches the escape character with what it makes ordinary. Before anything else, it is ordinary itself. */
+export function escapesOf({ escape: mark = '', delimiter }: Dialect): RegExp {
+  const literal = (text: string): string => text.replace(/\W/g, '\\$&');
+  return new RegExp(`${literal(mark)}(\\r\\n|["\\r\\n]|${literal(mark)}|${literal(delimiter)})`, 'g');
+}
+
+/** The text of a cell of a dialect with an escape character. */
+export function unescaped(cell: string, isQuoted: boolean, escapes: RegExp): string {
+  return cell
+    .split(escapes)
+    .map((part, at) => (isQuoted && at % 2 === 0 ? part.replaceAll('""', '"') : part))
+    .join('');
+}
 
 /** In `RowFinder.cellSpans`, a cell takes three numbers: its start, its end, and 1 if it was quoted. */
 export const CELL = 3;
@@ -40,14 +58,19 @@ export class RowFinder {
   private lineFeed = -1;
   private carriageReturn = -1;
 
+  /** As it is searched, which is with a mask over what is escaped. */
+  private readonly text: string;
+
   constructor(
-    private readonly text: string,
+    private readonly written: string,
     private readonly dialect: Dialect,
     private readonly isLast: boolean,
     /** A quote that is still open at the end of the text will never be closed. */
     private readonly isOutOfReach = isLast,
   ) {
-    this.quote = dialect.quotes ? this.find('"', 0) : text.length;
+    const mask = (escaped: string): string => (dialect.delimiter.includes(MASK) ? 'x' : MASK).repeat(escaped.length);
+    this.text = dialect.escape ? written.replace(escapesOf(dialect), mask) : written;
+    this.quote = dialect.quotes ? this.find('"', 0) : written.length;
   }
 
   /** Moves to the next row, if the text holds all of it. */
@@ -65,11 +88,12 @@ export class RowFinder {
     const mayGoOn = this.end === text.length || (this.end === text.length - 1 && text[this.end] === '\r');
     if (mayGoOn && !this.isLast) return false;
     this.next = this.afterLineEnd(this.end);
+    if (this.dialect.escape) this.lines = this.raw.split(/\r\n|\r|\n/).length;
     return true;
   }
 
   get raw(): string {
-    return this.text.slice(this.start, this.end);
+    return this.written.slice(this.start, this.end);
   }
 
   /** Gives the number of cells in a row that is not broken. */
@@ -93,8 +117,10 @@ export class RowFinder {
   cells(): string[] {
     return Array.from({ length: this.findCells() }, (_, index) => {
       const at = CELL * index;
-      const cell = this.text.slice(this.cellSpans[at], this.cellSpans[at + 1]);
-      return this.cellSpans[at + 2] === 1 ? cell.replaceAll('""', '"') : cell;
+      const cell = this.written.slice(this.cellSpans[at], this.cellSpans[at + 1]);
+      const isQuoted = this.cellSpans[at + 2] === 1;
+      if (this.dialect.escape) return unescaped(cell, isQuoted, escapesOf(this.dialect));
+      return isQuoted ? cell.replaceAll('""', '"') : cell;
     });
   }
 

@@ -10,6 +10,7 @@ import {
   SAMPLE_ROWS,
   titleSkipped,
   uniqueNames,
+  unitsSkipped,
   unreadableHeader,
 } from '../header.ts';
 import { NOT_UTF8 } from '../unreadable.ts';
@@ -22,6 +23,10 @@ export type Table = Dialect & {
   width: number;
   /** A space follows each delimiter, and is no part of the cell. */
   isSpaced: boolean;
+  /** The line after the header. */
+  firstLine?: number;
+  /** In a piece that ends with a row of totals, where that starts. */
+  end?: number;
 };
 
 const DELIMITERS = ['\t', ';', ',', '|'];
@@ -66,8 +71,10 @@ function bestReading(
   options: ReadOptions,
 ): Reading {
   const { header = true, headerLine, quotes = true } = options;
+  // A doubled quote is understood in any case.
+  const mark = options.escape !== '"' && options.escape;
   const readings = delimiters.map((delimiter): Reading => {
-    const dialect = { delimiter, quotes };
+    const dialect = { delimiter, quotes, ...(mark && { escape: mark }) };
     const rows = sample(text, dialect, window, headerLine ?? from);
     const top = header && headerLine === undefined ? headerIndex(rows) : 0;
     const width = rows[top]?.cells.length ?? 0;
@@ -100,7 +107,8 @@ export function cutTop(window: Window<Table>, options: ReadOptions, usual: strin
   const { dialect, rows, top, width, agreeing } = bestReading(text, delimiters, window, hinted ? 2 : 1, options);
   const first = rows[top];
   const isClear = window.isIdle && top === 0 && agreeing === rows.length && rows.length > (width > 1 ? 1 : 3);
-  if (!first || !(window.isLast || window.isFull || rows.length === SAMPLE_ROWS || isClear)) {
+  const isAllSoFar = window.isPaused && rows.length > top + (options.header === false ? 0 : 1);
+  if (!first || !(window.isLast || window.isFull || rows.length === SAMPLE_ROWS || isClear || isAllSoFar)) {
     if (!window.isLast || !options.headerLine || text === '') return undefined;
     throw new FormatError('no_header', `There is nothing from line ${options.headerLine} on. Check headerLine.`);
   }
@@ -112,13 +120,21 @@ export function cutTop(window: Window<Table>, options: ReadOptions, usual: strin
   const isSpaced = afterDelimiters.length > 0 && afterDelimiters.every((cell) => cell.startsWith(' '));
   if (options.header === false) {
     const names = uniqueNames((rows.find(({ cells }) => cells.length > 0)?.cells ?? ['']).map(() => ''));
-    return { length: first.start, lines: first.line - 1, state: { ...dialect, names, width: names.length, isSpaced } };
+    return {
+      length: first.start,
+      lines: first.line - 1,
+      state: { ...dialect, names, width: names.length, isSpaced, firstLine: first.line },
+    };
   }
   checkHeader(first, rows.slice(top + 1), options);
+  const units = options.headerLine ? undefined : unitsSkipped(rows.slice(top + 1));
+  const last = (units && rows[top + 1]) || first;
+  const title = top > 0 ? titleSkipped(first, fromByteText(rows[0]?.raw.slice(0, 60) ?? '')) : undefined;
+  const names = uniqueNames(first.cells.map(fromByteText));
   return {
-    length: first.next,
-    lines: first.line - 1 + first.lines,
-    state: { ...dialect, names: uniqueNames(first.cells.map(fromByteText)), width: reach(first), isSpaced },
-    warning: top > 0 ? titleSkipped(first, fromByteText(rows[0]?.raw.slice(0, 60) ?? '')) : undefined,
+    length: last.next,
+    lines: last.line - 1 + last.lines,
+    state: { ...dialect, names, width: reach(first), isSpaced, firstLine: last.line + last.lines },
+    warning: [title ?? [], units ?? []].flat(),
   };
 }

@@ -15,14 +15,14 @@ import { BOM, cutPieces, PIECE_RECORDS } from '../cut.ts';
 import { type ByteSource, type Encoded, FormatError, START, type WriteOptions } from '../format.ts';
 import { checkWidth } from '../header.ts';
 import { cutRows } from './read.ts';
-import { byteTextOf, type Dialect, fromByteText, RowFinder, toByteText, trimCell } from './rows.ts';
+import { byteTextOf, CELL, type Dialect, fromByteText, RowFinder, toByteText, trimCell } from './rows.ts';
 
 /** A file's columns as their header cells, and how many of them its header has so far. */
 export type CsvLayout = { columns: string[]; inHeader: number };
 
-const FORMULA = /^[ ]*[=+@-]|^[\t\r]/;
-/** A spreadsheet takes these for a number or for a dash, which is what they are. */
-const HARMLESS = /^ *([+-][\d.,]*|[+-][\d.,]+e[+-]?\d+) *$/i;
+const FORMULA = /^[ \t\r\n]*[=+@-]|^[\t\r]/;
+/** Figures and their punctuation, as in a phone number, can name no function and no cell. `1:2` would name rows. */
+const HARMLESS = /^ *[+-]([\d ().,/%*+-]*|[\d.,]+e[+-]?\d+ *)$/i;
 
 const QUOTE = 0x22;
 /** Text that may be blank or a formula, and values that are not written as JSON spells them. */
@@ -104,7 +104,8 @@ export class CsvWriter {
 
   adopt(head: Buffer): CsvLayout {
     const finder = new RowFinder(byteTextOf(withoutBom(head)), this.dialect, true);
-    const cells = finder.advance() && !finder.isBroken ? finder.cells() : [];
+    while (finder.advance() && finder.isBlank);
+    const cells = finder.isBroken ? [] : finder.cells();
     if (
       finder.isBlank ||
       cells.length === 0 ||
@@ -119,24 +120,36 @@ export class CsvWriter {
     return { columns: cells.map((cell) => fromByteText(cell)), inHeader: cells.length };
   }
 
-  /** The file with every column in its header, and every row as wide as that. Nothing else in it changes. */
-  async *widened(source: ByteSource, { columns, inHeader }: CsvLayout): AsyncIterable<Uint8Array> {
+  /** The file with these columns in its header, and every row as wide as that. It drops only empty cells. */
+  async *refitted(source: ByteSource, { columns, inHeader }: CsvLayout, isHeadless = false): AsyncIterable<Uint8Array> {
     const { dialect } = this;
     const { delimiter } = dialect;
     const added = this.headerCells(columns.slice(inHeader));
+    let hasHeader = isHeadless;
+    let surplus = '';
+    const fitted = (finder: RowFinder): string => {
+      const { raw } = finder;
+      if (finder.isBroken || raw === '' || (!hasHeader && inHeader > 0 && finder.isBlank)) return raw;
+      const missing = columns.length - finder.findCells();
+      if (hasHeader) {
+        if (missing >= 0) return raw + delimiter.repeat(missing);
+        return surplus && raw.endsWith(surplus) ? raw.slice(0, -surplus.length) : raw;
+      }
+      hasHeader = true;
+      if (added.length > 0) return [...(inHeader > 0 ? [raw] : []), ...added].join(delimiter);
+      surplus = delimiter.repeat(Math.max(0, -missing));
+      const [start = 0, , quotes = 0] = finder.cellSpans.slice(CELL * columns.length);
+      return missing < 0 ? raw.slice(0, start - quotes - delimiter.length - finder.start) : raw;
+    };
     let isFirst = true;
     for await (const { bytes, next } of cutPieces(source, START, (window) => cutRows(window, dialect, PIECE_RECORDS))) {
       if (isFirst && next.offset > bytes.length) yield BOM;
+      isFirst = false;
       const text = byteTextOf(bytes);
-      let widened = '';
-      for (const finder = new RowFinder(text, dialect, true); finder.advance(); isFirst = false) {
-        const { raw } = finder;
-        if (isFirst) widened += [...(inHeader > 0 ? [raw] : []), ...added].join(delimiter);
-        else if (finder.isBroken || raw === '') widened += raw;
-        else widened += raw + delimiter.repeat(Math.max(0, columns.length - finder.findCells()));
-        widened += text.slice(finder.end, finder.next);
-      }
-      yield Buffer.from(widened, 'latin1');
+      let rows = '';
+      for (const finder = new RowFinder(text, dialect, true); finder.advance(); )
+        rows += fitted(finder) + text.slice(finder.end, finder.next);
+      yield Buffer.from(rows, 'latin1');
     }
   }
 

@@ -6,11 +6,23 @@ import {
   type ReadPiece,
   type Warning,
 } from '../format.ts';
-import { headerIndex, type Row, refuseAmbiguousHeader, SAMPLE_ROWS, titleSkipped, uniqueNames } from '../header.ts';
+import {
+  headerIndex,
+  type Row,
+  refuseAmbiguousHeader,
+  SAMPLE_ROWS,
+  titleSkipped,
+  uniqueNames,
+  unitsSkipped,
+} from '../header.ts';
 import { type ParsedRow, piecesOfRows } from '../parsed-rows.ts';
+import { isTotalsRow, totalsSkipped } from '../totals.ts';
 import { wholeOf } from '../whole.ts';
 import { firstRowsOf, rowsOf, type SheetRow } from './sheet.ts';
 import { type Sheet, Workbook } from './workbook.ts';
+
+/** How many rows are kept to check a row of totals against. */
+const SUMMED_ROWS = 1000;
 
 interface Table {
   /** The empty columns to the left of it. */
@@ -51,7 +63,9 @@ function tableOf(sample: SheetRow[], { header = true, headerLine }: ReadOptions,
   if (top > 0) warnings.push(titleSkipped(first, rows[0]?.raw.slice(0, 60) ?? ''));
   const own = marginOf(sample.slice(top));
   const written = Array.from((sample[top] as SheetRow).cells.slice(own), (cell) => cell?.text.trim() ?? '');
-  return { margin: own, written, line: first.line + 1 };
+  const units = headerLine ? undefined : unitsSkipped(rows.slice(top + 1));
+  if (units) warnings.push(units);
+  return { margin: own, written, line: ((units && rows[top + 1]) || first).line + 1 };
 }
 
 /** A column with no name is there only where it is filled. */
@@ -93,8 +107,20 @@ async function* recordsOf(
     if (first.length === 0) return;
     const table = tableOf(first.slice(0, SAMPLE_ROWS), options, warnings);
     const recordOf = recordMaker(table);
-    yield first.filter(({ line }) => line >= table.line).map(recordOf);
-    for await (const rows of groups) yield rows.map(recordOf);
+    // The last row so far waits, since it may turn out to be the totals of those before it.
+    let recent = first.filter(({ line }) => line >= table.line);
+    let isAll = true;
+    yield recent.slice(0, -1).map(recordOf);
+    for await (const rows of groups) {
+      yield [...recent.slice(-1), ...rows].slice(0, -1).map(recordOf);
+      isAll &&= recent.length <= SUMMED_ROWS;
+      recent = recent.slice(-SUMMED_ROWS).concat(rows);
+    }
+    const textsOf = ({ cells }: SheetRow): string[] => Array.from(cells, (cell) => cell?.text.trim() ?? '');
+    const last = recent.pop();
+    if (!last) return;
+    if (options.keepTotals || !isTotalsRow(textsOf(last), recent.map(textsOf), isAll)) yield [recordOf(last)];
+    else warnings.push(totalsSkipped(last.line, textsOf(last)));
   } finally {
     await groups.return(undefined);
   }

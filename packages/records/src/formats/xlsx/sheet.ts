@@ -18,6 +18,7 @@ export interface SheetRow {
 type Merges = Map<number, [column: number, lastRow: number][]>;
 
 const LONG_TEXT = 1000;
+const RANGE_END = /:([A-Z]+)(\d+)$/;
 const MERGE = /<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)["']/g;
 
 /** They come after the rows that they concern, so a quick pass fetches them first. */
@@ -43,6 +44,8 @@ class RowMaker implements XmlHandler {
   private column = -1;
   private cell: Attributes = {};
   private hasFormula = false;
+  /** The array formulas that reach this row. Only the first cell of each has the formula. */
+  private arrays: { first: number; last: number; lastRow: number }[] = [];
   private readonly content = new RichText();
   /** A few bytes refer to a shared text, so a long one is not copied for each. */
   private readonly longCells = new Map<number, Cell>();
@@ -65,8 +68,11 @@ class RowMaker implements XmlHandler {
     } else if (name === 'row') {
       this.row = { line: Number(attributes.r ?? this.row.line + 1), cells: [] };
       this.column = -1;
-    } else if (name === 'f') this.hasFormula = true;
-    else this.content.mark(name, true);
+    } else if (name === 'f') {
+      this.hasFormula = true;
+      const [, lastColumn, lastRow] = (attributes.t === 'array' && RANGE_END.exec(attributes.ref ?? '')) || [];
+      if (lastColumn) this.arrays.push({ first: this.column, last: columnIndex(lastColumn), lastRow: Number(lastRow) });
+    } else this.content.mark(name, true);
   }
 
   text(text: Characters): void {
@@ -77,12 +83,19 @@ class RowMaker implements XmlHandler {
     const name = localName(tag);
     if (name === 'c') {
       const stored = this.content.take();
-      const cell = stored === '' ? undefined : this.cellOf(stored);
+      const isUncalculated = this.isUncalculated(stored);
+      const cell = stored === '' || isUncalculated ? undefined : this.cellOf(stored);
       if (cell && cell.text !== '') this.row.cells[this.column] = cell;
-      if (!cell && this.hasFormula && this.cell.t !== 'str')
-        this.row.uncalculated ??= columnName(this.column) + this.row.line;
+      if (isUncalculated) this.row.uncalculated ??= columnName(this.column) + this.row.line;
     } else if (name === 'row') this.endRow();
     else this.content.mark(name, false);
+  }
+
+  private isUncalculated(stored: string): boolean {
+    const { column, book } = this;
+    if (stored !== '' && !(stored === '0' && book.needsCalculation)) return false;
+    if (!this.hasFormula && !this.arrays.some(({ first, last }) => first <= column && column <= last)) return false;
+    return book.needsCalculation || this.cell.t !== 'str';
   }
 
   private cellOf(stored: string): Cell {
@@ -110,6 +123,7 @@ class RowMaker implements XmlHandler {
 
   private endRow(): void {
     const { row } = this;
+    if (this.arrays.length > 0) this.arrays = this.arrays.filter(({ lastRow }) => lastRow > row.line);
     if (row.uncalculated || row.cells.some((cell) => cell?.text.trim())) {
       this.merged = this.merged.filter(({ lastRow }) => lastRow >= row.line);
       for (const { column, cell } of this.merged) if (cell) row.cells[column] = cell;

@@ -78,6 +78,8 @@ export class Workbook {
   /** By a cell's style. */
   readonly looks: Look[] = [];
   is1904 = false;
+  /** It asks to be calculated when it is opened, as the programs do that store 0 in place of a formula's value. */
+  needsCalculation = false;
   private readonly entries = new Map<string, yauzl.Entry>();
 
   private constructor(private readonly zip: yauzl.ZipFile) {}
@@ -141,6 +143,7 @@ export class Workbook {
     const relations = await this.relationsOf(main);
     await this.elements(main, (name, attributes) => {
       if (name === 'workbookPr') this.is1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
+      if (name === 'calcPr') this.needsCalculation = /^(1|true)$/.test(attributes.fullCalcOnLoad ?? '');
       if (name !== 'sheet') return;
       const [, id] = Object.entries(attributes).find(([key]) => key.endsWith(':id')) ?? [];
       const part = relations.find((relation) => relation.id === id && relation.type === 'worksheet')?.part;

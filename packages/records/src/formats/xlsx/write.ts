@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import { ZipFile } from 'yazl';
+import { zoneOffset } from '../../convert/date-text.ts';
 import { isDouble, numberParts, numberTextOf } from '../../convert/number-text.ts';
 import { dateMilliseconds, plainText } from '../../typed.ts';
 import type { Value } from '../../value.ts';
@@ -72,7 +73,7 @@ function fitsCell(number: string): boolean {
   return isDouble(number) && (power < 0 || digits.length <= EXACT_DIGITS);
 }
 
-function cell(place: string, value: Value | undefined): string {
+function cell(place: string, value: Value | undefined, timeZone: string | undefined): string {
   if (value === undefined || value === null) return '';
   if (typeof value === 'string') return textCell(place, value);
   if (typeof value === 'boolean') return `<c r="${place}" t="b"><v>${Number(value)}</v></c>`;
@@ -80,12 +81,13 @@ function cell(place: string, value: Value | undefined): string {
   if (number !== undefined && fitsCell(number)) {
     return `<c r="${place}"${LONG_WHOLE.test(number) ? ` s="${STYLE.whole}"` : ''}><v>${number}</v></c>`;
   }
-  const time = value instanceof Map && value.size === 1 ? dateMilliseconds(value.get('$date')) : undefined;
+  const instant = value instanceof Map && value.size === 1 ? dateMilliseconds(value.get('$date')) : undefined;
+  const time = instant !== undefined && timeZone ? instant + zoneOffset(timeZone, instant) : instant;
   if (time === undefined || time < FIRST_DATE || time >= LAST_DATE) return textCell(place, plainText(value));
   return `<c r="${place}" s="${time % DAY === 0 ? STYLE.day : STYLE.time}"><v>${time / DAY + UNIX_DAY}</v></c>`;
 }
 
-async function* sheetXml(source: ByteSource, { columns, rows }: SheetLayout): AsyncIterable<Buffer> {
+async function* sheetXml(source: ByteSource, { columns, rows }: SheetLayout, timeZone?: string): AsyncIterable<Buffer> {
   const letters = columns.map((_, at) => columnName(at));
   const header = columns.map((name, at) => textCell(`${letters[at]}1`, name, STYLE.header)).join('');
   yield Buffer.from(
@@ -99,7 +101,7 @@ async function* sheetXml(source: ByteSource, { columns, rows }: SheetLayout): As
     let xml = '';
     for (const record of batch.records()) {
       xml += `<row r="${++row}">`;
-      for (const [at, name] of columns.entries()) xml += cell(`${letters[at]}${row}`, record.get(name));
+      for (const [at, name] of columns.entries()) xml += cell(`${letters[at]}${row}`, record.get(name), timeZone);
       xml += '</row>';
     }
     yield Buffer.from(xml);
@@ -110,12 +112,12 @@ async function* sheetXml(source: ByteSource, { columns, rows }: SheetLayout): As
 export function writeWorkbook(
   source: ByteSource,
   layout: SheetLayout,
-  { sheet = 'Sheet1' }: WriteOptions,
+  { sheet = 'Sheet1', timeZone }: WriteOptions,
 ): AsyncIterable<Uint8Array> {
   const zip = new ZipFile();
   const output = zip.outputStream as Readable;
   for (const [name, xml] of Object.entries(fixedParts(sheet))) zip.addBuffer(Buffer.from(HEAD + xml), name);
-  const rows = Readable.from(sheetXml(source, layout)).on('error', (error) => output.destroy(error));
+  const rows = Readable.from(sheetXml(source, layout, timeZone)).on('error', (error) => output.destroy(error));
   zip.addReadStream(rows, 'xl/worksheets/sheet1.xml');
   zip.on('error', (error) => output.destroy(error));
   zip.end();

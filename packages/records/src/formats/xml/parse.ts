@@ -5,7 +5,8 @@ import { FormatError } from '../format.ts';
 import { MAX_RECORD_BYTES, OVER_THE_LIMIT } from '../oversize.ts';
 import { isEncoding, peek } from '../stream-source.ts';
 import { Characters } from './characters.ts';
-import { PlainParser } from './plain-parser.ts';
+import { NO_ATTRIBUTES, PlainParser } from './plain-parser.ts';
+import { SchemaPrefixes } from './schema-prefixes.ts';
 import { converterFrom } from './utf8.ts';
 
 export type Attributes = Record<string, string>;
@@ -60,6 +61,7 @@ class XmlParser implements XmlHandler {
   private hasTag = false;
   private readonly saxes = new SaxesParser();
   private plain: PlainParser | 'ahead' | 'behind' = 'ahead';
+  private readonly prefixes = new SchemaPrefixes();
   private depth = 0;
   /** The lines that saxes has not seen. */
   private otherLines = 0;
@@ -90,6 +92,7 @@ class XmlParser implements XmlHandler {
     this.hasTag = true;
     if (++this.depth > MAX_DEPTH)
       throw new FormatError('too_deep', `Line ${line} is nested more than ${MAX_DEPTH} levels deep.`);
+    if (attributes !== NO_ATTRIBUTES) this.prefixes.open(attributes, this.depth);
     this.handler.open(name, attributes, line);
   }
 
@@ -98,7 +101,7 @@ class XmlParser implements XmlHandler {
   }
 
   close(name: string): void {
-    this.depth--;
+    this.prefixes.close(this.depth--);
     this.handler.close(name);
   }
 
