@@ -17,7 +17,7 @@ import {
   uriPasswords,
   validateFlow,
 } from '@millrace/flow';
-import { describeProcessor, describeService, type Registry } from '@millrace/processors';
+import { describeProcessor, describeService, isUrl, type Registry } from '@millrace/processors';
 
 export interface Binding {
   bound: Flow;
@@ -53,9 +53,7 @@ export function catalogueFor(flow: Flow, registry: Registry): Catalogue {
 /** Starts relative path settings at a folder. */
 export function pathsFrom(folder: string): (path: string) => string {
   return (path) =>
-    path === '' || path === '-' || isAbsolute(path) || /^[a-z][a-z\d+.-]+:\/\//i.test(path)
-      ? path
-      : join(resolve(folder), path);
+    path === '' || path === '-' || isAbsolute(path) || isUrl(path) ? path : join(resolve(folder), path);
 }
 
 export function fromEnvironment(

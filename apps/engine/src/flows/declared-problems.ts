@@ -1,5 +1,6 @@
-import { downstreamOf, errorAt, type Flow, isError, isFed, isWithin, labelOf, type Problem } from '@millrace/flow';
-import { Fault, inForm, type Registry } from '@millrace/processors';
+import { errorAt, type Flow, type Problem } from '@millrace/flow';
+import { Fault, type Registry } from '@millrace/processors';
+import { onlyNewBefore, validProcessors } from './valid-processors.ts';
 
 /** What the definitions of enabled processors say against settings that `known` finds no fault with. */
 export function declaredProblems(
@@ -9,28 +10,11 @@ export function declaredProblems(
   known: Problem[],
 ): Problem[] {
   const context = { resolvePath };
-  const faults = known.filter(isError);
-  const processors = Object.entries(flow.processors).flatMap(([id, { type, name, config, disabled }]) => {
-    const place = ['processors', id, 'config'];
-    const definition = registry.processors.get(type);
-    if (!definition || disabled || faults.some(({ path }) => isWithin(path, place))) return [];
-    const parsed = definition.config.safeParse(config);
-    return parsed.success
-      ? {
-          id,
-          place,
-          label: labelOf(id, { name }),
-          definition: inForm(definition, isFed(flow, id)),
-          config: parsed.data,
-        }
-      : [];
-  });
+  const processors = validProcessors(flow, registry, known);
   const endless = processors.find(
     ({ definition, config }) => definition.form === 'source' && definition.endless?.(config),
   );
-  const incremental = processors
-    .filter(({ definition, config }) => definition.form === 'source' && definition.incremental?.(config))
-    .map(({ id, label }) => ({ label, reached: new Set(downstreamOf(flow, id)) }));
+  const onlyNew = onlyNewBefore(flow, processors);
   const owners = new Map<string, string>();
   const problemsOf = ({ id, place, label, definition, config }: (typeof processors)[number]): Problem[] => {
     const problems = (definition.problems?.(config, context) ?? []).map(
@@ -50,7 +34,7 @@ export function declaredProblems(
       const message = `${label} waits for the run's end, but ${endless.label} never ends. ${waiting.advice}`;
       return [...problems, errorAt([...place, waiting.setting], 'run_never_ends', message)];
     }
-    const source = incremental.find(({ reached }) => reached.has(id));
+    const source = onlyNew.get(id);
     const replacing = source && definition.replacesOutput?.(config, context);
     if (!replacing) return problems;
     const loss = `${source.label} emits only what is new since its last run, so each run of ${label} erases the earlier records.`;

@@ -17,6 +17,7 @@ import { pathProblems } from '../access/path-problems.ts';
 import { catalogueFor, fromEnvironment, pathsFrom } from './binding.ts';
 import { declaredProblems } from './declared-problems.ts';
 import { type GivenQueries, withGivenQueries } from './given-queries.ts';
+import { withImpliedSettings } from './implied-settings.ts';
 import type { PreparedFlow } from './prepared-flow.ts';
 import { atItsStep, expandFlow } from './sub-flows/expand.ts';
 import type { SubFlowFiles } from './sub-flows/files.ts';
@@ -69,7 +70,9 @@ export function prepareFlow(preparation: Preparation): PreparedFlow {
   const file = resolve(preparation.workingDirectory ?? '.', preparation.file);
   const values = parameterValues(preparation);
   const { steps, problems: ofSteps } = findSteps(file, flow, subFlows);
-  const { bound, problems, secrets } = expandFlow(flow, values, { file, registry, environment, steps });
+  const { bound: expanded, problems, secrets } = expandFlow(flow, values, { file, registry, environment, steps });
+  const resolvePath = pathResolver(dirname(file), confinement);
+  const { flow: bound, problems: ofImplied } = withImpliedSettings(expanded, resolvePath, registry, problems);
 
   const secretNames = secretParameters(flow, catalogueFor(flow, registry));
   const parameters = [...values]
@@ -81,7 +84,8 @@ export function prepareFlow(preparation: Preparation): PreparedFlow {
   const ofPaths = confinement ? pathProblems(bound, catalogueFor(bound, registry), dirname(file), confinement) : [];
   const declared = [
     ...ofPaths,
-    ...declaredProblems(bound, pathResolver(dirname(file), confinement), registry, [...problems, ...ofPaths]),
+    ...ofImplied,
+    ...declaredProblems(bound, resolvePath, registry, [...problems, ...ofPaths]),
   ].map((problem) => ({
     ...problem,
     message: conceal(problem.message, secrets),

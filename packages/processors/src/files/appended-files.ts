@@ -1,28 +1,32 @@
-import { Fault } from '../fault.ts';
 import { AppendingWriter } from './appending-writer.ts';
-import { FileSet, keyOf, type Part } from './file-set.ts';
-import { cannotContinue, PROGRESS, type Progress } from './file-writer.ts';
+import { lockFile, type Unlock } from './file-lock.ts';
+import { FileSet, type Part } from './file-set.ts';
+import { cannotContinue, type Progress } from './file-writer.ts';
 
 /** A file that gets no record for this long is let go, so that it may be moved and an endless run's state stays small. */
 const IDLE_MS = 5000;
 
-/** Who is adding to each file. Recovery cuts a file back, which would take a second writer's records along. */
-const claims = new Map<string, AppendedFiles>();
-
 /** Files that grow as records come. */
 export class AppendedFiles extends FileSet<AppendingWriter> {
+  /** Each open file has a lock, which takes a descriptor too. */
+  protected override readonly keptOpen = 24;
   private readonly lastUse = new WeakMap<AppendingWriter, number>();
+  /** The one path stays locked for all of a run, also while its file is let go. */
+  private unlock: Unlock | undefined;
 
-  /** Whatever commits comes before the first record is written, or a crash would keep a part of the batch twice. */
+  /** The one commit comes before the first record is written, or a crash would keep a part of the batch twice. */
   async write(parts: Part[]): Promise<void> {
     const groups = await this.byTarget(parts);
+    if (groups.length === 0) return;
     await this.begin(groups.map(([target]) => target));
     const work = new Map(groups.map(([target, own]) => [this.find(target) as AppendingWriter, own]));
     await this.each([...work.keys()], async (writer) => {
       this.lastUse.set(writer, Date.now());
-      for (const part of work.get(writer) ?? []) await writer.makeRoomFor(part);
+      if (this.fixed !== undefined) this.unlock ??= await lockFile(writer.output.path, this.context);
+      await writer.stage(work.get(writer) ?? []);
     });
-    await this.writeAll(work);
+    await this.context.commitState();
+    await this.each([...work.keys()], (writer) => writer.flush());
   }
 
   override async onTimer(): Promise<void> {
@@ -31,33 +35,21 @@ export class AppendedFiles extends FileSet<AppendingWriter> {
 
   async onRunEnd(): Promise<void> {
     await this.letGo(this.writers);
+    await this.releaseLock();
   }
 
-  override close(): Promise<void> {
-    for (const [file, holder] of claims) if (holder === this) claims.delete(file);
-    return super.close();
-  }
-
-  protected override keep(writer: AppendingWriter): AppendingWriter {
-    const { path } = writer.output;
-    const holder = claims.get(keyOf(path)) ?? this;
-    if (holder !== this) {
-      const advice = 'Give each its own files, or connect both inputs to one WriteFile.';
-      throw new Fault(
-        'file_in_use',
-        `Cannot add to ${path}: "${holder.context.processorId}" is adding to it. ${advice}`,
-      );
-    }
-    claims.set(keyOf(path), this);
-    return super.keep(writer);
+  override async close(): Promise<void> {
+    await super.close();
+    await this.releaseLock();
   }
 
   protected async resume(saved: Progress[], fixed: string | undefined): Promise<void> {
     const { context } = this;
+    if (fixed !== undefined && context.isEndless) this.unlock = await lockFile(fixed, context);
     for (const progress of saved) {
       const isUntouched = progress.extent.length === 0 && progress.mode !== 'append';
       if (progress.run !== context.run || progress.isFinished || isUntouched) {
-        context.state.delete(PROGRESS + progress.path);
+        await this.leave(progress);
         continue;
       }
       if (fixed !== undefined && fixed !== progress.path && progress.extent.length > 0) {
@@ -66,10 +58,18 @@ export class AppendedFiles extends FileSet<AppendingWriter> {
       }
       const isEmpty = progress.extent.length === 0;
       const output = await (isEmpty ? this.outputAt(progress.path) : this.outputFor(progress));
-      this.keep(new AppendingWriter(output, context, { ...progress, spelling: output.spelling }));
+      const writer = this.keep(new AppendingWriter(output, context, { ...progress, spelling: output.spelling }));
+      // It is not idle before the records that it was interrupted with have had time to come again.
+      this.lastUse.set(writer, Date.now());
     }
     await this.each(this.writers, (writer) => writer.recover());
     if (fixed !== undefined) await this.begin([fixed]);
+  }
+
+  private async releaseLock(): Promise<void> {
+    const { unlock } = this;
+    this.unlock = undefined;
+    await unlock?.();
   }
 
   private async begin(targets: string[]): Promise<void> {
@@ -78,13 +78,11 @@ export class AppendedFiles extends FileSet<AppendingWriter> {
       writers.push(this.keep(new AppendingWriter(await this.outputAt(target), this.context)));
     }
     await this.each(writers, (writer) => writer.begin());
-    if (writers.length > 0) await this.context.commitState();
   }
 
   private async letGo(writers: AppendingWriter[]): Promise<void> {
     await this.each(writers, (writer) => writer.complete());
     for (const writer of writers) this.drop(writer);
     if (writers.length > 0) await this.context.commitState();
-    for (const { output } of writers) claims.delete(keyOf(output.path));
   }
 }

@@ -5,10 +5,10 @@ import { type Change, decodeChanges } from '../crawl/changes.ts';
 import type { Chunk, Decoded } from '../definition.ts';
 import { Fault } from '../fault.ts';
 import { type Bundle, decodeBundle } from './bundles.ts';
+import type { FileEnd } from './follow.ts';
 import type { Detail } from './read-chunks.ts';
 import { displayName } from './read-position.ts';
 import type { ReadConfig } from './read-settings.ts';
-import type { FileEnd } from './watch.ts';
 
 function named(batch: Batch, file: string, change?: Change): Batch {
   const about = new Map([

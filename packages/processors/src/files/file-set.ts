@@ -2,15 +2,12 @@ import type { Encoded } from '@millrace/records/formats';
 import type { StreamContext } from '../context.ts';
 import type { RunEnd } from '../definition.ts';
 import { naming } from './file-fault.ts';
-import { checkSpelling, type FileWriter, PROGRESS, type Progress } from './file-writer.ts';
+import { checkSpelling, type FileWriter, idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { type Output, type OutputSettings, outputAt, realTarget } from './output.ts';
+import { keyOf, PARTIAL } from './paths.ts';
 
-/** How many files are worked on at once, and how many stay open between writes. */
+/** How many files are worked on at once. */
 const AT_ONCE = 16;
-const KEPT_OPEN = 48;
-
-/** There, `A.csv` and `a.csv` are usually one file. */
-const IGNORES_CASE = process.platform === 'darwin' || process.platform === 'win32';
 
 /** Records for one file. */
 export interface Part extends Encoded {
@@ -19,6 +16,8 @@ export interface Part extends Encoded {
 
 /** The files of one WriteFile, each with its own progress. A subclass for each mode says when they begin and end. */
 export abstract class FileSet<Writer extends FileWriter> {
+  /** How many files stay open between writes. */
+  protected readonly keptOpen: number = 48;
   private readonly byPath = new Map<string, Writer>();
   /** In the order of their last use. */
   private readonly opened = new Set<Writer>();
@@ -93,6 +92,13 @@ export abstract class FileSet<Writer extends FileWriter> {
     return [...groups.values()];
   }
 
+  /** Forgets a file that this mode does not go on with. */
+  protected async leave({ path, mode, isFinished, extent }: Progress): Promise<void> {
+    this.context.state.delete(PROGRESS + path);
+    if (mode !== 'append' && !isFinished && extent.length > 0 && (await idOf(path + PARTIAL)))
+      this.context.warn('output_left', `A run with other settings left records in ${path}${PARTIAL}. They stay there.`);
+  }
+
   protected outputAt(file: string): Promise<Output> {
     return outputAt(file, this.settings);
   }
@@ -115,22 +121,12 @@ export abstract class FileSet<Writer extends FileWriter> {
         this.unsynced.add(writer);
       }
       const [oldest] = this.opened;
-      if (!oldest || this.opened.size <= KEPT_OPEN) return;
+      if (!oldest || this.opened.size <= this.keptOpen) return;
       this.opened.delete(oldest);
       await oldest.close();
     };
     await inGroups(writers, use);
   }
-
-  protected writeAll(work: Map<Writer, Part[]>): Promise<void> {
-    return this.each([...work.keys()], async (writer) => {
-      for (const part of work.get(writer) ?? []) await writer.write(part);
-    });
-  }
-}
-
-export function keyOf(file: string): string {
-  return IGNORES_CASE ? file.toLowerCase() : file;
 }
 
 /** After an error it still waits for the rest of the group, so that nothing writes behind the next writer's back. */

@@ -1,16 +1,16 @@
 import { createReadStream } from 'node:fs';
-import { open, rename, rm, stat } from 'node:fs/promises';
-import path from 'node:path';
+import { open, stat } from 'node:fs/promises';
 import type { Json } from '@millrace/records';
-import { type Encoded, gunzip, PIECE_BYTES } from '@millrace/records/formats';
+import { gunzip, PIECE_BYTES } from '@millrace/records/formats';
 import type { StreamContext } from '../context.ts';
 import { Fault } from '../fault.ts';
+import type { Additions } from './additions.ts';
+import type { Announcement } from './announcement.ts';
 import { ifAbsent } from './file-fault.ts';
-import { fileSource } from './open-input.ts';
 import type { Output } from './output.ts';
-import { EMPTY, type Extent, OutputFile } from './output-file.ts';
+import { EMPTY, type Extent, type OutputFile } from './output-file.ts';
 import { PARTIAL } from './paths.ts';
-import { syncFolder } from './sync-folder.ts';
+import { rewritePath } from './rewriting.ts';
 
 /** The start of the state's key for each file's progress. */
 export const PROGRESS = 'file:';
@@ -28,6 +28,15 @@ export type Progress = {
   /** The id of the file that will be renamed to `path`. If `path` has that id, the rename has happened. */
   successor?: string;
   isFinished: boolean;
+  /** Its run has ended, so the partial file may be renamed at any moment. */
+  isComplete?: boolean;
+  /** The write that may be under way. */
+  announced?: Announcement | undefined;
+  /** Absent from what an earlier release wrote, which announced nothing. */
+  announces?: boolean;
+  /** For a file that is appended to: what the run has added, and what holds once `successor` has taken its place. */
+  added?: Additions;
+  rewritten?: Pick<Progress, 'extent' | 'layout' | 'added'> | undefined;
   /** For a file of a rolling series: the path that it is numbered after, and how far it has come. */
   rolling?: { series: string; since: number; records: number; isFull: boolean };
 };
@@ -38,7 +47,10 @@ export function cannotContinue(code: string, why: string): Fault {
 
 export function checkSpelling(saved: Progress, output: Output): void {
   if (output.spelling === saved.spelling) return;
-  const why = `The format or mode changed after a part of ${saved.path} was written. Change it back`;
+  const why =
+    saved.mode === output.options.mode
+      ? `The format changed after a part of ${saved.path} was written. Change it back`
+      : `A part of ${saved.path} was written in another mode. Set mode to "${saved.mode}" until the run has ended`;
   throw cannotContinue('output_settings_changed', why);
 }
 
@@ -46,12 +58,19 @@ export async function idOf(file: string): Promise<string | undefined> {
   return (await stat(file, { bigint: true }).catch(ifAbsent))?.ino.toString();
 }
 
+interface Content {
+  head: Buffer;
+  isEnded: boolean;
+}
+
 /** Writes one file. It holds it open only from a write to the next `close`, and takes it up again from its progress. */
 export abstract class FileWriter {
   progress: Progress;
   protected file: OutputFile | undefined;
   /** The file that was written to since the last sync. */
-  private unsynced: string | undefined;
+  protected unsynced: string | undefined;
+  /** Unpacking all of a file is costly, so what was learnt is kept until it grows. */
+  private content: (Content & { of: string }) | undefined;
 
   constructor(
     readonly output: Output,
@@ -61,10 +80,6 @@ export abstract class FileWriter {
     // A link may be waiting under a name that the writer makes up.
     for (const file of [output.path, output.path + PARTIAL, rewritePath(output.path)]) context.resolvePath(file);
     this.progress = saved ?? this.blank();
-  }
-
-  async write(encoded: Encoded): Promise<void> {
-    await this.add(await this.fileToWrite(), encoded);
   }
 
   async sync(): Promise<void> {
@@ -97,91 +112,42 @@ export abstract class FileWriter {
   /** The open file, without whatever the progress does not vouch for. */
   protected abstract fileToWrite(): Promise<OutputFile>;
 
-  protected async add(file: OutputFile, encoded: Encoded): Promise<void> {
-    const { format, options } = this.output;
-    const { parts, layout } = format.add(encoded, this.progress.layout, options);
-    for (const part of parts) await file.add(part);
-    this.unsynced = file.path;
-    const isNewlyOutgrown = this.needsRewrite(layout) && !this.needsRewrite(this.progress.layout);
-    const successor = isNewlyOutgrown ? await this.reserveRewrite() : this.progress.successor;
-    this.save({ extent: file.extent, layout, successor });
-  }
-
   protected blank(): Progress {
     const { path, spelling, options } = this.output;
-    return { run: this.context.run, path, spelling, mode: options.mode, extent: EMPTY, isFinished: false };
+    return {
+      run: this.context.run,
+      path,
+      spelling,
+      mode: options.mode,
+      extent: EMPTY,
+      isFinished: false,
+      announces: true,
+    };
   }
 
-  /** Learns the layout of a file that has content already, and ends its last line. */
-  protected async adopt(file: OutputFile): Promise<void> {
-    const { format, options, isGzip } = this.output;
+  /** How a file that has content already starts, and whether its last line has an end. */
+  protected async contentOf(file: OutputFile): Promise<Content> {
+    if (!this.output.isGzip || file.length === 0)
+      return { head: await file.read(0, PIECE_BYTES), isEnded: file.length === 0 || file.endsWithLineEnd };
+    const of = `${file.id} ${file.length}`;
+    if (this.content?.of === of) return this.content;
     let head: Buffer = Buffer.of();
-    let isEnded = file.endsWithLineEnd;
-    if (isGzip && file.extent.length > 0) {
-      for await (const bytes of gunzip(createReadStream(file.path))) {
-        if (head.length < PIECE_BYTES) head = Buffer.concat([head, bytes]);
-        isEnded = bytes.at(-1) === 0x0a;
-      }
-    } else {
-      const { buffer, bytesRead } = await file.handle.read(Buffer.allocUnsafe(PIECE_BYTES), 0, PIECE_BYTES, 0);
-      head = buffer.subarray(0, bytesRead);
+    let isEnded = true;
+    for await (const bytes of gunzip(createReadStream(file.path))) {
+      if (head.length < PIECE_BYTES) head = Buffer.concat([head, bytes]);
+      isEnded = bytes.at(-1) === 0x0a;
     }
-    const layout = head.toString().trim() === '' ? undefined : format.adopt?.(head, options);
-    if (layout !== undefined && !isEnded) await file.add(format.lineEnd ?? Buffer.from('\n'));
-    await file.handle.datasync();
-    this.save({ extent: file.extent, layout });
+    this.content = { of, head, isEnded };
+    return this.content;
   }
 
-  /** An empty file that is no more widely readable than the one it will replace. */
-  protected async create(file: string): Promise<OutputFile> {
-    await rm(file, { force: true });
-    const mode = (await stat(this.output.path).catch(ifAbsent))?.mode;
-    const created = await OutputFile.open(file, mode === undefined ? undefined : mode | 0o600);
-    await syncFolder(path.dirname(file));
-    return created;
-  }
-
-  /** Puts a complete file in the output's place, durably. */
-  protected async install(file: OutputFile): Promise<void> {
-    const mode = (await stat(this.output.path).catch(ifAbsent))?.mode;
-    if (mode !== undefined) await file.handle.chmod(mode);
-    await file.handle.sync();
-    await rename(file.path, this.output.path);
-    await syncFolder(path.dirname(file.path));
+  protected async layoutOf(file: OutputFile): Promise<Json | undefined> {
+    const { head } = await this.contentOf(file);
+    return head.toString().trim() === '' ? undefined : this.output.format.adopt?.(head, this.output.options);
   }
 
   protected needsRewrite(layout: Json | undefined): boolean {
     return layout !== undefined && (this.output.format.rewriting?.isNeeded(layout) ?? false);
-  }
-
-  /** The file is made long before it is filled, so that its id is committed by the time it is renamed. */
-  protected async reserveRewrite(): Promise<string> {
-    const reserved = await this.create(rewritePath(this.output.path));
-    await reserved.handle.close();
-    return reserved.id;
-  }
-
-  /** Installs a copy of the file in which the start fits all records. */
-  protected async installRewritten(file: OutputFile): Promise<void> {
-    const { format, options } = this.output;
-    const { extent, layout = null } = this.progress;
-    const copy = await OutputFile.open(rewritePath(this.output.path));
-    try {
-      await copy.cutBack(EMPTY);
-      const source = fileSource(file.handle, 0, extent.length);
-      for await (const bytes of format.rewriting?.rewrite(source, layout, options) ?? []) await copy.add(bytes);
-      // Windows cannot rename onto a file that is open.
-      await this.close();
-      await this.install(copy);
-      this.noteRewritten(copy);
-    } finally {
-      await copy.handle.close();
-    }
-  }
-
-  protected noteRewritten(file: OutputFile): void {
-    const layout = this.output.format.rewriting?.layoutAfter?.(this.progress.layout ?? null);
-    this.save({ extent: file.extent, layout, successor: undefined });
   }
 
   /** Throws if the open file is no longer at its path, or has not all that was written. */
@@ -189,10 +155,6 @@ export abstract class FileWriter {
     await file.refresh();
     if ((await idOf(file.path)) !== file.id || !(await file.holds(this.progress.extent))) throw damaged(file.path);
   }
-}
-
-export function rewritePath(file: string): string {
-  return `${file}.rewrite${PARTIAL}`;
 }
 
 export function damaged(file: string): Fault {

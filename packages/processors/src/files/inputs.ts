@@ -2,10 +2,11 @@ import type { Stats } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { type FormatName, formatOfFile } from '@millrace/records/formats';
-import { type Context, PRIVATE_PATH } from '../context.ts';
+import { type Context, PRIVATE_PATH, type SourceContext } from '../context.ts';
 import { Fault } from '../fault.ts';
 import { ifAbsent } from './file-fault.ts';
 import { formatFor, unknownFormat } from './format-settings.ts';
+import { realPathOf } from './own-files.ts';
 import { isStreamPath, PARTIAL, targetOf } from './paths.ts';
 
 export interface Input {
@@ -61,36 +62,59 @@ function withoutPrivate(files: string[], context: Pick<Context, 'resolvePath'>):
   });
 }
 
+type Listing = Pick<SourceContext, 'resolvePath' | 'warn' | 'isOwnOutput'>;
+
+/** A flow that read what it writes would have more records with each run. */
+function withoutOwnOutput(files: string[], { isOwnOutput, warn }: Listing): string[] {
+  if (!isOwnOutput) return files;
+  const folders = new Map([...new Set(files.map(path.dirname))].map((folder) => [folder, realPathOf(folder)]));
+  const own = new Set(
+    files.filter((file) => isOwnOutput(path.join(folders.get(path.dirname(file)) ?? '', path.basename(file)))),
+  );
+  const [first] = own;
+  if (first) {
+    const advice = 'To read such files, write to another folder.';
+    warn('own_output_skipped', `Files at the flow's own output path, such as ${first}, are not read. ${advice}`);
+  }
+  return files.filter((file) => !own.has(file));
+}
+
 /** The names that programs give a file until it is complete. */
 const TEMPORARY = /(\.(te?mp|part|filepart|crdownload|download|swp)|~)$/i;
 
+export const isTemporary = (file: string): boolean => !isData(path.basename(file)) || TEMPORARY.test(file);
+
 /** The files that a watched path stands for now, which may be none. */
-export async function listArrivals(
-  given: string,
-  format: FormatName | undefined,
-  context: Pick<Context, 'resolvePath' | 'warn'>,
-): Promise<Input[]> {
+export async function listArrivals(given: string, format: FormatName | undefined, context: Listing): Promise<Input[]> {
   const target = targetOf(given, context);
-  const isComplete = (file: string): boolean => isData(path.basename(file)) && !TEMPORARY.test(file);
   const stats = await statOf(target);
   const files = !stats ? await filesMatching(target) : stats.isDirectory() ? await filesIn(target) : [target];
-  return ofKnownFormat(withoutPrivate(files.filter(isComplete), context).sort(), format, context);
+  const complete = withoutPrivate(
+    files.filter((file) => !isTemporary(file)),
+    context,
+  ).sort();
+  return ofKnownFormat(withoutOwnOutput(complete, context), format, context);
 }
 
 /** What a path setting stands for, in the order of reading. */
-export async function listInputs(given: string, format: FormatName | undefined, context: Context): Promise<Input[]> {
+export async function listInputs(given: string, format: FormatName | undefined, context: Listing): Promise<Input[]> {
   const target = targetOf(given, context);
   if (isStreamPath(target)) return [{ path: target, format: formatFor(target, format, true), isStream: true }];
   const stats = await statOf(target);
   let files = [target];
   if (!stats) files = await filesMatching(target);
   else if (stats.isDirectory()) files = await filesIn(target);
-  files = withoutPrivate(files, context);
+  const all = withoutPrivate(files, context).sort();
+  // A file that is named by itself may be read and then replaced.
+  files = stats?.isFile() ? all : withoutOwnOutput(all, context);
+  if (files.length === 0 && all.length > 0) {
+    const problem = `Every file of ${target}, such as ${all[0]}, is at the flow's own output path`;
+    throw new Fault('reads_own_output', `${problem}. Write to another folder.`);
+  }
   if (files.length === 0) {
     const problem = stats ? `The folder ${target} has no files` : `No file matches ${target}`;
     throw new Fault('file_not_found', `${problem}. Check the path.`);
   }
-  files.sort();
   if (stats?.isDirectory() && files.some(formatOfFile)) return ofKnownFormat(files, format, context);
   return files.map((file) => ({ path: file, format: formatFor(file, format, false), isStream: false }));
 }

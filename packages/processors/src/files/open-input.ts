@@ -4,10 +4,13 @@ import { Socket } from 'node:net';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { type ByteSource, chunksOf, FormatError, isGzip, isRaw, sourceOf, unpacked } from '@millrace/records/formats';
+import { GuardedFile } from './change-guard.ts';
 import type { Input } from './inputs.ts';
 
 export interface OpenInput {
   source: ByteSource;
+  /** Throws if the file has been overwritten since it was opened. */
+  check?(): Promise<void> | undefined;
   close(): unknown;
 }
 
@@ -17,11 +20,12 @@ export const SMALL_FILE_BYTES = 64 * 1024;
 interface OpenFile {
   read(target: Uint8Array, at: number, length: number, position: number): Promise<{ bytesRead: number }>;
   stat(): Promise<{ size: number }>;
+  check?(): Promise<void>;
   close(): Promise<void>;
 }
 
 async function openFile(path: string, size = statSync(path).size): Promise<OpenFile> {
-  if (size === 0 || size > SMALL_FILE_BYTES) return open(path);
+  if (size === 0 || size > SMALL_FILE_BYTES) return GuardedFile.of(path, await open(path));
   const bytes = readFileSync(path);
   return {
     read: async (target, at, length, position) => ({
@@ -90,7 +94,7 @@ export async function openInput(
     const slice = (start: number, stop: number): Promise<Buffer> =>
       fill(Buffer.allocUnsafeSlow(Math.min(stop, size) - start), handle, start);
     if (!isPacked) source.whole = { size, slice };
-    return { source, close };
+    return { source, close, check: () => handle.check?.() };
   } catch (error) {
     await close();
     throw error;

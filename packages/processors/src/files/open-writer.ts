@@ -1,6 +1,7 @@
 import type { StreamContext } from '../context.ts';
 import type { Payload, StreamWriter } from '../definition.ts';
 import { AppendedFiles } from './appended-files.ts';
+import { settleEarlierRuns } from './earlier-runs.ts';
 import { naming } from './file-fault.ts';
 import type { FileSet, Part } from './file-set.ts';
 import type { FileWriter } from './file-writer.ts';
@@ -43,8 +44,13 @@ async function openFiles(
     await files.close();
     throw error;
   }
+  // Writing may commit, so all of a batch is written at once. The engine frees a payload that it has handed over.
+  const held: Part[] = [];
   return {
-    write: (payload) => files.write(partsOf(payload, context)),
+    async write(payload, hasMore) {
+      if (hasMore) held.push(...partsOf({ ...payload, bytes: Buffer.from(payload.bytes) }, context));
+      else await files.write([...held.splice(0), ...partsOf(payload, context)]);
+    },
     sync: () => files.sync(),
     onTimer: () => files.onTimer(),
     onRunEnd: (end) => files.onRunEnd(end),
@@ -69,9 +75,10 @@ export async function openWriter(config: WriteConfig, context: StreamContext): P
   const fixed = constant === undefined ? undefined : targetOf(constant, context);
   const named = <Result>(work: () => Result): Promise<Awaited<Result>> => naming('write', fixed ?? source, work);
   const isStream = fixed !== undefined && isStreamPath(fixed);
+  await settleEarlierRuns(context);
   const writer = await named(() => (isStream ? openStream(config, context, fixed) : openFiles(config, context, fixed)));
   return {
-    write: (payload) => named(() => writer.write(payload)),
+    write: (payload, hasMore) => named(() => writer.write(payload, hasMore)),
     sync: () => named(() => writer.sync()),
     onTimer: () => named(() => writer.onTimer?.()),
     onRunEnd: (end) => named(() => writer.onRunEnd?.(end)),

@@ -1,5 +1,8 @@
 import { type FileHandle, mkdir, open, truncate } from 'node:fs/promises';
 import path from 'node:path';
+import type { ByteSource } from '@millrace/records/formats';
+import type { Range } from './announcement.ts';
+import { fileSource } from './open-input.ts';
 import { syncFolder } from './sync-folder.ts';
 
 const TAIL_BYTES = 48;
@@ -23,7 +26,7 @@ export class OutputFile {
     readonly handle: FileHandle,
     /** Tells this file from any other that exists at the same time, whatever it is renamed to. */
     readonly id: string,
-    private length: number,
+    public length: number,
     private tail: Buffer,
   ) {}
 
@@ -32,6 +35,11 @@ export class OutputFile {
     const { ino, size } = await handle.stat({ bigint: true });
     const length = Number(size);
     return new OutputFile(file, handle, `${ino}`, length, await tailOf(handle, length));
+  }
+
+  static async using<Result>(file: string, use: (open: OutputFile) => Promise<Result>): Promise<Result> {
+    const open = await OutputFile.open(file);
+    return use(open).finally(() => open.handle.close());
   }
 
   get extent(): Extent {
@@ -47,17 +55,42 @@ export class OutputFile {
     return this.length >= length && (await tailOf(this.handle, length)).toString('base64') === tail;
   }
 
-  async cutBack({ length, tail }: Extent): Promise<void> {
+  async extentAt(length: number): Promise<Extent> {
+    return length === this.length
+      ? this.extent
+      : { length, tail: (await tailOf(this.handle, length)).toString('base64') };
+  }
+
+  /** Fewer bytes, if the file ends before. */
+  async read(at: number, length: number): Promise<Buffer> {
+    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, this.length - at)));
+    return bytes.subarray(0, (await this.handle.read(bytes, 0, bytes.length, at)).bytesRead);
+  }
+
+  source({ at, length }: Range): ByteSource {
+    return fileSource(this.handle, at, at + length);
+  }
+
+  async cutTo(length: number): Promise<void> {
     // Windows refuses to cut a file through a handle that appends.
     await (process.platform === 'win32' ? truncate(this.path, length) : this.handle.truncate(length));
     this.length = length;
-    this.tail = Buffer.from(tail, 'base64');
+    this.tail = await tailOf(this.handle, length);
   }
 
   async add(bytes: Uint8Array): Promise<void> {
     for (let done = 0; done < bytes.length; ) done += (await this.handle.write(bytes, done)).bytesWritten;
     this.length += bytes.length;
     this.tail = Buffer.concat([this.tail, bytes.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
+  }
+
+  /** Adds to a file that others may add to at the same moment, and gives the place where the bytes have landed. */
+  async addAmongOthers(bytes: Buffer): Promise<number> {
+    const from = this.length;
+    await this.add(bytes);
+    await this.refresh();
+    if (this.length === from + bytes.length) return from;
+    return from + Math.max(0, (await this.read(from, this.length - from)).indexOf(bytes));
   }
 
   /** Takes in what other programs have added. */

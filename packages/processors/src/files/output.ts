@@ -44,6 +44,14 @@ export async function outputAt(file: string, options: OutputSettings, isStream =
   return { path: file, name, format: isGzip ? gzipped(plain) : plain, isGzip, options, spelling };
 }
 
+/** The output that a file was begun as, whatever the settings are now. */
+export function outputSpelled(file: string, spelling: string): Promise<Output> {
+  const [format, , mode, delimiter, decimalMark, rootElement] = JSON.parse(spelling).map(
+    (it: unknown) => it ?? undefined,
+  );
+  return outputAt(file, { format, mode, delimiter, decimalMark, rootElement });
+}
+
 /** Makes the file's folder, and follows links: a link stays a link, and the file that it leads to is written. */
 export async function realTarget(file: string): Promise<string> {
   const stats = await stat(file).catch(ifAbsent);

@@ -22,3 +22,10 @@ export function isStreamPath(path: string): boolean {
     return false;
   }
 }
+
+/** There, `A.csv` and `a.csv` are usually one file. */
+const IGNORES_CASE = process.platform === 'darwin' || process.platform === 'win32';
+
+export function keyOf(file: string): string {
+  return IGNORES_CASE ? file.toLowerCase() : file;
+}

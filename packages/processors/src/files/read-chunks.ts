@@ -6,6 +6,7 @@ import { Fault } from '../fault.ts';
 import type { Types } from '../shared/field-types.ts';
 import { bundled } from './bundles.ts';
 import { fileFault } from './file-fault.ts';
+import { canFollow, type Part } from './follow.ts';
 import { type Input, listArrivals, listInputs } from './inputs.ts';
 import { openInput } from './open-input.ts';
 import { targetOf } from './paths.ts';
@@ -24,19 +25,25 @@ async function* readInput(
   from: Cursor,
   config: ReadConfig,
   context: SourceContext,
-  size?: number,
+  part?: Part,
 ): AsyncIterable<Omit<Chunk, 'position'> & { cursor: Cursor }> {
   const format = await loadFormat(input.format);
   const name = displayName(input.path);
-  const { source, close } = await openInput(input, from.offset, config.encoding, context.signal, size);
+  const { source, check, close } = await openInput(input, from.offset, config.encoding, context.signal, part?.size);
+  source.isGrowing = part?.isGrowing;
   const options = Object.assign({ origin: input.path }, config);
-  let isEmpty = from === START;
+  let isEmpty = from === START && !(part && canFollow(input));
   try {
     for await (const { bytes, line, detail, next, warning } of format.read(source, from, options)) {
       if (warning) context.warn(warning.code, `${name}: ${warning.message}`);
       isEmpty = false;
       yield { bytes, detail: { line, detail, file: input.path, format: input.format } satisfies Detail, cursor: next };
     }
+    await check?.();
+  } catch (error) {
+    // What looks like damage may be the seam between old and new content.
+    await check?.();
+    throw error;
   } finally {
     await close();
   }
@@ -103,8 +110,8 @@ export async function* read(config: ReadConfig, context: SourceContext): AsyncIt
     }
     if (config.watch && !context.sampling) {
       const { Watcher } = await import('./watch.ts');
-      return yield* new Watcher(config, context, (input, from, size) =>
-        readInput(input, from, config, context, size),
+      return yield* new Watcher(config, context, (input, from, part) =>
+        readInput(input, from, config, context, part),
       ).chunks();
     }
     const inputs = await (config.watch ? listArrivals : listInputs)(config.path, config.format, context);

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Batch } from '@millrace/records/batch';
 import { formatOfFile } from '@millrace/records/formats';
 import { routeByChange } from '../crawl/changes.ts';
@@ -83,6 +84,9 @@ export const readFile = defineProcessor<ReadConfig>({
     },
   ],
   rereadable: (config, context) => !isStreamPath(targetOf(config.path, context)),
+  isStream: (config, context) => isStreamPath(targetOf(config.path, context)),
+  isGone: ({ 'file.path': file }) => file !== undefined && !existsSync(file),
+  stateSettings: ['path', 'recordsPath', 'recordElement', 'sheet', 'recordPer'],
   reads: ({ types }, records) => (areRemoved(records) ? [] : typedPaths(records, types && typesFor(records, types))),
   inputAt(position, { emit, watch, recordsPath, recordElement, sheet, recordPer }) {
     const { path: file, isStream, stamp, before } = position as ReadPosition;

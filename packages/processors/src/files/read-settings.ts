@@ -35,7 +35,11 @@ const settings = z.strictObject({
     },
   ),
   recordPer: recordPerSetting(onlyFor(...RDF_FORMATS)),
-  watch: setting(z.boolean().default(false), 'Watch', 'Keeps running, and takes each file once, when it is complete.'),
+  watch: setting(
+    z.boolean().default(false),
+    'Watch',
+    'Keeps running. It takes each file once, and follows one that grows, as a log does.',
+  ),
   settleTime: setting(
     duration().prefault('2s'),
     'Settle time',
@@ -80,11 +84,26 @@ const settings = z.strictObject({
       placeholder: 'The first, or the one under a title',
     },
   ),
+  keepTotals: setting(
+    z.boolean().default(false),
+    'Keep totals',
+    'Reads a last row that only adds up the others as a record.',
+    FOR_HEADERS,
+  ),
   quotes: setting(
     z.boolean().default(true),
     'Quotes',
     'Cells may be wrapped in double quotes. Turn it off if a quote is just a character.',
     FOR_TABLES,
+  ),
+  escape: setting(
+    z
+      .string()
+      .regex(/^[!-~]$/, 'Give one character, such as a backslash.')
+      .optional(),
+    'Escape character',
+    'It makes a quote, a delimiter, a line end or itself an ordinary character, as in \\".',
+    { ...FOR_TABLES, placeholder: 'None: a quote is doubled' },
   ),
   trim: setting(z.boolean().default(false), 'Trim cells', 'Removes spaces around the text of each cell.', FOR_TABLES),
   lists: setting(
@@ -99,15 +118,18 @@ const settings = z.strictObject({
 
 export type ReadConfig = z.infer<typeof settings>;
 
-export const readConfig = settings.superRefine(({ path, watch, emit, badRecords }, context) => {
-  const refuse = (name: string, message: string): void => context.addIssue({ code: 'custom', path: [name], message });
-  if (watch && isStreamPath(path))
-    refuse('watch', 'A stream cannot be watched. Give a folder or a pattern as the path.');
-  if (emit === 'changes' && (watch || isStreamPath(path)))
-    refuse('emit', 'Changes are found between runs over files. Give a folder, and a schedule instead of Watch.');
-  if (watch && badRecords === 'stop')
-    refuse('badRecords', 'One file would block all others of a watched folder. Choose "fail".');
-});
+export const readConfig = settings.superRefine(
+  ({ path, watch, emit, badRecords, escape: mark, delimiter }, context) => {
+    const refuse = (name: string, message: string): void => context.addIssue({ code: 'custom', path: [name], message });
+    if (mark && delimiter?.includes(mark)) refuse('escape', 'It is part of the delimiter. Choose another character.');
+    if (watch && isStreamPath(path))
+      refuse('watch', 'A stream cannot be watched. Give a folder or a pattern as the path.');
+    if (emit === 'changes' && (watch || isStreamPath(path)))
+      refuse('emit', 'Changes are found between runs over files. Give a folder, and a schedule instead of Watch.');
+    if (watch && badRecords === 'stop')
+      refuse('badRecords', 'One file would block all others of a watched folder. Choose "fail".');
+  },
+);
 
 const {
   path: _path,

@@ -28,7 +28,9 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
       throw new Fault('too_many_files', `The path has given more than the limit of ${MAX_FILES} files. ${fix}.`);
     }
     await this.each([...beginning.keys()], (writer) => writer.begin(beginning.get(writer) ?? false));
-    await this.writeAll(work);
+    await this.each([...work.keys()], async (writer) => {
+      for (const part of work.get(writer) ?? []) await writer.write(part);
+    });
   }
 
   async onRunEnd({ clean, settledRuns = [] }: RunEnd): Promise<void> {
@@ -49,7 +51,10 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
     const unfinished = this.writers.filter(({ progress }) => !progress.isFinished);
     const isDue = ({ progress }: ReplacingWriter): boolean =>
       progress.run === context.run ? clean : settledRuns.includes(progress.run);
-    await this.each(unfinished.filter(isDue), (writer) => writer.complete());
+    const due = unfinished.filter(isDue);
+    for (const writer of due) writer.save({ isComplete: true });
+    if (due.length > 0) await context.commitState();
+    await this.each(due, (writer) => writer.complete());
     const [first, ...more] = unfinished.filter((writer) => !isDue(writer));
     if (!first) return;
     const where = more.length > 0 ? `${first.partial} and ${more.length} more` : first.partial;

@@ -1,12 +1,14 @@
 import { constants } from 'node:fs';
 import { copyFile, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { explainUnreadable, FormatError, START } from '@millrace/records/formats';
+import type { Json } from '@millrace/records';
+import { type Encoded, explainUnreadable, FormatError, START } from '@millrace/records/formats';
 import { errorCode, ifAbsent } from './file-fault.ts';
-import { cannotContinue, damaged, FileWriter, idOf, rewritePath } from './file-writer.ts';
+import { cannotContinue, damaged, FileWriter, idOf } from './file-writer.ts';
 import { openInput } from './open-input.ts';
 import { OutputFile } from './output-file.ts';
 import { PARTIAL } from './paths.ts';
+import { createFor, install, rewritePath } from './rewriting.ts';
 import { syncFolder } from './sync-folder.ts';
 
 /** Writes NAME.partial, which takes the place of NAME once it is complete. */
@@ -20,17 +22,34 @@ export class ReplacingWriter extends FileWriter {
     this.progress = this.blank();
     const isAdding = addsToFinished && (await idOf(target)) !== undefined;
     if (isAdding && format.adopt) {
-      await copyFile(target, this.partial, constants.COPYFILE_FICLONE);
-      await syncFolder(path.dirname(target));
+      await this.copyFinished(target);
       this.file = await OutputFile.open(this.partial);
-    } else this.file = await this.create(this.partial);
-    this.save({ successor: this.file.id });
-    if (isAdding) await (format.adopt ? this.adopt(this.file) : this.readBack(this.file));
+      return this.adopt(this.file);
+    }
+    const file = await this.createPartial();
+    if (isAdding) await this.readBack(file);
+  }
+
+  async write(encoded: Encoded): Promise<void> {
+    await this.add(await this.fileToWrite(), encoded);
+  }
+
+  /** Removes the partial file, if it is still the one that was written. */
+  async discard(): Promise<void> {
+    const { extent, successor } = this.progress;
+    if ((await idOf(this.partial)) === undefined) return;
+    const isOwn = async (file: OutputFile): Promise<boolean> =>
+      extent.length > 0 ? file.holds(extent) : file.id === successor;
+    if (await OutputFile.using(this.partial, isOwn)) await this.remove();
   }
 
   /** Notes it if the process died between the rename and the commit that would have recorded it. */
   async recover(): Promise<void> {
-    if (!this.progress.isFinished && (await this.wasInstalled())) await this.finish();
+    const { isFinished, isComplete, announces, rolling, layout, path: target } = this.progress;
+    if (isFinished || !(await this.wasInstalled())) return;
+    if (isComplete || rolling || !announces) return this.finish();
+    // A restored backup knows nothing of the run's end, and the rest of the records come again.
+    if (!this.needsRewrite(layout)) await this.copyFinished(target);
   }
 
   /** The path was edited during the run: what has been written moves along. */
@@ -57,7 +76,7 @@ export class ReplacingWriter extends FileWriter {
     if (this.needsRewrite(this.progress.layout)) await this.installRewritten(file);
     else {
       await file.add(Buffer.from(format.end?.(this.progress.layout, options) ?? ''));
-      await this.install(file);
+      await install(file, this.output.path);
     }
     await this.finish();
   }
@@ -69,9 +88,65 @@ export class ReplacingWriter extends FileWriter {
     const file = await OutputFile.open(this.partial);
     this.file = file;
     if (!(await file.holds(extent))) throw damaged(this.partial);
-    await file.cutBack(extent);
+    if (file.length > extent.length) await file.cutTo(extent.length);
     if (!this.needsRewrite(layout) && successor !== file.id) this.save({ successor: file.id });
     return file;
+  }
+
+  protected async createPartial(): Promise<OutputFile> {
+    this.file = await createFor(this.output.path, this.partial);
+    this.save({ successor: this.file.id });
+    return this.file;
+  }
+
+  protected async addParts(file: OutputFile, parts: Uint8Array[], layout: Json | undefined): Promise<void> {
+    for (const part of parts) await file.add(part);
+    this.unsynced = file.path;
+    const isNewlyOutgrown = this.needsRewrite(layout) && !this.needsRewrite(this.progress.layout);
+    const successor = isNewlyOutgrown ? await this.reserveRewrite() : this.progress.successor;
+    this.save({ extent: file.extent, layout, successor, isComplete: undefined });
+  }
+
+  protected async remove(): Promise<void> {
+    for (const file of [rewritePath(this.output.path), this.partial]) await rm(file, { force: true });
+  }
+
+  private async add(file: OutputFile, encoded: Encoded): Promise<void> {
+    const { parts, layout } = this.output.format.add(encoded, this.progress.layout, this.output.options);
+    await this.addParts(file, parts, layout);
+  }
+
+  private async copyFinished(target: string): Promise<void> {
+    await copyFile(target, this.partial, constants.COPYFILE_FICLONE);
+    await syncFolder(path.dirname(target));
+  }
+
+  /** Learns the layout of a file that has content already, and ends its last line. */
+  private async adopt(file: OutputFile): Promise<void> {
+    const layout = await this.layoutOf(file);
+    if (layout !== undefined && !(await this.contentOf(file)).isEnded)
+      await file.add(this.output.format.lineEnd ?? Buffer.from('\n'));
+    await file.handle.datasync();
+    this.save({ extent: file.extent, layout, successor: file.id });
+  }
+
+  /** The file is made long before it is filled, so that its id is committed by the time it is renamed. */
+  private async reserveRewrite(): Promise<string> {
+    const reserved = await createFor(this.output.path, rewritePath(this.output.path));
+    await reserved.handle.close();
+    return reserved.id;
+  }
+
+  /** Installs a copy of the file in which the start fits all records. */
+  private installRewritten(file: OutputFile): Promise<void> {
+    const { format, options, path: target } = this.output;
+    const { extent, layout = null } = this.progress;
+    return OutputFile.using(rewritePath(target), async (copy) => {
+      await copy.cutTo(0);
+      const source = file.source({ at: 0, length: extent.length });
+      for await (const bytes of format.rewriting?.rewrite(source, layout, options) ?? []) await copy.add(bytes);
+      await install(copy, target);
+    });
   }
 
   /** A format that cannot be added to is written anew, starting with the finished file's records. */

@@ -3,29 +3,24 @@ import path from 'node:path';
 import { Base, Batch, NEWLINE } from '@millrace/records/batch';
 import type { StreamContext } from '../context.ts';
 import { FileSet, type Part } from './file-set.ts';
-import { PROGRESS, type Progress } from './file-writer.ts';
+import type { Progress } from './file-writer.ts';
 import type { OutputSettings, Roll } from './output.ts';
-import { ReplacingWriter } from './replacing-writer.ts';
-
-type Rolling = NonNullable<Progress['rolling']>;
-
-/** The last number given under a fixed path. It goes on even if the files are taken away. */
-const COUNTER = 'rolled';
-const ENDING = /(\.[^.]*)?(\.gz)?$/i;
-const NUMBERED = /^(.*)-(\d{6,})((?:\.[^.]*)?(?:\.gz)?)$/i;
-
-const rollingOf = (writer: ReplacingWriter): Rolling => writer.progress.rolling as Rolling;
+import { PARTIAL } from './paths.ts';
+import { COUNTER, type Counter, numberedName, seriesOf } from './roll-names.ts';
+import { RollingWriter } from './rolling-writer.ts';
+import { notePublished } from './written.ts';
 
 /**
  * Series of numbered files. One that is full gets its name once its last records are committed. The parts come as JSON
  * Lines, since only here is it known where a file ends.
  */
-export class RolledFiles extends FileSet<ReplacingWriter> {
+export class RolledFiles extends FileSet<RollingWriter> {
   /** By series, the file that takes its records. */
-  private readonly current = new Map<string, ReplacingWriter>();
-  private readonly full = new Set<ReplacingWriter>();
+  private readonly current = new Map<string, RollingWriter>();
+  private readonly full = new Set<RollingWriter>();
   /** By folder and series, the highest number. It is read again after a pause. */
   private readonly numbers = new Map<string, Map<string, number>>();
+  private counter: Counter | undefined;
 
   constructor(
     settings: OutputSettings,
@@ -37,18 +32,25 @@ export class RolledFiles extends FileSet<ReplacingWriter> {
   }
 
   async write(parts: Part[]): Promise<void> {
+    const { context } = this;
     await this.publish();
+    const staged = new Set<RollingWriter>();
     for (const [series, own] of await this.byTarget(parts)) {
       for (const { bytes } of own) {
-        let rest = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+        let rest: Buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
         while (rest.length > 0) {
           const writer = this.current.get(series) ?? (await this.next(series));
-          await this.each([writer], async () => {
-            rest = await this.fill(writer, rest);
-          });
+          rest = this.fill(writer, rest);
+          staged.add(writer);
         }
       }
     }
+    // Any other run brings again whatever is cut from its own file, so it need only claim new names.
+    const announcing = [...staged].filter((writer) => context.isEndless || writer.isNew);
+    for (const writer of announcing) writer.announce();
+    if (announcing.length > 0) await context.commitState();
+    await this.each([...staged], (writer) => writer.flush());
+    if (announcing.length > 0 && this.counter && this.fixed !== undefined) context.state.set(COUNTER, this.counter);
   }
 
   override async onTimer(): Promise<void> {
@@ -62,94 +64,108 @@ export class RolledFiles extends FileSet<ReplacingWriter> {
     await this.publish();
   }
 
-  protected async resume(saved: Progress[]): Promise<void> {
+  protected async resume(saved: Progress[], fixed: string | undefined): Promise<void> {
     const { context } = this;
+    this.counter = (await context.state.get(COUNTER)) as Counter | undefined;
     for (const progress of saved) {
       const isOwn = progress.run === context.run;
       if (progress.isFinished || (!progress.rolling && (!isOwn || progress.extent.length === 0))) {
-        context.state.delete(PROGRESS + progress.path);
+        await this.leave(progress);
         continue;
       }
-      const output = isOwn ? await this.outputFor(progress) : await this.outputAt(progress.path);
-      if (output.spelling !== progress.spelling) {
-        context.warn('output_left', `An unfinished run with other settings left ${progress.path}.partial behind.`);
-        context.state.delete(PROGRESS + progress.path);
+      const isBegun = progress.extent.length > 0;
+      const output = isOwn && isBegun ? await this.outputFor(progress) : await this.outputAt(progress.path);
+      if (isBegun && output.spelling !== progress.spelling) {
+        await this.leave(progress);
         continue;
       }
-      const writer = this.keep(new ReplacingWriter(output, context, progress));
-      await writer.recover();
-      if (writer.progress.isFinished) this.drop(writer);
+      const writer = this.keep(new RollingWriter(output, context, progress));
+      if (!(await writer.takeUp())) this.drop(writer);
+      else if (writer.progress.isFinished) await this.retire(writer);
       // What an abandoned run has committed is still good, and its source may not bring it again.
-      else if (rollingOf(writer).isFull || !isOwn) this.seal(writer);
-      else this.current.set(rollingOf(writer).series, writer);
+      else if (writer.rolling.isFull || !isOwn) this.seal(writer);
+      else this.current.set(writer.rolling.series, writer);
     }
+    if (fixed !== undefined) await this.numbersIn(path.dirname(fixed));
   }
 
-  /** Writes as many lines as the file has room for, and gives the rest. */
-  private async fill(writer: ReplacingWriter, lines: Buffer): Promise<Buffer<ArrayBuffer>> {
+  /** Stages as many lines as the file has room for, and gives the rest. */
+  private fill(writer: RollingWriter, lines: Buffer): Buffer {
     const { records = Number.POSITIVE_INFINITY, size = Number.POSITIVE_INFINITY } = this.roll;
     const { format, options } = writer.output;
-    const rolling = rollingOf(writer);
     const rows: number[] = [];
     let end = 0;
     // Half the room, since a format may take more bytes than JSON does.
-    const room = (size - writer.progress.extent.length) / 2;
+    const room = (size - writer.size) / 2;
     do {
       rows.push(rows.length);
       end = lines.indexOf(NEWLINE, end) + 1;
-    } while (end < lines.length && end < room && rolling.records + rows.length < records);
-    await writer.write(format.encode(new Batch(new Base(lines.subarray(0, end)), rows), options));
-    writer.save({ rolling: { ...rolling, records: rolling.records + rows.length } });
-    if (rolling.records + rows.length >= records || writer.progress.extent.length >= size) this.seal(writer);
-    return lines.subarray(end) as Buffer<ArrayBuffer>;
+    } while (end < lines.length && end < room && writer.rolling.records + rows.length < records);
+    writer.stage(format.encode(new Batch(new Base(lines.subarray(0, end)), rows), options), rows.length);
+    if (writer.rolling.records >= records || writer.size >= size) {
+      writer.rolling.isFull = true;
+      this.setAside(writer);
+    }
+    return lines.subarray(end);
   }
 
-  private seal(writer: ReplacingWriter): void {
-    const rolling = rollingOf(writer);
-    writer.save({ rolling: { ...rolling, isFull: true } });
-    if (this.current.get(rolling.series) === writer) this.current.delete(rolling.series);
+  private seal(writer: RollingWriter): void {
+    writer.seal();
+    this.setAside(writer);
+  }
+
+  private setAside(writer: RollingWriter): void {
+    if (this.current.get(writer.rolling.series) === writer) this.current.delete(writer.rolling.series);
     this.full.add(writer);
   }
 
   /** It commits, so it must not run in the middle of a batch. */
   private async publish(): Promise<void> {
     const { every = Number.POSITIVE_INFINITY } = this.roll;
-    for (const writer of this.current.values()) if (rollingOf(writer).since + every <= Date.now()) this.seal(writer);
+    for (const writer of this.current.values()) if (writer.rolling.since + every <= Date.now()) this.seal(writer);
     if (this.full.size === 0) return;
     await this.sync();
     await this.context.commitState();
     for (const writer of this.full) {
       await this.each([writer], () => writer.complete());
-      this.drop(writer);
+      await this.retire(writer);
     }
     this.full.clear();
   }
 
-  private async next(series: string): Promise<ReplacingWriter> {
-    const { state } = this.context;
+  private async retire(writer: RollingWriter): Promise<void> {
+    await notePublished(writer.progress, this.context);
+    this.drop(writer);
+  }
+
+  private async next(series: string): Promise<RollingWriter> {
     const numbers = await this.numbersIn(path.dirname(series));
-    const counter = (await state.get(COUNTER)) as { series: string; last: number } | undefined;
     const name = path.basename(series);
-    const last = 1 + Math.max(numbers.get(name) ?? 0, counter?.series === series ? counter.last : 0);
+    const last = 1 + Math.max(numbers.get(name) ?? 0, this.counter?.series === series ? this.counter.last : 0);
     numbers.set(name, last);
-    if (this.fixed !== undefined) state.set(COUNTER, { series, last });
-    const numbered = name.replace(ENDING, (ending) => `-${String(last).padStart(6, '0')}${ending}`);
-    const output = await this.outputAt(path.join(path.dirname(series), numbered));
-    const writer = this.keep(new ReplacingWriter(output, this.context));
-    await this.each([writer], () => writer.begin(false));
-    writer.save({ rolling: { series, since: Date.now(), records: 0, isFull: false } });
+    this.counter = { series, last };
+    const output = await this.outputAt(path.join(path.dirname(series), numberedName(name, last)));
+    const writer = this.keep(new RollingWriter(output, this.context));
+    writer.rolling = { series, since: Date.now(), records: 0, isFull: false };
     this.current.set(series, writer);
     return writer;
   }
 
+  /** Unfinished files count, since one that is not among the writers is not ours to overwrite. */
   private async numbersIn(folder: string): Promise<Map<string, number>> {
     const known = this.numbers.get(folder);
     if (known) return known;
     const numbers = new Map<string, number>();
     const begun = this.writers.map(({ output }) => output.path).filter((file) => path.dirname(file) === folder);
     for (const name of [...(await readdir(folder)), ...begun.map((file) => path.basename(file))]) {
-      const [, stem, number, ending] = NUMBERED.exec(name) ?? [];
-      if (number) numbers.set(`${stem}${ending}`, Math.max(Number(number), numbers.get(`${stem}${ending}`) ?? 0));
+      const whole = name.endsWith(PARTIAL) ? name.slice(0, -PARTIAL.length) : name;
+      const { series, number = 0 } = seriesOf(whole) ?? {};
+      if (series === undefined) continue;
+      numbers.set(series, Math.max(number, numbers.get(series) ?? 0));
+      if (whole !== name && series === path.basename(this.fixed ?? '') && !this.find(path.join(folder, whole))) {
+        const whose = 'is from another flow, or from after a backup that was restored';
+        this.context.warn('output_left', `${path.join(folder, name)} ${whose}. It is left as it is, with its records.`);
+      }
     }
     this.numbers.set(folder, numbers);
     return numbers;

@@ -96,7 +96,11 @@ class SpoolingWriter implements StreamWriter {
     const isSent = isReopened || (await state.get(SENT)) === run;
     if (isSent && (await state.get(SPOOL)) === undefined) return;
     const { folder, writer } = await this.openSpool();
-    if (!writer.progress.isFinished) await writer.complete();
+    if (!writer.progress.isFinished) {
+      writer.save({ isComplete: true });
+      await this.context.commitState();
+      await writer.complete();
+    }
     for await (const bytes of createReadStream(path.join(folder, SPOOL))) await this.outlet.send(bytes);
     this.spool = undefined;
     state.delete(SPOOL);

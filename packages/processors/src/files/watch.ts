@@ -1,14 +1,12 @@
-import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Cursor, type FormatName, isRaw, START } from '@millrace/records/formats';
+import { type FormatName, formatOfFile, isGzipName, START } from '@millrace/records/formats';
 import type { SourceContext } from '../context.ts';
 import type { Chunk } from '../definition.ts';
-import { Fault } from '../fault.ts';
-import { fileFault } from './file-fault.ts';
+import { canFollow, canGrow, type FileEnd, Follower, type ReadInput } from './follow.ts';
 import { type Input, listArrivals } from './inputs.ts';
+import { isGenerationOf, Rotations, type Sibling } from './rotation.ts';
+import { Digests, EMPTY_DIGEST, type Sighting, sightingOf, type Taken } from './watched-file.ts';
 
 const TAKEN = 'taken:';
 const SHORTEST_PAUSE_MS = 100;
@@ -16,21 +14,16 @@ const LONGEST_PAUSE_MS = 500;
 /** A folder that is gone may be a disk that will be back, so its files are remembered for a while. */
 const FORGET_FOLDER_MS = 7 * 86_400_000;
 
-/** What is kept of a file for as long as it is there. */
-type Taken = {
-  stamp: string;
-  size: number;
-  /** Absent if it could not be opened. */
-  digest?: string;
-  cursor: Cursor;
-  isDone: boolean;
-  goneSince?: number;
-};
-
-interface Sighting {
-  stamp: string;
-  size: number;
+/** A file as it is now, and for how long it has been watched. */
+interface Seen extends Sighting {
+  input: Input;
+  /** When it last changed, and when it first did since it was last read. */
   since: number;
+  changingSince: number;
+  /** Its size then. */
+  sizeBefore: number;
+  /** Whether it still starts with what was taken of it, and its digest, once they have been worked out. */
+  content?: { digest?: string; continues: boolean };
 }
 
 export interface Watching {
@@ -39,141 +32,214 @@ export interface Watching {
   settleTime: number;
 }
 
-export type ReadInput = (
-  input: Input,
-  from: Cursor,
-  end: number,
-) => AsyncIterable<Omit<Chunk, 'position'> & { cursor: Cursor }>;
-
-/** The detail of a chunk with no records, which tells that a file has ended, or why it could not be read. */
-export interface FileEnd {
-  file: string;
-  problem?: { code: string; message: string };
-}
-
-async function digestOf(file: string, size: number, signal: AbortSignal): Promise<string> {
-  const hash = createHash('sha256');
-  if (size > 0)
-    for await (const chunk of createReadStream(file, { end: size - 1, signal, highWaterMark: 2 ** 20 }))
-      hash.update(chunk);
-  return hash.digest('base64url');
+/** What is known of a file of which nothing has been read. */
+function untaken({ id, modified }: Sighting, format: FormatName): Taken {
+  return { stamp: '', id, size: 0, modified, digest: EMPTY_DIGEST, cursor: START, isDone: false, format };
 }
 
 /** Polls, since events are lost on network folders and tell nothing of whether a file is complete. */
 export class Watcher {
   private readonly taken = new Map<string, Taken>();
-  private sightings = new Map<string, Sighting>();
+  private seen = new Map<string, Seen>();
+  private readonly digests: Digests;
+  private lookedAt = 0;
+  /** The state has changed, and no chunk has gone out with it yet. */
+  private isUnsaved = false;
 
   constructor(
     private readonly settings: Watching,
     private readonly context: SourceContext,
     private readonly read: ReadInput,
-  ) {}
+  ) {
+    this.digests = new Digests(context.signal);
+  }
 
   async *chunks(): AsyncIterable<Chunk> {
     const { settings, context } = this;
     for await (const [key, taken] of context.state.entries(TAKEN))
       this.taken.set(key.slice(TAKEN.length), taken as Taken);
-    const resolvePath = (given: string): string => context.resolvePath(given);
-    let said = '';
+    const said = new Map<string, string>();
     const warn = (code: string, message: string): void => {
-      if (message !== said) context.warn(code, message);
-      said = message;
+      if (message !== said.get(code)) context.warn(code, message);
+      said.set(code, message);
+    };
+    const listing = {
+      resolvePath: (given: string) => context.resolvePath(given),
+      isOwnOutput: context.isOwnOutput,
+      warn,
     };
     for (;;) {
-      const started = Date.now();
-      const inputs = await listArrivals(settings.path, settings.format, { resolvePath, warn });
-      await this.look(inputs);
-      const hasForgotten = await this.forgetGone();
-      const lookMs = Date.now() - started;
-      if (hasForgotten) yield endOf({ file: settings.path });
-      for (const input of inputs) if (await this.isDue(input.path, started)) yield* this.take(input);
+      this.lookedAt = Date.now();
+      const listed = await listArrivals(settings.path, settings.format, listing);
+      await this.look(listed);
+      const lookMs = Date.now() - this.lookedAt;
+      if (await this.followMoves(new Set(listed.map((input) => input.path)))) await this.look(listed);
+      yield* this.end({ file: settings.path });
+      for (const seen of [...this.seen.values()]) if (await this.isDue(seen)) yield* this.take(seen);
       const pause = Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, settings.settleTime / 4));
       // A folder with very many files is looked at less often.
       await sleep(Math.max(pause, 10 * lookMs), undefined, { signal: context.signal });
     }
   }
 
-  private async look(inputs: Input[]): Promise<void> {
-    const sightings = new Map<string, Sighting>();
-    for (const { path: file } of inputs) {
-      const now = await sightingOf(file);
-      const before = this.sightings.get(file);
-      if (now) sightings.set(file, before?.stamp === now.stamp ? before : now);
+  /** Rotated files come first, the oldest before the others, since their lines were written first. */
+  private async look(listed: Input[]): Promise<void> {
+    const rotated = [...this.taken]
+      .filter(([, taken]) => taken.rotatedFrom)
+      .sort(([, a], [, b]) => (a.modified ?? 0) - (b.modified ?? 0))
+      .map(([file, { format }]): Input => ({ path: file, format: format as FormatName, isStream: false }));
+    const all = new Map<string, Seen>();
+    for (const input of [...rotated, ...listed]) {
+      const now = !all.has(input.path) && (await sightingOf(input.path));
+      if (!now) continue;
+      const before = this.seen.get(input.path);
+      const taken = this.taken.get(input.path);
+      const isPending = before && before.stamp !== taken?.stamp;
+      const { changingSince, sizeBefore } = isPending ? before : { changingSince: Date.now(), sizeBefore: now.size };
+      const isSame = before?.stamp === now.stamp && before.id === now.id;
+      all.set(input.path, isSame ? before : { ...now, input, since: Date.now(), changingSince, sizeBefore });
+      // It may be rotated before its turn has come.
+      if (!taken && canFollow(input)) this.taken.set(input.path, untaken(now, input.format));
     }
-    this.sightings = sightings;
+    this.seen = all;
   }
 
-  private async isDue(file: string, lookedAt: number): Promise<boolean> {
-    const sighting = this.sightings.get(file);
+  private isSettled({ since }: Seen): boolean {
+    return since + this.settings.settleTime <= this.lookedAt;
+  }
+
+  private async contentOf(seen: Seen): Promise<NonNullable<Seen['content']>> {
+    const { path: file } = seen.input;
     const taken = this.taken.get(file);
-    if (!sighting || (taken?.isDone && taken.stamp === sighting.stamp)) return false;
-    // Reading the files before it may have taken long.
-    return sighting.since + this.settings.settleTime <= lookedAt && (await sightingOf(file))?.stamp === sighting.stamp;
+    if (taken?.stamp === seen.stamp && taken.digest) return { digest: taken.digest, continues: true };
+    // Reading it will say what is wrong.
+    seen.content ??= await this.digests.compare(file, seen, taken).catch(() => {
+      this.context.signal.throwIfAborted();
+      return { continues: true };
+    });
+    return seen.content;
   }
 
-  private async forgetGone(): Promise<boolean> {
-    const { size } = this.taken;
-    for (const [file, taken] of this.taken) {
-      if (this.sightings.has(file) || (await sightingOf(file))) continue;
-      const isLong = (taken.goneSince ?? Date.now()) + FORGET_FOLDER_MS < Date.now();
-      if (isLong || (await sightingOf(path.dirname(file)))) {
-        this.taken.delete(file);
-        this.context.state.delete(TAKEN + file);
-      } else if (!taken.goneSince) this.note(file, { ...taken, goneSince: Date.now() });
+  /** Whether a file's path may no longer hold what it did. */
+  private async mayHaveMoved(file: string, taken: Taken): Promise<boolean> {
+    const seen = this.seen.get(file);
+    if (!seen) return !(await sightingOf(file));
+    if (seen.id !== (taken.id ?? seen.id)) return true;
+    if (seen.stamp === taken.stamp || !canFollow(seen.input)) return false;
+    return taken.size === 0 ? seen.modified !== taken.modified : !(await this.contentOf(seen)).continues;
+  }
+
+  /** Lets what is known of a file go along when it is renamed, or copied and emptied. Answers whether any has. */
+  private async followMoves(listed: Set<string>): Promise<boolean> {
+    const lost = new Map<string, Taken>();
+    for (const [file, taken] of this.taken) if (await this.mayHaveMoved(file, taken)) lost.set(file, taken);
+    const rotations = new Rotations(this.digests);
+    const heirs = new Map<string, Taken>();
+    const isFree = ({ path: file }: Sibling): boolean =>
+      !heirs.has(file) && (lost.has(file) || !this.taken.get(file)?.size) && !this.context.isOwnOutput?.(file);
+    const emptied = new Map<string, Taken>();
+    for (const [file, taken] of lost) {
+      const origin = taken.rotatedFrom ?? file;
+      const seen = this.seen.get(file);
+      const heir = await rotations.heirOf(origin, taken, (it) => it.path !== file && isFree(it));
+      // An editor may keep the old file as a backup, and go on in a new one.
+      const isBackup =
+        heir && seen && heir.size === taken.size && taken.size > 0 && (await this.contentOf(seen)).continues;
+      if (!heir || isBackup) continue;
+      const isPacked = heir.id !== taken.id && isGzipName(heir.path);
+      const format = taken.format ?? seen?.input.format ?? this.settings.format ?? formatOfFile(file);
+      const isPlainRename = listed.has(heir.path) && !seen;
+      const moved = { ...taken, stamp: '', id: heir.id, format, rotatedFrom: isPlainRename ? undefined : origin };
+      heirs.set(heir.path, isPacked ? { ...moved, size: 0, digest: EMPTY_DIGEST } : moved);
+      emptied.set(file, taken);
     }
-    return this.taken.size < size;
+    for (const [file, { rotatedFrom, modified, format }] of lost) {
+      if (rotatedFrom || modified === undefined || !format) continue;
+      for (const missed of (await rotations.generationsOf(file, modified)).filter(isFree))
+        heirs.set(missed.path, { ...untaken(missed, format), rotatedFrom: file });
+    }
+    for (const [file, taken] of lost) await this.leave(file, taken, emptied.has(file));
+    for (const [file, taken] of heirs) this.note(file, taken);
+    for (const file of [...heirs.keys(), ...emptied.keys()]) this.seen.delete(file);
+    return heirs.size > 0;
+  }
+
+  /** Settles what is known of a path whose content has moved, or has not been found. */
+  private async leave(file: string, taken: Taken, hasMoved: boolean): Promise<void> {
+    const seen = this.seen.get(file);
+    if (seen && !taken.rotatedFrom) {
+      const table = seen.id === taken.id && /^[ct]sv$/.test(seen.input.format) ? taken.cursor.state : undefined;
+      if (hasMoved) this.note(file, { ...untaken(seen, seen.input.format), isLive: true, table });
+      else if (taken.size === 0) this.taken.set(file, { ...taken, id: seen.id, modified: seen.modified });
+      return;
+    }
+    const isLong = (taken.goneSince ?? Date.now()) + FORGET_FOLDER_MS < Date.now();
+    if (hasMoved || isLong || (await sightingOf(path.dirname(file)))) {
+      if (seen && !hasMoved && seen.id === taken.id && taken.size === 0) return;
+      this.digests.forget(hasMoved ? undefined : taken.id);
+      this.taken.delete(file);
+      this.seen.delete(file);
+      this.context.state.delete(TAKEN + file);
+      this.isUnsaved = true;
+    } else if (!taken.goneSince) this.note(file, { ...taken, goneSince: Date.now() });
+  }
+
+  private async isDue(seen: Seen): Promise<boolean> {
+    const { input } = seen;
+    const taken = this.taken.get(input.path);
+    if (taken?.stamp === seen.stamp) return !taken.isDone && this.isSettled(seen);
+    if (canFollow(input) && taken) {
+      const { continues } = await this.contentOf(seen);
+      if (continues && (taken.size > 0 || taken.isLive || taken.rotatedFrom)) return true;
+      // The copy that a rotation makes of a large log grows too, for a while.
+      const isCopy = (): boolean => [...this.taken.keys()].some((origin) => isGenerationOf(origin, input.path));
+      const keepsGrowing =
+        seen.changingSince + this.settings.settleTime <= this.lookedAt && seen.size > seen.sizeBefore;
+      if (keepsGrowing && !isCopy()) return true;
+    }
+    // Reading the files before it may have taken long.
+    const isStill = async (): Promise<boolean> => (await sightingOf(input.path))?.stamp === seen.stamp;
+    return (this.isSettled(seen) || taken?.rotatedFrom !== undefined) && isStill();
   }
 
   /** A file that was only touched gives nothing, one that has grown gives what is new, and any other is a new file. */
-  private async *take(input: Input): AsyncIterable<Chunk> {
-    const { signal } = this.context;
+  private async *take(seen: Seen): AsyncIterable<Chunk> {
+    const { input, stamp, id, size, modified } = seen;
     const file = input.path;
-    const { stamp, size } = this.sightings.get(file) as Sighting;
     const before = this.taken.get(file);
-    let taken: Taken = { ...(before ?? { size, cursor: START }), stamp, isDone: false, goneSince: undefined };
-    let problem: FileEnd['problem'];
-    try {
-      const digest = await digestOf(this.context.resolvePath(file), size, signal);
-      const isSame = before?.digest === digest;
-      const hasGrown =
-        before &&
-        before.size < size &&
-        !isRaw(input.format) &&
-        before.digest === (await digestOf(file, before.size, signal));
-      if (before?.digest && !isSame && !hasGrown) {
-        this.context.warn(
-          'file_taken_again',
-          `${file} has other content than when it was taken, so it is read as a new file.`,
-        );
-      }
-      taken = { stamp, size, digest, cursor: isSame || hasGrown ? taken.cursor : START, isDone: false };
-      for await (const { cursor, ...chunk } of isSame && before.isDone ? [] : this.read(input, taken.cursor, size)) {
-        taken = this.note(file, { ...taken, cursor });
-        yield { ...chunk, position: null };
-      }
-    } catch (error) {
-      const fault = fileFault(error, 'read', file);
-      if (signal.aborted || (fault instanceof Fault && fault.passing)) throw fault;
-      problem =
-        fault instanceof Fault
-          ? { code: fault.code, message: fault.message }
-          : { code: 'file_error', message: `Cannot read ${file}: ${error}` };
+    const { digest, continues } = await this.contentOf(seen);
+    const goesOn = before && continues && (size === before.size || before.size === 0 || canGrow(input));
+    if (before?.digest && before.size > 0 && size > 0 && !goesOn)
+      this.context.warn(
+        'file_taken_again',
+        `${file} has other content than when it was taken, so it is read as a new file.`,
+      );
+    const known = goesOn ? before : untaken(seen, input.format);
+    const isLive = known.isLive || (known.hasRested && size > known.size);
+    const content = digest ? { digest, size } : {};
+    const taken = { ...known, ...content, stamp, id, modified, format: input.format, isLive, goneSince: undefined };
+    seen.content = undefined;
+    if (known.isDone && size === known.size) {
+      this.note(file, taken);
+      return yield* this.end({ file });
     }
-    this.note(file, { ...taken, isDone: true });
-    yield endOf({ file, problem });
+    const follower = new Follower(input, seen, { ...taken, isDone: false }, this.context, this.read, (now) =>
+      this.note(file, now),
+    );
+    const problem = yield* follower.chunks(this.lookedAt - seen.since, this.isSettled(seen));
+    yield* this.end({ file, problem });
   }
 
-  private note(file: string, taken: Taken): Taken {
+  /** A chunk with no records, if there is anything to commit with it. */
+  private *end(detail: FileEnd): Iterable<Chunk> {
+    if (this.isUnsaved || detail.problem) yield { bytes: new Uint8Array(), detail, position: null };
+    this.isUnsaved = false;
+  }
+
+  private note(file: string, taken: Taken): void {
+    if (JSON.stringify(taken) === JSON.stringify(this.taken.get(file))) return;
     this.taken.set(file, taken);
     this.context.state.set(TAKEN + file, taken);
-    return taken;
+    this.isUnsaved = true;
   }
-}
-
-const endOf = (detail: FileEnd): Chunk => ({ bytes: new Uint8Array(), detail, position: null });
-
-async function sightingOf(file: string): Promise<Sighting | undefined> {
-  const stats = await stat(file).catch(() => undefined);
-  return stats && { stamp: `${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`, size: stats.size, since: Date.now() };
 }

@@ -5,64 +5,12 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { Batch, StepBatch } from '@millrace/records/batch';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { engine, sink } from '../../../../test-support/file-writer-rig.ts';
 import { isPosix } from '../../../../test-support/platform.ts';
 import { scratchFolder } from '../../../../test-support/scratch-folder.ts';
-import type { StreamSinkDefinition, StreamWriter } from '../definition.ts';
-import { MemoryState } from '../memory-state.ts';
-import { runProcessor, TestContext } from '../testing/index.ts';
+import { runProcessor } from '../testing/index.ts';
 import { readFile } from './read-file.ts';
 import { writeFile } from './write-file.ts';
-
-const sink = writeFile as StreamSinkDefinition<unknown>;
-
-/** Drives a writer as the engine does. `crash` forgets whatever was not committed. */
-async function engine(config, files = {}) {
-  const folder = await scratchFolder(files);
-  let committed = new Map();
-  let writer: StreamWriter | undefined;
-  const it = {
-    config,
-    folder,
-    run: 1,
-    isReopened: false,
-    context: undefined,
-    onCommitState() {},
-    at: (name) => path.join(folder, name),
-    text: (name = config.path) => fs.readFileSync(it.at(name), 'utf8'),
-    names: () => fs.readdirSync(folder).sort(),
-    async open() {
-      if (writer) return writer;
-      it.context = new TestContext({
-        folder,
-        run: it.run,
-        isReopened: it.isReopened,
-        state: new MemoryState(new Map(committed)),
-      });
-      it.context.commitState = async () => {
-        await it.commit();
-        it.onCommitState();
-      };
-      writer = await sink.open(sink.config.parse(it.config), it.context);
-      return writer;
-    },
-    async write(...records) {
-      const batch = new StepBatch(Batch.of(records), { base: 'b', delivery: 'd' });
-      await (await it.open()).write(await sink.encode(batch, sink.config.parse(it.config)));
-    },
-    end: async (clean = true) => (await it.open()).onRunEnd({ clean }),
-    tick: async () => (await it.open()).onTimer(),
-    keys: () => [...it.context.state.values.keys()],
-    async commit() {
-      await writer?.sync();
-      committed = new Map(JSON.parse(JSON.stringify([...it.context.state.values])));
-    },
-    async crash() {
-      await writer?.close();
-      writer = undefined;
-    },
-  };
-  return it;
-}
 
 async function written(config, input) {
   const folder = await scratchFolder();
@@ -91,6 +39,13 @@ describe('formats', () => {
     [{ $numberDecimal: '-7.10' }, '-7.10'],
     [-3, '-3'],
     ['-3.5', '-3.5'],
+    ['+31 6 1234 5678', '+31 6 1234 5678'],
+    ['+1 (555) 010-9999', '+1 (555) 010-9999'],
+    ['-12.5%', '-12.5%'],
+    ['--', '--'],
+    ['+SUM(1)', "'+SUM(1)"],
+    ['+1:2', "'+1:2"],
+    ["-2+3+cmd|' /C calc'!A0", "'-2+3+cmd|' /C calc'!A0"],
     ['=1+1', "'=1+1"],
     ['-1+A1', "'-1+A1"],
     [' @x', "' @x"],
@@ -298,7 +253,7 @@ describe('rolling', () => {
     it.run++;
     await it.write({ n: 9 });
     await it.end();
-    expect([it.names(), it.keys()]).toEqual([['a-000003.json'], ['rolled']]);
+    expect([it.names(), it.keys()]).toEqual([['a-000003.json'], ['rolled', expect.stringMatching(/^written:2:/)]]);
   });
 
   test('by size ends a file with the record that fills it', async () => {

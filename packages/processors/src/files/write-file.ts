@@ -6,9 +6,10 @@ import type { Payload } from '../definition.ts';
 import { naming } from './file-fault.ts';
 import { FORMAT_KEYWORDS, formatFor } from './format-settings.ts';
 import type { Contents } from './open-writer.ts';
+import { writesFile } from './own-files.ts';
 import { indexesByPath, selected } from './path-template.ts';
 import { isStreamPath, targetOf } from './paths.ts';
-import { type WriteConfig, writeConfig } from './write-settings.ts';
+import { canAppend, type WriteConfig, writeConfig } from './write-settings.ts';
 
 /** How often full files get their names, and idle ones are let go. */
 const TIMER_MS = 250;
@@ -63,10 +64,12 @@ async function preview(batch: StepBatch, config: WriteConfig): Promise<{ target:
   return { target: (groups.length === 1 && groups[0]?.path) || config.path.source, text: texts.join('\n') };
 }
 
-/** The file that all records go to, unless the path is a stream or depends on the record. */
-function onlyFile({ constant }: WriteConfig['path'], context: Pick<Context, 'resolvePath'>): string | undefined {
-  const file = constant === undefined ? undefined : targetOf(constant, context);
-  return file === undefined || isStreamPath(file) ? undefined : file;
+function isStream({ constant }: WriteConfig['path'], context: Pick<Context, 'resolvePath'>): boolean {
+  return constant !== undefined && isStreamPath(targetOf(constant, context));
+}
+
+function isSentAtOnce({ path, format = formatOfFile(path.source) }: WriteConfig): boolean {
+  return format === undefined || SENT_AT_ONCE.has(format);
 }
 
 export const writeFile = defineProcessor<WriteConfig>({
@@ -119,18 +122,27 @@ export const writeFile = defineProcessor<WriteConfig>({
   reads: (config) => config.path.reads,
   ownsFile({ path, mode }, context) {
     // Two steps with one `${...}` path may well give it different values.
-    const file = onlyFile(path, context);
-    if (file === undefined) return undefined;
+    if (path.constant === undefined || isStream(path, context)) return undefined;
+    const file = context.resolvePath(path.constant);
     return { setting: 'path', file: mode === 'roll' ? `the files numbered after ${file}` : file };
   },
-  replacesOutput: ({ path, mode }, context) =>
-    mode === 'replace' && onlyFile(path, context) !== undefined
-      ? { setting: 'mode', advice: 'To keep them, set Mode to append or roll.' }
+  replacesOutput: ({ path, format = formatOfFile(path.source), mode }, context) =>
+    mode === 'replace' && !isStream(path, context)
+      ? {
+          setting: 'mode',
+          advice: 'To keep them, set Mode to append or roll.',
+          // Where the record gives the extension, only rolling fits every format.
+          keeping: format && canAppend(format) ? 'append' : 'roll',
+        }
       : undefined,
-  waitsForRunEnd({ path, format = formatOfFile(path.source), mode, rollRecords, rollSize, rollEvery }, context) {
-    if (path.constant !== undefined && isStreamPath(targetOf(path.constant, context))) {
-      const isSentAtOnce = format === undefined || SENT_AT_ONCE.has(format);
-      return isSentAtOnce ? undefined : { setting: 'format', advice: 'Write JSON Lines, or append to a file.' };
+  stateSettings: ['format', 'mode', 'delimiter', 'decimalMark', 'rootElement'],
+  zoneSetting: ({ path, format = formatOfFile(path.source) ?? 'xlsx' }) => (format === 'xlsx' ? 'timeZone' : undefined),
+  writesFile: (config, context, file) => !isStream(config.path, context) && writesFile(config, context, file),
+  canStartOver: (config, context) => !isStream(config.path, context) || !isSentAtOnce(config),
+  waitsForRunEnd(config, context) {
+    const { path, mode, rollRecords, rollSize, rollEvery } = config;
+    if (isStream(path, context)) {
+      return isSentAtOnce(config) ? undefined : { setting: 'format', advice: 'Write JSON Lines, or append to a file.' };
     }
     if (mode === 'replace') return { setting: 'mode', advice: 'Set Mode to append or roll.' };
     const hasLimit = (rollRecords ?? rollSize ?? rollEvery) !== undefined;

@@ -1,9 +1,10 @@
 import path from 'node:path';
+import { isTimeZone } from '@millrace/flow';
 import { DECIMAL_MARKS } from '@millrace/records';
 import { formatOfFile, RDF_FORMATS } from '@millrace/records/formats';
 import { z } from 'zod';
 import { template } from '../expression-settings.ts';
-import { duration, setting, size } from '../settings.ts';
+import { duration, isUrl, NOT_A_URL, setting, size } from '../settings.ts';
 import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor, unknownFormat } from './format-settings.ts';
 import { isStreamPath } from './paths.ts';
 import { baseIriSetting, contextSetting, fetchContextsSetting } from './rdf-settings.ts';
@@ -22,17 +23,25 @@ const sheetName = z
 
 const settings = z.strictObject({
   path: setting(
-    template().refine((given) => given.source !== '', 'Give a file, such as out.csv.'),
+    template()
+      .refine((given) => given.source !== '', 'Give a file, such as out.csv.')
+      .refine((given) => !isUrl(given.source), NOT_A_URL),
     'Path',
     'The file to write, or - for standard output. With ${field} in it, each value gets its own file. A name ending in .gz is compressed.',
     { widget: 'filePath', yields: undefined },
   ),
   format: formatSetting(),
   mode: setting(
-    z.enum(['replace', 'append', 'roll']).default('replace'),
+    z
+      .enum(['replace', 'append', 'roll'])
+      .optional()
+      .transform((mode) => mode ?? 'replace'),
     'Mode',
-    'What happens to a file that is there.',
+    'What happens to a file that is there. Left unset, it is replaced, but added to or rolled behind a step that emits only what is new.',
     {
+      placeholder: 'Replace it, unless only new records come',
+      // Whatever the path, it does not roll by a limit unless it is told to.
+      impliedBy: { setting: 'path', endings: { '': 'replace' } },
       labels: {
         replace: 'Replace it when the run ends',
         append: 'Add to its end',
@@ -83,6 +92,12 @@ const settings = z.strictObject({
     ...onlyFor('xlsx'),
     placeholder: 'Sheet1',
   }),
+  timeZone: setting(
+    z.string().refine(isTimeZone, 'Give a time zone such as Europe/Paris or UTC.').optional(),
+    'Time zone',
+    "A workbook's dates name no zone. They show the time in this one.",
+    { ...onlyFor('xlsx'), placeholder: 'The one that the dates were read in' },
+  ),
   rootElement: setting(z.string().min(1).optional(), 'Root element', 'The element around all records.', {
     ...onlyFor('xml'),
     placeholder: 'records',
@@ -98,10 +113,13 @@ const settings = z.strictObject({
 
 export type WriteConfig = z.infer<typeof settings>;
 
+export const canAppend = (format: string | undefined): boolean => !NOT_APPENDABLE[format ?? ''];
+
 function problemOf(config: WriteConfig): [setting: string, message: string] | undefined {
   const { source: file, constant } = config.path;
   const { format = formatOfFile(file), mode } = config;
   const isStream = constant !== undefined && isStreamPath(constant);
+  if (isUrl(file)) return undefined;
   if (!format && /^\.[^}]*$/.test(path.extname(file)) && !isStream) return ['path', unknownFormat(file)];
   if (!config.format && /\.xlsm$/i.test(file))
     return ['path', 'The workbook has no macros, so Excel opens it only as .xlsx.'];

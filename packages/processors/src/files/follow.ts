@@ -1,0 +1,159 @@
+import { type Cursor, type FormatName, isGzipName, isRaw, START } from '@millrace/records/formats';
+import type { SourceContext } from '../context.ts';
+import type { Chunk } from '../definition.ts';
+import { Fault } from '../fault.ts';
+import { inputChanged } from './change-guard.ts';
+import { fileFault } from './file-fault.ts';
+import type { Input } from './inputs.ts';
+import { type Sighting, sightingOf, sliceOf, type Taken } from './watched-file.ts';
+
+/** How long a last line with no end waits for the rest, in a file that has never been added to. */
+const OPEN_LINE_MS = 15_000;
+const FOLLOWED = new Set<FormatName>(['jsonl', 'json', 'csv', 'tsv', 'lines']);
+const HEAD_BYTES = 4096;
+
+/** How much of a file to read, and whether more may come. */
+export interface Part {
+  size: number;
+  isGrowing: boolean;
+}
+
+type Piece = Omit<Chunk, 'position'> & { cursor: Cursor };
+export type ReadInput = (input: Input, from: Cursor, part: Part) => AsyncIterable<Piece>;
+
+/** The detail of a chunk with no records, which tells that a file has ended, or why it could not be read. */
+export interface FileEnd {
+  file: string;
+  problem?: { code: string; message: string } | undefined;
+}
+
+/** Whether its whole records can be read while it is still being written. */
+export const canFollow = ({ path, format }: Input): boolean => FOLLOWED.has(format) && !isGzipName(path);
+
+export const canGrow = ({ format }: Input): boolean => !isRaw(format);
+
+function isWholeJson(text: string): boolean {
+  try {
+    return typeof JSON.parse(text) === 'object';
+  } catch {
+    return false;
+  }
+}
+
+/** Reads what a watched file has beyond its cursor. */
+export class Follower {
+  constructor(
+    private readonly input: Input,
+    private readonly sighting: Sighting,
+    private taken: Taken,
+    private readonly context: SourceContext,
+    private readonly read: ReadInput,
+    private readonly note: (taken: Taken) => void,
+  ) {}
+
+  /** `quietMs` is for how long the file has not changed, and `isSettled` whether that is the settle time. It ends with what went wrong, if anything. */
+  async *chunks(quietMs: number, isSettled: boolean): AsyncGenerator<Chunk, FileEnd['problem']> {
+    const file = this.input.path;
+    let problem: FileEnd['problem'];
+    let isDone = true;
+    try {
+      this.context.resolvePath(file);
+      if (canFollow(this.input)) {
+        problem = await this.takeUp();
+        yield* this.pieces(true);
+        isDone = isSettled && (await this.isAtEnd(quietMs));
+      }
+      if (isDone) yield* this.pieces(false);
+    } catch (error) {
+      const fault = fileFault(error, 'read', file);
+      if (this.context.signal.aborted || (fault instanceof Fault && fault.passing)) throw fault;
+      // The next look finds out what has become of it.
+      isDone = !(fault instanceof Fault && ['input_changed', 'file_not_found'].includes(fault.code));
+      const { code, message } =
+        fault instanceof Fault ? fault : { code: 'file_error', message: `Cannot read ${file}: ${error}` };
+      if (isDone) problem = { code, message };
+    }
+    this.save({ isDone, hasRested: this.taken.hasRested || isSettled });
+    return problem;
+  }
+
+  private save(changes: Partial<Taken>): void {
+    this.taken = { ...this.taken, ...changes };
+    this.note(this.taken);
+  }
+
+  /** Sees to where reading starts. A line that was delivered with no end and has gone on since is read again, whole. */
+  private async takeUp(): Promise<FileEnd['problem']> {
+    const { path: file } = this.input;
+    const { table, openLine, cursor } = this.taken;
+    if (table) {
+      const head = await sliceOf(file, 0, HEAD_BYTES);
+      const [name = ''] = (table as { names: string[] }).names;
+      const [firstLine = '', more] = head.toString().split('\n');
+      if (!firstLine.includes(name) && cursor.offset === 0) this.save({ cursor: { ...START, state: table } });
+      if (more !== undefined) this.save({ table: undefined, ...(firstLine.includes(name) && { cursor: START }) });
+    }
+    if (!openLine || openLine.size >= this.sighting.size) return undefined;
+    const lineEnd = /^\r?\n/.exec((await sliceOf(file, openLine.size, openLine.size + 2)).toString());
+    this.save({ openLine: undefined, isLive: !lineEnd });
+    if (lineEnd) {
+      if (cursor.offset === openLine.size)
+        this.save({ cursor: { ...cursor, offset: cursor.offset + lineEnd[0].length } });
+      return undefined;
+    }
+    this.save({ cursor: openLine.from });
+    const why = `Line ${openLine.from.line} of ${file} had no end for a long time, and was taken for complete`;
+    return {
+      code: 'line_cut_short',
+      message: `${why}. It has gone on since, and is read again. Discard what it gave the first time.`,
+    };
+  }
+
+  private async *pieces(isGrowing: boolean): AsyncIterable<Chunk> {
+    const { input, sighting } = this;
+    for await (const { cursor, ...chunk } of this.read(input, this.taken.cursor, { size: sighting.size, isGrowing })) {
+      // It may have been rotated between the look and the opening.
+      const now = await sightingOf(input.path);
+      if (now?.id !== sighting.id || now.size < sighting.size) throw inputChanged(input.path, 'was replaced');
+      const isOpenLine = !isGrowing && canFollow(input) && !(await this.endsWithLine());
+      const openLine = isOpenLine ? { from: this.taken.cursor, size: sighting.size } : this.taken.openLine;
+      this.save({
+        cursor,
+        openLine: isOpenLine && this.isJson && isWholeJson(`${Buffer.from(chunk.bytes)}`) ? undefined : openLine,
+      });
+      yield { ...chunk, position: null };
+    }
+  }
+
+  private get isJson(): boolean {
+    return this.input.format.startsWith('json');
+  }
+
+  private async endsWithLine(): Promise<boolean> {
+    const { size } = this.sighting;
+    // The zero is for UTF-16.
+    return /[\r\n]\0?$/.test((await sliceOf(this.input.path, size - 2, size)).toString('latin1'));
+  }
+
+  /** Whether what is left after the whole records, if anything, is all that will come of it. */
+  private async isAtEnd(quietMs: number): Promise<boolean> {
+    const { input, sighting, taken } = this;
+    let rest: Piece | undefined;
+    for await (rest of this.read(input, taken.cursor, { size: sighting.size, isGrowing: false })) break;
+    if (!rest) return true;
+    const text = Buffer.from(rest.bytes).toString();
+    const hasLineEnd = await this.endsWithLine();
+    if (this.isJson ? isWholeJson(text) : hasLineEnd && !text.includes('"')) return true;
+    const isClosed = taken.rotatedFrom || hasLineEnd || !taken.isLive;
+    const isComplete = sighting.isHandedOver && !taken.isLive && !taken.rotatedFrom;
+    if (isComplete || (isClosed && Math.max(quietMs, Date.now() - sighting.modified) >= OPEN_LINE_MS)) return true;
+    if (!isClosed && quietMs >= OPEN_LINE_MS && !taken.isWarned) {
+      this.context.warn(
+        'line_unfinished',
+        `Line ${taken.cursor.line} of ${input.path} has no end yet. It is read once it has one.`,
+      );
+      this.save({ isWarned: true });
+    }
+    return false;
+  }
+}

@@ -1,0 +1,36 @@
+import { realpathSync } from 'node:fs';
+import path from 'node:path';
+import type { Context } from '../context.ts';
+import { keyOf } from './paths.ts';
+import { seriesOf } from './roll-names.ts';
+import type { WriteConfig } from './write-settings.ts';
+
+/** Stands for an expression while the path is resolved. No value gives it, since `*` is escaped in values. */
+const ANY = '*';
+const UNFINISHED = /(\.rewrite)?\.partial$/;
+
+/** Where a path leads, even if its end has yet to be made. */
+export function realPathOf(file: string): string {
+  try {
+    return realpathSync.native(file);
+  } catch {
+    return file === path.dirname(file) ? file : path.join(realPathOf(path.dirname(file)), path.basename(file));
+  }
+}
+
+const patterns = new WeakMap<WriteConfig, RegExp>();
+
+function patternOf(config: WriteConfig, context: Pick<Context, 'resolvePath'>): RegExp {
+  const shape = config.path.parts.map((part) => (typeof part === 'string' ? part : ANY)).join('');
+  const pieces = keyOf(realPathOf(context.resolvePath(shape))).split(ANY);
+  const pattern = new RegExp(`^${pieces.map((it) => it.replace(/[^\w/]/g, '\\$&')).join('[^/\\\\]+')}$`);
+  patterns.set(config, pattern);
+  return pattern;
+}
+
+/** Whether a WriteFile with these settings may write the file, in whose folder's path there must be no links. */
+export function writesFile(config: WriteConfig, context: Pick<Context, 'resolvePath'>, file: string): boolean {
+  const whole = file.replace(UNFINISHED, '');
+  const name = config.mode === 'roll' ? seriesOf(whole)?.series : whole;
+  return name !== undefined && (patterns.get(config) ?? patternOf(config, context)).test(keyOf(name));
+}

@@ -1,0 +1,119 @@
+import { createHash, type Hash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+import { type Cursor, type FormatName, gunzip } from '@millrace/records/formats';
+
+/** Up to this size, a file that has grown is compared whole. A large log would be read again with every line. */
+const COMPARED_WHOLE = 2 ** 20;
+const EDGE_BYTES = 4096;
+
+/** A file as it was at one look. */
+export interface Sighting {
+  stamp: string;
+  /** It stays the same when the file is renamed. */
+  id: string;
+  size: number;
+  modified: number;
+  /** It was renamed or given its times after its last write, as senders do with a file that is complete. */
+  isHandedOver: boolean;
+}
+
+/** What is kept of a file for as long as it is there. An earlier release kept no `id` and no `modified`. */
+export type Taken = {
+  stamp: string;
+  id?: string;
+  size: number;
+  modified?: number;
+  /** Of its first `size` bytes. Absent if it could not be opened. */
+  digest?: string;
+  cursor: Cursor;
+  isDone: boolean;
+  goneSince?: number;
+  /** It has been added to after it had come to rest, so a last line with no end is not its last word. */
+  isLive?: boolean;
+  hasRested?: boolean;
+  /** Where a last line with no end began and ended, if it was delivered all the same. */
+  openLine?: { from: Cursor; size: number };
+  /** The user has been told that its last line waits. */
+  isWarned?: boolean;
+  /** For a file that is followed under another name: the watched path that it had. */
+  rotatedFrom?: string;
+  format?: FormatName;
+  /** The table that the file held before it was emptied, since its writer does not repeat the header. */
+  table?: Cursor['state'];
+};
+
+export async function sightingOf(file: string): Promise<Sighting | undefined> {
+  const stats = await stat(file).catch(() => undefined);
+  if (!stats) return undefined;
+  const { size, ino, mtimeMs, ctimeMs } = stats;
+  return {
+    stamp: `${size} ${mtimeMs} ${ctimeMs}`,
+    id: `${ino}`,
+    size,
+    modified: mtimeMs,
+    isHandedOver: ctimeMs > mtimeMs,
+  };
+}
+
+export async function* bytesOf(file: string, start: number, end: number, signal?: AbortSignal): AsyncIterable<Buffer> {
+  if (end > start)
+    yield* createReadStream(file, { start, end: end - 1, signal, highWaterMark: Math.min(end - start, 2 ** 20) });
+}
+
+export async function sliceOf(file: string, start: number, end: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of bytesOf(file, Math.max(0, start), end)) chunks.push(chunk);
+  return Buffer.concat(chunks);
+}
+
+async function edgesOf(file: string, size: number): Promise<number> {
+  return crc32(await sliceOf(file, size - EDGE_BYTES, size), crc32(await sliceOf(file, 0, EDGE_BYTES)));
+}
+
+async function hashed(hash: Hash, chunks: AsyncIterable<Uint8Array>, length = Number.POSITIVE_INFINITY): Promise<Hash> {
+  let left = length;
+  for await (const chunk of chunks) {
+    hash.update(chunk.subarray(0, Math.min(left, chunk.length)));
+    left -= chunk.length;
+    if (left <= 0) break;
+  }
+  return hash;
+}
+
+const digestOf = (hash: Hash): string => hash.copy().digest('base64url');
+
+export const EMPTY_DIGEST = digestOf(createHash('sha256'));
+
+/** Tells whether files still start with what was taken of them. */
+export class Digests {
+  /** By file id, the hash of a large file as far as it was taken. */
+  private readonly large = new Map<string, { hash: Hash; size: number; edges: number }>();
+
+  constructor(private readonly signal: AbortSignal) {}
+
+  /** The digest of the file as it was sighted, and whether it starts with what was taken. */
+  async compare(file: string, { id, size }: Sighting, taken?: Taken): Promise<{ digest: string; continues: boolean }> {
+    const from = taken && taken.size <= size ? taken.size : 0;
+    const known = this.large.get(id);
+    const isKnown = known?.size === from && from < size && known.edges === (await edgesOf(file, from));
+    const hash = isKnown ? known.hash.copy() : await hashed(createHash('sha256'), bytesOf(file, 0, from, this.signal));
+    const continues = from === taken?.size && digestOf(hash) === taken.digest;
+    await hashed(hash, bytesOf(file, from, size, this.signal));
+    if (size > COMPARED_WHOLE) this.large.set(id, { hash, size, edges: await edgesOf(file, size) });
+    return { digest: digestOf(hash), continues };
+  }
+
+  /** Whether a file starts with what was taken of another, also if it is that file's compressed copy. */
+  async isCopy(file: string, { size, digest }: Taken, isPacked: boolean): Promise<boolean> {
+    const { signal } = this;
+    const chunks = isPacked ? gunzip(createReadStream(file, { signal })) : bytesOf(file, 0, size, signal);
+    const hash = await hashed(createHash('sha256'), chunks, size).catch(() => signal.throwIfAborted());
+    return hash !== undefined && digestOf(hash) === digest;
+  }
+
+  forget(id: string | undefined): void {
+    if (id !== undefined) this.large.delete(id);
+  }
+}
