@@ -179,8 +179,12 @@ export function documentHandlers(flows: ServedFlows, templates: Templates) {
       const { key, file } = saved;
       const found = /^\d{1,15}$/.test(version) ? await getVersion(store, key, Number(version)) : undefined;
       if (!found) throw new UserError('not_found', 'unknown_version', `"${flow}" has no version ${version}.`);
-      const { text, secrets: revisions = {}, ...about } = found;
-      const then = await folder.secrets.described({ ...saved, flow: readFlow(text).flow as Flow, revisions });
+      const { text, secrets: revisions, ...about } = found;
+      const then = await folder.secrets.ofVersion(
+        saved,
+        extractSecrets(readFlow(text).flow as Flow, registry.catalogue()),
+        revisions,
+      );
       return { ...about, flow: then, subFlows: await flows.describeSteps(file, then, subFlowsThen(file, found)) };
     },
 

@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { storedAs } from '@millrace/flow';
 import { expect, onTestFinished, test } from 'vitest';
 import { TestServer } from '../../../../test-support/test-server.ts';
+import { recordVersion } from '../flows/versions.ts';
 
 const flowOf = (type, config, more = {}) => ({
   millrace: 1,
@@ -170,4 +171,18 @@ test("a value that was set by name comes back with its version, and a deleted fl
   await server.call('POST flows', { flow: declared });
   await server.call('PUT flows/a/secrets/token', { value: 'third-word' });
   expect((await server.call('POST flows', { flow })).json).toMatchObject({ id: 'a-2', secretsSet: [] });
+});
+
+test('a version that was stored with a key in its text hides it, and is restored with it', async () => {
+  const { url, sentBy } = await site();
+  const server = await TestServer.start();
+  const old = JSON.stringify(flowOf('HttpFetch', { url, query: { key: 'Koala' } }));
+  await recordVersion(server.engine.store, server.engine.flowKey(`${server.folder}/a.json`), old, {
+    author: '',
+    message: '',
+  });
+  server.write('a.json', flowOf('HttpFetch', { url }));
+  await save(server, 'a', (await server.get('flows/a/versions/1')).flow);
+  expect(await sentBy(server, 'a')).toBe('/?key=Koala');
+  expect(server.answers.join()).not.toContain('Koala');
 });

@@ -63,6 +63,14 @@ export class FlowSecrets {
     return withStored(flow, (name) => stored.get(name));
   }
 
+  /** As `described`, for an earlier version. One of an earlier release may have kinds of secret in its text. */
+  async ofVersion(saved: SavedFlow, { flow, values }: ExtractedSecrets, noted: Revisions = {}): Promise<Flow> {
+    const revisions = new Map(Object.entries(noted));
+    for (const [name, value] of Object.entries(values))
+      revisions.set(name, await this.store.add(saved.key, name, value));
+    return this.described({ ...saved, flow, revisions: Object.fromEntries(revisions) });
+  }
+
   /**
    * The revisions that a file's secrets have. One that is `written` into the file wins over the stored one, unless it is
    * only a parameter's default there.
