@@ -51,14 +51,22 @@ function sync(file: string, flags: string): void {
  */
 export class Gate {
   private readonly database: RootDatabase;
+  private isHeld = false;
 
   constructor(file: string) {
     this.database = openDatabase(gateOf(file), { noSync: true });
   }
 
+  /** Held until the job returns, which for an asynchronous one is at its first wait. */
   hold<T>(job: () => T): T {
-    // In a list, since a promise would keep the transaction open.
-    return this.database.transactionSync((): [T] => [job()])[0];
+    if (this.isHeld) return job();
+    this.isHeld = true;
+    try {
+      // In a list, since a promise would keep the transaction open.
+      return this.database.transactionSync((): [T] => [job()])[0];
+    } finally {
+      this.isHeld = false;
+    }
   }
 
   close(): Promise<void> {

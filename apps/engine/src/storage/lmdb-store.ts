@@ -32,6 +32,7 @@ export class LmdbStore implements KeyValueStore {
   /** Copying and closing take turns, so that no file is closed while it is being copied. */
   private chores: Promise<unknown> = Promise.resolve();
   private changes: Changes | undefined;
+  private closing: Promise<void> | undefined;
 
   constructor(private readonly file: string) {
     this.gate = new Gate(file);
@@ -83,9 +84,12 @@ export class LmdbStore implements KeyValueStore {
       });
     };
     return this.inTurn(async () => {
-      const isDone = await withDraft(this.file, catchingUp).finally(() => {
-        this.changes = undefined;
-      });
+      // Drafts are begun behind the gate, since whoever replaces the file deletes those that there are.
+      const isDone = await this.gate
+        .hold(() => withDraft(this.file, catchingUp))
+        .finally(() => {
+          this.changes = undefined;
+        });
       if (!isDone) await this.gate.hold(() => withDraft(this.file, async (draft) => this.replaceAtOnce(draft)));
       this.gate.hold(() => this.current());
     });
@@ -93,7 +97,10 @@ export class LmdbStore implements KeyValueStore {
 
   close(): Promise<void> {
     this.flush();
-    return this.inTurn(() => this.gate.hold(() => this.opened.database.close())).then(() => this.gate.close());
+    this.closing ??= this.inTurn(() => this.gate.hold(() => this.opened.database.close())).then(() =>
+      this.gate.close(),
+    );
+    return this.closing;
   }
 
   private inTurn(chore: () => Promise<void>): Promise<void> {

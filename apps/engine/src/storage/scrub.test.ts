@@ -36,6 +36,12 @@ test('scrubbing leaves nothing that was deleted, nor a draft of a scrub that cra
   expect(await store.range(['entry'])).toEqual(entries);
 });
 
+test('a store may be closed twice', async () => {
+  const store = open(path.join(await scratchFolder({}), 'state.mdb'));
+  await store.close();
+  await expect(store.close()).resolves.toBeUndefined();
+});
+
 test('a copy has nothing that was deleted', async () => {
   const { store, entries } = await usedStore();
   const file = path.join(await scratchFolder({}), 'copy.mdb');
