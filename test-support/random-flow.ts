@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { gate, numbers, upTo } from './rig.ts';
+import { gate, numbers, table, upTo } from './rig.ts';
 
 /** Whole numbers below a bound, the same for the same seed. */
 export function seeded(seed) {
@@ -51,7 +51,11 @@ export class RandomFlow {
   /** Each Collect's sum. */
   sums = {};
 
-  constructor(random, size = 2 + random(5)) {
+  /** By keyed store, the number that each key ends with. */
+  stored = {};
+
+  /** `isRepeatable` leaves out the outputs that a second run would add to. */
+  constructor(random, size = 2 + random(5), { isRepeatable = false } = {}) {
     const outlets = [];
     const add = (id, processor, outputs) => {
       this.processors[id] = processor;
@@ -72,7 +76,7 @@ export class RandomFlow {
       add(`read${at}`, numbers(count, 4 + random(12)), { success: upTo(count) });
     }
     for (const at of upTo(size)) {
-      const kind = Object.keys(STEPS)[random(5)];
+      const kind = isRepeatable && at % 2 === 0 ? 'pass' : Object.keys(STEPS)[random(5)];
       const id = `${kind}${at}`;
       const inputs = new Set(upTo(random(3) ? 1 : 2).map(() => outlets[random(outlets.length)]));
       const input = [...inputs].flatMap((outlet) => connect(outlet, id));
@@ -84,17 +88,34 @@ export class RandomFlow {
       if (end === 0 && !outlet.isUsed && outlet.name !== 'success') {
         const processor = this.processors[outlet.id];
         processor.discard = [...(processor.discard ?? []), outlet.name];
-      } else if (end === 1) {
+      } else if (end === 2 && isRepeatable && this.isFromOneSource(outlet.id)) {
+        const [key, store] = [`key${at}`, `store${at}`];
+        this.processors[key] = { type: 'UpdateRecord', config: { set: { key: '${n:mod(7)}' } } };
+        this.processors[store] = table('key', store);
+        this.stored[store] = Object.fromEntries(sorted(connect(outlet, key)).map((n) => [n % 7, n]));
+        this.connections.push(`${key}>${store}`);
+      } else if (end === 1 || (end === 3 && isRepeatable)) {
         this.processors[`sum${at}`] = { type: 'Collect', config: { size: 9, gather: false, sum: ['n'] } };
         this.sums[id] = connect(outlet, `sum${at}`).reduce((sum, n) => sum + n, 0);
         this.connections.push(`sum${at}>${id}`);
-        sink(id, FILES[3]);
+        sink(id, FILES[isRepeatable ? 0 : 3]);
       } else {
         this.written[id] = sorted(connect(outlet, id));
         this.counts[id] = { success: outlet.list.length };
-        sink(id, FILES[random(FILES.length)]);
+        sink(id, FILES[random(isRepeatable ? 3 : FILES.length)]);
       }
     }
+  }
+
+  /** Whether a processor's records come in the order of their numbers, by one way and no loop. */
+  isFromOneSource(id) {
+    const feeders = this.connections.filter((it) => it.endsWith(`>${id}`)).map((it) => /^\w+/.exec(it)[0]);
+    return feeders.length === 0 || (feeders.length === 1 && this.isFromOneSource(feeders[0]));
+  }
+
+  storedIn({ tables }) {
+    const numbersOf = (id) => Object.fromEntries(Object.entries(tables[id] ?? {}).map(([key, { n }]) => [key, n]));
+    return Object.fromEntries(Object.keys(this.stored).map((id) => [id, numbersOf(id)]));
   }
 
   withLimit(limit) {

@@ -1,12 +1,13 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { flowSchema } from '@millrace/flow';
+import { flowSchema, isHeldQueue } from '@millrace/flow';
 import { builtIn, defineProcessor, Fault, jsonObject, Registry } from '@millrace/processors';
 import { onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
 import { Engine } from '../apps/engine/src/engine.ts';
 import { prepareFlow } from '../apps/engine/src/flows/prepare.ts';
+import { jsonLines, parseLines } from './cli.ts';
 
 const about = { summary: '', description: '', icon: '', keywords: [], keySettings: [], examples: [], effects: 'none' };
 const success = { success: '' };
@@ -18,6 +19,8 @@ export class Rig {
   /** What each Keep sink has written, and what it was told at each run's end. */
   kept = {};
   ends = [];
+  /** What each Table store has, by key. */
+  tables = {};
   printed = [];
   /** Called by each Gate with its name and batch. */
   gate = () => {};
@@ -96,6 +99,33 @@ export class Rig {
     return this.finished();
   }
 
+  write(name, records) {
+    mkdirSync(path.dirname(path.join(this.folder, name)), { recursive: true });
+    writeFileSync(path.join(this.folder, name), jsonLines(records));
+  }
+
+  /** Undefined if there is no such file. */
+  read(name) {
+    const file = path.join(this.folder, name);
+    return existsSync(file) ? parseLines(readFileSync(file, 'utf8')) : undefined;
+  }
+
+  async held() {
+    const { queues } = await this.flow.ledger();
+    const pages = [...queues.keys()]
+      .filter(isHeldQueue)
+      .map((queue) => this.flow.page(queue, { offset: 0, limit: 1000 }));
+    return (await Promise.all(pages)).flatMap(({ records }) =>
+      records.map(({ record, attributes }) => ({ ...JSON.parse(record), code: attributes['error.code'] })),
+    );
+  }
+
+  /** Retries or drops all held failures, and waits for the run's end. */
+  async settle(action = 'retry') {
+    await this.flow[action]([...(await this.flow.ledger()).queues.keys()].filter(isHeldQueue));
+    return this.finished();
+  }
+
   numbers(sink = 'keep') {
     return (this.kept[sink] ?? []).map(({ n }) => n);
   }
@@ -114,7 +144,10 @@ export const upTo = (count) => Array.from({ length: count }, (_, n) => n);
 export const numbers = (count, batch = 10, more = {}) => ({ type: 'Numbers', config: { count, batch, ...more } });
 export const gate = (name = '') => ({ type: 'Gate', config: { name } });
 export const keep = (name = 'keep') => ({ type: 'Keep', config: { name } });
+export const table = (key, name = 'table') => ({ type: 'Table', config: { name, key } });
 export const merge = (fields) => ({ type: 'Merge', config: { fields } });
+export const failWhere = (test) => (batch, name) =>
+  batch.each((at) => test(JSON.parse(batch.text(at)), name) && batch.fail(at, 'picky', 'Not this one.'));
 export const passingFault = () => new Fault('down', 'The server is down.', { passing: true });
 
 function processorsOf(rig) {
@@ -192,6 +225,23 @@ function processorsOf(rig) {
           const total = await state.get('total');
           if (total) batch.emitted.add({ sum: total.sum }, { parents: total.parents });
           state.delete('total');
+        },
+      }),
+    }),
+    defineProcessor({
+      ...about,
+      type: 'Table',
+      category: 'store',
+      form: 'sink',
+      effects: 'writes',
+      relationships: success,
+      config: z.strictObject({ name: z.string(), key: z.string() }),
+      canStartOver: () => true,
+      keysOf: (batch, { key }) => batch.column([key]).map(String),
+      start: ({ name, key }) => ({
+        onBatch(batch) {
+          rig.tables[name] ??= {};
+          for (const record of batch.texts().map((text) => JSON.parse(text))) rig.tables[name][record[key]] = record;
         },
       }),
     }),

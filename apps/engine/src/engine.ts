@@ -4,6 +4,7 @@ import type { Hit, Preview, PreviewRequest, SearchResult, ServiceCheck, Story } 
 import { builtIn, type Registry } from '@millrace/processors';
 import { type Confinement, pathResolver } from './access/confinement.ts';
 import type { Cluster } from './cluster/cluster.ts';
+import { FlowKeys } from './flows/flow-keys.ts';
 import type { PreparedFlow } from './flows/prepared-flow.ts';
 import { SecretStore } from './flows/secrets.ts';
 import { LocalMongo } from './local-mongo/index.ts';
@@ -22,9 +23,8 @@ import { Serial } from './runtime/serial.ts';
 import { defaultWorkerCount, ThreadDispatcher } from './runtime/thread-dispatcher.ts';
 import { DataFolder } from './storage/data-folder.ts';
 import { type FlowStorage, flowStorage } from './storage/flow-storage.ts';
-import { FLOWS } from './storage/keys.ts';
 import { Leases, machinePresence } from './storage/leases.ts';
-import { type KeyValueStore, scan } from './storage/ports.ts';
+import { type KeyValueStore } from './storage/ports.ts';
 import { UserError } from './user-error.ts';
 
 const TRIM_EVERY_MS = 10 * 60_000;
@@ -57,6 +57,7 @@ export class Engine {
   readonly environment: Record<string, string | undefined>;
   /** Set by a server, before it reads a flow. */
   confinement: Confinement | undefined;
+  private readonly flowKeys: FlowKeys;
   private readonly controllers = new Map<string, FlowController>();
   private readonly writeCounts = newWriteCounts();
   private readonly dispatcher: Dispatcher;
@@ -72,6 +73,7 @@ export class Engine {
     this.store = cluster?.store ?? this.data.openStore();
     this.leases = new Leases(this.store, cluster?.presence ?? machinePresence());
     this.registry = options.registry ?? builtIn;
+    this.flowKeys = new FlowKeys(this.data, this.store, this.registry, print);
     this.environment = options.environment ?? process.env;
     this.secrets = new SecretStore(this.store, this.data.path);
     this.localMongo = new LocalMongo(this.data.path, print);
@@ -86,7 +88,17 @@ export class Engine {
   }
 
   flowKey(file: string): string {
-    return this.data.keyOf(file);
+    return this.flowKeys.of(file);
+  }
+
+  /** Comes before a file's first use, since it may be a known flow under a new name. */
+  findFlow(file: string): Promise<void> {
+    return this.flowKeys.find(file);
+  }
+
+  async storedSecrets(file: string): Promise<Record<string, string>> {
+    await this.findFlow(file);
+    return this.secrets.values(this.flowKey(file));
   }
 
   controller(file: string): FlowController {
@@ -96,8 +108,7 @@ export class Engine {
   /** The files of all flows that have run with this data folder, by their keys. */
   async knownFlows(): Promise<Map<string, string>> {
     const files = new Map<string, string>();
-    for await (const { key, value } of scan<string>(this.store, FLOWS)) {
-      const flowKey = key.at(-1) as string;
+    for (const [flowKey, value] of await this.flowKeys.load()) {
       this.controllerOf(flowKey, value);
       files.set(flowKey, path.resolve(this.data.path, value));
     }

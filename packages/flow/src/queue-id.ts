@@ -13,6 +13,16 @@ export function retryQueue(processor: string): string {
   return `>${processor}`;
 }
 
+/** As `retryQueue`, for records of an earlier run. They wait until the flow has returned to that run. */
+export function deferredQueue(processor: string, run: number): string {
+  return `@${run}>${processor}`;
+}
+
+/** The run that a deferred queue waits for. */
+export function deferredRun(queue: string): number | undefined {
+  return queue.startsWith('@') ? Number.parseInt(queue.slice(1), 10) : undefined;
+}
+
 export function isHeldQueue(queue: string): boolean {
   return queue.endsWith('!');
 }

@@ -72,7 +72,8 @@ interface Declaration<Config> extends Described<Config> {
   isLocal?(config: Config): boolean;
   /**
    * The settings that its state or position is built on. A run in which one changes starts over where that is safe,
-   * and else stops. For a source they say what it reads, so that a run can tell whether it read the same as another.
+   * and else stops. For a source or a keyed store they say instead where its data is, so that runs can tell whether
+   * they share it.
    */
   stateSettings?: string[];
   /** Counters that are reported even while they are zero. */
@@ -234,7 +235,7 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
   remembersRuns?(config: Config): boolean;
   /** Whether each run has a state of its own, which is kept while that run's failures are held. Default false. */
   hasRunState?(config: Config): boolean;
-  /** Its result depends on all of its input, so `onRunEnd` waits until no failure before it is held. */
+  /** Its result depends on all of its input, so `onRunEnd` waits until no failure before it is held. Implies `hasRunState`. */
   needsAllInput?: boolean;
   /** It calls `originOf`, which is then exact also for records that steps before it have made. */
   usesOrigins?: boolean;
@@ -242,7 +243,7 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
    * Given by a store that overwrites by key: for each record, text that is equal for records that go to one place. The
    * engine then holds a record that is retried or replayed after a later one with its key was stored.
    */
-  keysOf?(batch: Batch, config: Config): (string | undefined)[] | undefined;
+  keysOf?(batch: StepBatch, config: Config): (string | undefined)[] | undefined;
   /** Given with `keysOf` by a step that tells the first record with a key from the rest: the first's relationship. */
   firstGoesTo?: string;
   /** How many `onBatch` calls may overlap; they start in order. More than one rules out `state`. Default 1. */

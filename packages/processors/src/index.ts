@@ -10,10 +10,10 @@ export * from './files/sync-folder.ts';
 export * from './http/sample-origin.ts';
 export * from './lookup/lookup-service.ts';
 export * from './memory-state.ts';
+export * from './origin.ts';
 /** @public */
 export type { RecordView } from './per-record.ts';
 export * from './record-chunks.ts';
 export * from './registry.ts';
 export * from './settings.ts';
 export * from './shared/field-types.ts';
-export * from './shared/run-state.ts';

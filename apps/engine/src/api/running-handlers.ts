@@ -46,6 +46,9 @@ export function runningHandlers(flows: ServedFlows) {
         refuseToRunAlone(controller.deployment.flow);
         return controller.start({ ...body, processors: withMembers(controller, body.processors) });
       }),
+    async forecastStart({ flow, body }) {
+      return (await flows.controller(flow)).forecast(await flows.prepare(await flows.saved(flow), body.flow));
+    },
     stop: ({ flow, body }) =>
       statusAfter(flow, (controller) => controller.stop(withMembers(controller, body.processors))),
     runOnce: ({ flow, processor }) => statusAfter(flow, (controller) => controller.runOnce(processor)),
@@ -60,8 +63,8 @@ export function runningHandlers(flows: ServedFlows) {
     },
 
     listQueue: async ({ flow, queue, query }) => (await flows.controller(flow)).page(queue, query),
-    retryRecords: async ({ flow, queue, body }) => (await flows.controller(flow)).retry([queue], body.keys),
-    dropRecords: async ({ flow, queue, body }) => (await flows.controller(flow)).drop([queue], body.keys),
+    retryRecords: async ({ flow, queue, body }) => (await flows.controller(flow)).retry([queue], body),
+    dropRecords: async ({ flow, queue, body }) => (await flows.controller(flow)).drop([queue], body),
     async downloadQueue({ flow, queue, query }) {
       const records = (await flows.controller(flow)).records(queue, query);
       const name = `${flow} ${queue.replace(/!$/, ' failures').replace('>', ' to ')}`.replace(/ +/g, '-');

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { MILLRACE } from '../../../../bench/measure.ts';
 import { jsonLines, parseLines, Terminal } from '../../../../test-support/cli.ts';
@@ -17,6 +18,14 @@ export default [
   defineProcessor({ type: 'Greedy', summary: 'Hoards.', effects: 'none', onRecord: greedy }),
   defineProcessor({ type: 'Fatal', summary: 'Dies.', effects: 'writes', form: 'sink', onRecord: fatal }),
 ];`;
+
+const SLOW_PLUGIN = `
+import { defineProcessor } from 'millrace';
+const start = () => {
+  console.error('started');
+  return { onBatch: () => new Promise((resolve) => setTimeout(resolve, process.env.IS_SLOW ? 60_000 : 0)) };
+};
+export default defineProcessor({ type: 'Slow', summary: 'Waits.', effects: 'writes', form: 'sink', start });`;
 
 const read = (path) => ({ type: 'ReadFile', config: { path } });
 const append = { type: 'WriteFile', config: { path: 'out.jsonl', mode: 'append' } };
@@ -39,6 +48,22 @@ test.each([
     stderr: expect.stringMatching(/1 record failed.*line 78: .*"step".*\[record_crashed\]/s),
   });
   expect(parseLines(terminal.read('out.jsonl'))).toEqual(records(100).filter(({ n }) => n !== 77));
+});
+
+test('a slow record is not blamed for kills from outside, however many come while it is under way', async () => {
+  const terminal = new Terminal();
+  terminal.write('plugin.mjs', SLOW_PLUGIN);
+  terminal.write('in.jsonl', jsonLines(records(1)));
+  terminal.chain({ read: read('in.jsonl'), step: { type: 'Slow' }, append });
+  const command = 'run flow.json --plugin ./plugin.mjs';
+  for (const _ of upTo(10)) {
+    const { child, output, ended } = terminal.start(command, { IS_SLOW: 'yes' });
+    await eventually(() => output.stderr.includes('started'));
+    await sleep(600);
+    child.kill('SIGKILL');
+    await ended;
+  }
+  expect([(await terminal.run(command)).status, parseLines(terminal.read('out.jsonl'))]).toEqual([0, records(1)]);
 });
 
 test.runIf(isPosix)('a store that cannot grow counts as a full disk, and the run resumes with room', async () => {

@@ -119,9 +119,10 @@ const ACTIONS = {
     if (count === 0) return 0;
     const { controller } = source;
     const reason = await watchRun(controller, giveUpAfter);
-    if (reason !== undefined) say(`${reason}\nNothing is lost: \`millrace failures retry ${file}\` goes on from here.`);
+    if (reason !== undefined)
+      say(`${reason.message}\nNothing is lost: \`millrace failures retry ${file}\` goes on from here.`);
     const report = await reportOf(controller);
-    await sayFailures(controller, file, report);
+    await sayFailures(controller, file);
     return reason !== undefined || report.failed > 0 ? EXIT_FAILED : 0;
   },
 } satisfies Record<string, (call: Call) => Promise<unknown>>;

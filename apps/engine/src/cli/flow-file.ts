@@ -12,7 +12,7 @@ export function checkFlowFile(
   engine?: Engine,
 ): Promise<CheckedFile> {
   const secretsOf = (path: string): Promise<Record<string, string>> => {
-    const read = (open: Engine): Promise<Record<string, string>> => open.secrets.values(open.flowKey(path));
+    const read = (open: Engine): Promise<Record<string, string>> => open.storedSecrets(path);
     return engine ? read(engine) : withEngine(options, read);
   };
   return checkFlow({

@@ -5,6 +5,7 @@ import { markToldAtLast } from '../headless/follow-run.ts';
 import { loadController, withoutSecrets } from '../headless/loading.ts';
 import { reportOf } from '../headless/report.ts';
 import { say } from '../log.ts';
+import { CANNOT_RESUME } from '../runtime/runs/starting-over.ts';
 import type { HeadlessStart } from '../runtime/starting.ts';
 import { counted } from '../wording.ts';
 import { audited } from './audited.ts';
@@ -25,8 +26,6 @@ export interface RunOptions extends CommonOptions {
 }
 
 const HOW_TO_GO_ON = ': run it again to resume, or add --fresh to start over.';
-/** These faults say themselves what to do, which is not to resume. */
-const CANNOT_RESUME = new Set<string | undefined>(['cannot_resume', 'input_changed']);
 
 function sayHowItStarts({ resumed, abandoned }: HeadlessStart, { fresh }: RunOptions): void {
   if (resumed) say('Resuming the interrupted run. To start over instead, add --fresh.');
@@ -59,7 +58,7 @@ export async function run(file: string, options: RunOptions): Promise<number> {
     await markToldAtLast(engine, controller);
     const report = await reportOf(controller);
     sayCounts(report);
-    await sayFailures(controller, file, report);
+    await sayFailures(controller, file);
     if (reason !== undefined)
       say(
         `${reason.message}\nThe run is unfinished, and keeps its place${CANNOT_RESUME.has(reason.code) ? '.' : HOW_TO_GO_ON}`,

@@ -1,20 +1,15 @@
-import { heldQueue, isHeldQueue, queueOwner } from '@millrace/flow';
+import { isHeldQueue } from '@millrace/flow';
 import { failureLine } from '../headless/report.ts';
 import type { Report } from '../headless/run-types.ts';
 import { say } from '../log.ts';
 import type { FlowController } from '../runtime/flow-controller.ts';
 import { counted, formatCount } from '../wording.ts';
+import { causesOf, failuresIn } from './causes.ts';
 import { table } from './output.ts';
 
 const SHOWN_CAUSES = 5;
 /** Of each processor's failures, so that the summary stays quick. */
 const EXAMINED_FAILURES = 1000;
-
-interface Cause {
-  /** The first failure that has it. */
-  line: string;
-  count: number;
-}
 
 export function sayCounts({ processors }: Report): void {
   if (
@@ -32,35 +27,18 @@ export function sayCounts({ processors }: Report): void {
   for (const line of table([['Processor', 'In', 'Out', hasCounters ? 'Counters' : ''], ...rows], [1])) say(line);
 }
 
-/** A run's held failures, with those that have the same processor and message as one. */
-async function causesOf(controller: FlowController, processors: string[], run: number | undefined): Promise<Cause[]> {
-  const causes = new Map<string, Cause>();
-  for (const processor of processors) {
-    let examined = 0;
-    for await (const { attributes } of controller.records(heldQueue(processor), { run })) {
-      const key = `${processor}\n${attributes['error.message']}`;
-      const cause = causes.get(key) ?? { line: failureLine(processor, attributes), count: 0 };
-      cause.count++;
-      causes.set(key, cause);
-      if (++examined === EXAMINED_FAILURES) break;
-    }
-  }
-  return [...causes.values()];
-}
-
-export async function sayFailures(controller: FlowController, file: string, { failed }: Report): Promise<void> {
+export async function sayFailures(controller: FlowController, file: string): Promise<void> {
   const ledger = await controller.ledger();
+  const failed = ledger.heldIn(ledger.run?.number ?? 0);
   const held = [...ledger.queues].filter(([queue]) => isHeldQueue(queue));
   const earlier = held.reduce((sum, [, { count }]) => sum + count, 0) - failed;
   if (failed > 0) {
     say(`${counted(failed, 'record')} failed and ${failed === 1 ? 'is' : 'are'} held:`);
-    const causes = await causesOf(
-      controller,
-      held.map(([queue]) => queueOwner(queue)),
-      ledger.run?.number,
-    );
+    const queues = held.map(([queue]) => queue);
+    const causes = await causesOf(failuresIn(controller, queues, { run: ledger.run?.number }, EXAMINED_FAILURES), 1);
     let untold = failed;
-    for (const { line, count } of causes.slice(0, SHOWN_CAUSES)) {
+    for (const { first, count } of causes.slice(0, SHOWN_CAUSES)) {
+      const line = failureLine(first[0].processor, first[0].attributes);
       say(`  ${line}${count > 1 ? ` (and ${formatCount(count - 1)} like it)` : ''}`);
       untold -= count;
     }

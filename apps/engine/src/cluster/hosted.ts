@@ -93,7 +93,7 @@ export class HostedResident {
     const leaseLeftMs = (): number => (members.address === address && !this.closing ? members.leftMs() : 0);
     const relay = new WorkerRelay(cluster, () => leaseLeftMs() > 0);
     const host = { ...hostFor(guest, cluster, this.writeCounts), leaseLeftMs, relay };
-    const state = new DurableState({ store, keys: keysOf(flow) }, plan.head.id);
+    const state = new DurableState({ store, keys: keysOf(flow) }, plan.head.stateName);
     this.head = plan.head.id;
     this.local = new LocalResident(new Program(plan, registry, host, state), state);
   }

@@ -13,6 +13,7 @@ export async function loadController(
 ): Promise<FlowController> {
   const about = { author: 'command line', message: 'Run from the file' };
   const { store, registry } = engine;
+  await engine.findFlow(file);
   const included = subFlowTexts(prepared.file, subFlows, registry);
   const version = await recordVersion(store, engine.flowKey(file), versionText(flow, registry), about, included);
   const controller = engine.controller(file);

@@ -75,7 +75,7 @@ export async function* execute(
       value === undefined ? [] : [[name, parameterText(value)]],
     );
     const invocation = { given: Object.fromEntries(given), environment: {}, workingDirectory: process.cwd() };
-    const secretsOf = (file: string) => engine.secrets.values(engine.flowKey(file));
+    const secretsOf = (file: string) => engine.storedSecrets(file);
     const checked = await checkFlow({ ...source, ...invocation, registry, environment: process.env, secretsOf });
     if (!isRunnable(checked)) {
       throw new FlowError(

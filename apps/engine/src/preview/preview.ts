@@ -9,6 +9,7 @@ import {
 } from '@millrace/processors';
 import { parseValue } from '@millrace/records';
 import { Batch, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
+import { Concealer } from '../runtime/concealing.ts';
 import type { Contexts, Host } from '../runtime/contexts.ts';
 import type { Deployment } from '../runtime/deployment.ts';
 import { blame, StageFault } from '../runtime/stage-fault.ts';
@@ -184,10 +185,11 @@ class Trial {
       );
       output.set(relationship, [...(output.get(relationship) ?? []), ...samples]);
     };
-    const edit = batch.toEdit();
+    const edit = this.concealerOf(id).edit(batch.toEdit());
     for (const relationship of edit.routes.keys()) add(relationship, outputOf(input, edit, relationship), false);
     const made = batch.emitted.toArrival();
-    for (const [relationship, rows] of made.routes) add(relationship, made.batch.select(rows), true);
+    for (const [relationship, rows] of made.routes)
+      add(relationship, this.concealerOf(id).batch(made.batch).select(rows), true);
   }
 
   private async read(id: string, source: SourceDefinition<unknown>, config: unknown): Promise<Sample[]> {
@@ -210,13 +212,22 @@ class Trial {
       for await (const chunk of source.read(config, context)) {
         const { records, unreadable } = await decodeChunk(source, chunk, config);
         for (const batch of [records, unreadable])
-          if (batch) samples.push(...samplesOf(batch, SAMPLES - samples.length));
+          if (batch) samples.push(...samplesOf(this.concealerOf(id).batch(batch), SAMPLES - samples.length));
         if (samples.length >= SAMPLES) break;
       }
     }
     // A source that reads nothing from outside is run anew each time, so that edits to it show at once.
     if (source.effects !== 'none') this.result.sources[id] = samples;
     return samples;
+  }
+
+  private concealerOf(id: string): Concealer {
+    const { deployment } = this;
+    return new Concealer(
+      deployment.prepared.secrets,
+      deployment.definition(id) as ProcessorDefinition,
+      this.contexts.of(id),
+    );
   }
 
   /** Loose ends on the canvas do not stop a preview; a mistake in the processor's or its services' settings does. */

@@ -1,6 +1,7 @@
+import { REPLAY_ATTRIBUTE } from '@millrace/processors';
 import type { Batch } from '@millrace/records/batch';
 import type { Archive } from './archive.ts';
-import type { BaseHistory } from './base-history.ts';
+import type { BaseHistory, PastStep } from './base-history.ts';
 import { type Criteria, search } from './search.ts';
 import { parseRecordId, type StepRef } from './trace.ts';
 
@@ -12,6 +13,7 @@ export interface Arrivals {
   base: string;
   batch: Batch;
   origin: StepRef | undefined;
+  run: number | undefined;
 }
 
 async function* wantedRows(archive: Archive, wanted: Wanted): AsyncIterable<{ history?: BaseHistory; rows: number[] }> {
@@ -26,25 +28,47 @@ async function* wantedRows(archive: Archive, wanted: Wanted): AsyncIterable<{ hi
   for (const [base, rows] of byBase) yield { history: await archive.historyOf(base), rows };
 }
 
-/** Base by base, the wanted records as they last reached a processor, and how many never did. */
+function isArrivalAt(processor: string, { step, input }: PastStep): boolean {
+  const isRun = step.kind === 'step' || step.kind === 'sink' || step.kind === 'source';
+  // What a step made did not reach it, and text that a source could not read is no record.
+  const isMade = step.arrival && (step.kind !== 'source' || input.attributes.has('error.code'));
+  return step.processor === processor && isRun && !isMade;
+}
+
+/** Whether its records had been at the processor before, as in a loop or before a retry, since they were last replayed. */
+function isReturn(processor: string, past: PastStep): boolean {
+  for (let before = past.previous; before && before.step.kind !== 'replayed'; before = before.previous) {
+    if (isArrivalAt(processor, before)) return true;
+  }
+  return false;
+}
+
+/**
+ * Base by base, the wanted records as they reached a processor, and how many never did. A record that came by several
+ * ways is there once for each. Of one that has been replayed, only the latest replay counts.
+ */
 export async function* arrivalsAt(
   archive: Archive,
   processor: string,
   wanted: Wanted,
-): AsyncIterable<{ base?: string; arrivals: Arrivals[]; skipped: number }> {
+): AsyncIterable<{ history: BaseHistory | undefined; arrivals: Arrivals[]; skipped: number }> {
   for await (const { history, rows } of wantedRows(archive, wanted)) {
-    const left = new Set(rows);
+    const asked = new Set(rows);
+    const latestReplay = new Map<number, string | undefined>();
     const arrivals: Arrivals[] = [];
     for (const past of history?.steps.toReversed() ?? []) {
       const { step, input, previous } = past;
-      const isRun = step.kind === 'step' || step.kind === 'sink' || step.kind === 'source';
-      // What a step made did not reach it, and text that a source could not read is no record.
-      const isMade = step.arrival && (step.kind !== 'source' || input.attributes.has('error.code'));
-      if (step.processor !== processor || !isRun || isMade) continue;
-      const found = input.rows.filter((row) => left.delete(row));
+      if (!isArrivalAt(processor, past) || isReturn(processor, past)) continue;
+      const found = input.rows.filter((row, index) => {
+        if (!asked.has(row)) return false;
+        const replay = input.attribute(index, REPLAY_ATTRIBUTE);
+        if (!latestReplay.has(row)) latestReplay.set(row, replay);
+        return latestReplay.get(row) === replay;
+      });
+      const run = history?.steps[0]?.trace.run;
       if (found.length > 0)
-        arrivals.unshift({ base: step.base, batch: input.select(found), origin: (previous ?? past).ref });
+        arrivals.unshift({ base: step.base, batch: input.select(found), origin: (previous ?? past).ref, run });
     }
-    yield { base: history?.id, arrivals, skipped: left.size };
+    yield { history, arrivals, skipped: asked.size - latestReplay.size };
   }
 }

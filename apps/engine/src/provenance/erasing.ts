@@ -1,8 +1,8 @@
-import { ONLY_FOR_RUN } from '@millrace/processors';
 import { expireSegment } from '../runtime/expiry.ts';
-import type { Run } from '../runtime/run.ts';
+import { Ledger } from '../runtime/ledger.ts';
+import { runStateName } from '../runtime/runs/standing.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
-import { deleteRange, scan } from '../storage/ports.ts';
+import { deleteRange } from '../storage/ports.ts';
 
 const SHORTEST_PAUSE_MS = 5000;
 /** A sweep copies all that is queued, so behind a long queue the pauses grow with it. */
@@ -12,12 +12,12 @@ const PAUSE_PER_SWEEP_TIME = 10;
 type Between = <T>(job: () => Promise<T>) => Promise<T>;
 
 /** Deletes what processors remember only for a run that is over, with nothing left to retry. */
-async function deleteSpentState({ store, keys }: FlowStorage): Promise<void> {
-  const [queued] = await store.range(keys.queue(), { limit: 1 });
-  if (queued || (await store.get<Run>(keys.run))?.state !== 'ended') return;
-  for await (const { key } of scan(store, keys.tally())) {
-    const processor = key.at(-1) as string;
-    if (await store.get(keys.state(processor, ONLY_FOR_RUN))) await deleteRange(store, keys.state(processor));
+async function deleteSpentState(storage: FlowStorage): Promise<void> {
+  const { run, earlierRuns, queues } = await Ledger.load(storage);
+  if (queues.size > 0 || run?.state !== 'ended') return;
+  for (const { number, settings = {}, waiting = [] } of [run, ...earlierRuns.values()]) {
+    const spent = Object.keys(settings).filter((id) => !waiting.includes(id));
+    for (const id of spent) await deleteRange(storage.store, storage.keys.state(runStateName(id, number)));
   }
 }
 

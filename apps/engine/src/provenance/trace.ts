@@ -49,6 +49,8 @@ export interface TraceStep {
   from?: number;
   /** Set where the records came into being. */
   arrival?: Lineage & { attributes: PackedColumns };
+  /** The records were dropped because another run reads them again. */
+  isSuperseded?: boolean | undefined;
   edit: PackedEdit;
   destinations: [relationship: string, destination: Destination][];
 }

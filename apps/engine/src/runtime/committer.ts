@@ -143,6 +143,7 @@ export class Committer {
       }
     }
     for (const [id, tally] of tallies) writes.push([keys.tally(id), tally]);
+    if (moves.length > 0) writes.push([keys.nextPlace, ledger.nextPlace]);
 
     await store.commit(writes);
 

@@ -12,6 +12,7 @@ import {
   type SourceDefinition,
 } from '@millrace/processors';
 import { type Confinement, pathResolver } from '../access/confinement.ts';
+import { spellingsOf } from './concealing.ts';
 
 export interface Remark {
   kind: 'inform' | 'warn' | 'log';
@@ -61,7 +62,7 @@ export class Contexts {
 
   of(processor: string): ProcessorContext {
     const { host } = this;
-    const secrets = this.flow.secrets.flatMap((secret) => [secret, encodeURI(secret), encodeURIComponent(secret)]);
+    const secrets = spellingsOf(this.flow.secrets);
     const slot = (resource: string): number => crc32(resource) % host.writeCounts.length;
     const context: ProcessorContext = {
       processorId: processor,

@@ -16,12 +16,13 @@ import {
   serviceUses,
   writes,
 } from '@millrace/flow';
-import { inForm, type ProcessorDefinition, type Registry, type SourceDefinition } from '@millrace/processors';
+import { inForm, type ProcessorDefinition, type Registry } from '@millrace/processors';
 import { catalogueFor } from '../flows/binding.ts';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
 import { UserError } from '../user-error.ts';
 import { Graph } from './graph.ts';
 import type { Invocation } from './run.ts';
+import { type Traits, traitsOf } from './traits.ts';
 
 export interface QueueLimit {
   count: number;
@@ -40,6 +41,8 @@ export class Deployment {
   readonly querySources: Pick<FlowProcessor, 'type' | 'config'>[];
   readonly fileWriters: Pick<FlowProcessor, 'type' | 'config'>[];
   private readonly invalid = new Map<string, Problem>();
+  private readonly declared = new Map<string, Traits>();
+  private readonly byTraits = new Map<string, string[]>();
   private uses: ServiceUse[] | undefined;
 
   constructor(
@@ -54,7 +57,7 @@ export class Deployment {
     this.errors = prepared.problems.filter(isError);
     for (const problem of this.errors.toReversed())
       for (const id of this.affectedBy(problem)) this.invalid.set(id, problem);
-    this.isEndless = this.sources().some((id) => this.sourceIs(id, 'endless'));
+    this.isEndless = this.sources().some((id) => this.traits(id).isEndless);
     this.querySources = this.declaring('queries', this.sources());
     this.fileWriters = this.declaring('writesFile', this.graph.ids);
   }
@@ -100,14 +103,34 @@ export class Deployment {
     return this.enabled().filter((id) => this.isSource(id));
   }
 
-  /** What a valid source declares about itself under its settings. */
-  sourceIs(id: string, trait: 'rereadable' | 'endless'): boolean {
-    const source = this.definition(id) as SourceDefinition<unknown>;
-    const context = { resolvePath: (relative: string) => path.resolve(this.folder, relative) };
-    const declared = this.problemOf(id)
-      ? undefined
-      : source[trait]?.(source.config.parse(this.processor(id).config), context);
-    return declared ?? trait === 'rereadable';
+  /** What a processor declares under its settings, or nothing while it is invalid. */
+  traits(id: string): Traits {
+    let traits = this.declared.get(id);
+    if (!traits) {
+      const definition = this.problemOf(id) ? undefined : this.definition(id);
+      const resolvePath = (relative: string): string => path.resolve(this.folder, relative);
+      const redact = (text: string): string => this.redact(text);
+      traits = definition ? traitsOf(definition, this.processor(id), { resolvePath, redact }) : {};
+      this.declared.set(id, traits);
+    }
+    return traits;
+  }
+
+  /** Those among a processor and all after it that have a trait. */
+  downstreamWith(id: string, ...anyOf: (keyof Traits)[]): string[] {
+    return this.having(...anyOf).filter((other) => this.graph.downstream(id).has(other));
+  }
+
+  /** Those among a processor and all before it that have a trait. */
+  upstreamWith(id: string, ...anyOf: (keyof Traits)[]): string[] {
+    return this.having(...anyOf).filter((other) => this.graph.downstream(other).has(id));
+  }
+
+  having(...anyOf: (keyof Traits)[]): string[] {
+    const ids =
+      this.byTraits.get(String(anyOf)) ?? this.enabled().filter((id) => anyOf.some((it) => this.traits(id)[it]));
+    this.byTraits.set(String(anyOf), ids);
+    return ids;
   }
 
   /** The services that a processor uses, and those that they use. */

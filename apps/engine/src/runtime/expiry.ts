@@ -3,6 +3,7 @@ import { decodeBase, decodeEntry, encodeEntry, narrowSnapshot, type Snapshot } f
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { DamagedEntry, type Key, type LogRef, type Segment, scan, type Write } from '../storage/ports.ts';
 import type { QueueEntry } from './committer.ts';
+import { trimKeyJournal } from './late/key-journal.ts';
 import { queueEntries } from './queue-items.ts';
 
 /** A base with only these rows. The others become blank lines, so every record keeps its id. */
@@ -71,5 +72,6 @@ export async function expireSegment(storage: FlowStorage, segment: Segment, alwa
     writes.push([keys.queue(queue, place), { ...item, snapshot: refs.shift() }]);
   await store.commit(writes);
   await log.delete(segment.id);
+  await trimKeyJournal(storage);
   return true;
 }

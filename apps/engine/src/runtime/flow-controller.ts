@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { FlowStatus, QueuedRecord, QueuePage, ReplayResult, StatsPoint } from '@millrace/flow/api';
+import type { FlowStatus, QueuedRecord, QueuePage, ReplayResult, StartForecast, StatsPoint } from '@millrace/flow/api';
 import type { Registry, State } from '@millrace/processors';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
 import type { Wanted } from '../provenance/arrivals.ts';
@@ -15,12 +15,17 @@ import { DurableState } from './durable-state.ts';
 import { expireSegment } from './expiry.ts';
 import type { FlowRuntime } from './flow-runtime.ts';
 import { FlowSession, type Started } from './flow-session.ts';
+import { replay } from './late/replay.ts';
 import { Ledger } from './ledger.ts';
-import { drop, mend, replay, retry } from './mending.ts';
+import { drop, errorsAhead, mend, retry } from './mending.ts';
 import { Meter } from './meter.ts';
-import { type QueueFilter, readQueue } from './queue-reader.ts';
+import { type Moves, moveProcessors } from './moving.ts';
+import { type QueueFilter, readQueue, type Selection } from './queue-reader.ts';
+import { queueOwner } from '@millrace/flow';
+import { ask, type Request, RequestTaker } from './requests.ts';
 import { Remarks } from './remarks.ts';
 import type { Invocation } from './run.ts';
+import { forecastStart } from './runs/starting-over.ts';
 import { StageFault } from './stage-fault.ts';
 import { type Trouble, troubleAfter } from './stage-runner.ts';
 import {
@@ -65,11 +70,18 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   private lastSeen: Ledger | undefined;
   private lastSegment: number | undefined;
   private readonly sweeper = new Sweeper(() => this.sweep(() => this.eraseHistory()));
+  private readonly requests: RequestTaker;
+  /** Set by a server: loads the flow's file if it has just been edited. */
+  refresh: (() => Promise<unknown>) | undefined;
   private regaining: NodeJS.Timeout | undefined;
 
   constructor(private readonly setting: ControllerSetting) {
     super();
     this.storage = setting.storage;
+    this.requests = new RequestTaker(setting.storage, async (request) => {
+await this.refresh?.();
+return this.perform(request);
+});
     this.remarks = new Remarks(setting.print);
     const host: Host = {
       writeCounts: setting.writeCounts,
@@ -79,7 +91,10 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
     this.session = new FlowSession({
       ...setting,
       host,
-      onIdle: () => this.emit('idle'),
+      onIdle: () => {
+void this.requests.stop();
+this.emit('idle');
+},
       beforeRelease: async ({ storage, ledger }, isClosing) => {
         this.sweeper.cancel();
         const queued = [...ledger.queues.values()].reduce((sum, { bytes }) => sum + bytes, 0);
@@ -93,6 +108,7 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
       listener: {
         exclusively: (job) => void this.session.inTurn(job).catch((error) => this.tell(error)),
         onTrouble: (trouble) => this.emit('trouble', { ...trouble, message: this.deployment.redact(trouble.message) }),
+        onWithdrawn: (processor, code) => this.remarks.withdraw(processor, code),
         onCommitted: (commits, segment) => {
           for (const { result } of commits) if (result) this.meter.add(result);
           if (segment !== undefined && !this.keepsHistory) this.sweeper.soon();
@@ -114,16 +130,27 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
     return (this.session.runtime?.started.size ?? 0) > 0;
   }
 
+  /** Whether another process runs the flow. */
+  async isElsewhere(): Promise<boolean> {
+    return (await this.setting.leases.otherHolder(this.storage.keys.lease)) !== undefined;
+  }
+
   get isStalled(): boolean {
     return this.session.runtime?.isStalled ?? false;
   }
 
   /** Sets the flow's version, and switches a running flow to it. A processor with an error then waits as `invalid`. */
-  async load(prepared: PreparedFlow, version: number, invocation?: Invocation): Promise<void> {
+  async load(prepared: PreparedFlow, version: number, invocation?: Invocation, moves?: Moves): Promise<void> {
     const deployment = new Deployment(prepared, version, this.setting.registry, invocation);
     if (this.loaded) this.remarks.clearWarnings();
     this.loaded = deployment;
-    await this.session.inTurn(async () => this.session.runtime?.apply(deployment));
+    if (!moves?.size) await this.session.inTurn(async () => this.session.runtime?.apply(deployment));
+    else {
+      await this.use(async (runtime) => {
+        await moveProcessors(runtime, moves, deployment.graph);
+        await runtime.apply(deployment);
+      });
+    }
     // For history from before the flow said so, or from before a crash.
     if (!this.keepsHistory && this.setting.isLasting) this.sweeper.soon();
   }
@@ -134,6 +161,14 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
     await this.admit();
     if (!this.isRunning) this.remarks.clearWarnings();
     await this.use((runtime) => startProcessors(runtime, ids, fresh));
+  }
+
+  /** What `start` would do with this version, which may be a draft. */
+  async forecast(prepared: PreparedFlow): Promise<StartForecast> {
+    return forecastStart({
+      deployment: new Deployment(prepared, 0, this.setting.registry),
+      ledger: await this.ledger(),
+    });
   }
 
   /** Runs the flow once. `idle` tells when that is over. */
@@ -222,7 +257,8 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   }
 
   async page(queue: string, query: { where?: string; offset: number; limit: number }): Promise<QueuePage> {
-    const page: QueuePage = { total: (await this.ledger()).total(queue).count, records: [], more: false };
+    const ledger = await this.ledger();
+    const page: QueuePage = { total: ledger.total(queue).count, end: ledger.nextPlace, records: [], more: false };
     for await (const record of this.records(queue, query)) {
       page.more = page.records.length === query.limit;
       if (page.more) break;
@@ -231,17 +267,17 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
     return page;
   }
 
-  retry(queues: string[], keys?: string[]): Promise<{ retried: number; skipped: number }> {
-    return this.use((runtime) => mend(runtime, () => retry(runtime, queues, keys)));
+  retry(queues: string[], selection: Selection = {}): Promise<{ retried: number; skipped: number }> {
+    return this.request({ action: 'retry', queues, selection });
   }
 
-  drop(queues: string[], keys?: string[]): Promise<{ dropped: number }> {
-    return this.use((runtime) => mend(runtime, () => drop(runtime, queues, keys)));
+  drop(queues: string[], selection: Selection = {}): Promise<{ dropped: number }> {
+    return this.request({ action: 'drop', queues, selection });
   }
 
-  replay(processor: string, records: Wanted, dryRun = false): Promise<ReplayResult> {
-    if (dryRun) return replay(this, processor, records);
-    return this.use((runtime) => mend(runtime, () => replay(runtime, processor, records, runtime)));
+  async replay(processor: string, records: Wanted, dryRun = false): Promise<ReplayResult> {
+    if (!dryRun) return this.request({ action: 'replay', processor, records });
+    return replay({ deployment: this.deployment, storage: this.storage, ledger: await this.ledger() }, processor, records);
   }
 
   /** Answers whether the segment is gone. It stays while another process runs the flow. */
@@ -271,6 +307,7 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
       await this.underLease(async () => {
         await deleteRange(store, keys.all);
         for (const { id } of await log.segments()) await log.delete(id);
+        await store.scrub?.();
       });
       this.lastSeen = undefined;
     });
@@ -282,10 +319,10 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   }
 
   /** Stops its work, but remembers what was started. */
-  close(): Promise<void> {
+  async close(): Promise<void> {
     clearTimeout(this.regaining);
     this.sweeper.cancel();
-    return this.session.close();
+    await Promise.all([this.requests.stop(), this.session.close()]);
   }
 
   private get keepsHistory(): boolean {
@@ -302,15 +339,35 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   }
 
   private use<T>(job: (runtime: FlowRuntime) => Promise<T>): Promise<T> {
-    return this.session.use(() => this.deployment, job);
+    return this.session.use(
+() => this.deployment,
+(runtime) => {
+this.requests.start();
+return job(runtime);
+});
+  }
+
+  /** Has whichever process runs the flow carry a request out. */
+  private async request<Answer>(request: Request): Promise<Answer> {
+    const isElsewhere = (): Promise<boolean> => this.isElsewhere();
+    const answer = (await isElsewhere()) ? await ask<Answer>(this.storage, request, isElsewhere) : undefined;
+    return answer ?? (this.perform(request) as Promise<Answer>);
+  }
+
+  private perform(request: Request): Promise<unknown> {
+    return this.use((runtime) =>
+      mend<unknown>(runtime, async () => {
+        if (request.action === 'drop') return drop(runtime, request.queues, request.selection);
+        const from = request.action === 'replay' ? [request.processor] : request.queues.map(queueOwner);
+        refuseErrors(errorsAhead(runtime, from));
+        if (request.action === 'replay') return replay(runtime, request.processor, request.records, runtime);
+        return retry(runtime, request.queues, request.selection);
+      }),
+    );
   }
 
   private async admit(): Promise<void> {
     refuseErrors((await this.setting.dispatcher.problemsOf?.(this.deployment)) ?? []);
-  }
-
-  private async isElsewhere(): Promise<boolean> {
-    return (await this.setting.leases.otherHolder(this.storage.keys.lease)) !== undefined;
   }
 
   private async underLease<T>(job: (storage: FlowStorage) => Promise<T>): Promise<T> {

@@ -1,5 +1,5 @@
 import { queueOwner } from '@millrace/flow';
-import { ABSENT_FIELD, absentFields, newRunStamp } from '@millrace/processors';
+import { ABSENT_FIELD, absentFields } from '@millrace/processors';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { type Commit, Committer } from './committer.ts';
 import type { Host } from './contexts.ts';
@@ -7,14 +7,16 @@ import type { Deployment } from './deployment.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { Ledger } from './ledger.ts';
 import type { StageEnvironment } from './pipeline.ts';
-import { EVERY_ROW, QueueActions } from './queue-actions.ts';
-import { parametersOf, type Run, type SourceProgress } from './run.ts';
+import { QueueActions } from './queue-actions.ts';
+import { mayResume, parametersOf, type Run, type SourceProgress } from './run.ts';
+import { beginRun, fired, releaseDeferred } from './runs/beginning.ts';
+import { RunEnding } from './runs/ending.ts';
+import { hasBegun, isEdited } from './runs/settings.ts';
+import { Restarter } from './runs/starting-over.ts';
 import { nextFiring } from './schedule.ts';
 import { StageFault } from './stage-fault.ts';
 import { retryDelay, type Trouble, troubleAfter } from './stage-runner.ts';
 import { Stages } from './stages.ts';
-import { dropSuperseded, inputOf } from './superseded.ts';
-import { countsOf } from './task.ts';
 
 /** Timers cannot wait for weeks, and the clock may be set meanwhile. */
 const LONGEST_TIMER_MS = 60_000;
@@ -24,6 +26,8 @@ export interface RuntimeListener {
   exclusively(job: () => Promise<void>): void;
   onCommitted(commits: Commit[], segment: number | undefined): void;
   onTrouble(trouble: Trouble): void;
+  /** A processor's warning no longer holds. */
+  onWithdrawn(processor: string, code: string): void;
 }
 
 export interface Surroundings {
@@ -53,10 +57,7 @@ export class FlowRuntime implements StageEnvironment {
   followsSchedules = false;
   private readonly listener: RuntimeListener;
   private readonly activeSince = Date.now();
-  /** The processors whose run-end hook has fired since records last moved. */
-  private readonly ended = new Set<string>();
-  /** Those whose hook has fired for the current round. */
-  private readonly endedRound = new Set<string>();
+  private readonly ending = new RunEnding(this);
   private readonly warnedOfFields = new Map<string, string>();
   private isAdvanceDue = false;
   /** What keeps a run from beginning or ending. */
@@ -77,9 +78,10 @@ export class FlowRuntime implements StageEnvironment {
       for (const runner of this.stages.all()) runner.wake();
       listener.onCommitted(commits, segment);
     });
+    const restarter = new Restarter(this, listener);
     this.stages = new Stages(this, {
       onProgress: () => this.advanceSoon(),
-      onTrouble: (trouble) => listener.onTrouble(trouble),
+      onTrouble: (trouble) => restarter.meet(trouble),
     });
   }
 
@@ -111,11 +113,15 @@ export class FlowRuntime implements StageEnvironment {
   }
 
   /** Brings the stages in line with what is started. */
-  async arrange({ without, once }: { without?: string; once?: string } = {}): Promise<void> {
-    this.ended.clear();
-    this.endedRound.clear();
+  async arrange({ without = [], once }: { without?: string[]; once?: string } = {}): Promise<void> {
+    this.ending.reset();
+    if (this.hasOpenRun) await this.updateRun();
     await this.stages.arrange(this.active(without), once);
     this.advanceSoon();
+  }
+
+  withdrawWarning(processor: string, code: string): void {
+    this.listener.onWithdrawn(processor, code);
   }
 
   /** Switches to another version. Processors that it adds or enables join a running flow. */
@@ -141,57 +147,15 @@ export class FlowRuntime implements StageEnvironment {
     }
   }
 
-  /** What an unfinished run left in the queues is dropped if `fresh`, and else held. Answers how many records. */
-  async beginRun(sources: string[], fresh = false): Promise<number> {
-    const { ledger, deployment } = this;
-    const interrupted = ledger.run?.state === 'open' ? ledger.run.number : undefined;
-    await this.stages.arrange([]);
-    let leftOver = 0;
-    for (const queue of ledger.waiting()) {
-      leftOver += await (fresh ? this.queues.drop(queue, EVERY_ROW) : this.queues.setAside(queue));
-    }
-    // An abandoned run's positions must not count as read, or "only what is new" would skip its records.
-    const abandoned = [...ledger.sources]
-      .filter(([, progress]) => progress.run === interrupted)
-      .map(([id, progress]): [string, SourceProgress] => [id, { ...progress, position: undefined, done: true }]);
-    const before = new Map([...ledger.sources, ...abandoned]);
-    const number = 1 + Math.max(ledger.run?.number ?? 0, ...ledger.earlierRuns.keys());
-    await this.committer.commit({
-      ...this.switchTo({
-        number,
-        state: 'open',
-        stamp: newRunStamp(),
-        parameters: parametersOf(deployment),
-        invocation: deployment.invocation,
-        startedOver:
-          fresh && interrupted && !deployment.isEndless
-            ? [...(ledger.run?.startedOver ?? []), { number: interrupted, stamp: ledger.run?.stamp }]
-            : undefined,
-      }),
-      sources: [...abandoned, ...sources.map((id) => this.fired(id, number, before.get(id)))],
-    });
-    return leftOver;
-  }
-
-  /** Makes an earlier run the current one again, so that its failures can be mended. The current one has ended. */
-  async returnTo(run: Run): Promise<void> {
-    const sources = [...this.ledger.sources].map(([id, progress]): [string, SourceProgress] => [
-      id,
-      { ...progress, run: run.number },
-    ]);
-    await this.stages.arrange([]);
-    await this.committer.commit({ ...this.switchTo(run), sources });
-  }
-
   /** Marks the open run's sources as done, or as still to be read from where they were. */
-  async markSources(done: boolean): Promise<void> {
+  async markSources(run: Run, done: boolean): Promise<void> {
     const { ledger } = this;
-    const number = ledger.run?.number ?? 0;
+    const { number } = run;
     const sources = this.deployment.sources().map((id): [string, SourceProgress] => {
       const progress = ledger.sources.get(id);
       return [id, { ...(progress?.run === number ? progress : this.fired(id, number)[1]), done }];
     });
-    await this.committer.commit({ sources });
+    await this.committer.commit({ sources, run: { ...run, isDrained: done } });
   }
 
   async close(): Promise<void> {
@@ -201,27 +165,31 @@ export class FlowRuntime implements StageEnvironment {
     await this.committer.between(() => this.storage.log.close());
   }
 
-  /** A run is remembered while it has held failures, or has the highest number so far. */
-  private switchTo(run: Run): Pick<Commit, 'run' | 'earlierRuns'> {
-    const { ledger } = this;
-    const left = ledger.run && {
-      ...ledger.run,
-      state: 'ended' as const,
-      isAbandoned: ledger.run.isAbandoned || ledger.run.state === 'open',
-    };
-    const others = [...ledger.earlierRuns.values(), ...(left ? [left] : [])];
-    const isKept = ({ number }: Run): boolean =>
-      number > run.number || (number < run.number && ledger.heldIn(number) > 0);
-    return { run, earlierRuns: others.map((other) => [other.number, isKept(other) ? other : undefined]) };
+  fired(id: string, run: number): [string, SourceProgress] {
+    return fired(id, run, this.ledger.sources.get(id));
   }
 
-  fired(id: string, run: number, before = this.ledger.sources.get(id)): [string, SourceProgress] {
-    const previousPosition = before?.position ?? before?.previousPosition;
-    return [id, { run, firedAt: Date.now(), done: false, previousPosition }];
+  /** Has the run take on the edits that nothing of it is built on yet. */
+  private async updateRun(): Promise<void> {
+    const { deployment, ledger } = this;
+    await releaseDeferred(this);
+    const adoptable = (): string[] =>
+      ledger.run?.state === 'open'
+        ? deployment.graph.ids.filter((id) => isEdited(this, id, ledger.run) && !hasBegun(this, id))
+        : [];
+    // While they work, one of them may begin at any moment.
+    if (adoptable().length > 0) await this.stages.arrange(this.active(adoptable()).filter((id) => this.stages.of(id)));
+    const { run } = ledger;
+    const [edited, parameters] = [adoptable(), parametersOf(deployment)];
+    if (!run || !mayResume(run, deployment) || (edited.length === 0 && run.parameters === parameters)) return;
+    const settings = edited.map((id) => [id, deployment.traits(id).settings]);
+    await this.committer.commit({
+      run: { ...run, parameters, settings: run.settings && { ...run.settings, ...Object.fromEntries(settings) } },
+    });
   }
 
-  private active(without?: string): string[] {
-    return [...this.started].filter((id) => id !== without && !this.deployment.problemOf(id));
+  private active(without: string[] = []): string[] {
+    return [...this.started].filter((id) => !without.includes(id) && !this.deployment.problemOf(id));
   }
 
   /** The queues with records for a processor that still exists. */
@@ -261,43 +229,13 @@ export class FlowRuntime implements StageEnvironment {
     );
   }
 
-  /** Fires the next run-end hook. What it emits is handled before the one after it fires. */
   private async endRun(): Promise<void> {
-    const { deployment, ledger, stages } = this;
-    const next = deployment.graph.order().find((id) => {
-      const form = deployment.definition(id)?.form;
-      return (form === 'sink' || form === 'stateful') && !this.ended.has(id) && stages.of(id) && stages.runOf(id) > 0;
-    });
-    if (next !== undefined) {
-      const clean = ledger.heldIn(stages.runOf(next)) === 0 && !ledger.run?.isAbandoned;
-      const settledRuns = [...ledger.earlierRuns.values()]
-        .filter(({ number, isAbandoned }) => !isAbandoned && ledger.heldIn(number) === 0)
-        .map(({ number }) => number);
-      const inRound = this.stillInRoundOf(next);
-      if (inRound === undefined) this.endedRound.clear();
-      const [id, ended] = inRound === undefined ? [next, this.ended] : [inRound, this.endedRound];
-      stages.of(id)?.endRun(id, { clean, settledRuns, counts: countsOf(ledger.tallies) }, () => ended.add(id));
-      return;
-    }
+    if (this.ending.fireNext()) return;
     this.warnOfAbsentFields(false);
-    const { run } = ledger;
-    const input = run?.state === 'open' ? inputOf(this, run) : run?.input;
-    if (run?.state === 'open') await dropSuperseded(this, { ...run, input });
-    await this.committer.commit({ run: run && { ...run, input, state: 'ended' } });
-    if (deployment.sources().every((id) => this.nextFiring(id) === undefined)) this.started.clear();
+    await this.ending.close();
+    const isScheduled = this.deployment.sources().some((id) => this.nextFiring(id) !== undefined);
+    if (!this.hasOpenRun && !isScheduled) this.started.clear();
     await this.arrange();
-  }
-
-  /** If this processor starts rounds, the first after it that has yet to end the current one. */
-  private stillInRoundOf(starter: string): string | undefined {
-    const { graph } = this.deployment;
-    const roleOf = (id: string): string | undefined => {
-      const definition = this.deployment.definition(id);
-      return definition && 'rounds' in definition ? definition.rounds : undefined;
-    };
-    if (roleOf(starter) !== 'starts') return undefined;
-    const after = graph.order().filter((id) => graph.downstream(starter).has(id));
-    return after.find((id) => roleOf(id) === 'ends' && !this.endedRound.has(id) && this.stages.of(id));
   }
 
   private warnOfAbsentFields(isUnfinished: boolean): void {
@@ -321,8 +259,8 @@ export class FlowRuntime implements StageEnvironment {
     const wait = Math.min(LONGEST_TIMER_MS, ...times.filter((time) => time > now).map((time) => time - now));
     if (this.started.size > 0) this.timer = setTimeout(() => this.advanceSoon(), wait);
     if (due.length === 0) return;
-    if (!this.hasOpenRun) await this.beginRun(due);
-    else if (sources.some((id) => !idle.includes(id) && deployment.sourceIs(id, 'endless'))) {
+    if (!this.hasOpenRun) await beginRun(this, due);
+    else if (sources.some((id) => !idle.includes(id) && deployment.traits(id).isEndless)) {
       await this.committer.commit({ sources: due.map((id) => this.fired(id, ledger.run?.number ?? 0)) });
     } else return;
     await this.arrange();

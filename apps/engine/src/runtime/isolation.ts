@@ -1,9 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '@millrace/processors';
 import { type PackedRows, packRows, unpackRows } from '@millrace/records/batch';
 import type { Key } from '../storage/ports.ts';
+import { holding } from './actions.ts';
 import type { StageEnvironment, Work } from './pipeline.ts';
 import { nodesOf, type StagePlan } from './plan.ts';
-import { holding } from './queue-actions.ts';
 import { oldestEntry } from './queue-items.ts';
 import { OVERLOADS, type StageFault, WORKER_STOPPED } from './stage-fault.ts';
 import type { LoadedItem, QueueItem, TaskResult } from './task.ts';
@@ -16,6 +17,11 @@ const WATCHED_BATCHES = 16;
  */
 const STRIKES = { worker: 3, process: 1, toSplit: 2, toBlame: 6 };
 const PARTS = 64;
+/**
+ * Before a lone record is tried again the stage waits this long, and twice as long each time. A process that dies in
+ * that wait is being killed from outside, which clears the record.
+ */
+const FIRST_WAIT_MS = 400;
 /** How long one stage's work keeps the others waiting. */
 const LONGEST_TURN_MS = 10_000;
 
@@ -32,6 +38,8 @@ interface Note {
   /** Where it began after the last process had died. */
   place?: string;
   trial?: Trial;
+  /** The trial has not begun. */
+  isWaiting?: boolean;
 }
 
 /** Watched work takes turns across all flows, or a crash of the process would cast doubt on all of it. */
@@ -48,6 +56,8 @@ export class Isolation {
   private trial: Trial | undefined;
   private suspect: Trial | undefined;
   private hasRecalled = false;
+  /** The latest strike was the death of a process. */
+  private mayBeKilled = false;
   private readonly key: Key;
 
   constructor(
@@ -65,8 +75,11 @@ export class Isolation {
   async recall(): Promise<void> {
     if (this.hasRecalled || !this.environment.followsDeath) return;
     const [note, place] = await Promise.all([this.environment.storage.store.get<Note>(this.key), this.place()]);
-    if (note?.trial || (place !== undefined && note?.place === place)) this.crashedIn(note?.trial, STRIKES.process);
-    else if (place !== note?.place) await this.write({ place });
+    if (note?.trial && note.isWaiting) this.crashedIn({ ...note.trial, strikes: 0 }, 0);
+    else if (note?.trial || (place !== undefined && note?.place === place)) {
+this.crashedIn(note?.trial, STRIKES.process);
+this.mayBeKilled = true;
+} else if (place !== note?.place) await this.write({ place });
     this.hasRecalled = true;
   }
 
@@ -99,7 +112,7 @@ export class Isolation {
     const where = nodesOf(this.plan.head).map(({ id }) => deployment.label(id));
     const cause = 'It may take too much memory, or meet a fault in a plug-in. Mend that and retry it, or drop it.';
     const message = `Work on this record alone crashed again and again, in ${where.join(' or ')}. ${cause}`;
-    return holding(loaded, this.plan.head.id, deployment.version, 'record_crashed', message);
+    return holding(loaded, this.plan.head.id, deployment.version, { code: 'record_crashed', message });
   }
 
   /** Notes that work on queued records begins. Its commit takes the note away. */
@@ -116,6 +129,11 @@ export class Isolation {
     }
     const trial = { item: item?.id, rows, strikes: isAgain ? suspect.strikes : 0 };
     // A chunk may have been long in coming, and must not be lost while it waits for a turn or a note.
+    if (item?.count === 1 && this.mayBeKilled && trial.strikes >= STRIKES.toSplit) {
+      await this.write({ trial, isWaiting: true });
+      await sleep(FIRST_WAIT_MS * 2 ** (trial.strikes - STRIKES.toSplit));
+    }
+    this.mayBeKilled = false;
     if (item) await this.write({ trial });
     this.trial = trial;
     return {

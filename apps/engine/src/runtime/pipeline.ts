@@ -86,7 +86,7 @@ export class Pipeline {
     private readonly onChange: () => void,
   ) {
     const { deployment, dispatcher, host, storage } = environment;
-    const state = new DurableState(storage, plan.head.id);
+    const state = new DurableState(storage, plan.head.stateName);
     const program = new Program(plan, deployment.registry, host, state);
     const { definition } = program.head;
     const isOwned = 'start' in definition && definition.form !== 'step';
@@ -233,6 +233,8 @@ export class Pipeline {
   ): Promise<void> {
     const changes = Array.from(this.states.values(), (state) => state.take()).concat(result?.changes ?? []);
     const writes = [...given, ...changes.flatMap((change) => change.writes)];
+    const { keyJournal } = this.environment.storage.keys;
+    if (result?.keys) writes.push([keyJournal(this.plan.head.stateName, result.keys.task), result.keys.page]);
     if (result) this.lastOutput = Math.max(0, ...result.outputs.map(({ item }) => item.count));
     if (taken || sources || result?.trace || writes.length > 0) {
       await this.environment.committer.commit({ lane: this.lane, result, taken, movedTo, sources, writes });

@@ -1,7 +1,9 @@
+import { crc32 } from 'node:zlib';
 import type { Flow } from '@millrace/flow';
 import type { RunStamp } from '@millrace/processors';
 import { type JsonObject, stringify } from '@millrace/records';
 import type { Confinement } from '../access/confinement.ts';
+import type { Reason } from './actions.ts';
 import type { Deployment } from './deployment.ts';
 import type { Link } from './graph.ts';
 import type { Run } from './run.ts';
@@ -14,13 +16,28 @@ export interface PlanEdge {
   next?: PlanNode;
 }
 
-export interface PlanNode {
+/** What a processor's work in a run depends on, besides its settings. */
+export interface Standing {
+  /** The latest run whose sources reach it, or 0. */
+  run: number;
+  /** What its state is kept under. */
+  stateName: string;
+  /** Why it takes no retried or replayed record any more. */
+  lateRefusal?: Reason | undefined;
+  /** Why it cannot work in this run. */
+  fault?: Reason | undefined;
+}
+
+export interface PlanNode extends Standing {
   id: string;
   type: string;
   config: JsonObject;
   discard: string[];
   isFed: boolean;
-  run: number;
+  /** Whether a processor after it needs the origins of the records that it makes. */
+  stampsOrigins: boolean;
+  /** Keeps the keys of one store apart from those of another, should its settings change. */
+  keySeed?: number | undefined;
   /** Why it must not leave the process that started the flow. */
   whyHere?: string;
   edges: PlanEdge[];
@@ -39,6 +56,7 @@ export interface StagePlan {
   isEndless: boolean;
   runStamp: RunStamp | undefined;
   startedOver: Run['startedOver'];
+  endId: Run['endId'];
   /** The flow's processors that write files. A source that listens has no use for them, and must not restart for them. */
   fileWriters: Deployment['fileWriters'];
   querySources: Deployment['querySources'];
@@ -51,11 +69,9 @@ export interface Situation {
   standsAlone(id: string): boolean;
   /** Processors whose outputs must be queued. */
   isCutAfter(id: string): boolean;
-  runOf(id: string): number;
+  standingOf(id: string): Standing;
   whyHere(id: string): string | undefined;
-  runStamp: RunStamp | undefined;
-  startedOver: Run['startedOver'];
-  isReopened: boolean;
+  run: Run | undefined;
 }
 
 /** A stage's plan is a tree, which is walked by recursion and sent to workers as JSON. */
@@ -72,7 +88,7 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
   const isRepeatable = (id: string): boolean => {
     const definition = deployment.definition(id);
     if (!definition || !situation.active.has(id)) return false;
-    if (definition.form === 'source') return deployment.sourceIs(id, 'rereadable');
+    if (definition.form === 'source') return deployment.traits(id).isRereadable ?? true;
     return definition.form === 'step' ? definition.effects !== 'writes' : 'encode' in definition;
   };
 
@@ -102,7 +118,21 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       return { queue, to, relationships, next: isFused(link) ? node(to) : undefined };
     });
     const isFed = graph.inputs(id).length > 0;
-    return { id, type, config, discard, isFed, run: situation.runOf(id), whyHere: situation.whyHere(id), edges };
+    const stampsOrigins = deployment.downstreamWith(id, 'usesOrigins').some((other) => other !== id);
+    const { isKeyed, settings = '' } = deployment.traits(id);
+    const keySeed = isKeyed ? crc32(settings) : undefined;
+    return {
+      id,
+      type,
+      config,
+      discard,
+      isFed,
+      stampsOrigins,
+      keySeed,
+      ...situation.standingOf(id),
+      whyHere: situation.whyHere(id),
+      edges,
+    };
   };
 
   return graph.ids
@@ -113,14 +143,16 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       const services = Object.fromEntries(Object.entries(flow.services).filter(([service]) => used.has(service)));
       const settings = stringify([head, services, querySources]);
       const secrets = deployment.prepared.secrets.filter((secret) => settings.includes(stringify(secret).slice(1, -1)));
-      const { isReopened, runStamp, startedOver } = situation;
+      const { state = 'open', stamp: runStamp, startedOver, endId } = situation.run ?? {};
       return {
         head,
         services,
         folder,
         confinement: deployment.prepared.confinement,
         secrets,
-        isReopened,
+        // Records come at once when a run that has ended is reopened, so its stages must be ready for that.
+        isReopened: state !== 'open',
+        endId,
         isEndless,
         runStamp,
         startedOver,

@@ -1,4 +1,4 @@
-import { heldQueue, retryQueue } from '@millrace/flow';
+import { heldQueue, own, retryQueue } from '@millrace/flow';
 import {
   type Count,
   decodeChunk,
@@ -11,20 +11,21 @@ import {
   type SourceDefinition,
   type State,
 } from '@millrace/processors';
-import { type Base, Batch, type Edit, outputOf, StepBatch, unpackRows } from '@millrace/records/batch';
-import { type Destination, decodeBase, decodeEntry, restoreSnapshot, type Snapshot } from '../provenance/trace.ts';
+import { type Base, Batch, type Edit, outputOf, StepBatch } from '@millrace/records/batch';
+import type { Destination } from '../provenance/trace.ts';
+import { recordHolding } from './actions.ts';
 import { release } from './buffers.ts';
+import { Concealer } from './concealing.ts';
 import { Contexts, type Host } from './contexts.ts';
+import { pageOf } from './late/key-journal.ts';
+import { withOrigins } from './late/origins.ts';
+import { MADE_OTHERWISE, sortRepeats } from './late/repeats.ts';
 import { nodesOf, type PlanNode, type StagePlan } from './plan.ts';
+import { openItem } from './queue-items.ts';
 import { type Parcel, Recorder } from './recorder.ts';
 import { carried, routesOnly } from './routing.ts';
 import { blame } from './stage-fault.ts';
-import { addCount, type LoadedItem, type Task, type TaskResult } from './task.ts';
-
-export function openItem({ item, snapshot, base }: LoadedItem): Parcel {
-  const batch = restoreSnapshot(decodeEntry<Snapshot>(snapshot), decodeBase(base)).select(unpackRows(item.rows));
-  return { batch, base: item.base, attempts: item.attempts, unreadable: item.unreadable };
-}
+import { addCount, type Task, type TaskResult } from './task.ts';
 
 /** Frees a base's index, and the bytes that it came from. */
 function free(base: Base, bytes: Uint8Array = base.bytes): void {
@@ -38,6 +39,7 @@ export interface Member {
   definition: ProcessorDefinition;
   config: unknown;
   watch: FieldWatch;
+  concealer: Concealer;
   instance?: Promise<OwnedStep>;
 }
 
@@ -66,7 +68,8 @@ export class Program {
     for (const node of nodesOf(plan.head)) {
       const definition = inForm(registry.processors.get(node.type) as ProcessorDefinition, node.isFed);
       const config = definition.config.parse(node.config);
-      this.members.set(node.id, { node, definition, config, watch: new FieldWatch(definition, config) });
+      const concealer = new Concealer(plan.secrets, definition, this.contexts.of(node.id));
+      this.members.set(node.id, { node, definition, config, concealer, watch: new FieldWatch(definition, config) });
     }
     this.head = this.member(plan.head.id);
   }
@@ -114,17 +117,19 @@ export class Program {
       const { records, unreadable } = await blame(head.node.id, () => decodeChunk(source, input.chunk, head.config));
       const { counters } = recorder.tally(head.node.id);
       for (const [name, amount] of Object.entries(input.chunk.counts ?? {})) addCount(counters, name, amount);
-      if (records.size > 0 && input.isOnlyQueued) this.queueAsRead(recorder.arrive(records), recorder);
-      else if (records.size > 0) await this.visit(head, recorder.arrive(records), journey);
+      const read = (batch: Batch): Parcel => ({ ...recorder.arrive(head.concealer.batch(batch)), source: head.node.id });
+      if (records.size > 0 && input.isOnlyQueued) this.queueAsRead(read(records), recorder);
+      else if (records.size > 0) await this.visit(head, read(records), journey);
       if (unreadable?.size) {
-        const parcel = { ...recorder.arrive(unreadable), unreadable: true };
+        const parcel = { ...read(unreadable), unreadable: true };
         recorder.tally(head.node.id).in += unreadable.size;
         await this.route(head, parcel, routesOnly(new Map([['failure', unreadable.rows]])), 0, journey);
       }
       free(records.base, input.chunk.bytes);
     } else {
       const step = await this.instance(head);
-      await this.apply(head, { batch: Batch.of([]), base: id, attempts: 0 }, journey, (batch, count) =>
+      const late = this.plan.isReopened ? {} : undefined;
+      await this.apply(head, { batch: Batch.of([]), base: id, attempts: 0, late }, journey, (batch, count) =>
         input.hook === 'timer' ? step?.onTimer?.(batch, count) : step?.onRunEnd?.(batch, count, input.end),
       );
     }
@@ -155,14 +160,51 @@ export class Program {
     return indexes?.map((index) => batch.rows[index] as number);
   }
 
-  private async visit(member: Member, parcel: Parcel, journey: Journey): Promise<void> {
+  private async visit(member: Member, arrived: Parcel, journey: Journey): Promise<void> {
     const { node, definition, config } = member;
     const step = await this.instance(member);
+    const { parcel, firsts } = arrived.late ? await this.admitLate(member, arrived, journey) : { parcel: arrived };
+    if (parcel.batch.size === 0) return;
     await this.apply(member, parcel, journey, async (batch, count) => {
       if (definition.form === 'source') definition.refine?.(batch, config);
       else if ('encode' in definition) journey.recorder.send(node.id, await definition.encode(batch, config));
-      else await step?.onBatch(batch, count);
+      else if (definition.form === 'step' || node.keySeed === undefined) await step?.onBatch(batch, count);
+      else {
+        const keys = definition.keysOf?.(batch, config) ?? [];
+        await step?.onBatch(batch, count);
+        journey.recorder.noteKeys(pageOf(batch, parcel.base, keys, node.keySeed, definition.firstGoesTo));
+      }
+      if (firsts && 'firstGoesTo' in definition) {
+        batch.each((at) => firsts.has(batch.rows[at] as number) && batch.route(at, definition.firstGoesTo as string));
+      }
     });
+  }
+
+  /**
+   * Deals with the retried or replayed records that a processor must not get, and answers with the rest. `firsts` are
+   * those that it found to be the first with their key before, as they still are.
+   */
+  private async admitLate(
+    member: Member,
+    parcel: Parcel,
+    journey: Journey,
+  ): Promise<{ parcel: Parcel; firsts?: Set<number> }> {
+    const { node, definition } = member;
+    const taken = parcel.late?.taken && own(parcel.late.taken, node.id);
+    if (!taken && !node.lateRefusal) return { parcel };
+    const only = (rows: number[]): Parcel => ({ ...parcel, batch: parcel.batch.select(rows) });
+    const { fresh, repeated, doubtful } = sortRepeats(parcel, taken ?? []);
+    if ('firstGoesTo' in definition) return { parcel, firsts: new Set(repeated) };
+    if (repeated.length > 0) {
+      await this.apply(member, only(repeated), journey, (batch) => {
+        batch.setAttributeAll('replay.skipped', node.id);
+        if (definition.form !== 'sink') batch.each((index) => batch.useUp(index));
+      });
+    }
+    if (doubtful.length > 0) recordHolding(journey.recorder, only(doubtful), node.id, MADE_OTHERWISE, node.run);
+    if (!node.lateRefusal) return { parcel: only(fresh) };
+    if (fresh.length > 0) recordHolding(journey.recorder, only(fresh), node.id, node.lateRefusal, node.run);
+    return { parcel: only([]) };
   }
 
   private async apply(member: Member, parcel: Parcel, journey: Journey, work: Work): Promise<void> {
@@ -177,10 +219,14 @@ export class Program {
     const ms = performance.now() - started;
     tally.in += batch.size;
     tally.ms += ms;
-    if (batch.size > 0) await this.route(member, parcel, batch.toEdit(), ms, journey);
+    if (batch.size > 0) await this.route(member, parcel, member.concealer.edit(batch.toEdit()), ms, journey);
     if (batch.emitted.size > 0) {
-      const { batch: made, routes, ...lineage } = batch.emitted.toArrival();
-      await this.route(member, recorder.arrive(made, lineage), routesOnly(routes), ms, journey);
+      const arrival = batch.emitted.toArrival();
+      const { batch: _, routes, ...lineage } = arrival;
+      const { source, late } = parcel;
+      const needsOrigins = member.node.stampsOrigins || late?.taken;
+      const made = needsOrigins ? withOrigins(arrival, batch, this.plan.endId) : arrival.batch;
+      await this.route(member, { ...recorder.arrive(member.concealer.batch(made), lineage), source, late }, routesOnly(routes), ms, journey);
     }
   }
 
@@ -201,6 +247,8 @@ export class Program {
       base: input.base,
       from,
       attempts: input.attempts + Number(failed),
+      source: input.source,
+      late: input.late,
     });
     if (destinations.some(([, destination]) => destination === 'held')) {
       const held = { ...leaving(outputOf(input.batch, edit, 'failure'), true), unreadable: input.unreadable };

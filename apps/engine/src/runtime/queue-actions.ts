@@ -1,135 +1,99 @@
-import { heldQueue, queueOwner, retryQueue } from '@millrace/flow';
-import { type Edit, outputOf, StepBatch, unpackRows } from '@millrace/records/batch';
+import { deferredQueue, queueOwner, retryQueue } from '@millrace/flow';
+import { unpackRows } from '@millrace/records/batch';
 import type { Arrivals } from '../provenance/arrivals.ts';
-import { type Destination, type StepKind, takeSnapshot } from '../provenance/trace.ts';
+import { takeSnapshot } from '../provenance/trace.ts';
 import { DamagedEntry } from '../storage/ports.ts';
+import { type Action, DROP, hold, recordAction, sendAgain } from './actions.ts';
 import type { Commit, QueueEntry } from './committer.ts';
 import type { StageEnvironment } from './pipeline.ts';
-import { openItem } from './program.ts';
-import { holdingDamaged, loadItem, partOf, queueEntries } from './queue-items.ts';
-import { type Parcel, Recorder } from './recorder.ts';
-import { type LoadedItem, newTaskId, type QueueItem, type TaskResult } from './task.ts';
+import { holdingDamaged, loadItem, openItem, partOf, queueEntries } from './queue-items.ts';
+import { Recorder } from './recorder.ts';
+import { type Marks, newTaskId, type QueueItem } from './task.ts';
 
 /** Which of an item's rows an action is for. */
-export type Choice = (entry: QueueEntry, rows: number[]) => number[];
+export type Choice = (entry: QueueEntry, rows: number[]) => number[] | Promise<number[]>;
 
-export const EVERY_ROW: Choice = (_, rows) => rows;
+const EVERY_ROW: Choice = (_, rows) => rows;
 
 const COMMITS_AT_ONCE = 64;
 
-interface Action {
-  kind: StepKind;
-  edit(batch: StepBatch): void;
-  /** Where the records go. Without it they end. */
-  to?: { queue: string; relationship: string; destination: Destination };
-}
-
-function again(kind: 'retried' | 'replayed', processor: string): Action {
-  return {
-    kind,
-    edit: (batch) => {
-      for (const name of batch.attributes.keys()) if (name.startsWith('error.')) batch.setAttributeAll(name, undefined);
-    },
-    to: { queue: retryQueue(processor), relationship: 'success', destination: [processor] },
-  };
-}
-
-function failing(processor: string, code: string, message: string): Action {
-  return {
-    kind: 'step',
-    edit: (batch) => batch.each((index) => batch.fail(index, code, message)),
-    to: { queue: heldQueue(processor), relationship: 'failure', destination: 'held' },
-  };
-}
-
-function record(recorder: Recorder, parcel: Parcel, processor: string, action: Action, run: number): void {
-  const { kind, to } = action;
-  const batch = new StepBatch(parcel.batch, { base: parcel.base, delivery: '' });
-  action.edit(batch);
-  const edit: Edit = to ? batch.toEdit() : { ...batch.toEdit(), routes: new Map() };
-  const destinations: [string, Destination][] = to ? [[to.relationship, to.destination]] : [];
-  const from = recorder.step(parcel, edit, { processor, kind, ms: 0, destinations });
-  if (to) recorder.enqueue(to.queue, { ...parcel, from, batch: outputOf(parcel.batch, edit, to.relationship) }, run);
-}
-
-/** Holds queued records as a processor's failures, without giving them to it. */
-export function holding(loaded: LoadedItem, processor: string, version: number, code: string, why: string): TaskResult {
-  const { snapshot, run, count } = loaded.item;
-  const recorder = new Recorder(newTaskId(), version, run, snapshot);
-  record(recorder, openItem(loaded), processor, failing(processor, code, why), run);
-  const tally = recorder.tally(processor);
-  tally.in = count;
-  tally.out.failure = count;
-  return recorder.finish();
-}
-
-/** What people do to queued records. Each is a step in provenance. No stage may be reading the queue meanwhile. */
+/** What people do to queued records. No stage may be reading the queue meanwhile. */
 export class QueueActions {
   constructor(private readonly environment: StageEnvironment) {}
 
   retry(queue: string, choice: Choice): Promise<number> {
-    return this.take(queue, choice, again('retried', queueOwner(queue)));
+    return this.take(queue, choice, ({ run }) => sendAgain('retried', this.queueFor(queueOwner(queue), run)));
   }
 
-  drop(queue: string, choice: Choice): Promise<number> {
-    return this.take(queue, choice, { kind: 'dropped', edit: () => {} });
+  drop(queue: string, choice: Choice, action = DROP): Promise<number> {
+    return this.take(queue, choice, () => action);
   }
 
   /** Turns the records that an abandoned run left in a queue into held failures. */
   setAside(queue: string): Promise<number> {
     const message = 'Its run was left unfinished, and another was started. Retry the record or drop it.';
-    return this.take(queue, EVERY_ROW, failing(queueOwner(queue), 'run_abandoned', message));
+    return this.take(queue, EVERY_ROW, () => hold(queueOwner(queue), { code: 'run_abandoned', message }));
   }
 
-  async replay(processor: string, { base, batch, origin }: Arrivals): Promise<void> {
+  /** Sends records to a processor, and in the same transaction drops the copies that they take the place of. */
+  async replay(processor: string, sent: (Arrivals & Marks)[], copies: [QueueEntry, rows: number[]][]): Promise<void> {
     const { deployment, ledger } = this.environment;
-    const recorder = new Recorder(
-      newTaskId(),
-      deployment.version,
-      ledger.run?.number ?? 0,
-      takeSnapshot(batch, base, origin),
-    );
-    record(recorder, { batch, base, attempts: 0 }, processor, again('replayed', processor), ledger.run?.number ?? 0);
-    await this.commit({ result: recorder.finish() });
+    const replays = sent.map(({ base, batch, origin, run = ledger.run?.number ?? 0, source, late }): Commit => {
+      const recorder = new Recorder(newTaskId(), deployment.version, run, takeSnapshot(batch, base, origin));
+      const action = sendAgain('replayed', this.queueFor(processor, run));
+      recordAction(recorder, { batch, base, attempts: 0, source, late }, processor, action, run);
+      return { result: recorder.finish() };
+    });
+    const drops = await Promise.all(copies.map(([entry, rows]) => this.taking(entry, rows, DROP)));
+    await this.commit([...replays, ...drops.flatMap((commit) => commit ?? [])]);
+  }
+
+  /**
+   * An earlier run's records must not enter the current run's totals or files, or be taken back with it if it starts
+   * over. An endless run has neither, and no end to wait for.
+   */
+  private queueFor(processor: string, run: number): string {
+    const { deployment, ledger } = this.environment;
+    const mustBeApart = ledger.run?.state === 'open' || deployment.having('hasRunState', 'replacesOutput').length > 0;
+    const isEarlier = run !== ledger.run?.number && ledger.earlierRuns.has(run);
+    return isEarlier && mustBeApart && !deployment.isEndless ? deferredQueue(processor, run) : retryQueue(processor);
   }
 
   /** Has the latest run's end come round again, so that outputs which wait for it are finished. */
-  private commit(commit: Commit): Promise<void> {
-    const { run } = this.environment.ledger;
-    const reopened = run?.state === 'ended' ? { run: { ...run, state: 'reopened' as const } } : {};
-    return this.environment.committer.commit({ ...commit, ...reopened });
+  private async commit(commits: Commit[]): Promise<void> {
+    const { ledger, committer } = this.environment;
+    const reopened = ledger.run?.state === 'ended' ? { run: { ...ledger.run, state: 'reopened' as const } } : {};
+    await Promise.all(commits.map((commit) => committer.commit({ ...commit, ...reopened })));
   }
 
-  private async take(queue: string, choice: Choice, action: Action): Promise<number> {
-    const { storage, deployment } = this.environment;
-    let commits: Commit[] = [];
+  private async take(queue: string, choice: Choice, actionFor: (item: QueueItem) => Action): Promise<number> {
+    const commits: Commit[] = [];
     let count = 0;
-    const flush = async (): Promise<void> => {
-      await Promise.all(commits.map((commit) => this.commit(commit)));
-      commits = [];
-    };
-    for await (const entry of queueEntries(storage, queue)) {
-      const rows = unpackRows(entry.item.rows);
-      const chosen = new Set(choice(entry, rows));
-      if (chosen.size === 0) continue;
-      const part = partOf(entry.item, [...chosen]) as QueueItem;
-      const rest = partOf(
-        entry.item,
-        rows.filter((row) => !chosen.has(row)),
-      );
-      const loaded = await loadItem(storage, { ...entry, item: part });
-      if (loaded instanceof DamagedEntry) {
-        if (action.kind === 'retried') continue;
-        commits.push(action.to ? holdingDamaged(entry) : { taken: { ...entry, rest } });
-      } else {
-        const recorder = new Recorder(newTaskId(), deployment.version, part.run, loaded.item.snapshot);
-        record(recorder, openItem(loaded), queueOwner(queue), action, part.run);
-        commits.push({ result: recorder.finish(), taken: { ...entry, rest } });
-      }
-      count += chosen.size;
-      if (commits.length >= COMMITS_AT_ONCE) await flush();
+    for await (const entry of queueEntries(this.environment.storage, queue)) {
+      const rows = await choice(entry, unpackRows(entry.item.rows));
+      const commit = rows.length > 0 && (await this.taking(entry, rows, actionFor(entry.item)));
+      if (!commit) continue;
+      count += rows.length;
+      if (commits.push(commit) >= COMMITS_AT_ONCE) await this.commit(commits.splice(0));
     }
-    await flush();
+    await this.commit(commits);
     return count;
+  }
+
+  /** Undefined for damaged records that were to be retried. */
+  private async taking(entry: QueueEntry, rows: number[], action: Action): Promise<Commit | undefined> {
+    const { storage, deployment } = this.environment;
+    const chosen = new Set(rows);
+    const part = partOf(entry.item, rows) as QueueItem;
+    const others = unpackRows(entry.item.rows).filter((row) => !chosen.has(row));
+    const taken = { ...entry, rest: partOf(entry.item, others) };
+    const loaded = await loadItem(storage, { ...entry, item: part });
+    if (loaded instanceof DamagedEntry) {
+      if (action.kind === 'retried') return undefined;
+      return action.to ? holdingDamaged(entry) : { taken };
+    }
+    const recorder = new Recorder(newTaskId(), deployment.version, part.run, loaded.item.snapshot);
+    recordAction(recorder, openItem(loaded), queueOwner(entry.queue), action, part.run);
+    return { result: recorder.finish(), taken };
   }
 }

@@ -2,10 +2,18 @@ import { isDeepStrictEqual } from 'node:util';
 import { heldQueue, queueOwner } from '@millrace/flow';
 import { Fault } from '@millrace/processors';
 import { Batch, packRows, unpackRows } from '@millrace/records/batch';
+import { decodeBase, decodeEntry, restoreSnapshot, type Snapshot } from '../provenance/trace.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { DamagedEntry, type LogRef, scan } from '../storage/ports.ts';
 import type { Commit, QueueEntry } from './committer.ts';
+import type { Parcel } from './recorder.ts';
 import type { LoadedItem, QueueItem } from './task.ts';
+
+export function openItem({ item, snapshot, base }: LoadedItem): Parcel {
+  const batch = restoreSnapshot(decodeEntry<Snapshot>(snapshot), decodeBase(base)).select(unpackRows(item.rows));
+  const { attempts, unreadable, source, late } = item;
+  return { batch, base: item.base, attempts, unreadable, source, late };
+}
 
 /** A queue's items from its front, or with no queue all items of the flow. */
 export async function* queueEntries({ store, keys }: FlowStorage, queue?: string): AsyncIterable<QueueEntry> {

@@ -3,12 +3,11 @@ import { recordId } from '@millrace/records/batch';
 import { Where } from '../provenance/where.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { DamagedEntry } from '../storage/ports.ts';
-import { openItem } from './program.ts';
-import { type Choice, EVERY_ROW } from './queue-actions.ts';
-import { loadItem, queueEntries, standInsFor } from './queue-items.ts';
+import type { Choice } from './queue-actions.ts';
+import { loadItem, openItem, queueEntries, standInsFor } from './queue-items.ts';
 
 export interface QueueFilter {
-  where?: string;
+  where?: string | string[] | undefined;
   run?: number;
   /** How many of the matching records to skip. */
   offset?: number;
@@ -16,11 +15,16 @@ export interface QueueFilter {
 
 const keyOf = (place: number, row: number): string => `${place}:${row}`;
 
-/** Chooses the records with these keys, or with none all. */
-export function byKeys(keys: readonly string[] | undefined): Choice {
-  if (!keys) return EVERY_ROW;
-  const chosen = new Set(keys);
-  return ({ place }, rows) => rows.filter((row) => chosen.has(keyOf(place, row)));
+/** Some of a queue's records. With neither, all. */
+export interface Selection {
+  keys?: readonly string[] | undefined;
+  /** Only those that were queued when a page had this as its `end`. */
+  before?: number | undefined;
+}
+
+export function choiceOf({ keys, before = Number.POSITIVE_INFINITY }: Selection): Choice {
+  const chosen = keys && new Set(keys);
+  return ({ place }, rows) => (place < before ? rows.filter((row) => chosen?.has(keyOf(place, row)) ?? true) : []);
 }
 
 /** A queue's records from its front. It loads only the batches that it needs. */
@@ -29,7 +33,7 @@ export async function* readQueue(
   queue: string,
   { where, run, offset = 0 }: QueueFilter = {},
 ): AsyncIterable<QueuedRecord> {
-  const filter = where?.trim() ? new Where(where) : undefined;
+  const filter = Where.of(where);
   let skip = offset;
   let position = 0;
   for await (const { place, item } of queueEntries(storage, queue)) {
@@ -53,6 +57,7 @@ export async function* readQueue(
         queuedAt: new Date(item.time).toISOString(),
         bytes: Buffer.byteLength(record),
         attempts: item.attempts,
+        run: item.run,
         record,
         attributes: batch.attributesOf(index),
       };

@@ -9,10 +9,11 @@ import {
   type TraceStep,
   takeSnapshot,
 } from '../provenance/trace.ts';
-import { emptyTally, type QueueItem, type Tally, type TaskResult } from './task.ts';
+import type { KeyPage } from './late/key-journal.ts';
+import { emptyTally, type Marks, type QueueItem, type Tally, type TaskResult } from './task.ts';
 
 /** Records on their way through a task. */
-export interface Parcel {
+export interface Parcel extends Marks {
   batch: Batch;
   base: string;
   /** The step that they left last. */
@@ -53,7 +54,11 @@ export class Recorder {
   }
 
   /** Returns the step's index. */
-  step(parcel: Parcel, edit: Edit, about: Pick<TraceStep, 'processor' | 'kind' | 'ms' | 'destinations'>): number {
+  step(
+    parcel: Parcel,
+    edit: Edit,
+    about: Pick<TraceStep, 'processor' | 'kind' | 'ms' | 'destinations' | 'isSuperseded'>,
+  ): number {
     const { batch, base, from, arrival } = parcel;
     this.concerned.add(base);
     const step: TraceStep = { ...about, base, rows: packRows(batch.rows), from, edit: packEdit(edit, batch.rows) };
@@ -61,7 +66,7 @@ export class Recorder {
     return this.trace.steps.push(step) - 1;
   }
 
-  enqueue(queue: string, { batch, base, from, attempts, unreadable }: Parcel, run: number): void {
+  enqueue(queue: string, { batch, base, from, attempts, unreadable, source, late }: Parcel, run: number): void {
     const { id, time } = this.trace;
     const snapshot = takeSnapshot(batch, base, from === undefined ? undefined : [id, from]);
     const item: Omit<QueueItem, 'snapshot'> = {
@@ -74,8 +79,14 @@ export class Recorder {
       run,
       attempts,
       unreadable,
+      source,
+      late,
     };
     this.result.outputs.push({ queue, snapshot: encodeEntry(snapshot), item });
+  }
+
+  noteKeys(page: KeyPage | undefined): void {
+    this.result.keys = page && { task: this.trace.id, page };
   }
 
   send(processor: string, payload: Payload): void {

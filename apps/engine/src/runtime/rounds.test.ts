@@ -40,7 +40,7 @@ test('a failed batch stops the rest and the tail, which go on after a retry', as
   const rig = new Rig();
   rig.gate = failOn('c');
   await rig.run(...flowWith());
-  expect(batchesOf(rig)).toEqual(['ab', 'd']);
+  expect(batchesOf(rig)).toEqual(['ab']);
   expect(rig.kept.tail).toEqual([]);
   expect((await rig.flow.ledger()).heldIn(1)).toBe(1);
 
@@ -48,7 +48,7 @@ test('a failed batch stops the rest and the tail, which go on after a retry', as
   await rig.flow.retry([heldQueue('work')]);
   await eventually(() => rig.kept.tail.length > 0);
   await rig.finished();
-  expect(batchesOf(rig)).toEqual(['ab', 'd', 'c', 'e']);
+  expect(batchesOf(rig)).toEqual(['ab', 'dc', 'e']);
   expect(rig.kept.tail).toHaveLength(1);
 });
 
@@ -59,7 +59,7 @@ test('a new run does not take up the batches that a failed one left', async () =
   rig.gate = () => {};
   await rig.flow.start();
   await eventually(() => rig.kept.tail.length > 0);
-  expect(batchesOf(rig)).toEqual(['b', 'ab', 'cd', 'e']);
+  expect(batchesOf(rig)).toEqual(['ab', 'cd', 'e']);
 });
 
 test('told to continue, it runs every batch and the tail, and still holds the failure', async () => {

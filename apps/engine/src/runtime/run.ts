@@ -24,8 +24,24 @@ export interface Run {
   isAbandoned?: boolean;
   /** The unfinished runs that it does again from the start. */
   startedOver?: Pick<Run, 'number' | 'stamp'>[] | undefined;
-  /** What it read, once it has ended, if its sources can tell. Runs with an equal one had the same records. */
+  /** It was finished without reading its sources to their end. */
+  isDrained?: boolean;
+  /** It was begun by a flow that follows its schedules, as it does again when this run is resumed. */
+  followsSchedules?: boolean;
+  /** Once it has ended, what it read: the JSON of pairs of a source and its input, for the sources that can tell. */
   input?: string | undefined;
+  /** Steps with `hasRunState` keep theirs apart for it. Not so in an endless flow, or in an earlier release's run. */
+  hasOwnState?: boolean;
+  /** By processor, the digest of the settings that its work in this run is built on. */
+  settings?: Record<string, string>;
+  /** By processor, the file that this run replaces. */
+  files?: Record<string, string>;
+  /** The processors whose file a later run has taken. */
+  replaced?: string[];
+  /** Once it has ended, the steps that have not given their result, since failures before them are held. */
+  waiting?: string[];
+  /** A task id from when it first ended. What it makes after that is as old as this. */
+  endId?: string;
 }
 
 export interface SourceProgress {
@@ -64,10 +80,10 @@ export function overridesOf(invocation: Invocation | undefined): string {
 }
 
 export function mayResume(run: Run | undefined, deployment: Asked): boolean {
-  return run !== undefined && run.state !== 'ended' && run.parameters === parametersOf(deployment);
+  return run !== undefined && run.state !== 'ended' && fits(run, deployment);
 }
 
-/** Whether a run's records would go where its others went. An edited default counts as a mended setting. */
+/** Whether a run's records would go where its others went. An edited default counts as an edited setting. */
 export function fits(run: Run, deployment: Asked): boolean {
   return (
     run.parameters === parametersOf(deployment) || overridesOf(run.invocation) === overridesOf(deployment.invocation)

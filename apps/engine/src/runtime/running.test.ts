@@ -1,10 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '@millrace/processors';
 import { describe, expect, test } from 'vitest';
-import { gate, keep, merge, numbers, passingFault, Rig, upTo } from '../../../../test-support/rig.ts';
-
-const failWhere = (test) => (batch) =>
-  batch.each((at) => test(batch.get(at, ['n'])) && batch.fail(at, 'picky', 'Not this one.'));
+import { failWhere, gate, keep, merge, numbers, passingFault, Rig, upTo } from '../../../../test-support/rig.ts';
 
 describe('a run', () => {
   test('keeps the order although batches finish out of turn, and counts each step', async () => {
@@ -50,7 +47,7 @@ describe('a run', () => {
   test('drains a failure loop whose queue holds one record', async () => {
     const rig = new Rig();
     const tries = new Map();
-    rig.gate = failWhere((n) => tries.set(n, (tries.get(n) ?? 0) + 1).get(n) < 4);
+    rig.gate = failWhere(({ n }) => tries.set(n, (tries.get(n) ?? 0) + 1).get(n) < 4);
     await rig.run({ read: numbers(60), gate: gate(), keep: keep() }, [
       'read>gate@1',
       'gate:failure>gate@1',
@@ -122,7 +119,7 @@ describe('queues', () => {
       [21, '{"n":20}'],
     ]);
     const { records } = await rig.flow.page('read>gate', { where: 'n = 33', offset: 0, limit: 9 });
-    expect(await rig.flow.drop(['read>gate'], [records[0].key])).toEqual({ dropped: 1 });
+    expect(await rig.flow.drop(['read>gate'], { keys: [records[0].key] })).toEqual({ dropped: 1 });
     await rig.flow.start();
     await rig.finished();
     expect(rig.numbers()).toEqual(upTo(1000).filter((n) => n !== 33));
@@ -214,14 +211,14 @@ describe('failures', () => {
     const rig = new Rig();
     rig.gate = (batch) => {
       batch.setAll(['seen'], true);
-      failWhere((n) => n % 10 === 3)(batch);
+      failWhere(({ n }) => n % 10 === 3)(batch);
     };
     expect((await rig.run(...chain)).held).toBe(3);
     expect(rig.ends).toEqual([{ name: 'keep', run: 1, clean: false }]);
     const { records } = await rig.flow.page('gate!', { offset: 0, limit: 9 });
     expect(records[0]).toMatchObject({ record: '{"n":3,"tag":1}', attempts: 1, attributes: { 'error.code': 'picky' } });
 
-    await rig.flow.retry(['gate!'], [records[0].key]);
+    await rig.flow.retry(['gate!'], { keys: [records[0].key] });
     await rig.finished();
     expect((await rig.flow.page('gate!', { where: 'n=3', offset: 0, limit: 9 })).records[0].attempts).toBe(2);
 
@@ -239,7 +236,7 @@ describe('failures', () => {
 
   test('that are dropped let the run end clean', async () => {
     const rig = new Rig();
-    rig.gate = failWhere((n) => n === 7);
+    rig.gate = failWhere(({ n }) => n === 7);
     await rig.run(...chain);
     await rig.flow.drop(['gate!']);
     await rig.finished();
@@ -248,7 +245,7 @@ describe('failures', () => {
 
   test('of an earlier run do not spoil the next', async () => {
     const rig = new Rig();
-    rig.gate = failWhere((n) => n === 7);
+    rig.gate = failWhere(({ n }) => n === 7);
     await rig.run(...chain);
     rig.gate = () => {};
     await rig.flow.start();

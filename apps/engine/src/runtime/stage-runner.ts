@@ -1,9 +1,12 @@
-import type { RunEnd } from '@millrace/processors';
+import { Fault, type RunEnd } from '@millrace/processors';
 import { unpackRows } from '@millrace/records/batch';
 import { DamagedEntry } from '../storage/ports.ts';
+import { holding } from './actions.ts';
 import { BackPressure } from './back-pressure.ts';
 import { atMost, Bell } from './bell.ts';
+import type { QueueEntry } from './committer.ts';
 import { Isolation } from './isolation.ts';
+import { Overtaken } from './late/overtaken.ts';
 import { Pipeline, type StageEnvironment, type Work } from './pipeline.ts';
 import { nodesOf, type StagePlan } from './plan.ts';
 import { holdingDamaged, loadItem, oldestEntry, partOf } from './queue-items.ts';
@@ -120,6 +123,8 @@ export class StageRunner {
 
   /** Works from the last commit until it is stopped or meets a fault. */
   private async attempt(): Promise<StageFault | undefined> {
+    const unfit = nodesOf(this.plan.head).find(({ fault }) => fault);
+    if (unfit?.fault) return StageFault.from(new Fault(unfit.fault.code, unfit.fault.message), unfit.id);
     const onChange = (): void => {
       this.wake();
       if (pipeline.uncommitted === 0) this.listener.onProgress();
@@ -157,6 +162,7 @@ export class StageRunner {
     /** Per queue, the place of the last item taken. */
     const taken = new Map<string, number>();
     const { isolation } = this;
+    const overtaken = this.plan.head.keySeed === undefined ? undefined : new Overtaken(program.head, this.environment);
     try {
       await isolation.recall();
       while (!this.stopping && !pipeline.fault) {
@@ -167,7 +173,7 @@ export class StageRunner {
         if (mayTake && isolation.isOn && !isolation.takeTurn()) pollMs = TURN_POLL_MS;
         else if (mayTake) {
           if (isTimerDue) work = { input: { hook: 'timer' } };
-          else work = await this.queuedWork(taken, onCommitted);
+          else work = await this.queuedWork(taken, overtaken, onCommitted);
           isTimerDue &&= !work?.input || !('hook' in work.input);
           if (!work && source && this.pausesForSpace(pipeline)) pollMs = SPACE_POLL_MS;
           else if (!work) {
@@ -226,12 +232,22 @@ export class StageRunner {
   }
 
   /** The oldest item in the stage's queues that it has not taken yet. */
-  private async queuedWork(taken: Map<string, number>, onCommitted: () => void): Promise<Work | undefined> {
+  private async queuedWork(
+    taken: Map<string, number>,
+    overtaken: Overtaken | undefined,
+    onCommitted: () => void,
+  ): Promise<Work | undefined> {
     const { storage } = this.environment;
     const { isolation } = this;
+    const isSettled = this.pipeline?.uncommitted === 0;
     const entry = await oldestEntry(storage, this.pressure.openInputs(), taken);
     if (!entry) return undefined;
     const { item } = entry;
+    if (item.late && overtaken) {
+      if (!isSettled) return undefined;
+      const held = await this.holdOvertaken(entry, overtaken);
+      if (held) return { ...held, onCommitted };
+    }
     const count = this.once ? 1 : isolation.isOn ? isolation.portionOf(item) : item.count;
     const rows = count < item.count ? unpackRows(item.rows) : [];
     const rest = partOf(item, rows.slice(count));
@@ -242,5 +258,18 @@ export class StageRunner {
     if (!isolation.isOn) return { ...work, input: { queued } };
     const result = isolation.verdictOn(queued);
     return result ? { ...work, result } : isolation.watch({ ...work, input: { queued } });
+  }
+
+  /** The work that holds those of an item's records which later ones have overtaken, if there are any. */
+  private async holdOvertaken(entry: QueueEntry, overtaken: Overtaken): Promise<Work | undefined> {
+    const { storage, deployment } = this.environment;
+    const loaded = await loadItem(storage, entry);
+    if (loaded instanceof DamagedEntry) return undefined;
+    const rows = new Set(await overtaken.rowsOf(loaded));
+    const item = partOf(loaded.item, [...rows]);
+    if (!item) return undefined;
+    const others = unpackRows(entry.item.rows).filter((row) => !rows.has(row));
+    const result = holding({ ...loaded, item }, this.plan.head.id, deployment.version, overtaken.reason);
+    return { taken: { ...entry, rest: partOf(entry.item, others) }, result };
   }
 }

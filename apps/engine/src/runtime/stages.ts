@@ -2,6 +2,7 @@ import { queueOwner } from '@millrace/flow';
 import { stringify } from '@millrace/records';
 import type { StageEnvironment } from './pipeline.ts';
 import { planStages, type StagePlan } from './plan.ts';
+import { standingOf } from './runs/standing.ts';
 import { type StageListener, StageRunner } from './stage-runner.ts';
 
 /** The stages that are running. A change restarts only those that it concerns. */
@@ -21,13 +22,6 @@ export class Stages {
 
   of(processor: string): StageRunner | undefined {
     return this.byMember.get(processor);
-  }
-
-  /** The latest run whose sources reach a processor, or 0. */
-  runOf(processor: string): number {
-    const { deployment, ledger } = this.environment;
-    const feeding = [...ledger.sources].filter(([id]) => deployment.graph.downstream(id).has(processor));
-    return Math.max(0, ...feeding.map(([, { run }]) => run));
   }
 
   /** Makes exactly these processors work. `once` is one more, which takes a single record. */
@@ -57,11 +51,9 @@ export class Stages {
       active: new Set(once === undefined ? active : [...active, once]),
       standsAlone: (id) => id === once || backlogged.has(id),
       isCutAfter: (id) => id === once,
-      runOf: (id) => this.runOf(id),
+      standingOf: (id) => standingOf(this.environment, id),
       whyHere: (id) => dispatcher.whyHere?.(deployment, id),
-      runStamp: ledger.run?.stamp,
-      startedOver: ledger.run?.startedOver,
-      isReopened: ledger.run?.state === 'reopened',
+      run: ledger.run,
     });
     return new Map(plans.map((plan) => [stringify([plan, plan.head.id === once]), plan]));
   }

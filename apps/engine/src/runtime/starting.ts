@@ -4,7 +4,8 @@ import { UserError } from '../user-error.ts';
 import type { Deployment } from './deployment.ts';
 import type { FlowRuntime } from './flow-runtime.ts';
 import type { Started } from './flow-session.ts';
-import { mayResume } from './run.ts';
+import { mayResume, type Run } from './run.ts';
+import { beginRun } from './runs/beginning.ts';
 
 const RUN_ONCE_MS = 15_000;
 
@@ -38,11 +39,11 @@ export function startable(deployment: Deployment, processors?: string[]): string
 export async function startProcessors(runtime: FlowRuntime, ids: string[], fresh = false): Promise<void> {
   const { deployment, ledger, started } = runtime;
   const isFiring = ids.some((id) => deployment.isSource(id) && !started.has(id));
+  runtime.followsSchedules = true;
   if (fresh || (isFiring && !mayResume(ledger.run, deployment))) {
     const due = deployment.sources().filter((id) => deployment.processor(id).schedule?.cron === undefined);
-    if (due.length > 0 || runtime.hasOpenRun) await runtime.beginRun(due, fresh);
+    if (due.length > 0 || runtime.hasOpenRun) await beginRun(runtime, due, fresh ? 'fresh' : 'keep');
   }
-  runtime.followsSchedules = true;
   await runtime.start(ids);
 }
 
@@ -50,7 +51,7 @@ export async function startProcessors(runtime: FlowRuntime, ids: string[], fresh
 export async function fireNow(runtime: FlowRuntime, source: string, ids: string[]): Promise<void> {
   const { deployment, ledger } = runtime;
   const { run } = ledger;
-  if (!run || !mayResume(run, deployment)) await runtime.beginRun([source]);
+  if (!run || !mayResume(run, deployment)) await beginRun(runtime, [source]);
   else if (ledger.sources.get(source)?.done !== false) {
     if (deployment.isEndless) await runtime.committer.commit({ sources: [runtime.fired(source, run.number)] });
     else if (runtime.started.has(source)) {
@@ -58,6 +59,7 @@ export async function fireNow(runtime: FlowRuntime, source: string, ids: string[
       throw new UserError('conflict', 'run_unfinished', message);
     }
   }
+  runtime.followsSchedules ||= ledger.run?.followsSchedules ?? false;
   await runtime.start(ids);
 }
 
@@ -77,12 +79,12 @@ export async function startHeadless(runtime: FlowRuntime, { fresh, drain }: Head
       throw new UserError('failed', 'processor_gone', message);
     }
     // Sources that had finished read on from their end, which makes them check that their input is the same.
-    await Promise.all([runtime.committer.commit({ run }), runtime.markSources(drain === true)]);
+    await runtime.markSources(run as Run, drain === true);
   } else if (drain) {
     throw new UserError('invalid', 'nothing_to_drain', 'There is no interrupted run with these parameters to drain.');
   } else {
     const hadBegun = ledger.run?.state === 'open' && ledger.tallies.size > 0;
-    const leftOver = await runtime.beginRun(deployment.sources(), fresh);
+    const leftOver = await beginRun(runtime, deployment.sources(), fresh ? 'fresh' : 'keep');
     if (hadBegun || leftOver > 0) outcome.abandoned = leftOver;
   }
   await runtime.committer.commit({ writes: [[keys.untold, ledger.run?.number]] });
@@ -95,7 +97,12 @@ export async function startAgain(runtime: FlowRuntime, { processors, followsSche
   const { deployment, ledger } = runtime;
   // Meanwhile the command line may have finished the run, or begun one with other parameters.
   const hasSchedule = deployment.sources().some((id) => deployment.processor(id).schedule);
-  if (runtime.hasOpenRun ? !mayResume(ledger.run, deployment) : !hasSchedule) return;
+  if (runtime.hasOpenRun && !mayResume(ledger.run, deployment)) {
+    const message =
+      'The command line has left a run with other parameters unfinished. Finish that, or start the flow anew.';
+    throw new UserError('conflict', 'run_unfinished', message);
+  }
+  if (!runtime.hasOpenRun && !hasSchedule) return;
   runtime.followsSchedules = followsSchedules;
   await runtime.start(deployment.enabled().filter((id) => processors.includes(id)));
 }
@@ -107,7 +114,7 @@ export async function runOnce(runtime: FlowRuntime, processor: string): Promise<
   const refusal = (why: string): UserError =>
     new UserError('conflict', 'cannot_run_once', `${deployment.label(processor)} ${deployment.redact(why)}`);
   if (runtime.started.has(processor)) throw refusal('is running. Stop it first.');
-  if (isSource && !mayResume(ledger.run, deployment)) await runtime.beginRun(deployment.sources());
+  if (isSource && !mayResume(ledger.run, deployment)) await beginRun(runtime, deployment.sources());
   const isReading = ledger.sources.get(processor)?.done === false;
   if (!isReading && !ledger.waiting().some((queue) => queueOwner(queue) === processor)) {
     throw refusal(isSource ? 'has read everything in this run.' : 'has no queued record to take.');

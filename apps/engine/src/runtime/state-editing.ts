@@ -37,7 +37,7 @@ export async function editState<T>(
   processor: string,
   edit: (editor: StateEditor) => Promise<T>,
 ): Promise<T> {
-  await runtime.arrange({ without: processor });
+  await runtime.arrange({ without: [processor] });
   const state = new DurableState(runtime.storage, processor);
   const commit = async (): Promise<void> => {
     const { writes, committed } = state.take();

@@ -2,9 +2,23 @@ import { randomBytes } from 'node:crypto';
 import { addSightings, type Chunk, type Payload, type RunEnd, type Sightings } from '@millrace/processors';
 import type { PackedRows } from '@millrace/records/batch';
 import type { LogRef } from '../storage/ports.ts';
+import type { KeyPage } from './late/key-journal.ts';
+
+/** Marks records that were retried or replayed, or made from such, and so may come after ones that were read later. */
+export interface Late {
+  /** By processor, the origins of the records that it took before the replay, and must not take again. */
+  taken?: Record<string, string[]> | undefined;
+}
+
+/** What goes with records from step to step, and to those that are made from them. */
+export interface Marks {
+  /** The source that read them. Unknown once a stateful step has kept them. */
+  source?: string | undefined;
+  late?: Late | undefined;
+}
 
 /** Some rows of a snapshot, waiting in a queue. */
-export interface QueueItem {
+export interface QueueItem extends Marks {
   id: string;
   snapshot: LogRef;
   base: string;
@@ -63,6 +77,8 @@ export interface TaskResult {
   /** For the stage's stream sinks to write before the commit. */
   payloads: { processor: string; payload: Payload }[];
   tallies: Map<string, Tally>;
+  /** The keys that the stage's head has taken, if it is keyed. */
+  keys?: { task: string; page: KeyPage };
   /** The rows of the queued item that it handled, if the step works in parts. */
   part?: readonly number[];
   /** Records per connection, queued or not. */

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import {
   chmodSync,
   existsSync,
@@ -62,10 +61,6 @@ export class DataFolder {
       ? realpathSync(absolute)
       : path.join(realpathSync(path.dirname(absolute)), path.basename(absolute));
     return path.relative(this.path, real).replaceAll(path.sep, '/');
-  }
-
-  keyOf(flowFile: string): string {
-    return createHash('sha256').update(this.nameOf(flowFile)).digest('hex').slice(0, 16);
   }
 
   log(flowKey: string, segmentBytes: number): Log {

@@ -52,13 +52,15 @@ test.each(formats)('a data folder of %s keeps its history, failures, crawls, sec
 
 test.each(formats)('a run that was interrupted in %s is finished, and its state is kept', async (fixture) => {
   const terminal = copyOf(fixture);
-  const run = async () => parseLines((await terminal.run('run flows/teas.json --data data')).stdout);
+  const run = async (command = 'run') =>
+    parseLines((await terminal.run(`${command} flows/teas.json --data data`)).stdout);
   expect(await run()).toEqual([
     { tea: 'Sencha', grams: 100, from: { land: 'JP', checked: true } },
     { tea: 'Assam', grams: 250, from: { land: 'IN', checked: true } },
-    { count: 3, sum_grams: 400 },
   ]);
-  expect(await run()).toEqual([{ count: 3, sum_grams: 400 }]);
+  expect(await run('failures drop')).toEqual([{ count: 3, sum_grams: 400 }]);
+  expect(await run()).toEqual([]);
+  expect(await run('failures drop')).toEqual([{ count: 3, sum_grams: 400 }]);
 });
 
 test('a newer flow file or data folder is refused untouched', async () => {

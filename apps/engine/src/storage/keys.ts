@@ -28,6 +28,9 @@ export function keysOf(flow: string) {
     /** Changes with every commit, so that other processes know when to read again. */
     revision: [flow, 'revision'],
     run: [flow, 'run'],
+    nextPlace: [flow, 'nextPlace'],
+    /** What other processes ask of the one that runs the flow. */
+    request: (...id: [] | [string]): Key => [flow, 'request', ...id],
     /** The number of a run whose command has not yet told how it ended. */
     untold: [flow, 'untold'],
     /** The processors to start again after an engine restart. */
@@ -45,6 +48,12 @@ export function keysOf(flow: string) {
     tally: (...id: [] | [string]): Key => [flow, 'tally', ...id],
     queue: (...parts: [] | [queue: string] | [queue: string, place: number]): Key => [flow, 'queue', ...parts],
     state: (processor: string, ...key: [] | [string]): Key => [flow, 'state', processor, ...key],
+    /** By task, the keys that a keyed processor has taken. */
+    keyJournal: (...parts: [] | [processor: string] | [processor: string, task: string]): Key => [
+      flow,
+      'keys',
+      ...parts,
+    ],
     /** Where each base is in the log. */
     base: (...id: [] | [string]): Key => [flow, 'base', ...id],
     /** Where the traces are that concern a base's records, oldest first. */

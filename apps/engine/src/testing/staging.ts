@@ -181,8 +181,8 @@ export class Staging {
   private mayStart(id: string): boolean {
     const { deployment } = this;
     const { type, reaches } = deployment.definition(id) as ProcessorDefinition;
-    const takesAway = reaches === 'files' && !deployment.sourceIs(id, 'rereadable');
-    return type !== INPUT && runsInTests(deployment, id) && !takesAway && !deployment.sourceIs(id, 'endless');
+    const takesAway = reaches === 'files' && deployment.traits(id).isRereadable === false;
+    return type !== INPUT && runsInTests(deployment, id) && !takesAway && !deployment.traits(id).isEndless;
   }
 
   /** Other processors may ask for a source's queries, whatever records it gives. */

@@ -32,15 +32,22 @@ interface PlanProps {
   plan: ReplayResult;
 }
 
-function Plan({ flow, applied, processor, plan: { replayed, skipped, samples, writers } }: PlanProps): ReactElement {
+function Plan({
+  flow,
+  applied,
+  processor,
+  plan: { replayed, skipped, refused, samples, writers },
+}: PlanProps): ReactElement {
   const preview = useApi('preview', { flow, body: { flow: applied, processor, samples } }, { gcTime: 0 });
   const name = processorName(applied, processor);
+  const unknown = refused.reduce((rest, { count }) => rest - count, skipped);
   return (
     <>
       {writers.length > 0 ? (
         <Banner inset tone="warn">
           <strong>{list.format(writers.map((id) => processorName(applied, id)))}</strong> will write again whatever
-          reaches {writers.length > 1 ? 'them' : 'it'}.
+          reaches {writers.length > 1 ? 'them' : 'it'}. Of a record that failed or is queued, only what is missing is
+          added.
         </Banner>
       ) : (
         <Banner inset>No processor from here on writes anywhere.</Banner>
@@ -62,9 +69,9 @@ function Plan({ flow, applied, processor, plan: { replayed, skipped, samples, wr
             <Pending query={preview} />
           )}
         </div>
-        {skipped > 0 && (
+        {unknown > 0 && (
           <span className="caption">
-            Left out: {plural(skipped, 'record')} that never reached {name}, or whose history has expired.
+            Left out: {plural(unknown, 'record')} that never reached {name}, or whose history has expired.
           </span>
         )}
       </div>
@@ -88,6 +95,7 @@ export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onC
     onClose();
   };
   const count = plan.data?.replayed ?? 0;
+  const refused = plan.data?.refused ?? [];
   const isEmpty = plan.data?.replayed === 0 || (applied !== undefined && steps.length === 0);
   return (
     <Dialog
@@ -120,9 +128,14 @@ export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onC
             />
           )}
         </Field>
+        {refused.map(({ message, count }) => (
+          <Banner key={message} inset tone="warn">
+            <strong>{plural(count, 'record')} left out.</strong> {message}
+          </Banner>
+        ))}
         {isEmpty ? (
           <EmptyState icon={CircleSlash} title="Nothing to replay from here">
-            No record reached this step, or its history has expired.
+            {refused.length === 0 && 'No record reached this step, or its history has expired.'}
           </EmptyState>
         ) : applied && plan.data ? (
           <Plan flow={flow} applied={applied} processor={processor} plan={plan.data} />

@@ -51,8 +51,8 @@ function Pager({ page, query, onQuery }: QueueToolbarProps): ReactElement | null
   return (
     <span className="row queue-pager">
       <span className="caption">{`${formatCount(offset + 1)}–${formatCount(last)} of ${total}`}</span>
-      <IconButton small icon={ChevronLeft} label="Previous page" disabled={offset === 0} onClick={() => turn(-1)} />
-      <IconButton small icon={ChevronRight} label="Next page" disabled={!page.more} onClick={() => turn(1)} />
+      <IconButton small repeats icon={ChevronLeft} label="Previous page" disabled={offset === 0} onClick={() => turn(-1)} />
+      <IconButton small repeats icon={ChevronRight} label="Next page" disabled={!page.more} onClick={() => turn(1)} />
     </span>
   );
 }
@@ -93,7 +93,7 @@ export function QueueToolbar(props: QueueToolbarProps): ReactElement {
       danger: true,
       acts: true,
       disabled,
-      onSelect: () => remove(queue, keys ?? { count }),
+      onSelect: () => remove(queue, keys),
     },
   ];
   return (

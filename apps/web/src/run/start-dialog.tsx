@@ -22,10 +22,11 @@ import { keySettings } from '../catalogue/key-settings.ts';
 import { TypeIcon } from '../catalogue/type-icon.tsx';
 import { useFlowStatus } from '../live/live-store.ts';
 import { usePlace } from '../sub-flows/place.ts';
-import { Badge, Banner, Button, ChoiceCard, Dialog, plural } from '../ui/index.ts';
+import { Badge, Banner, Button, Dialog, plural } from '../ui/index.ts';
 import { unappliedChanges } from '../workspace/draft.ts';
 import { revealProblem, useWorkspace } from '../workspace/store.ts';
 import { isActive, isStarted, start } from './run.ts';
+import { UnfinishedRun } from './unfinished-run.tsx';
 
 function Blockers({ problems }: { problems: Problem[] }): ReactElement {
   return (
@@ -67,8 +68,12 @@ export function StartDialog(): ReactElement {
   // The workspace's problems trail the last keystroke.
   const checked = useApi('validateFlow', { flow: flowId, body: { flow: draft } }, { gcTime: 0 });
   const { data: settings } = useApi('startSettings', { flow: flowId, body: { flow: draft } }, { gcTime: 0 });
+  const forecasting = useApi('forecastStart', { flow: flowId, body: { flow: draft } }, { gcTime: 0 });
+  const forecast = isActive(status) ? undefined : forecasting.data;
+  // What cannot go on by itself starts over only because this dialog has said so.
+  const startsOver = fresh || forecast?.action === 'wait';
   const starting = useMutation<boolean, ApiError>({
-    mutationFn: () => start({ fresh }),
+    mutationFn: () => start({ fresh: startsOver }),
     onSuccess: (started) => started && closeDialog(),
   });
 
@@ -93,8 +98,8 @@ export function StartDialog(): ReactElement {
     ({ isSource, processor: { type, config, disabled } }) =>
       disabled || isSource || writes(processorType(type), config),
   );
-  const resumable = status?.resumable && !isActive(status);
-  const verb = resumable && !fresh ? 'Resume' : 'Start';
+  const goesOn = forecast ? forecast.action === 'resume' : status?.resumable && !isActive(status);
+  const verb = startsOver || forecast?.action === 'startOver' ? 'Start over' : goesOn ? 'Resume' : 'Start';
   return (
     <Dialog
       title={`Start ${draft.name}?`}
@@ -113,7 +118,7 @@ export function StartDialog(): ReactElement {
             data-autofocus
             variant="primary"
             icon={Play}
-            busy={starting.isPending}
+            busy={starting.isPending || (status?.resumable && forecasting.isPending)}
             onClick={() => starting.mutate()}
           >
             {changes > 0 ? `Apply and ${verb.toLowerCase()}` : verb}
@@ -151,16 +156,14 @@ export function StartDialog(): ReactElement {
             })}
           </ul>
         )}
-        {resumable && (
-          <fieldset className="choice-cards" aria-label="The last run was interrupted">
-            <ChoiceCard name="resume" title="Resume" checked={!fresh} onChoose={() => setFresh(false)}>
-              Carries on where the last run stopped
-              {status.queued > 0 && `, with its ${plural(status.queued, 'queued record')}`}.
-            </ChoiceCard>
-            <ChoiceCard name="resume" title="Start over" checked={fresh} onChoose={() => setFresh(true)}>
-              Empties the queues and reads the sources from the beginning.
-            </ChoiceCard>
-          </fieldset>
+        {forecast && (
+          <UnfinishedRun
+            forecast={forecast}
+            edited={processorName(draft, forecast.processor ?? '')}
+            queued={status?.queued ?? 0}
+            fresh={fresh}
+            onFresh={setFresh}
+          />
         )}
         {starting.error && (
           <Banner inset tone="danger">

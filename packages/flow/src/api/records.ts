@@ -18,6 +18,7 @@ export const queuedRecordSchema = z.object({
   bytes: z.number(),
   /** How often it has failed. The last reason is the attribute `error.message`. */
   attempts: z.number(),
+  run: z.number(),
   record: recordText,
   attributes,
 });
@@ -25,6 +26,8 @@ export const queuedRecordSchema = z.object({
 export const queuePageSchema = z.object({
   /** The records in the queue, whatever the filter. */
   total: z.number(),
+  /** Marks this moment, so that an action can leave out the records that come after it. */
+  end: z.number(),
   records: z.array(queuedRecordSchema),
   /** Whether more match after this page. */
   more: z.boolean(),
@@ -138,8 +141,10 @@ export const previewSchema = z.object({
 export const replayResultSchema = z.object({
   /** Records that reached the processor before, and go to it again. */
   replayed: z.number(),
-  /** Records that never reached it, or whose history has expired. */
+  /** Records that never reached it, whose history has expired, or that are `refused`. */
   skipped: z.number(),
+  /** Those that would give a wrong result, by the reason. */
+  refused: z.array(z.object({ code: z.string(), message: z.string(), count: z.number() })),
   /** Up to 20 of them as they would arrive, to preview. */
   samples: z.array(sampleSchema),
   /** The processors from there on that write somewhere. */

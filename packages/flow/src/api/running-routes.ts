@@ -1,12 +1,16 @@
 import { z } from 'zod';
+import { flowSchema } from '../schema.ts';
 import { limit, where } from './common.ts';
 import { searchSchema } from './provenance-routes.ts';
 import { queuePageSchema, replayResultSchema } from './records.ts';
 import type { Route } from './routes.ts';
-import { flowStatusSchema, statsPointSchema } from './status.ts';
+import { flowStatusSchema, startForecastSchema, statsPointSchema } from './status.ts';
 
 const chosenProcessors = z.array(z.string()).optional().describe('Default: all.');
-const chosenRecords = z.strictObject({ keys: z.array(z.string()).optional().describe('Default: all.') });
+const chosenRecords = z.strictObject({
+  keys: z.array(z.string()).optional().describe('Default: all.'),
+  before: z.int().optional().describe("A page's `end`, to leave out the records that have come since."),
+});
 
 export const runningRoutes = {
   flowStatus: {
@@ -23,6 +27,15 @@ export const runningRoutes = {
     summary: 'Starts processors, resuming an interrupted run unless `fresh`. Answers 422 with what blocks it.',
     body: z.strictObject({ processors: chosenProcessors, fresh: z.boolean().optional() }),
     response: flowStatusSchema,
+  },
+  forecastStart: {
+    method: 'POST',
+    path: '/api/flows/:flow/start/forecast',
+    access: 'editor',
+    isTrial: true,
+    summary: 'Tells what starting the flow, or a draft of it, would do about an unfinished run.',
+    body: z.strictObject({ flow: flowSchema.optional() }),
+    response: startForecastSchema,
   },
   stop: {
     method: 'POST',

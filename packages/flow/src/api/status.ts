@@ -61,6 +61,17 @@ export const flowStatusSchema = z.object({
   queues: z.record(z.string(), queueStatusSchema),
 });
 
+export const startForecastSchema = z.object({
+  action: z
+    .enum(['begin', 'resume', 'startOver', 'wait', 'abandon'])
+    .describe(
+      'With `startOver` and `wait`, an edit keeps the unfinished run from going on. With `abandon` it had other parameters, and its queued records become held failures.',
+    ),
+  isEndless: z.boolean().optional().describe('Its sources never end, so starting over takes nothing back.'),
+  processor: z.string().optional().describe('The one that was edited.'),
+  obstacle: z.string().optional().describe('Why the run cannot safely start over by itself.'),
+});
+
 /** One minute of a processor's last hour. */
 export const statsPointSchema = z.object({
   time: z.iso.datetime(),
@@ -73,6 +84,7 @@ export type Notice = z.infer<typeof noticeSchema>;
 export type ProcessorStatus = z.infer<typeof processorStatusSchema>;
 export type QueueStatus = z.infer<typeof queueStatusSchema>;
 export type FlowStatus = z.infer<typeof flowStatusSchema>;
+export type StartForecast = z.infer<typeof startForecastSchema>;
 export type StatsPoint = z.infer<typeof statsPointSchema>;
 
 export const LIVE_PATH = '/api/live';

@@ -50,8 +50,8 @@ export const collect = defineProcessor({
     'A collection is one record: its key fields, `count`, its totals, and `records` (up to 64 MB). It leaves when ' +
     'it is full, when its wait is over, or when the run ends, and survives a crash until then. Sums are exact to ' +
     'the last digit. Text that spells a number counts as that number; null, empty and absent values are skipped. ' +
-    'The keys `1`, `1.0` and `"1"` are equal, `"01"` is another, and an absent key is null. Records that are retried or ' +
-    'replayed after their collection has left start a new one. About 120,000 open collections are kept in ' +
+    'The keys `1`, `1.0` and `"1"` are equal, `"01"` is another, and an absent key is null. At the end of a run, open ' +
+    'collections wait until the failures before this step are retried or dropped. Behind an endless source, an edit of the keys or totals first closes those that are open. About 120,000 open collections are kept in ' +
     'memory. Further ones are read from disk, which is several times slower.\n\n' +
     'Any field may be a RecordPath, and is then named by its words: the key `toLowerCase(/city)` is ' +
     '`toLowerCase_city`, and `/items[*]/price` adds every item to `sum_items_price`.',
@@ -92,8 +92,13 @@ export const collect = defineProcessor({
   ],
   reads: (settings) =>
     [...settings.key, ...TOTAL_KINDS.flatMap((kind) => settings[kind])].flatMap((path) => path.reads),
+  needsAllInput: true,
+  stateSettings: ['key', 'gather', ...TOTAL_KINDS],
   rounds: 'ends',
   waitsForRunEnd: ({ wait }) =>
     wait === undefined ? { setting: 'wait', advice: 'Set Wait, so that every collection leaves.' } : undefined,
-  start: async (settings, context) => (await import('./collector.ts')).Collector.start(settings, context),
+  async start(settings, context) {
+    if (context.isEndless) return (await import('./endless.ts')).collectEndlessly(settings, config, context);
+    return (await import('./collector.ts')).Collector.start(settings, context);
+  },
 });

@@ -49,7 +49,7 @@ test('a new run starts anew and frees the old keys, unless told to remember', as
   expect(await uniques({}, many, { state })).toHaveLength(many.length);
   expect(await uniques({}, keyed(0, 50_999, -1), { state })).toEqual(keyed(-1));
   expect(await uniques({}, keyed(1), { state, run: 2 })).toEqual(keyed(1));
-  expect(state.values.size).toBe(3);
+  expect(state.values.size).toBe(2);
   expect(await uniques({ scope: 'flow' }, keyed(1, 2), { state, run: 3 })).toEqual(keyed(2));
 });
 
@@ -70,7 +70,7 @@ test('expiry makes a key new again, and frees it', async () => {
   expect(await uniques(config, keyed(1), setting)).toEqual([]);
   now.mockReturnValue(120_000);
   await uniques(config, [], setting);
-  expect([...setting.state.values.keys()]).toEqual(['book', '~onlyForRun']);
+  expect([...setting.state.values.keys()]).toEqual(['book']);
 });
 
 test('keys that have moved from memory to disk still count, also after a restart', async () => {
@@ -80,12 +80,13 @@ test('keys that have moved from memory to disk still count, also after a restart
   const property = fc.asyncProperty(batches, fc.constantFrom(0, 400, 1e6), async (given, mostBytes) => {
     MEMORY.withinRun = mostBytes;
     const state = new MemoryState();
-    const load = () => SeenKeys.load(state, { run: 1, acrossRuns: false, isEndless: false, expiry: undefined });
+    const load = () =>
+      SeenKeys.load(state, { run: 1, acrossRuns: false, isEndless: false, expiry: undefined, startedOver: [] });
     const known = new Set();
     let seen = await load();
     for (const [numbers, restarts] of given) {
       const keys = numbers.map((number) => `k:${number}`);
-      expect(await seen.add(keys, () => undefined)).toEqual(keys.map((key) => known.size < known.add(key).size));
+      expect(await seen.add(keys)).toEqual(keys.map((key) => known.size < known.add(key).size));
       if (restarts) seen = await load();
     }
     if (mostBytes === 0)

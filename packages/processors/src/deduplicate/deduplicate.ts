@@ -2,7 +2,6 @@ import { decodeValue, type Value } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
 import { z } from 'zod';
-import { REPLAY_ATTRIBUTE } from '../context.ts';
 import { defineProcessor } from '../define.ts';
 import { valuePath } from '../expression-settings.ts';
 import { duration, setting } from '../settings.ts';
@@ -33,6 +32,15 @@ function keysOf(batch: StepBatch, paths: RecordPath[], keyOf: (value: Value) => 
   });
 }
 
+/** The engine asks for a batch's keys just before the step does. */
+const knownKeys = new WeakMap<StepBatch, (string | undefined)[]>();
+
+function matchKeysOf(batch: StepBatch, paths: RecordPath[]): (string | undefined)[] {
+  const keys = knownKeys.get(batch) ?? keysOf(batch, paths, matchKey);
+  knownKeys.set(batch, keys);
+  return keys;
+}
+
 export const deduplicate = defineProcessor({
   type: 'Deduplicate',
   category: 'route',
@@ -45,7 +53,7 @@ export const deduplicate = defineProcessor({
     'does not matter. A record that lacks a key field, or whose key is all null or empty, is unique, and counted as ' +
     '`withoutKey`. By default each run starts with no keys, so running a flow twice gives the same output. Across ' +
     'runs only new records pass, which suits outputs that are added to, not a file that is replaced; the keys of a ' +
-    'run that was given up, as by `--fresh`, are forgotten, unless its source is endless. Replayed records are compared only with each other.',
+    'run that was given up, as by `--fresh`, are forgotten, unless its source is endless. A replayed record that was unique stays so. A retried one is held as `superseded` if a later, different record has gone on in its place.',
   keywords: ['distinct', 'unique', 'duplicates', 'repeat', 'dedupe', 'only new', 'DetectDuplicate'],
   keySettings: ['key', 'scope'],
   config: z.strictObject({
@@ -79,20 +87,26 @@ export const deduplicate = defineProcessor({
   ],
   remembersRuns: ({ scope }) => scope === 'flow',
   reads: ({ key }) => key.flatMap((path) => path.reads),
-  async start({ key, scope, expiry }, { state, run, isEndless = false }) {
-    const seen = await SeenKeys.load(state, { run, isEndless, acrossRuns: scope === 'flow', expiry });
+  hasRunState: ({ scope }) => scope === 'run',
+  stateSettings: ['key', 'scope'],
+  // Of records that are the same in all, it does not matter which goes on.
+  keysOf: (batch, { key }) => (key.length > 0 ? matchKeysOf(batch, key) : undefined),
+  firstGoesTo: 'unique',
+  async start({ key, scope, expiry }, { state, run, isEndless = false, startedOver = [] }) {
+    const redone = startedOver.map(({ number }) => number);
+    const seen = await SeenKeys.load(state, {
+      run,
+      isEndless,
+      acrossRuns: scope === 'flow',
+      expiry,
+      startedOver: redone,
+    });
     return {
       async onBatch(batch, count) {
-        const keys = keysOf(batch, key, matchKey);
-        const hasReplays = batch.attributes.has(REPLAY_ATTRIBUTE);
-        const replayOf = (index: number): string | undefined =>
-          hasReplays ? batch.attribute(index, REPLAY_ATTRIBUTE) : undefined;
+        const keys = matchKeysOf(batch, key);
         const olderKeys = seen.hasOlderKeys ? keysOf(batch, key, valueKey) : [];
-        const wereSeen = await seen.has(olderKeys.map((it, at) => (it === keys[at] || replayOf(at) ? undefined : it)));
-        const areNew = await seen.add(
-          seen.hasOlderKeys ? keys.map((it, at) => (wereSeen[at] ? undefined : it)) : keys,
-          replayOf,
-        );
+        const wereSeen = await seen.has(olderKeys.map((it, at) => (it === keys[at] ? undefined : it)));
+        const areNew = await seen.add(seen.hasOlderKeys ? keys.map((it, at) => (wereSeen[at] ? undefined : it)) : keys);
         batch.each((index) => batch.route(index, areNew[index] && !wereSeen[index] ? 'unique' : 'duplicate'));
         count('withoutKey', keys.filter((it, index) => it === undefined && !batch.hasFailed(index)).length);
         // Faster than keys come, so that the state cannot outgrow its expiry.

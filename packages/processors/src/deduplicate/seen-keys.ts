@@ -1,8 +1,7 @@
 import type { State } from '../context.ts';
-import { ONLY_FOR_RUN } from '../shared/run-state.ts';
 
-/** The run and the time at which a key came first, and the replay that it came with last. */
-type Sighting = [run: number, time: number] | [run: number, time: number, replay: string];
+/** The run and the time at which a key came first. */
+type Sighting = [run: number, time: number];
 
 /** The keys that one batch added. Pages are numbered in order, so that old keys are found without a search. */
 type Page = { run: number; time: number; keys: string[] };
@@ -36,6 +35,8 @@ export interface Memory {
   /** Such a run never finishes, and its records are not read again. */
   isEndless: boolean;
   expiry: number | undefined;
+  /** The runs that this one does again, also if they had got as far as this step's end. */
+  startedOver: number[];
 }
 
 /** The keys that have been seen, in a processor's state. */
@@ -56,6 +57,7 @@ export class SeenKeys {
       if (!memory.isEndless) book.abandonedRuns.push(book.unfinishedRun);
       book.unfinishedRun = null;
     }
+    book.abandonedRuns = [...new Set([...book.abandonedRuns, ...memory.startedOver])];
     if (book.firstPage === book.nextPage) book.matchesText = true;
     const seen = new SeenKeys(state, memory, book);
     const now = Date.now();
@@ -72,8 +74,8 @@ export class SeenKeys {
     return !this.book.matchesText;
   }
 
-  /** Remembers keys, and says of each whether it is new. A replayed record is compared only with its own replay. */
-  async add(keys: (string | undefined)[], replayOf: (index: number) => string | undefined): Promise<boolean[]> {
+  /** Remembers keys, and says of each whether it is new. */
+  async add(keys: (string | undefined)[]): Promise<boolean[]> {
     const { state, book, recent } = this;
     const hasEntries = book.firstPage < book.firstRecentPage;
     const page: Page = { run: this.memory.run, time: Date.now(), keys: [] };
@@ -86,15 +88,12 @@ export class SeenKeys {
     const areNew: boolean[] = [];
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index];
-      const replay = replayOf(index);
       const seen = key === undefined ? undefined : (recent.get(key) ?? entries[index]);
       const isKnown = seen !== undefined && this.isRemembered(seen[0], seen[1], page.time);
-      const isNew = !isKnown || (replay !== undefined && seen[2] !== replay);
-      areNew.push(isNew);
-      if (key === undefined || !isNew) continue;
-      const sighting = isKnown ? seen : first;
-      this.remember(key, replay === undefined ? sighting : [sighting[0], sighting[1], replay]);
-      if (!isKnown) page.keys.push(key);
+      areNew.push(!isKnown);
+      if (key === undefined || isKnown) continue;
+      this.remember(key, first);
+      page.keys.push(key);
     }
     if (page.keys.length > 0) {
       state.set(`page:${book.nextPage++}`, page);
@@ -135,8 +134,6 @@ export class SeenKeys {
   }
 
   endRun(): void {
-    if (this.memory.acrossRuns) this.state.delete(ONLY_FOR_RUN);
-    else this.state.set(ONLY_FOR_RUN, true);
     if (this.book.unfinishedRun === null) return;
     this.book.unfinishedRun = null;
     this.state.set('book', this.book);

@@ -26,6 +26,7 @@ export const holdQueries = defineProcessor({
       output: { success: [{ id: 1 }], queries: [{ type: 'city', term: 'Cork' }] },
     },
   ],
+  hasRunState: () => true,
   rounds: 'ends',
   async start(_, context) {
     const shelf = await Shelf.open(context);

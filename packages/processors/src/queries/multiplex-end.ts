@@ -46,6 +46,7 @@ export const multiplexEnd = defineProcessor({
       output: { success: [{ queries: [], counts: {} }] },
     },
   ],
+  hasRunState: () => true,
   waitsForRunEnd: () => ({ setting: 'continueOnError', advice: 'Use a source that ends, with a schedule.' }),
   async start({ continueOnError, emit }, context) {
     const { state, runStamp } = context;

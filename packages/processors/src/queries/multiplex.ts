@@ -42,7 +42,9 @@ export const multiplex = defineProcessor({
       output: { success: [{ id: 1 }, { id: 2 }, { id: 3 }] },
     },
   ],
+  hasRunState: () => true,
   rounds: 'starts',
+  continuesAfterFailure: ({ continueOnError }) => continueOnError,
   waitsForRunEnd: () => ({ setting: 'size', advice: 'Use a source that ends, with a schedule.' }),
   async start({ size, continueOnError, inEveryBatch }, context) {
     const { state } = context;

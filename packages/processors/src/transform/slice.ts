@@ -35,6 +35,11 @@ export const slice = defineProcessor({
       output: { success: [{ id: 1 }, { id: 2 }], rest: [{ id: 3 }] },
     },
   ],
+  hasRunState: () => true,
+  stateSettings: ['limit', 'chunkSize'],
+  // All records compete for the same places.
+  keysOf: (batch, { limit }) => (limit === undefined ? undefined : batch.rows.map(() => '')),
+  firstGoesTo: 'success',
   async start({ limit = Number.POSITIVE_INFINITY, chunkSize = Number.POSITIVE_INFINITY }, { state, run }) {
     const stored = (await state.get('seen')) as [run: number, seen: number] | undefined;
     let seen = stored?.[0] === run ? stored[1] : 0;

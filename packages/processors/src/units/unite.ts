@@ -41,6 +41,9 @@ export const unite = defineProcessor({
   ],
   rounds: 'ends',
   reads: ({ key }) => key,
+  needsAllInput: true,
+  usesOrigins: true,
+  stateSettings: ['key', 'preset'],
   waitsForRunEnd: () => ({ setting: 'key', advice: 'Use Collect with a wait, or merge in the store.' }),
   start: async (config, context) => (await import('./uniting.ts')).startUniting(config, context),
 });

@@ -2,6 +2,7 @@ import { decodeValue, RecordError, stringify, type ValueObject } from '@millrace
 import type { StepBatch } from '@millrace/records/batch';
 import type { OwnerContext } from '../context.ts';
 import type { OwnedStep } from '../definition.ts';
+import { compareOrigins } from '../origin.ts';
 import { keyRule, shortKey } from '../shared/value-key.ts';
 import { folded, type Keyed, rulesOf } from './rules.ts';
 import { type Front, type Waiting, WaitingRecords } from './waiting-records.ts';
@@ -18,6 +19,10 @@ interface Union {
   /** Text until a second record comes. */
   record: string | ValueObject;
   parents: string[];
+  /** That of the last record to be merged in. */
+  origin: string;
+  /** A record came after one that was read later, as a retried one does. */
+  isOutOfOrder?: boolean;
   /** Those that could not be merged in. */
   refused?: (Waiting & { error: RecordError })[];
 }
@@ -38,27 +43,50 @@ function trim(unions: Union[]): void {
   if (last >= 0) unions.length = last + 1;
 }
 
+const unionOf = ({ text, id, origin }: Waiting): Union => ({ record: text, parents: [id], origin });
+
+function mergeInto(union: Union, record: Waiting, merge: Merge): void {
+  union.isOutOfOrder ||= compareOrigins(record.origin, union.origin) < 0;
+  union.origin = record.origin;
+  try {
+    union.record = merge(decoded(union.record), decoded(record.text));
+    if (union.parents.length < MOST_PARENTS) union.parents.push(record.id);
+  } catch (error) {
+    if (!(error instanceof RecordError)) throw error;
+    union.refused = [...(union.refused ?? []), { ...record, error }];
+  }
+}
+
+/** Merges anew, in the order in which they were read, the records of each key that came in another. */
+async function reorder(unions: Union[], front: Front, merge: Merge): Promise<void> {
+  const lists = new Map(
+    unions.flatMap((union, at) => (union.isOutOfOrder ? [[at, [front.records[at] as Waiting]]] : [])),
+  );
+  if (lists.size === 0) return;
+  for await (const records of front.later()) for (const [at, record] of records) lists.get(at)?.push(record);
+  for (const [at, list] of lists) {
+    const [first, ...others] = list.sort((a, b) => compareOrigins(a.origin, b.origin));
+    const union = unionOf(first as Waiting);
+    for (const record of others) mergeInto(union, record, merge);
+    unions[at] = union;
+  }
+}
+
 /** Emits the first of the records that wait, merged with the later ones. Answers with their length. */
 async function emitFront(front: Front, merge: Merge, batch: StepBatch): Promise<number> {
-  const unions = front.records.map(({ text, id }): Union => ({ record: text, parents: [id] }));
+  const unions = front.records.map(unionOf);
   let unmeasured = 0;
   for await (const records of front.later()) {
-    for (const [index, { text, id }] of records) {
-      unmeasured += text.length;
+    for (const [index, record] of records) {
+      unmeasured += record.text.length;
       const union = unions[index];
-      if (!union) continue;
-      try {
-        union.record = merge(decoded(union.record), decoded(text));
-        if (union.parents.length < MOST_PARENTS) union.parents.push(id);
-      } catch (error) {
-        if (!(error instanceof RecordError)) throw error;
-        union.refused = [...(union.refused ?? []), { text, id, error }];
-      }
+      if (union) mergeInto(union, record, merge);
     }
     if (unmeasured < AT_ONCE.characters) continue;
     trim(unions);
     unmeasured = 0;
   }
+  await reorder(unions, front, merge);
   let length = 0;
   for (const [index, union] of unions.entries()) {
     const text = textOf(union);

@@ -1,5 +1,6 @@
 import { Base, Batch, type Column, cellAt, packColumns, type StepBatch, unpackColumns } from '@millrace/records/batch';
 import type { OwnerContext, State } from '../context.ts';
+import { ORIGIN_ATTRIBUTE, originOf } from '../origin.ts';
 import { fromBase64, toBase64 } from '../shared/base64.ts';
 import { Shelf } from '../shared/shelf.ts';
 
@@ -8,8 +9,8 @@ export const WAITING_LIMIT = { page: 2 ** 18, keys: 48e6, perKey: 64 };
 /** A record's place is its page's number times this, plus its row. */
 const ROWS = 2 ** 18;
 
-/** Records of one batch. `lines` is JSON Lines in base64. */
-type Sheet = { lines: string; ids: string };
+/** Records of one batch. `lines` is JSON Lines in base64. The origins are the ids unless they are listed. */
+type Sheet = { lines: string; ids: string; origins?: string };
 /** Records whose keys were new, with their packed attributes as JSON. */
 type Page = Sheet & { attributes: string };
 /** Later records with the keys of a page, and the rows there that they belong to. */
@@ -20,7 +21,7 @@ type Keys = { keys: string[]; hasEntries: boolean };
 type Book = { first: number; nextPage: number; hasEntries: boolean; matchesText?: boolean };
 
 /** A record and its id in provenance. */
-export type Waiting = { text: string; id: string };
+export type Waiting = { text: string; id: string; origin: string };
 
 /** The oldest records that wait. */
 export interface Front {
@@ -37,13 +38,15 @@ function sheetOf(batch: StepBatch, texts: string[], indexes: number[]): Sheet {
   return {
     lines: toBase64(indexes.map((index) => texts[index]).join('\n')),
     ids: indexes.map((index) => batch.id(index)).join(),
+    ...(batch.attributes.has(ORIGIN_ATTRIBUTE) && { origins: indexes.map((index) => originOf(batch, index)).join() }),
   };
 }
 
 function recordsOf(sheet: Sheet): Waiting[] {
   const ids = sheet.ids.split(',');
   const texts = fromBase64(sheet.lines).split('\n');
-  return texts.map((text, row) => ({ text, id: ids[row] as string }));
+  const origins = sheet.origins?.split(',') ?? ids;
+  return texts.map((text, row) => ({ text, id: ids[row] as string, origin: origins[row] as string }));
 }
 
 const pageOf = (place: number): number => Math.floor(place / ROWS);

@@ -1,22 +1,23 @@
 import { resolve } from 'node:path';
 import { parseDuration, parseQueryFlag, parseSize, QUERY_FLAG_FORM } from '@millrace/flow';
-import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../../../../package.json' with { type: 'json' };
 import { setLogFormat } from '../../log.ts';
 import { DEFAULT_HISTORY_AGE, DEFAULT_HISTORY_SIZE } from '../../provenance/retention.ts';
 import { addClusterCommand } from './cluster.ts';
 import { addCrawlsCommand } from './crawls.ts';
 import { addImportCommand } from './import.ts';
+import { addRecordCommands } from './records.ts';
 import { addOperatingCommands } from './operating.ts';
 import {
-  conditions,
   examples,
   giveUpAfter,
   namedValues,
   type OnStatus,
-  ofRun,
   parameters,
   quantity,
+  refuseRepeats,
+  repeatable,
   repeated,
   wholeNumber,
 } from './options.ts';
@@ -41,11 +42,7 @@ export function commandLine(onStatus: OnStatus): Command {
     .option('--data <dir>', 'the data folder: queues, history and the local MongoDB', '.millrace')
     .addOption(quantity('--history-size <size>', 'the most history to keep', parseSize, DEFAULT_HISTORY_SIZE))
     .addOption(quantity('--history-age <duration>', 'how long to keep history', parseDuration, DEFAULT_HISTORY_AGE))
-    .option(
-      '--plugin <file or package>',
-      'load its processors and services; repeat it for others',
-      (name, earlier: string[] = []) => [...earlier, name],
-    )
+    .addOption(repeatable(new Option('--plugin <file or package>', 'load its processors and services; repeat it for others').argParser((name, earlier: string[] = []) => [...earlier, name])))
     .addOption(
       new Option('--log-format <format>', 'how messages are written')
         .choices(['text', 'json'])
@@ -127,43 +124,7 @@ export function commandLine(onStatus: OnStatus): Command {
       onStatus(await (await import('../test.ts')).test(paths, command.optsWithGlobals()));
     });
 
-  program
-    .command('failures')
-    .description("List, export, retry or drop a flow's held failures.")
-    .addArgument(new Argument('<action>').choices(['list', 'export', 'retry', 'drop']))
-    .argument('<flow>', 'the flow file')
-    .option('--processor <id>', 'only those that this processor holds')
-    .option('--where <path=value>', 'only those with this value in a field or an attribute')
-    .option('--json', 'list them as JSON Lines, with their attributes')
-    .addOption(parameters())
-    .addOption(giveUpAfter())
-    .addHelpText(
-      'after',
-      examples(
-        'failures list flow.json',
-        'failures export flow.json > failed.jsonl',
-        'failures retry flow.json --processor save',
-      ),
-    )
-    .action(async (action, file, _, command) => {
-      onStatus(await (await import('../failures.ts')).failures(action, file, command.optsWithGlobals()));
-    });
-
-  program
-    .command('provenance')
-    .description('Tell the story of each record that had a value at any step, oldest first.')
-    .addOption(conditions())
-    .addOption(ofRun())
-    .option('--flow <file>', 'only in this flow')
-    .option('--limit <number>', 'stop after this many records', wholeNumber(1, 1e9))
-    .option('--json', 'print a JSON line per record')
-    .addHelpText(
-      'after',
-      examples('provenance --where id=42', 'provenance --where customer.email=ada@example.org --json'),
-    )
-    .action(async (_, command) =>
-      onStatus(await (await import('../provenance.ts')).provenance(command.optsWithGlobals())),
-    );
+  addRecordCommands(program, onStatus);
 
   program
     .command('eval')
@@ -186,6 +147,7 @@ export function commandLine(onStatus: OnStatus): Command {
   addClusterCommand(program, onStatus);
   addCrawlsCommand(program, onStatus);
   pointToHelp(program, program.name());
+  refuseRepeats(program);
 
   return program;
 }

@@ -1,5 +1,24 @@
-import { parseDuration } from '@millrace/flow';
-import { InvalidArgumentError, Option } from 'commander';
+import { own, parseDuration } from '@millrace/flow';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+const mayRepeat = new WeakSet<Option>();
+
+/** Marks an option whose parser gathers all of its values. */
+export function repeatable(option: Option): Option {
+  mayRepeat.add(option);
+  return option;
+}
+
+/** Of an option that is given twice, the first value would be dropped without a word. */
+export function refuseRepeats(command: Command): void {
+  for (const option of command.options.filter((it) => it.required && !mayRepeat.has(it))) {
+    const values = new Set<string>();
+    command.on(`option:${option.name()}`, (value) => {
+      if (values.add(value).size > 1) command.error(`error: option '${option.flags}' takes one value, and was given twice`);
+    });
+  }
+  command.commands.forEach(refuseRepeats);
+}
 
 export function quantity(
   flags: string,
@@ -22,19 +41,21 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
 }
 
 export function namedValues(flags: string, owner: string): Option {
-  return new Option(`${flags} <name=value>`, `${owner}'s value; repeat it for others`)
+  return repeatable(new Option(`${flags} <name=value>`, `${owner}'s value; repeat it for others`))
     .default({}, 'none')
     .argParser((text, earlier: Record<string, string>) => {
       const equals = text.indexOf('=');
       if (equals < 1) throw new InvalidArgumentError('Write it as name=value.');
-      return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
+      const [name, value] = [text.slice(0, equals), text.slice(equals + 1)];
+      if ((own(earlier, name) ?? value) !== value) throw new InvalidArgumentError(`${name} has been given a value already.`);
+      return { ...earlier, [name]: value };
     });
 }
 
 export const parameters = (): Option => namedValues('-p, --param', 'a parameter');
 
 export function repeated<Item>(flags: string, description: string, parse: (text: string) => Item): Option {
-  return new Option(flags, `${description}; repeat it for others`)
+  return repeatable(new Option(flags, `${description}; repeat it for others`))
     .default([], 'none')
     .argParser((text, earlier: Item[]) => [...earlier, parse(text)]);
 }

@@ -1,0 +1,145 @@
+import { own, queueOwner, retryQueue } from '@millrace/flow';
+import { newRunStamp } from '@millrace/processors';
+import { deleteRange } from '../../storage/ports.ts';
+import { SUPERSEDE } from '../actions.ts';
+import type { Commit } from '../committer.ts';
+import type { Deployment } from '../deployment.ts';
+import type { FlowRuntime } from '../flow-runtime.ts';
+import type { Ledger } from '../ledger.ts';
+import type { Choice } from '../queue-actions.ts';
+import { queueEntries } from '../queue-items.ts';
+import { fits, parametersOf, type Run, type SourceProgress } from '../run.ts';
+import { hadOtherType, settingsOf } from './settings.ts';
+import { awaitsFailures, type FlowState, runStateName } from './standing.ts';
+import { dropForStartingOver } from './superseded.ts';
+
+/**
+ * What becomes of an unfinished run when another begins. `keep` leaves its outputs and holds its queued records as
+ * failures. The others take its outputs back: `redo` drops the records that are read again, and `fresh` all that are queued.
+ */
+export type GivingUp = 'keep' | 'redo' | 'fresh';
+
+export function fired(id: string, run: number, before: SourceProgress | undefined): [string, SourceProgress] {
+  const previousPosition = before?.position ?? before?.previousPosition;
+  return [id, { run, firedAt: Date.now(), done: false, previousPosition }];
+}
+
+/** The current run, unless it has ended before. One that ended just before a kill is opened again only to tell of it. */
+export function unfinishedRun({ run }: Ledger): Run | undefined {
+  return run?.state === 'open' && run.endId === undefined ? run : undefined;
+}
+
+/** The files that a run of these sources replaces, by processor. */
+function filesOf(deployment: Deployment, sources: string[]): Record<string, string> {
+  const writers = sources.flatMap((source) => deployment.downstreamWith(source, 'replacesOutput'));
+  return Object.fromEntries(writers.map((id) => [id, deployment.traits(id).file]).filter(([, file]) => file));
+}
+
+function withReplaced(earlier: Run, later: Run): Run {
+  if (earlier.number >= later.number) return earlier;
+  const taken = new Set(Object.values(later.files ?? {}));
+  const isTaken = (id: string): boolean =>
+    taken.has(own(earlier.files ?? {}, id) ?? '') ||
+    (earlier.parameters === later.parameters && !!own(later.files ?? {}, id));
+  const replaced = Object.keys({ ...earlier.files, ...later.files }).filter(isTaken);
+  return { ...earlier, replaced: [...new Set([...(earlier.replaced ?? []), ...replaced])] };
+}
+
+/** A run is remembered while it has records or a result that waits, or has the highest number so far. */
+async function switchTo(runtime: FlowRuntime, run: Run, sources: Commit['sources']): Promise<void> {
+  const { ledger, deployment, storage } = runtime;
+  const left = ledger.run && {
+    ...ledger.run,
+    state: 'ended' as const,
+    isAbandoned: ledger.run.isAbandoned || unfinishedRun(ledger) !== undefined,
+  };
+  const others = [...ledger.earlierRuns.values(), ...(left ? [left] : [])];
+  const isKept = ({ number, waiting = [] }: Run): boolean =>
+    number > run.number ||
+    (number < run.number && ledger.heldIn(number) + ledger.deferred(number).length + waiting.length > 0);
+  const earlierRuns: Commit['earlierRuns'] = others.map((other) => [
+    other.number,
+    isKept(other) ? withReplaced(other, run) : undefined,
+  ]);
+  await runtime.committer.commit({ run, earlierRuns, sources });
+  for (const { number, hasOwnState } of others.filter((other) => other.number !== run.number && !isKept(other))) {
+    for (const id of deployment.having('hasRunState')) {
+      if (!hasOwnState && deployment.isEndless) continue;
+      const name = hasOwnState ? runStateName(id, number) : id;
+      for (const prefix of [storage.keys.state(name), storage.keys.keyJournal(name)])
+        await deleteRange(storage.store, prefix);
+    }
+  }
+}
+
+/** Answers how many records an unfinished run had left in the queues. */
+export async function beginRun(runtime: FlowRuntime, sources: string[], givingUp: GivingUp = 'keep'): Promise<number> {
+  const { ledger, deployment, queues } = runtime;
+  await runtime.stages.arrange([]);
+  const unfinished = unfinishedRun(ledger);
+  const leftOver = ledger.waiting().reduce((sum, queue) => sum + ledger.total(queue).count, 0);
+  const redone = givingUp === 'keep' || deployment.isEndless ? undefined : unfinished;
+  if (redone) await dropForStartingOver(runtime, redone);
+  if (unfinished && givingUp === 'fresh') {
+    const ofRun: Choice = ({ item }, rows) => (item.run === unfinished.number ? rows : []);
+    for (const queue of ledger.waiting()) await queues.drop(queue, ofRun, redone && SUPERSEDE);
+  }
+  for (const queue of [...ledger.waiting(), ...ledger.deferred()]) await queues.setAside(queue);
+  // An abandoned run's positions must not count as read, or "only what is new" would skip its records.
+  const closed = [...ledger.sources]
+    .filter(([, progress]) => progress.run === unfinished?.number || !progress.done)
+    .map(([id, progress]): [string, SourceProgress] => [
+      id,
+      { ...progress, ...(unfinished && { position: undefined }), done: true },
+    ]);
+  const before = new Map([...ledger.sources, ...closed]);
+  const number = 1 + Math.max(ledger.run?.number ?? 0, ...ledger.earlierRuns.keys());
+  const run: Run = {
+    number,
+    state: 'open',
+    stamp: newRunStamp(),
+    parameters: parametersOf(deployment),
+    invocation: deployment.invocation,
+    followsSchedules: runtime.followsSchedules,
+    startedOver: redone && [...(redone.startedOver ?? []), { number: redone.number, stamp: redone.stamp }],
+    hasOwnState: !deployment.isEndless,
+    settings: settingsOf(deployment),
+    files: filesOf(deployment, sources),
+  };
+  await switchTo(runtime, run, [
+    ...closed,
+    ...sources.map((id) => fired(id, number, hadOtherType(deployment, id, ledger.run) ? undefined : before.get(id))),
+  ]);
+  return leftOver;
+}
+
+/** Makes an earlier run the current one again, so that its failures can be dealt with. The current one has ended. */
+export async function returnTo(runtime: FlowRuntime, run: Run): Promise<void> {
+  const sources = [...runtime.ledger.sources].map(([id, progress]): [string, SourceProgress] => [
+    id,
+    { ...progress, run: run.number },
+  ]);
+  await runtime.stages.arrange([]);
+  await switchTo(runtime, run, sources);
+}
+
+/** Lets the records go that have waited for the flow to return to the current run. */
+export async function releaseDeferred({ ledger, storage, committer }: FlowRuntime): Promise<void> {
+  for (const queue of ledger.deferred(ledger.run?.number ?? 0)) {
+    const moves: Promise<void>[] = [];
+    for await (const taken of queueEntries(storage, queue)) {
+      moves.push(committer.commit({ taken, movedTo: retryQueue(queueOwner(queue)) }));
+    }
+    await Promise.all(moves);
+  }
+}
+
+/** The oldest other run that has something to finish. */
+export function dueRun(flow: FlowState): Run | undefined {
+  const { ledger, deployment } = flow;
+  const isDue = ({ number, waiting = [] }: Run): boolean =>
+    ledger.deferred(number).length > 0 || waiting.some((id) => !awaitsFailures(flow, id, number));
+  return [...ledger.earlierRuns.values()]
+    .sort((a, b) => a.number - b.number)
+    .find((run) => fits(run, deployment) && isDue(run));
+}
