@@ -1,4 +1,4 @@
-import { removeProcessors, renamePort } from '@millrace/flow';
+import { extractSubFlow, removeProcessors, renamePort } from '@millrace/flow';
 import { expect, test } from 'vitest';
 import { TestServer } from '../../../../test-support/test-server.ts';
 
@@ -130,4 +130,33 @@ test('a sub-flow that is not named like its file connects again after export and
   }
   expect(await target.get('flows/new-outer/sub-flows')).toMatchObject({ step: { id: 'inner' } });
   expect(target.read('inner.json')).not.toContain('fileName');
+});
+
+test('queued records go into a new sub-flow, past a renamed port, and out again', async () => {
+  const flat = {
+    ...outer,
+    processors: { ...outer.processors, step: { type: 'Deduplicate', config: { key: ['id'] }, discard: ['duplicate'] } },
+    connections: [link('read', 'step'), link('step', 'write', 'unique')],
+  };
+  const server = await TestServer.start({ 'outer.json': flat, 'in.jsonl': '{"id":1}\n{"id":2}\n{"id":1}\n' });
+  const save = async (id, flow) =>
+    server.call(`PUT flows/${id}`, { flow, baseVersion: (await server.get(`flows/${id}`)).version });
+  await server.call('POST flows/outer/start', { processors: ['read'] });
+  await until(server, { queued: 3 });
+  await server.call('POST flows/outer/stop', {});
+
+  const { flow } = await server.get('flows/outer');
+  const { subFlow, replaced } = extractSubFlow(flow, ['step', 'write'], 'Part', server.engine.registry.catalogue());
+  await server.call('POST flows', { flow: subFlow });
+  const nested = replaced('part', 'part.json');
+  expect((await server.call('POST flows/outer/consequences', { flow: nested })).json.moved).toEqual(['step', 'write']);
+  await save('outer', nested);
+  await save('part', renamePort(subFlow, 'in', 'entry', subFlow));
+  await server.call('POST flows/outer/start', { processors: ['part/step'] });
+  await until(server, { queues: { 'part/step>part/write': { count: 2 } } });
+
+  await save('outer', flow);
+  await server.call('POST flows/outer/start', {});
+  await until(server, { state: 'finished', queued: 0 });
+  expect(server.read('out.jsonl')).toBe('{"id":1}\n{"id":2}\n');
 });

@@ -1,4 +1,4 @@
-import { extractSecrets, type Flow, isError } from '@millrace/flow';
+import { extractSecrets, type Flow, isError, movedProcessors } from '@millrace/flow';
 import type { FlowStatus, SubFlows } from '@millrace/flow/api';
 import type { Engine } from '../engine.ts';
 import type { Print } from '../log.ts';
@@ -27,6 +27,8 @@ interface Followed {
   turns: Serial;
   /** The entry that was last looked at, and whether the controller has it. */
   latest?: { entry: FlowEntry; prepared: PreparedFlow; isLoaded: boolean };
+  /** What the controller has. */
+  loaded?: Flow;
   /** Settles once the running flow has switched to what was last loaded. */
   switched?: Promise<void>;
   missingSince?: number;
@@ -168,8 +170,10 @@ export class ServedFlows {
       const keepsOldVersion = controller.isRunning && !evenIfInvalid && latest.prepared.problems.some(isError);
       if (latest.isLoaded || keepsOldVersion) return followed;
       latest.isLoaded = true;
+      const moves = followed.loaded && movedProcessors(followed.loaded, latest.prepared.bound);
+      followed.loaded = latest.prepared.bound;
       // Not awaited: switching waits for the flow's work in hand, and its status must not.
-      followed.switched = controller.load(latest.prepared, saved.version);
+      followed.switched = controller.load(latest.prepared, saved.version, undefined, moves);
       followed.switched.catch((error: Error) => this.print(`${saved.id} was not updated: ${error.message}`));
       return followed;
     });

@@ -4,8 +4,8 @@ import { api } from '../api/client.ts';
 import { invalidate } from '../api/queries.ts';
 import { closeDialog } from '../app/dialogs.ts';
 import { movableProcessors } from '../canvas/canvas-store.ts';
-import { catalogue, processorName, processorType } from '../catalogue/catalogue.ts';
-import { Banner, NameDialog, plural } from '../ui/index.ts';
+import { catalogue } from '../catalogue/catalogue.ts';
+import { NameDialog, plural } from '../ui/index.ts';
 import { edit } from '../workspace/draft.ts';
 import { sendSecrets } from '../workspace/secrets.ts';
 import { select, useWorkspace } from '../workspace/store.ts';
@@ -27,9 +27,6 @@ async function makeSubFlow(ids: string[], name: string): Promise<void> {
 export function MakeSubFlowDialog(): ReactElement {
   const { draft } = useWorkspace.getState();
   const ids = movableProcessors();
-  const remembering = ids.filter((id) =>
-    ['source', 'stateful'].includes(processorType(draft.processors[id]?.type)?.form ?? ''),
-  );
   return (
     <NameDialog
       title="Make a sub-flow"
@@ -38,13 +35,6 @@ export function MakeSubFlowDialog(): ReactElement {
       action="Make sub-flow"
       onName={(name) => makeSubFlow(ids, name)}
       onClose={closeDialog}
-    >
-      {remembering.length > 0 && (
-        <Banner inset tone="warn">
-          Inside it, {remembering.map((id) => processorName(draft, id)).join(' and ')} will start afresh, with no memory
-          of earlier runs.
-        </Banner>
-      )}
-    </NameDialog>
+    />
   );
 }
