@@ -1,7 +1,7 @@
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { afterFirstRead } from '../../../../test-support/after-first-read.ts';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
 import { runProcessor } from '../testing/index.ts';
-import { KeyFinder } from './client/key-finder.ts';
 import { mongoComplement, mongoSupplement } from './mongo-combine.ts';
 import { mongoFetch } from './mongo-fetch.ts';
 import { mongoQuery } from './mongo-query.ts';
@@ -17,17 +17,6 @@ const unit = (id, fields = {}) => ({ _sc_id_hash: id, ...fields });
 const note = (term) => ({ type: 'note', term, _sc_id_hash: term });
 const run = (definition, input, config = { preset: 'sugarcube' }, more = {}) =>
   runProcessor(definition, { config: { collection: 'units', ...config }, input, mongoUri: mongo.uri, ...more });
-
-/** Lets someone else write between the store's read and its write. */
-function afterFirstRead(write) {
-  const { find } = KeyFinder.prototype;
-  const spy = vi.spyOn(KeyFinder.prototype, 'find').mockImplementationOnce(async function (...given) {
-    const found = await find.apply(this, given);
-    await write();
-    return found;
-  });
-  onTestFinished(() => spy.mockRestore());
-}
 
 test("a list gains items that the collection's collation takes for those it has", async () => {
   await mongo.db.createCollection('words', { collation: { locale: 'en', strength: 1 } });

@@ -1,11 +1,11 @@
 // Each key has one document, whoever else writes and however the key is spelled.
 import { Batch, StepBatch } from '@millrace/records/batch';
 import { Decimal128, ObjectId } from 'mongodb';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { afterFirstRead } from '../../../../test-support/after-first-read.ts';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
 import { newRunStamp, REPLAY_ATTRIBUTE } from '../context.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
-import { KeyFinder } from './client/key-finder.ts';
 import { mongoComplement } from './mongo-combine.ts';
 import { mongoStore } from './mongo-store.ts';
 
@@ -24,16 +24,6 @@ const stored = (sort = 'id') =>
     .toArray();
 const many = (length, make) => Array.from({ length }, (_, at) => make(at));
 const counts = (inserted, updated, unchanged) => ({ inserted, updated, unchanged });
-
-function afterFirstRead(write) {
-  const { find } = KeyFinder.prototype;
-  const spy = vi.spyOn(KeyFinder.prototype, 'find').mockImplementationOnce(async function (...given) {
-    const found = await find.apply(this, given);
-    await write();
-    return found;
-  });
-  onTestFinished(() => spy.mockRestore());
-}
 
 describe.each(['merge', 'deep', 'replace'])('%s', (mode) => {
   test('finds a key in any spelling, and leaves that as it is', async () => {
