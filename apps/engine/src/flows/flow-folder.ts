@@ -37,6 +37,8 @@ export interface FolderContext {
   confinement?: Confinement | undefined;
   environment?: Record<string, string | undefined>;
   flowKey(file: string): string;
+  /** Comes before a new file's key is asked for, since it may be a known flow under a new name. */
+  findFlow?(file: string): Promise<void>;
 }
 
 export interface SavedFlow {
@@ -224,9 +226,12 @@ export class FlowFolder {
   /** Undefined if the file is not a flow. */
   private async load(file: JsonFile): Promise<FlowEntry | undefined> {
     const { store, registry } = this.context;
+    const looksLikeFlow = await mentionsFlowKey(file).catch(() => false);
+    const isNew = !this.entries.has(file.id) && !refusalOf(file.path, this.context.confinement);
+    if (looksLikeFlow && isNew) await this.context.findFlow?.(file.path);
     const identity = { id: file.id, file: file.path, key: this.context.flowKey(file.path) };
     const latest = await latestVersion(store, identity.key);
-    if (!latest && !(await mentionsFlowKey(file).catch(() => false))) return undefined;
+    if (!latest && !looksLikeFlow) return undefined;
     const { flow: asWritten, problems } = await this.read(file);
     if (!latest && problems[0]?.code === 'not_a_flow') return undefined;
 

@@ -160,6 +160,7 @@ export class ServedFlows {
       turns: new Serial(),
     };
     this.followed.set(saved.id, followed);
+    followed.controller.refresh = async () => (await this.follow(await this.folder.entry(saved.id))).switched;
     return followed.turns.run(async () => {
       const { controller } = followed;
       if (followed.latest?.entry !== entry) {
@@ -208,9 +209,20 @@ export class ServedFlows {
       followed.missingSince = present.has(id) ? undefined : (followed.missingSince ?? Date.now());
       if (followed.missingSince === undefined || Date.now() - followed.missingSince < GONE_AFTER_MS) continue;
       this.followed.delete(id);
-      if (!followed.controller.isRunning) continue;
-      this.print(`${id}.json is gone, so its flow stops.`);
-      await followed.controller.stop();
+      const isRenamed = [...this.followed.values()].some(({ controller }) => controller === followed.controller);
+      if (!isRenamed) await this.letGo(id, followed.controller);
     }
+  }
+
+  private async letGo(id: string, controller: FlowController): Promise<void> {
+    controller.refresh = undefined;
+    if (controller.isRunning) {
+      this.print(`${id}.json is gone, so its flow stops.`);
+      await controller.stop();
+    }
+    const { queued, held } = await controller.status();
+    if (queued + held === 0) return;
+    const message = `${id}.json is gone, but records of that flow are still queued or held. Put it back to go on with them.`;
+    this.print(`${message} [flow_gone]`, { level: 'warn', flow: id });
   }
 }
