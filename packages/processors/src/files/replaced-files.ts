@@ -1,13 +1,17 @@
+import { hash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import type { RunEnd } from '../definition.ts';
 import { Fault } from '../fault.ts';
 import { FileSet, type Part } from './file-set.ts';
 import { idOf, PROGRESS, type Progress } from './file-writer.ts';
-import { PARTIAL } from './paths.ts';
+import { keyOf, PARTIAL } from './paths.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
 
 /** Each takes memory until the run ends. */
 const MAX_FILES = 100_000;
+
+/** The state's key for the last run that replaced a file. For a fixed path, the engine knows that. */
+const replacedKey = (file: string): string => `replaced:${hash('sha1', keyOf(file), 'base64url')}`;
 
 /** Files that replace the old ones when their run ends clean. Records that come later are added to what is there. */
 export class ReplacedFiles extends FileSet<ReplacingWriter> {
@@ -19,6 +23,7 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
     const beginning = new Map<ReplacingWriter, boolean>();
     for (const [target, own] of await this.byTarget(parts)) {
       const known = this.find(target) ?? (await this.takeUpOther(target));
+      if (!known && this.context.isReopened) await this.refuseReplaced(target);
       const writer = known ?? this.keep(new ReplacingWriter(await this.outputAt(target), this.context));
       if (!known || known.progress.isFinished) beginning.set(writer, known !== undefined || this.context.isReopened);
       work.set(writer, own);
@@ -52,7 +57,10 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
     const isDue = ({ progress }: ReplacingWriter): boolean =>
       progress.run === context.run ? clean : settledRuns.includes(progress.run);
     const due = unfinished.filter(isDue);
-    for (const writer of due) writer.save({ isComplete: true });
+    for (const writer of due) {
+      writer.save({ isComplete: true });
+      if (fixed === undefined) context.state.set(replacedKey(writer.output.path), writer.progress.run);
+    }
     if (due.length > 0) await context.commitState();
     await this.each(due, (writer) => writer.complete());
     const [first, ...more] = unfinished.filter((writer) => !isDue(writer));
@@ -87,6 +95,14 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
       if (!moves) this.keep(writer);
       else await this.keep(new ReplacingWriter(await this.outputFor(progress, fixed), context, progress)).follow();
     }
+  }
+
+  private async refuseReplaced(target: string): Promise<void> {
+    const { state, run } = this.context;
+    const last = (await state.get(replacedKey(target))) as number | undefined;
+    if (last === undefined || last <= run || (await idOf(target)) === undefined) return;
+    const why = `Records of run ${run} are not added to ${target}, since run ${last} has replaced it`;
+    throw new Fault('output_replaced', `${why}. Empty the queue, or run the flow again, which sets them aside.`);
   }
 
   /** A late record joins the partial file that is at its path, whichever run's it is. */

@@ -183,6 +183,20 @@ describe('records that come after their run has ended', () => {
     },
   );
 
+  test('are not added to a file of a split that a later run has replaced', async () => {
+    const it = await engine({ path: '${k}.jsonl' });
+    await it.write({ k: 'a' }, { k: 'b' });
+    await it.end();
+    await nextRun(it, { run: 2 });
+    await it.write({ k: 'b', n: 2 });
+    await it.end();
+    await nextRun(it, { run: 1, isReopened: true });
+    await it.write({ k: 'a', n: 1 });
+    await it.end();
+    await expect(it.write({ k: 'b', n: 1 })).rejects.toMatchObject({ code: 'output_replaced' });
+    expect([it.text('a.jsonl'), it.text('b.jsonl')]).toEqual(['{"k":"a"}\n{"k":"a","n":1}\n', '{"k":"b","n":2}\n']);
+  });
+
   test("join another run's partial file without publishing it", async () => {
     const it = await engine({ path: 'a.jsonl' }, { 'a.jsonl': '{}\n' });
     it.run = 2;
