@@ -43,7 +43,7 @@ function flowFor(origin: string, pages: number): object {
         config: { seeds: [`${origin}/`], delay: '0s', concurrency: CONCURRENCY, maxPages: pages },
       },
       extract: { type: 'ExtractHtml', config: { extract: ['title', 'description', 'text'], keepHtml: false } },
-      save: { type: 'WriteFile', config: { path: OUTPUT } },
+      save: { type: 'WriteFile', config: { path: OUTPUT, mode: 'replace' } },
     },
     connections: [
       { from: 'site', to: 'extract', relationships: ['new', 'updated', 'removed'] },

@@ -11,7 +11,7 @@ async function served(pages, schedule?) {
     millrace: 1,
     processors: {
       docs: { type: 'Crawl', schedule, config: { seeds: [`${site.origin}/`], delay: '0s', retries: 0 } },
-      save: { type: 'WriteFile', config: { path: 'out.jsonl' } },
+      save: { type: 'WriteFile', config: { path: 'out.jsonl', mode: 'replace' } },
     },
     connections: [{ from: 'docs', to: 'save', relationships: ['new', 'updated', 'removed'] }],
   };

@@ -8,7 +8,7 @@ async function project(pages, config = {}) {
   terminal.chain(
     {
       site: { type: 'Crawl', config: { seeds: ['#{seed}'], delay: '0s', ...config } },
-      save: { type: 'WriteFile', config: { path: 'out.jsonl' } },
+      save: { type: 'WriteFile', config: { path: 'out.jsonl', mode: 'replace' } },
     },
     {
       parameters: { seed: {} },

@@ -57,7 +57,7 @@ export async function sightingOf(file: string): Promise<Sighting | undefined> {
   };
 }
 
-export async function* bytesOf(file: string, start: number, end: number, signal?: AbortSignal): AsyncIterable<Buffer> {
+async function* bytesOf(file: string, start: number, end: number, signal?: AbortSignal): AsyncIterable<Buffer> {
   if (end > start)
     yield* createReadStream(file, { start, end: end - 1, signal, highWaterMark: Math.min(end - start, 2 ** 20) });
 }
