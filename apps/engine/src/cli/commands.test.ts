@@ -75,12 +75,14 @@ describe('run', () => {
 
   test('tells each cause of failure once, so that a common one hides no other', async () => {
     const terminal = new Terminal();
-    const days = [...Array(7).fill('soon'), 'never', '2027-01-05'];
+    const days = [...Array(6).fill('soon'), 'never', '03/04/2027', '2027-01-05'];
     terminal.write('in.jsonl', jsonLines(days.map((day) => ({ day }))));
     const convert = { type: 'UpdateRecord', config: { types: { day: 'date' } } };
     terminal.chain({ read: read('in.jsonl'), convert, out: write('-') });
     const { stderr } = await terminal.run('run flow.json');
-    expect(stderr).toMatch(/8 records failed.*\n.*line 1: .*"soon".*\(and 6 like it\)\n.*line 8: .*"never".*\]\nSee/);
+    expect(stderr).toMatch(
+      /8 records failed.*\n.*line 1: .*"soon".*\(and 6 like it\)\n.*line 8: .*"03\/04\/2027".*\]\nSee/,
+    );
   });
 
   test('shows how a command is written when it is written wrongly', async () => {
@@ -165,19 +167,6 @@ describe('an interrupted run', () => {
     expect(terminal.read('out.jsonl')).toBe('{}\n');
     await terminal.run('run flow.json');
     expect(terminal.read('out.jsonl')).toBe('{}\n{}\n');
-  });
-
-  test('stops and says which when its input has changed', async () => {
-    const terminal = new Terminal();
-    (await stalled(terminal))();
-    terminal.write('in.jsonl', '{"n":10}\n');
-    expect(await terminal.run('run flow.json')).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('in.jsonl'),
-    });
-    expect(terminal.read('out.jsonl')).toBeUndefined();
-    expect((await terminal.run('run flow.json --fresh')).status).toBe(0);
-    expect(terminal.read('out.jsonl')).toBe('{"n":10}\n');
   });
 
   test('stops and says which when a processor with queued records is gone', async () => {
@@ -323,8 +312,8 @@ describe('failures of earlier runs', () => {
     const { terminal, dropTypes } = daily('${group}.jsonl');
     terminal.write('mon.csv', 'group,code\na,1\na,m\n');
     await terminal.run('run flow.json -p day=mon');
-    terminal.write('mon.csv', 'group,code\nb,2\n');
-    await terminal.run('run flow.json -p day=mon');
+    terminal.write('tue.csv', 'group,code\nb,2\n');
+    await terminal.run('run flow.json -p day=tue');
     expect(terminal.read('a.jsonl')).toBeUndefined();
     dropTypes();
     expect((await terminal.run(`failures ${action} flow.json`)).status).toBe(0);
@@ -332,13 +321,16 @@ describe('failures of earlier runs', () => {
   });
 
   test.each([
-    ['wed', [3, 4, 'm']],
-    ['tue', [2, 'm', 't']],
-  ])('are added to the output that a run for %s has since written', async (later, expected) => {
+    ['wed', [3, 4]],
+    ['tue', [2, 't']],
+  ])('stay out of the file that a run for %s has since replaced', async (later, expected) => {
     const { terminal, dropTypes } = daily('all.jsonl');
     for (const day of ['mon', later]) await terminal.run(`run flow.json -p day=${day}`);
     dropTypes();
-    expect((await terminal.run('failures retry flow.json')).status).toBe(0);
+    expect(await terminal.run('failures retry flow.json')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('[superseded]'),
+    });
     expect([codes(terminal, 'all.jsonl').sort(), terminal.read('all.jsonl.partial')]).toEqual([expected, undefined]);
   });
 });

@@ -10,7 +10,11 @@ test.each([
   ['a conversion', converting('#{word}'), 'plover7'],
   ['a conversion that quotes only its start', converting('#{word}'), `plover${'7x'.repeat(60)}`],
   ['an expression', converting("${literal('#{word}'):multiply(2)}"), 'plover7'],
-  ['a script', { type: 'Script', config: { code: "throw new Error('no ' + '#{word}'); return record;" } }, 'plover7'],
+  [
+    'a script',
+    { type: 'Script', config: { code: "throw new Error('no ' + '#{word}'); return record;" }, discard: ['dropped'] },
+    'plover7',
+  ],
 ])('a secret in the error of %s is not stored', async (_, step, secret) => {
   const rig = new Rig();
   await rig.run({ read: numbers(1), step, keep: keep() }, ['read>step', 'step>keep'], withSecret(secret));
