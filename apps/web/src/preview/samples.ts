@@ -51,7 +51,7 @@ export async function samplesOfHits(
 ): Promise<Sample[]> {
   if (hits.length === 0) return [];
   const body = { processor, records: hits.map(({ id }) => id), dryRun: true };
-  return (await api('replay', { flow, body, signal })).samples;
+  return (await api('replay', { flow, body, signal })).arrived;
 }
 
 export async function samplesFromHistory(flow: string, processor: string): Promise<Sample[]> {

@@ -147,6 +147,8 @@ export const replayResultSchema = z.object({
   refused: z.array(z.object({ code: z.string(), message: z.string(), count: z.number() })),
   /** Up to 20 of them as they would arrive, to preview. */
   samples: z.array(sampleSchema),
+  /** Up to 20 of all that reached it, the refused ones included. */
+  arrived: z.array(sampleSchema),
   /** The processors from there on that write somewhere. */
   writers: z.array(z.string()),
 });

@@ -1,6 +1,6 @@
-import type { ReplayResult } from '@millrace/flow/api';
+import type { ReplayResult, Sample } from '@millrace/flow/api';
 import { originOf, REPLAY_ATTRIBUTE } from '@millrace/processors';
-import { StepBatch } from '@millrace/records/batch';
+import { type Batch, StepBatch } from '@millrace/records/batch';
 import { Archive } from '../../provenance/archive.ts';
 import { type Arrivals, arrivalsAt, type Wanted } from '../../provenance/arrivals.ts';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
@@ -110,6 +110,12 @@ async function queuedByBase(storage: FlowStorage): Promise<Map<string, QueueEntr
   return byBase;
 }
 
+function addSamples(samples: Sample[], batch: Batch): void {
+  for (let index = 0; index < batch.size && samples.length < REPLAY_SAMPLES; index++) {
+    samples.push({ record: batch.text(index), attributes: batch.attributesOf(index) });
+  }
+}
+
 function familyOf(arrivals: Arrivals[]): Family {
   const family: Family = new Map();
   for (const { batch, base } of arrivals) {
@@ -134,7 +140,7 @@ export async function replay(
   const { deployment, storage } = flow;
   const after = [...deployment.graph.downstream(deployment.known(processor))];
   const writers = after.filter((id) => deployment.writes(id) && !deployment.processor(id).disabled);
-  const result: ReplayResult = { replayed: 0, skipped: 0, refused: [], samples: [], writers };
+  const result: ReplayResult = { replayed: 0, skipped: 0, refused: [], samples: [], arrived: [], writers };
   if (runtime) {
     await returnToOwnRun(runtime);
     await runtime.arrange({ without: after });
@@ -144,6 +150,7 @@ export async function replay(
   const mark = new Map([[REPLAY_ATTRIBUTE, JSON.stringify(newTaskId())]]);
   for await (const { history, arrivals, skipped } of arrivalsAt(archive, processor, records)) {
     result.skipped += skipped;
+    for (const { batch } of arrivals) addSamples(result.arrived, batch);
     const family = familyOf(arrivals);
     if (!history || family.size === 0) continue;
     await finder.follow(history, family);
@@ -168,11 +175,7 @@ export async function replay(
       }))
       .filter(({ batch }) => batch.size > 0);
     result.replayed += family.size;
-    for (const { batch } of sent) {
-      for (let index = 0; index < batch.size && result.samples.length < REPLAY_SAMPLES; index++) {
-        result.samples.push({ record: batch.text(index), attributes: batch.attributesOf(index) });
-      }
-    }
+    for (const { batch } of sent) addSamples(result.samples, batch);
     if (runtime && run !== undefined) refuseEdited(runtime, processor, run);
     const marked = sent.map((arrival) => ({ ...arrival, batch: arrival.batch.overlaid(new Map(), mark) }));
     await runtime?.queues.replay(processor, marked, copiesOf(pasts));

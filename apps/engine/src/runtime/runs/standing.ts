@@ -20,7 +20,7 @@ export function runOf({ deployment, ledger }: FlowState, id: string): number {
 export const runStateName = (id: string, run: number): string => `${id}@${run}`;
 
 /** The processors before this one that start the rounds which it takes part in. */
-export function roundStarters(deployment: Deployment, id: string): string[] {
+function roundStarters(deployment: Deployment, id: string): string[] {
   return deployment.upstreamWith(id, 'hasRunState').filter((other) => roleInRounds(deployment, other) === 'starts');
 }
 
