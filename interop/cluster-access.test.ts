@@ -35,7 +35,7 @@ beforeAll(async () => {
     tls { cert_file: "${file('server.crt')}", key_file: "${file('server.key')}", ca_file: "${file('ca.crt')}", verify: true }
     authorization { users: [
       { user: mill, password: "${PASSWORD}", permissions: { publish: ${subjects}, subscribe: ${subjects} } }
-      { user: guest, password: guest, permissions: { publish: "other.>" } }
+      { user: assignment, password: assignment, permissions: { publish: "other.>" } }
     ] }`);
   const tls = ['--tlsMode', 'requireTLS', '--tlsCAFile', file('ca.crt'), '--tlsCertificateKeyFile', file('server.pem')];
   mongod = await TestMongod.start(['--replSet', 'set', '--keyFile', file('members.key'), ...tls]);
@@ -76,7 +76,7 @@ test('a flow runs on servers that demand passwords, TLS and client certificates,
 test.each([
   ['nats_sign_in_refused', () => ({ nats: `tls://mill:wrong-${ENCODED}@127.0.0.1:${nats.port}` })],
   ['nats_sign_in_refused', () => ({ nats: `tls://127.0.0.1:${nats.port}` })],
-  ['nats_not_allowed', () => ({ nats: `tls://guest:guest@127.0.0.1:${nats.port}` })],
+  ['nats_not_allowed', () => ({ nats: `tls://assignment:assignment@127.0.0.1:${nats.port}` })],
   ['nats_url_invalid', () => ({ nats: `tls://mill:${PASSWORD}@127.0.0.1:${nats.port}` })],
   ['nats_tls_failed', () => ({ natsCa: file('stranger.crt') })],
   ['nats_unreachable', () => ({ natsCert: undefined, natsKey: undefined })],

@@ -1,6 +1,7 @@
 // The MongoDB processors against a sharded cluster, over TLS.
+
+import { newRunStamp } from '@millrace/sdk';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { newRunStamp } from '../packages/processors/src/context.ts';
 import { mongoQuery } from '../packages/processors/src/mongo/mongo-query.ts';
 import { mongoStore } from '../packages/processors/src/mongo/mongo-store.ts';
 import { mongoWatch } from '../packages/processors/src/mongo/mongo-watch.ts';

@@ -14,7 +14,7 @@ function sourceOf(specifier: string, importer: string): string | undefined {
   const [, workspace, part = ''] = /^@millrace\/([^/]+)(.*)/.exec(specifier) ?? [];
   if (!workspace) return undefined;
   const { exports } = JSON.parse(readFileSync(`packages/${workspace}/package.json`, 'utf8'));
-  return path.join('packages', workspace, exports[`.${part}`]);
+  return path.join('packages', workspace, exports[`.${part}`] ?? `src${part}.ts`);
 }
 
 /** Writes the declarations that an entry needs. Users have no workspaces, so imports of those become relative. */

@@ -27,7 +27,7 @@ export const ENGINE_BUNDLE = {
     millrace: 'apps/engine/src/cli/launch.ts',
     index: 'apps/engine/src/library/index.ts',
     'plugin-hooks': 'apps/engine/src/library/plugin-hooks.ts',
-    worker: 'apps/engine/src/runtime/worker.ts',
+    worker: 'apps/engine/src/runtime/threads/worker.ts',
     'sandbox-thread': 'packages/processors/src/script/sandbox-thread.js',
   },
   platform: 'node',
@@ -51,7 +51,7 @@ export const ENGINE_BUNDLE = {
       groups: [
         // Only plug-ins, which get all of Zod, need its translations and the objects that list them.
         { name: 'all-of-zod', priority: 3, test: WHOLE_ZOD, includeDependenciesRecursively: false },
-        chunkOf('thread', 2, ['apps/engine/src/runtime/program.ts', 'packages/processors/src/index.ts']),
+        chunkOf('thread', 2, ['apps/engine/src/runtime/stage/program.ts', 'packages/processors/src/index.ts']),
         chunkOf('run', 1, ['apps/engine/src/cli/run.ts']),
         { name: 'rest-of-zod', test: /node_modules.zod./, includeDependenciesRecursively: false },
       ],

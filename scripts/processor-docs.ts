@@ -1,6 +1,6 @@
 import type { ProcessorType, ServiceType, SettingHints } from '@millrace/flow';
-import type { Example, Registry } from '@millrace/processors';
 import { type Json, stringify } from '@millrace/records';
+import type { Example, Registry } from '@millrace/sdk';
 
 interface Setting extends SettingHints {
   type?: string;

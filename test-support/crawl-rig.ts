@@ -1,9 +1,9 @@
+import { MemoryState } from '@millrace/sdk';
 import { crawl } from '../packages/processors/src/crawl/crawl.ts';
 import { crawlConfig } from '../packages/processors/src/crawl/crawl-settings.ts';
 import { CrawlDatabase, CrawlEdits, explain } from '../packages/processors/src/crawl/database/index.ts';
 import { webAddresses } from '../packages/processors/src/crawl/web/addresses.ts';
 import { crawlSite } from '../packages/processors/src/crawl/web/crawler.ts';
-import { MemoryState } from '../packages/processors/src/memory-state.ts';
 import { runProcessor } from '../packages/processors/src/testing/index.ts';
 import { MockSite } from './mock-site.ts';
 

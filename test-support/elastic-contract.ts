@@ -2,9 +2,10 @@
 
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { importSugarcube, nifiImporter } from '@millrace/flow/import';
-import { builtIn, inForm } from '@millrace/processors';
+import { importSugarcube, nifiImporter } from '@millrace/importers';
+import { builtIn } from '@millrace/processors';
 import { runProcessor, TestContext } from '@millrace/processors/testing';
+import { inForm } from '@millrace/sdk';
 import { beforeEach, expect, test } from 'vitest';
 import { prepareFlow } from '../apps/engine/src/flows/prepare.ts';
 import { nifiDefinition } from './nifi-export.ts';

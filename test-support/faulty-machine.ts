@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import path from 'node:path';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import { onTestFinished } from 'vitest';
 import { writeFault } from '../apps/engine/src/storage/disk-space.ts';
 

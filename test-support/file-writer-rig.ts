@@ -1,10 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { Batch, StepBatch } from '@millrace/records/batch';
+import { MemoryState, type StreamSinkDefinition, type StreamWriter } from '@millrace/sdk';
 import { onTestFinished } from 'vitest';
-import type { StreamSinkDefinition, StreamWriter } from '../packages/processors/src/definition.ts';
 import { writeFile } from '../packages/processors/src/files/write-file.ts';
-import { MemoryState } from '../packages/processors/src/memory-state.ts';
 import { TestContext } from '../packages/processors/src/testing/index.ts';
 import { scratchFolder } from './scratch-folder.ts';
 

@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { flowSchema, isHeldQueue } from '@millrace/flow';
-import { builtIn, defineProcessor, Fault, jsonObject, Registry } from '@millrace/processors';
+import { builtIn } from '@millrace/processors';
+import { defineProcessor, Fault, jsonObject, Registry } from '@millrace/sdk';
 import { onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
 import { Engine } from '../apps/engine/src/engine.ts';

@@ -4,7 +4,7 @@ import react from '@vitejs/plugin-react';
 import { icons } from 'lucide-react';
 import { defineConfig, type Plugin } from 'vite';
 
-const PROCESSORS = join(import.meta.dirname, '../../packages/processors/src');
+const PACKAGES = join(import.meta.dirname, '../../packages');
 
 /** Bundles just the icons that processors and services name, so that a new processor needs no change here. */
 function catalogueIcons(): Plugin {
@@ -14,9 +14,13 @@ function catalogueIcons(): Plugin {
     resolveId: (source) => (source === id ? `\0${id}` : undefined),
     load(source) {
       if (source !== `\0${id}`) return;
-      const code = readdirSync(PROCESSORS, { recursive: true, encoding: 'utf8' })
+      const code = ['sdk', 'processors']
+        .map((name) => join(PACKAGES, name, 'src'))
+        .flatMap((folder) =>
+          readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((file) => join(folder, file)),
+        )
         .filter((file) => file.endsWith('.ts'))
-        .map((file) => readFileSync(join(PROCESSORS, file), 'utf8'))
+        .map((file) => readFileSync(file, 'utf8'))
         .join('\n');
       const entries = [...new Set(code.match(/(?<=\bicon: ')[a-z\d-]+/g))]
         .map((name) => [name, name.replace(/(?:^|-)(.)/g, (_, first: string) => first.toUpperCase())] as const)

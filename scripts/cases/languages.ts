@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { stringify } from '@millrace/records';
 import { NewRecords } from '@millrace/records/batch';
 import { compileRecordPath, Template } from '@millrace/records/languages';
-import { pathWithOwnFunctions, withOwnFunctions } from '../../packages/flow/src/import/nifi/functions.ts';
+import { pathWithOwnFunctions, withOwnFunctions } from '../../packages/importers/src/nifi/functions.ts';
 
 interface Case {
   path?: string;

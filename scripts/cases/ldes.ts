@@ -2,9 +2,10 @@
 import { deepStrictEqual } from 'node:assert';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { builtIn, type ProcessorDefinition } from '@millrace/processors';
+import { builtIn } from '@millrace/processors';
 import { runProcessor } from '@millrace/processors/testing';
 import { canonical, parseRdf } from '@millrace/records/rdf';
+import type { ProcessorDefinition } from '@millrace/sdk';
 import { type Db, type Document, MongoClient } from 'mongodb';
 import { type Layout, layoutOf, walk } from '../../test-support/ldes-layout.ts';
 import { mockServer } from '../../test-support/mock-server.ts';

@@ -2,11 +2,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Flow, isError, REPORTED_PROBLEMS, reportSections } from '@millrace/flow';
-import { nifiImporter } from '@millrace/flow/import';
+import { nifiImporter } from '@millrace/importers';
 import { builtIn } from '@millrace/processors';
 import { prepareFlow } from '../../apps/engine/src/flows/prepare.ts';
-import type { NifiFlow } from '../../packages/flow/src/import/nifi/model.ts';
-import { readExport } from '../../packages/flow/src/import/nifi/read.ts';
+import type { NifiFlow } from '../../packages/importers/src/nifi/model.ts';
+import { readExport } from '../../packages/importers/src/nifi/read.ts';
 
 function* faultsOf(original: NifiFlow, flow: Flow): Iterable<string> {
   const { positions = {}, notes = {} } = flow.layout ?? {};

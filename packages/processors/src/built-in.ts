@@ -1,3 +1,4 @@
+import { Registry } from '@millrace/sdk';
 import { collect } from './collect/collect.ts';
 import { crawlProcessors } from './crawl/index.ts';
 import { deduplicate } from './deduplicate/deduplicate.ts';
@@ -8,7 +9,6 @@ import { ldesProcessors } from './ldes/index.ts';
 import { lookupProcessors, lookupServices } from './lookup/index.ts';
 import { mongoProcessors, mongoServices } from './mongo/index.ts';
 import { queryProcessors } from './queries/index.ts';
-import { Registry } from './registry.ts';
 import { route } from './route/route.ts';
 import { script } from './script/script.ts';
 import { subFlowProcessors } from './sub-flow/index.ts';

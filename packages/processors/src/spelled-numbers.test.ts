@@ -1,14 +1,14 @@
 // Text that spells a number exactly is that number, in every step that matches records.
 import { Batch, StepBatch } from '@millrace/records/batch';
+import { MemoryState } from '@millrace/sdk';
+import { digest, shortKey } from '@millrace/sdk/kit/values/value-key';
 import { expect, test } from 'vitest';
 import { collect } from './collect/collect.ts';
 import { deduplicate } from './deduplicate/deduplicate.ts';
 import { SeenKeys } from './deduplicate/seen-keys.ts';
 import { lookupRecord } from './lookup/lookup-record.ts';
-import { MemoryState } from './memory-state.ts';
 import { route } from './route/route.ts';
 import { script } from './script/script.ts';
-import { digest, shortKey } from './shared/value-key.ts';
 import { runProcessor, TestContext } from './testing/index.ts';
 import { unite } from './units/unite.ts';
 

@@ -1,6 +1,6 @@
 import { readlinkSync, realpathSync } from 'node:fs';
 import path from 'node:path';
-import { Fault, PRIVATE_PATH } from '@millrace/processors';
+import { Fault, PRIVATE_PATH } from '@millrace/sdk';
 
 /** As many links as Linux follows. */
 const MOST_LINKS = 40;

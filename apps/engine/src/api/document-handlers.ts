@@ -20,7 +20,7 @@ import {
   withStored,
 } from '@millrace/flow';
 import type { Caller, FlowDocument, FlowSummary, Inspection, ServiceSummary } from '@millrace/flow/api';
-import { ImportRefusal, importerFor } from '@millrace/flow/import';
+import { ImportRefusal, importerFor } from '@millrace/importers';
 import { systemUser } from '../access/audit.ts';
 import { consequencesOf } from '../flows/consequences.ts';
 import type { FlowEntry, SavedFlow } from '../flows/flow-folder.ts';

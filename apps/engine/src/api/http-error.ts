@@ -1,6 +1,6 @@
 import type { Problem } from '@millrace/flow';
 import type { ApiErrorBody } from '@millrace/flow/api';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import { type Refusal, UserError } from '../user-error.ts';
 
 const STATUS: Record<Refusal, number> = { invalid: 422, not_found: 404, conflict: 409, failed: 500 };

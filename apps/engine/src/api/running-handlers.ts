@@ -2,7 +2,7 @@ import { isPartOf, own } from '@millrace/flow';
 import type { FlowStatus, QueuedRecord } from '@millrace/flow/api';
 import type { ServedFlows } from '../flows/served-flows.ts';
 import { refuseToRunAlone } from '../flows/sub-flows/alone.ts';
-import type { FlowController } from '../runtime/flow-controller.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
 import type { Handlers } from './router.ts';
 
 const DOWNLOAD_CHUNK = 64 * 1024;

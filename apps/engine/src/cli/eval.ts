@@ -1,9 +1,10 @@
-import { builtIn, decodeChunk, Fault, MemoryState, type SourceDefinition } from '@millrace/processors';
+import { builtIn } from '@millrace/processors';
 import { PathError, stringify, type Value } from '@millrace/records';
 import { Batch, outputOf, StepBatch } from '@millrace/records/batch';
 import { compileFieldPath, languageOf, Template } from '@millrace/records/languages';
+import { decodeChunk, Fault, MemoryState, type SourceDefinition } from '@millrace/sdk';
 import { say } from '../log.ts';
-import { Contexts, newWriteCounts } from '../runtime/contexts.ts';
+import { Contexts, newWriteCounts } from '../runtime/stage/contexts.ts';
 import { UserError } from '../user-error.ts';
 import { harmless } from '../wording.ts';
 import { EXIT_FAILED, EXIT_INVALID, printLines } from './output.ts';

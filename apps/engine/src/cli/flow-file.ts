@@ -1,7 +1,7 @@
 import { builtIn } from '@millrace/processors';
 import type { Engine } from '../engine.ts';
 import { type CheckedFile, checkFlow } from '../flows/checked-file.ts';
-import type { Invocation } from '../runtime/run.ts';
+import type { Invocation } from '../runtime/runs/run.ts';
 import { type CommonOptions, hasStorage, withEngine } from './open-engine.ts';
 
 /** For a command. It creates no data folder, but takes secrets from one that exists. */

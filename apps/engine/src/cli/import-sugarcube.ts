@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { parseEnv } from 'node:util';
-import { importSugarcube, type Surroundings } from '@millrace/flow/import';
+import { importSugarcube, type Surroundings } from '@millrace/importers';
 import { type ImportOptions, readImportFile, runImport } from './import.ts';
 
 /** Sugarcube's paths start at the working directory, and a flow's at its own folder. */

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, parse } from 'node:path';
 import { type Catalogue, formatFlow, isError, REPORTED_PROBLEMS, reportLines } from '@millrace/flow';
-import { type Imported, ImportRefusal, MAX_IMPORT_BYTES, nifiImporter } from '@millrace/flow/import';
+import { type Imported, ImportRefusal, MAX_IMPORT_BYTES, nifiImporter } from '@millrace/importers';
 import { builtIn } from '@millrace/processors';
 import { whyUnreadable } from '../flows/checked-file.ts';
 import { prepareFlow } from '../flows/prepare.ts';

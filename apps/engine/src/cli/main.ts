@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import { CommanderError } from 'commander';
 import { say } from '../log.ts';
 import { UserError } from '../user-error.ts';

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Registry } from '@millrace/processors';
+import type { Registry } from '@millrace/sdk';
 import type { ClusterSettings } from '../cluster/settings.ts';
 import { Engine } from '../engine.ts';
 import { say } from '../log.ts';

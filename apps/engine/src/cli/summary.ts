@@ -2,9 +2,9 @@ import { isHeldQueue } from '@millrace/flow';
 import { failureLine } from '../headless/report.ts';
 import type { Report } from '../headless/run-types.ts';
 import { say } from '../log.ts';
-import type { FlowController } from '../runtime/flow-controller.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
 import { counted, formatCount } from '../wording.ts';
-import { causesOf, failuresIn } from './causes.ts';
+import { causesOf, failuresIn } from './failures/causes.ts';
 import { table } from './output.ts';
 
 const SHOWN_CAUSES = 5;

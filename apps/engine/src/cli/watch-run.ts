@@ -1,6 +1,6 @@
 import { followRun, type Unfinished } from '../headless/follow-run.ts';
 import { say } from '../log.ts';
-import type { FlowController } from '../runtime/flow-controller.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
 import { formatCount } from '../wording.ts';
 import { stopRequested } from './signals.ts';
 

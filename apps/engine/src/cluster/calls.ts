@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import type { Msg } from '@nats-io/transport-node';
-import { release } from '../runtime/buffers.ts';
-import { type FaultReport, StageFault } from '../runtime/stage-fault.ts';
+import { release } from '../runtime/stage/buffers.ts';
+import { type FaultReport, StageFault } from '../runtime/stage/stage-fault.ts';
 import { decode, encode, seal, unseal } from './envelope.ts';
 import { Link } from './link.ts';
 import type { Address, Members } from './members.ts';

@@ -1,21 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import type { Problem } from '@millrace/flow';
-import { Fault, type Registry } from '@millrace/processors';
 import { stringify } from '@millrace/records';
-import { Contexts, type Host } from '../runtime/contexts.ts';
-import type { Deployment } from '../runtime/deployment.ts';
-import type { Dispatcher, StageHandle } from '../runtime/dispatcher.ts';
-import { nodesOf, type PlanNode, type StagePlan } from '../runtime/plan.ts';
-import type { Program } from '../runtime/program.ts';
-import type { Resident } from '../runtime/resident.ts';
+import { Fault, type Registry } from '@millrace/sdk';
+import type { Deployment } from '../runtime/plan/deployment.ts';
+import { nodesOf, type PlanNode, type StagePlan } from '../runtime/plan/plan.ts';
+import { Contexts, type Host } from '../runtime/stage/contexts.ts';
+import type { Program } from '../runtime/stage/program.ts';
+import type { Singleton } from '../runtime/stage/singleton.ts';
+import type { Dispatcher, StageHandle } from '../runtime/threads/dispatcher.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { PeerLost } from './calls.ts';
 import type { Cluster } from './cluster.ts';
-import { leastLoaded } from './crew.ts';
 import type { Address } from './members.ts';
 import { clusterProblems, whyHere } from './placement.ts';
-import { RemoteResident } from './remote-resident.ts';
+import { RemoteSingleton } from './remote-singleton.ts';
 import { RemoteStage } from './remote-stage.ts';
+import { leastLoaded } from './worker-pool.ts';
 
 /** Each task under way holds a batch in this process's memory. */
 const MAX_WIDTH = 256;
@@ -29,10 +29,10 @@ function readsOnceHere({ head: { node, definition, config }, contexts }: Program
 /** Gives stages to a cluster's workers, but for those that need this machine, which go to `here`. */
 export class ClusterDispatcher implements Dispatcher {
   readonly whyHere = whyHere;
-  /** The stages and residents that workers have, by id. */
+  /** The stages and singletons that workers have, by id. */
   private readonly sent = new Map<string, { plan: StagePlan; host: Host }>();
   private readonly stages = new Set<RemoteStage>();
-  private readonly residents = new Set<RemoteResident>();
+  private readonly singletons = new Set<RemoteSingleton>();
 
   constructor(
     private readonly cluster: Cluster,
@@ -40,7 +40,7 @@ export class ClusterDispatcher implements Dispatcher {
     registry: Registry,
     private readonly hasDefaultMongo: boolean,
   ) {
-    const { calls, members, crew } = cluster;
+    const { calls, members, pool } = cluster;
     calls.handle({
       claim: (task, worker) => [...this.stages].find((stage) => stage.has(task))?.claim(task, worker) ?? true,
       remark: ({ stage, remark }) => this.sent.get(stage)?.host.remark(remark),
@@ -51,13 +51,13 @@ export class ClusterDispatcher implements Dispatcher {
         return queries.map((query) => ({ ...query, term: stringify(query.term), fields: stringify(query.fields) }));
       },
       leaving: (_, worker) => {
-        crew.excuse(worker);
+        pool.excuse(worker);
         const fault = new Fault('worker_left', 'Its worker is stopping, so it goes on elsewhere.', { passing: true });
-        for (const resident of this.residentsOn(worker)) resident.move(fault);
+        for (const singleton of this.singletonsOn(worker)) singleton.move(fault);
       },
     });
     calls.on('lost', (worker) => {
-      for (const resident of this.residentsOn(worker)) resident.move(new PeerLost());
+      for (const singleton of this.singletonsOn(worker)) singleton.move(new PeerLost());
     });
     members.on('lapsed', () => {
       for (const stage of this.stages) stage.lapse();
@@ -65,12 +65,12 @@ export class ClusterDispatcher implements Dispatcher {
   }
 
   get width(): number {
-    const slots = this.cluster.crew.all().reduce((sum, [, card]) => sum + card.slots, 0);
+    const slots = this.cluster.pool.all().reduce((sum, [, card]) => sum + card.slots, 0);
     return Math.min(MAX_WIDTH, Math.max(this.here.width, slots));
   }
 
   get processes(): number {
-    return Math.max(1, this.cluster.crew.all().length);
+    return Math.max(1, this.cluster.pool.all().length);
   }
 
   open(plan: StagePlan, host: Host, local: Program): StageHandle {
@@ -86,24 +86,30 @@ export class ClusterDispatcher implements Dispatcher {
     return stage;
   }
 
-  place(plan: StagePlan, host: Host, local: Resident, storage: FlowStorage, onLost: (fault: Fault) => void): Resident {
+  place(
+    plan: StagePlan,
+    host: Host,
+    local: Singleton,
+    storage: FlowStorage,
+    onLost: (fault: Fault) => void,
+  ): Singleton {
     // That a file is read where it lies needs no saying.
     if (plan.head.isFed ? this.staysHere([plan.head], host) : plan.head.whyHere) return local;
     const id = randomUUID();
     const chooseWorker = (): Address | undefined =>
-      leastLoaded(this.cluster.crew.fitFor(plan), (worker) => this.residentsOn(worker).length);
+      leastLoaded(this.cluster.pool.fitFor(plan), (worker) => this.singletonsOn(worker).length);
     const onClose = (): void => {
-      this.residents.delete(resident);
+      this.singletons.delete(singleton);
       this.sent.delete(id);
     };
-    const resident = new RemoteResident({ id, plan, host, storage, chooseWorker, onLost, onClose }, this.cluster);
-    this.residents.add(resident);
+    const singleton = new RemoteSingleton({ id, plan, host, storage, chooseWorker, onLost, onClose }, this.cluster);
+    this.singletons.add(singleton);
     this.sent.set(id, { plan, host });
-    return resident;
+    return singleton;
   }
 
   async problemsOf(deployment: Deployment): Promise<Problem[]> {
-    const workers = this.cluster.crew.all().map(([, card]) => card);
+    const workers = this.cluster.pool.all().map(([, card]) => card);
     return clusterProblems(deployment, workers, this.hasDefaultMongo);
   }
 
@@ -124,7 +130,7 @@ export class ClusterDispatcher implements Dispatcher {
     return staying.length > 0;
   }
 
-  private residentsOn(worker: Address): RemoteResident[] {
-    return [...this.residents].filter((resident) => resident.worker === worker);
+  private singletonsOn(worker: Address): RemoteSingleton[] {
+    return [...this.singletons].filter((singleton) => singleton.worker === worker);
   }
 }

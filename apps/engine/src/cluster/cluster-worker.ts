@@ -1,15 +1,15 @@
 import { availableParallelism, hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Fault, type Registry } from '@millrace/processors';
-import { Outlet } from '@millrace/processors/http-outlet';
+import { Fault, type Registry } from '@millrace/sdk';
+import { Outlet } from '@millrace/sdk/kit/http/relayed';
 import { version } from '../../../../package.json' with { type: 'json' };
-import { atMost } from '../runtime/bell.ts';
-import { newWriteCounts } from '../runtime/contexts.ts';
-import type { StateChanges } from '../runtime/durable-state.ts';
-import { defaultWorkerCount, ThreadDispatcher } from '../runtime/thread-dispatcher.ts';
+import type { StateChanges } from '../runtime/commit/durable-state.ts';
+import { atMost } from '../runtime/signal.ts';
+import { newWriteCounts } from '../runtime/stage/contexts.ts';
+import { defaultWorkerCount, ThreadDispatcher } from '../runtime/threads/thread-dispatcher.ts';
 import type { Handlers } from './calls.ts';
 import type { Cluster } from './cluster.ts';
-import { HostedResident, HostedStage } from './hosted.ts';
+import { HostedSingleton, HostedStage } from './hosted.ts';
 import { LoadMeter } from './load-meter.ts';
 import type { Address, WorkerCard } from './members.ts';
 import { TicketTaker } from './ticket-taker.ts';
@@ -34,7 +34,7 @@ function found<Hosted>(hosted: Map<string, Hosted>, id: string): Hosted {
 /** Runs what the cluster's flows hand out. It keeps nothing that would be missed if it were killed. */
 export class ClusterWorker {
   private readonly stages = new Map<string, HostedStage>();
-  private readonly residents = new Map<string, HostedResident>();
+  private readonly singletons = new Map<string, HostedSingleton>();
   private readonly writeCounts = newWriteCounts();
   private readonly threads: ThreadDispatcher;
   private readonly tickets: TicketTaker;
@@ -56,7 +56,7 @@ export class ClusterWorker {
   async start(): Promise<void> {
     const { calls, members } = this.cluster;
     const { print } = this.options;
-    calls.handle({ ...this.stageHandlers(), ...this.residentHandlers() });
+    calls.handle({ ...this.stageHandlers(), ...this.singletonHandlers() });
     calls.on('lost', (issuer) => void this.dropWorkOf(issuer));
     await members.join(() => this.card());
     members.on('lapsed', () => {
@@ -76,7 +76,7 @@ export class ClusterWorker {
     for (const address of members.addresses()) calls.tell(address, 'leaving', null);
     const deadline = performance.now() + HAND_OVER_MS;
     do await sleep(50);
-    while ((this.residents.size > 0 || !this.meter.isIdle) && performance.now() < deadline);
+    while ((this.singletons.size > 0 || !this.meter.isIdle) && performance.now() < deadline);
     // What is aborted from here on must not be reported as a processor's fault.
     calls.close();
     await atMost(CLOSE_MS, Promise.all([this.dropWorkOf(), this.outlet.close(), this.threads.close()]));
@@ -95,34 +95,37 @@ export class ClusterWorker {
       // While it hands over, its own processors may have nobody else to ask.
       relay: (request, caller) =>
         this.isLeaving && caller !== cluster.members.address ? undefined : meter.request(this.outlet.send(request)),
-      leaving: (_, worker) => void (worker === cluster.members.address || cluster.crew.excuse(worker)),
+      leaving: (_, worker) => void (worker === cluster.members.address || cluster.pool.excuse(worker)),
     };
   }
 
-  private residentHandlers(): Handlers {
-    const { residents, cluster, meter } = this;
+  private singletonHandlers(): Handlers {
+    const { singletons, cluster, meter } = this;
     return {
-      openResident: ({ flow, ...guest }, issuer) =>
-        void residents.set(guest.id, new HostedResident({ ...guest, issuer }, flow, cluster, this.options.registry)),
-      startResident: (id) => found(residents, id).local.start(),
-      async runResident({ id, task }) {
-        const resident = found(residents, id);
-        const { changes, ...result } = await meter.task(resident.head, resident.local.run(task));
-        return { result, marks: resident.takeMarks(), ...resident.send(changes as StateChanges) };
+      openSingleton: ({ flow, ...assignment }, issuer) =>
+        void singletons.set(
+          assignment.id,
+          new HostedSingleton({ ...assignment, issuer }, flow, cluster, this.options.registry),
+        ),
+      startSingleton: (id) => found(singletons, id).local.start(),
+      async runSingleton({ id, task }) {
+        const singleton = found(singletons, id);
+        const { changes, ...result } = await meter.task(singleton.head, singleton.local.run(task));
+        return { result, marks: singleton.takeMarks(), ...singleton.send(changes as StateChanges) };
       },
-      async readResident({ id, from }) {
-        const resident = found(residents, id);
-        const { chunk, changes } = await resident.local.read(from);
-        return { chunk, ...resident.send(changes) };
+      async readSingleton({ id, from }) {
+        const singleton = found(singletons, id);
+        const { chunk, changes } = await singleton.local.read(from);
+        return { chunk, ...singleton.send(changes) };
       },
-      committed: ({ id, receipt }) => residents.get(id)?.committed(receipt),
-      stopResident: (id) => residents.get(id)?.local.stop(),
-      closeResident: (id) => this.close(residents, id),
+      committed: ({ id, receipt }) => singletons.get(id)?.committed(receipt),
+      stopSingleton: (id) => singletons.get(id)?.local.stop(),
+      closeSingleton: (id) => this.close(singletons, id),
     };
   }
 
   /** It stays listed until it has closed, so that a successor who asks meanwhile waits too. */
-  private async close(hosted: Map<string, HostedStage | HostedResident>, id: string): Promise<void> {
+  private async close(hosted: Map<string, HostedStage | HostedSingleton>, id: string): Promise<void> {
     const it = hosted.get(id);
     if (it) await atMost(this.cluster.members.leaseMs, it.close());
     if (hosted.get(id) === it) hosted.delete(id);
@@ -130,8 +133,10 @@ export class ClusterWorker {
 
   private dropWorkOf(issuer?: Address): Promise<unknown> {
     return Promise.all(
-      [this.stages, this.residents].flatMap((hosted) =>
-        [...hosted].filter(([, { guest }]) => !issuer || guest.issuer === issuer).map(([id]) => this.close(hosted, id)),
+      [this.stages, this.singletons].flatMap((hosted) =>
+        [...hosted]
+          .filter(([, { assignment }]) => !issuer || assignment.issuer === issuer)
+          .map(([id]) => this.close(hosted, id)),
       ),
     );
   }
@@ -146,7 +151,7 @@ export class ClusterWorker {
       cores: availableParallelism(),
       slots: this.threads.width,
       load: this.meter.take(),
-      alone: Array.from(this.residents.values(), ({ flow, head }) => ({ flow, processor: head })),
+      alone: Array.from(this.singletons.values(), ({ flow, head }) => ({ flow, processor: head })),
       processors: [...processors.keys()],
       services: [...services.keys()],
     };

@@ -1,16 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { parseDuration } from '@millrace/flow';
 import type { WorkerStatus } from '@millrace/flow/api';
-import { Fault, type Registry } from '@millrace/processors';
+import { Fault, type Registry } from '@millrace/sdk';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { atMost } from '../runtime/bell.ts';
-import type { Dispatcher } from '../runtime/dispatcher.ts';
+import { atMost } from '../runtime/signal.ts';
+import type { Dispatcher } from '../runtime/threads/dispatcher.ts';
 import type { Log, Presence } from '../storage/ports.ts';
 import { UserError } from '../user-error.ts';
+import { type Agreement, agreementOf, amend } from './agreement.ts';
 import { Calls } from './calls.ts';
-import { amend, type Charter, charterOf } from './charter.ts';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
-import { Crew } from './crew.ts';
 import { Members } from './members.ts';
 import { connectNats } from './nats-connection.ts';
 import { NO_LOCAL_MONGO } from './placement.ts';
@@ -19,24 +18,25 @@ import { type ClusterSettings, DEFAULT_LEASE } from './settings.ts';
 import { StateStore } from './state-store.ts';
 import { StreamLog } from './stream-log.ts';
 import { Streams } from './streams.ts';
+import { WorkerPool } from './worker-pool.ts';
 
 const LEAVE_MS = 2000;
 
-async function changeLease(streams: Streams, store: StateStore, charter: Charter, leaseMs: number): Promise<void> {
+async function changeLease(streams: Streams, store: StateStore, agreement: Agreement, leaseMs: number): Promise<void> {
   const { state } = await streams.ask(() => streams.manager.streams.info(streams.name('leases')));
   if (state.messages > 0) {
     const advice = 'Leave --lease out, or stop all of its processes first.';
-    throw new UserError('invalid', 'other_lease', `The cluster's lease is ${charter.leaseMs / 1000}s. ${advice}`);
+    throw new UserError('invalid', 'other_lease', `The cluster's lease is ${agreement.leaseMs / 1000}s. ${advice}`);
   }
   await streams.setLease(leaseMs);
-  await amend(store, { ...charter, leaseMs });
+  await amend(store, { ...agreement, leaseMs });
 }
 
 /** One process's connection to a cluster: the second implementation of the runtime's ports. */
 export class Cluster {
   readonly members: Members;
   readonly calls: Calls;
-  readonly crew: Crew;
+  readonly pool: WorkerPool;
   readonly presence: Presence;
   readonly noLocalMongo = new Fault('local_mongo_on_cluster', NO_LOCAL_MONGO);
 
@@ -44,11 +44,11 @@ export class Cluster {
     readonly streams: Streams,
     readonly store: StateStore,
     member: string,
-    { secret, leaseMs }: Charter,
+    { secret, leaseMs }: Agreement,
   ) {
     this.members = new Members(streams, member, leaseMs);
     this.calls = new Calls(streams, this.members, Buffer.from(secret, 'base64'));
-    this.crew = new Crew(this.members);
+    this.pool = new WorkerPool(this.members);
     this.presence = clusterPresence(this);
   }
 
@@ -63,11 +63,11 @@ export class Cluster {
     try {
       connection = await connectNats(settings);
       store = await StateStore.open(settings.state, member);
-      const charter = await charterOf(store, settings.lease ?? (parseDuration(DEFAULT_LEASE) as number));
-      const { lease: leaseMs = charter.leaseMs } = settings;
-      const streams = await Streams.open(connection, charter.id, charter.leaseMs);
-      if (leaseMs !== charter.leaseMs) await changeLease(streams, store, charter, leaseMs);
-      const cluster = new Cluster(streams, store, member, { ...charter, leaseMs });
+      const agreement = await agreementOf(store, settings.lease ?? (parseDuration(DEFAULT_LEASE) as number));
+      const { lease: leaseMs = agreement.leaseMs } = settings;
+      const streams = await Streams.open(connection, agreement.id, agreement.leaseMs);
+      if (leaseMs !== agreement.leaseMs) await changeLease(streams, store, agreement, leaseMs);
+      const cluster = new Cluster(streams, store, member, { ...agreement, leaseMs });
       await join(cluster);
       return cluster;
     } catch (error) {

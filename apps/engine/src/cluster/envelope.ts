@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac } from 'node:crypto';
 import { DefaultDeserializer, serialize } from 'node:v8';
-import { release } from '../runtime/buffers.ts';
+import { release } from '../runtime/stage/buffers.ts';
 import type { Address } from './members.ts';
 
 const CIPHER = 'aes-256-gcm';

@@ -1,12 +1,12 @@
-import type { Registry } from '@millrace/processors';
 import { decodeValue, parseJson, type ValueObject } from '@millrace/records';
-import { type Host, newWriteCounts } from '../runtime/contexts.ts';
-import type { Dispatcher, StageHandle } from '../runtime/dispatcher.ts';
-import { DurableState, type StateChanges } from '../runtime/durable-state.ts';
-import type { StagePlan } from '../runtime/plan.ts';
-import { Program } from '../runtime/program.ts';
-import { LocalResident } from '../runtime/resident.ts';
-import type { Task, TaskResult } from '../runtime/task.ts';
+import type { Registry } from '@millrace/sdk';
+import { DurableState, type StateChanges } from '../runtime/commit/durable-state.ts';
+import type { StagePlan } from '../runtime/plan/plan.ts';
+import { type Host, newWriteCounts } from '../runtime/stage/contexts.ts';
+import { Program } from '../runtime/stage/program.ts';
+import { LocalSingleton } from '../runtime/stage/singleton.ts';
+import type { Task, TaskResult } from '../runtime/stage/task.ts';
+import type { Dispatcher, StageHandle } from '../runtime/threads/dispatcher.ts';
 import { keysOf } from '../storage/keys.ts';
 import type { Cluster } from './cluster.ts';
 import type { Address } from './members.ts';
@@ -14,13 +14,13 @@ import { marksOf, type SentChanges, type WriteMarks } from './protocol.ts';
 import { WorkerRelay } from './worker-relay.ts';
 
 /** A stage, and the process that runs its flow. */
-export interface Guest {
+export interface Assignment {
   id: string;
   plan: string;
   issuer: Address;
 }
 
-function hostFor({ id: stage, issuer }: Guest, { calls }: Cluster, writeCounts: Int32Array): Host {
+function hostFor({ id: stage, issuer }: Assignment, { calls }: Cluster, writeCounts: Int32Array): Host {
   return {
     writeCounts,
     remark: (remark) => calls.tell(issuer, 'remark', { stage, remark }),
@@ -34,7 +34,7 @@ function hostFor({ id: stage, issuer }: Guest, { calls }: Cluster, writeCounts: 
   };
 }
 
-const planOf = ({ plan }: Guest): StagePlan => parseJson(plan) as unknown as StagePlan;
+const planOf = ({ plan }: Assignment): StagePlan => parseJson(plan) as unknown as StagePlan;
 
 /** A worker's end of a RemoteStage. */
 export class HostedStage {
@@ -45,14 +45,14 @@ export class HostedStage {
   private seen = new Map<number, number>();
 
   constructor(
-    readonly guest: Guest,
+    readonly assignment: Assignment,
     cluster: Cluster,
     registry: Registry,
     threads: Dispatcher,
     private readonly writeCounts: Int32Array,
   ) {
-    const plan = planOf(guest);
-    const host = hostFor(guest, cluster, writeCounts);
+    const plan = planOf(assignment);
+    const host = hostFor(assignment, cluster, writeCounts);
     this.head = plan.head.id;
     this.program = new Program(plan, registry, host);
     this.handle = plan.querySources.length > 0 ? undefined : threads.open(plan, host, this.program);
@@ -71,10 +71,10 @@ export class HostedStage {
   }
 }
 
-/** A worker's end of a RemoteResident. It reads its state from the store, and never writes there. */
-export class HostedResident {
+/** A worker's end of a RemoteSingleton. It reads its state from the store, and never writes there. */
+export class HostedSingleton {
   readonly head: string;
-  readonly local: LocalResident;
+  readonly local: LocalSingleton;
   private readonly writeCounts = newWriteCounts();
   private reported = new Map<number, number>();
   private readonly uncommitted = new Map<number, () => void>();
@@ -82,20 +82,20 @@ export class HostedResident {
   private closing: Promise<void> | undefined;
 
   constructor(
-    readonly guest: Guest,
+    readonly assignment: Assignment,
     readonly flow: string,
     cluster: Cluster,
     registry: Registry,
   ) {
     const { members, store } = cluster;
     const { address } = members;
-    const plan = planOf(guest);
+    const plan = planOf(assignment);
     const leaseLeftMs = (): number => (members.address === address && !this.closing ? members.leftMs() : 0);
     const relay = new WorkerRelay(cluster, () => leaseLeftMs() > 0);
-    const host = { ...hostFor(guest, cluster, this.writeCounts), leaseLeftMs, relay };
+    const host = { ...hostFor(assignment, cluster, this.writeCounts), leaseLeftMs, relay };
     const state = new DurableState({ store, keys: keysOf(flow) }, plan.head.stateName);
     this.head = plan.head.id;
-    this.local = new LocalResident(new Program(plan, registry, host, state), state);
+    this.local = new LocalSingleton(new Program(plan, registry, host, state), state);
   }
 
   send({ writes, committed }: StateChanges): SentChanges {

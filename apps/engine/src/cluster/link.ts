@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { release } from '../runtime/buffers.ts';
+import { release } from '../runtime/stage/buffers.ts';
 
 const LENGTH_BYTES = 6;
 const AGAIN_MS = 100;

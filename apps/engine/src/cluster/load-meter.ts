@@ -1,5 +1,5 @@
 import type { WorkerLoad } from '@millrace/flow/api';
-import type { TaskResult } from '../runtime/task.ts';
+import type { TaskResult } from '../runtime/stage/task.ts';
 
 /** Counts what a worker does. */
 export class LoadMeter {

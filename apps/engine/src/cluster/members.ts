@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { WorkerStatus } from '@millrace/flow/api';
-import { Fault } from '@millrace/processors';
-import { Bell } from '../runtime/bell.ts';
+import { Fault } from '@millrace/sdk';
+import { Signal } from '../runtime/signal.ts';
 import { NATS_FULL } from './patiently.ts';
 import type { Streams } from './streams.ts';
 
@@ -32,8 +32,8 @@ export class Members extends EventEmitter<{ lapsed: []; joined: []; looked: [sta
   private number = 0;
   private card: () => WorkerCard | undefined = () => undefined;
   private looking: Promise<void> = Promise.resolve();
-  private readonly renewal = new Bell();
-  private readonly outlook = new Bell();
+  private readonly renewal = new Signal();
+  private readonly outlook = new Signal();
   private renewing: Promise<void> | undefined;
   private isClosed = false;
   /** Given while JetStream has no room for leases, so that all of them end. */
@@ -108,16 +108,16 @@ export class Members extends EventEmitter<{ lapsed: []; joined: []; looked: [sta
   async leave(): Promise<void> {
     const { streams } = this;
     this.isClosed = true;
-    this.renewal.ring();
-    this.outlook.ring();
+    this.renewal.notify();
+    this.outlook.notify();
     await this.renewing;
     const filter = streams.subject('leases', this.id, '*');
     if (this.lease) await streams.manager.streams.purge(streams.name('leases'), { filter }).catch(() => {});
     this.lease = undefined;
   }
 
-  private async repeat(bell: Bell, everyMs: number, work: () => Promise<void>): Promise<void> {
-    for (await bell.wait(everyMs); !this.isClosed; await bell.wait(everyMs)) await work().catch(() => {});
+  private async repeat(wakeUp: Signal, everyMs: number, work: () => Promise<void>): Promise<void> {
+    for (await wakeUp.wait(everyMs); !this.isClosed; await wakeUp.wait(everyMs)) await work().catch(() => {});
   }
 
   private async renew(): Promise<void> {
@@ -144,7 +144,7 @@ export class Members extends EventEmitter<{ lapsed: []; joined: []; looked: [sta
     if (!this.lease) return;
     this.lease = undefined;
     this.emit('lapsed');
-    this.renewal.ring();
+    this.renewal.notify();
   }
 
   private async readRoster(): Promise<void> {

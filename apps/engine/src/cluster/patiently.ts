@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 
 /** Longer than an election takes on either server. */
 export const PATIENCE_MS = 30_000;

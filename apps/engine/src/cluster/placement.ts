@@ -2,8 +2,8 @@ import { errorAt, leavesOf, type Part, type Problem, partsOf } from '@millrace/f
 import { version } from '../../../../package.json' with { type: 'json' };
 import { catalogueFor } from '../flows/binding.ts';
 import { leavesUriUnset, usesSampleSite } from '../flows/fallbacks.ts';
-import type { Deployment } from '../runtime/deployment.ts';
-import { nodesOf, type StagePlan } from '../runtime/plan.ts';
+import type { Deployment } from '../runtime/plan/deployment.ts';
+import { nodesOf, type StagePlan } from '../runtime/plan/plan.ts';
 import type { WorkerCard } from './members.ts';
 
 export const NO_LOCAL_MONGO =

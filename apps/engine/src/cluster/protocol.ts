@@ -1,10 +1,10 @@
-import type { Query } from '@millrace/processors';
-import type { RelayedAnswer, RelayedRequest } from '@millrace/processors/http-outlet';
 import { stringify } from '@millrace/records';
-import type { Remark } from '../runtime/contexts.ts';
-import type { StagePlan } from '../runtime/plan.ts';
-import type { Positions, Reading } from '../runtime/resident.ts';
-import type { Task, TaskResult } from '../runtime/task.ts';
+import type { Query } from '@millrace/sdk';
+import type { RelayedAnswer, RelayedRequest } from '@millrace/sdk/kit/http/relayed';
+import type { StagePlan } from '../runtime/plan/plan.ts';
+import type { Remark } from '../runtime/stage/contexts.ts';
+import type { Positions, Reading } from '../runtime/stage/singleton.ts';
+import type { Task, TaskResult } from '../runtime/stage/task.ts';
 import type { Write } from '../storage/ports.ts';
 import type { Address } from './members.ts';
 
@@ -31,13 +31,13 @@ export function sentPlan(plan: StagePlan): string {
   return stringify({ ...plan, folder: undefined, confinement: undefined });
 }
 
-/** What a resident has set. The worker is told the `receipt` once that is committed. */
+/** What a singleton has set. The worker is told the `receipt` once that is committed. */
 export interface SentChanges {
   writes: Write[];
   receipt: number;
 }
 
-/** What a cluster's processes ask of each other. Stages and residents have ids that are unique in the cluster. */
+/** What a cluster's processes ask of each other. Stages and singletons have ids that are unique in the cluster. */
 export interface Protocol {
   // Of the process that started a flow:
   /** It has the caller run the task. Answers false if another worker should get the ticket. */
@@ -51,14 +51,14 @@ export interface Protocol {
   /** The plan comes with a stage's first task. */
   runTask(work: { stage: string; plan?: string; task: Task; marks: WriteMarks }): TaskResult;
   closeStage(stage: string): void;
-  openResident(resident: { id: string; flow: string; plan: string }): void;
-  startResident(id: string): number | undefined;
-  runResident(work: { id: string; task: Task }): SentChanges & { result: TaskResult; marks: WriteMarks };
-  readResident(work: { id: string; from: Positions }): SentChanges & Pick<Reading, 'chunk'>;
+  openSingleton(singleton: { id: string; flow: string; plan: string }): void;
+  startSingleton(id: string): number | undefined;
+  runSingleton(work: { id: string; task: Task }): SentChanges & { result: TaskResult; marks: WriteMarks };
+  readSingleton(work: { id: string; from: Positions }): SentChanges & Pick<Reading, 'chunk'>;
   committed(work: { id: string; receipt: number }): void;
-  stopResident(id: string): void;
+  stopSingleton(id: string): void;
   /** Answers once it has ended. */
-  closeResident(id: string): void;
+  closeSingleton(id: string): void;
   /** Answers nothing if the worker is leaving, and has not made the request. */
   relay(request: RelayedRequest): RelayedAnswer | undefined;
 }

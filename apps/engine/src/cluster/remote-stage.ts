@@ -1,8 +1,8 @@
-import { release } from '../runtime/buffers.ts';
-import type { Host } from '../runtime/contexts.ts';
-import type { StageHandle } from '../runtime/dispatcher.ts';
-import type { StagePlan } from '../runtime/plan.ts';
-import type { Task, TaskResult } from '../runtime/task.ts';
+import type { StagePlan } from '../runtime/plan/plan.ts';
+import { release } from '../runtime/stage/buffers.ts';
+import type { Host } from '../runtime/stage/contexts.ts';
+import type { Task, TaskResult } from '../runtime/stage/task.ts';
+import type { StageHandle } from '../runtime/threads/dispatcher.ts';
 import { PeerLost } from './calls.ts';
 import type { Cluster } from './cluster.ts';
 import type { Address } from './members.ts';
@@ -38,11 +38,11 @@ export class RemoteStage implements StageHandle {
   async start(): Promise<void> {}
 
   run(task: Task): Promise<TaskResult> {
-    const { members, crew } = this.cluster;
+    const { members, pool } = this.cluster;
     return new Promise<TaskResult>((resolve, reject) => {
       const issuer = members.address;
       if (!issuer) throw new PeerLost();
-      if (crew.fitFor(this.plan).length === 0) throw crew.lackFor(this.plan);
+      if (pool.fitFor(this.plan).length === 0) throw pool.lackFor(this.plan);
       const job = { task, issuer, seenAt: 0, running: 0, resolve, reject };
       this.jobs.set(task.id, job);
       this.issue(job);
@@ -99,10 +99,10 @@ export class RemoteStage implements StageHandle {
 
   /** A ticket can be lost with a NATS server, and a second one does no harm. */
   private review(): void {
-    const { crew, members } = this.cluster;
+    const { pool, members } = this.cluster;
     for (const job of this.jobs.values()) {
       if (job.running > 0) continue;
-      if (crew.fitFor(this.plan).length === 0) job.reject(crew.lackFor(this.plan));
+      if (pool.fitFor(this.plan).length === 0) job.reject(pool.lackFor(this.plan));
       else if (performance.now() - job.seenAt > 2 * members.leaseMs) this.issue(job);
     }
   }

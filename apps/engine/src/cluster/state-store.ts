@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { Fault } from '@millrace/processors';
 import { SharedClient } from '@millrace/processors/mongo-client';
+import { Fault } from '@millrace/sdk';
 import type { AnyBulkWriteOperation, ClientSession, Collection } from 'mongodb';
 import {
   type Entry,

@@ -1,4 +1,4 @@
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import {
   AckPolicy,
   JetStreamApiCodes,

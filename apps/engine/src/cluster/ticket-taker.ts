@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Consumer, JsMsg } from '@nats-io/jetstream';
-import { Bell } from '../runtime/bell.ts';
+import { Signal } from '../runtime/signal.ts';
 import type { Cluster } from './cluster.ts';
 import type { Ticket } from './protocol.ts';
 import { WORKERS } from './streams.ts';
@@ -11,7 +11,7 @@ const AGAIN_MS = 250;
 /** Takes tickets from the work queue while the worker has room, and acknowledges each once its result is handed in. */
 export class TicketTaker {
   private readonly held = new Set<JsMsg>();
-  private readonly bell = new Bell();
+  private readonly wakeUp = new Signal();
   private isStopped = false;
 
   constructor(
@@ -26,12 +26,12 @@ export class TicketTaker {
 
   stop(): void {
     this.isStopped = true;
-    this.bell.ring();
+    this.wakeUp.notify();
   }
 
   private async keepTaking(consumer: Consumer): Promise<void> {
     while (!this.isStopped) {
-      if (this.held.size >= this.slots || !this.cluster.members.address) await this.bell.wait(AGAIN_MS);
+      if (this.held.size >= this.slots || !this.cluster.members.address) await this.wakeUp.wait(AGAIN_MS);
       else {
         const message = await consumer.next({ expires: PULL_MS }).catch(() => sleep(AGAIN_MS));
         // An acknowledgement fails only on a closed connection, and then JetStream delivers the ticket again.
@@ -46,7 +46,7 @@ export class TicketTaker {
     const isDone = await this.claim(message).catch(() => false);
     clearInterval(timer);
     this.held.delete(message);
-    this.bell.ring();
+    this.wakeUp.notify();
     if (isDone) message.ack();
     else message.nak(AGAIN_MS);
   }

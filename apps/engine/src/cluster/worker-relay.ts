@@ -1,9 +1,9 @@
-import type { Relay } from '@millrace/processors';
-import type { RelayedAnswer, RelayedRequest } from '@millrace/processors/http-outlet';
+import type { Relay } from '@millrace/sdk';
+import type { RelayedAnswer, RelayedRequest } from '@millrace/sdk/kit/http/relayed';
 import { PeerLost } from './calls.ts';
 import type { Cluster } from './cluster.ts';
-import { leastLoaded } from './crew.ts';
 import type { Address } from './members.ts';
+import { leastLoaded } from './worker-pool.ts';
 
 function add(counts: Map<string, number>, key: string, amount: number): void {
   const count = (counts.get(key) ?? 0) + amount;
@@ -24,14 +24,14 @@ export class WorkerRelay implements Relay {
   ) {}
 
   get workers(): number {
-    return Math.max(1, this.cluster.crew.all().length);
+    return Math.max(1, this.cluster.pool.all().length);
   }
 
   async send(request: RelayedRequest, spread: 'evenly' | 'byHost'): Promise<RelayedAnswer> {
-    const { calls, crew } = this.cluster;
+    const { calls, pool } = this.cluster;
     const { host } = new URL(request.url);
     for (;;) {
-      const workers = crew.all().map(([address]) => address);
+      const workers = pool.all().map(([address]) => address);
       const worker =
         spread === 'byHost'
           ? this.workerOf(host, workers)
@@ -41,7 +41,7 @@ export class WorkerRelay implements Relay {
       try {
         const answer = await calls.call(worker, 'relay', request);
         if (answer) return answer;
-        crew.excuse(worker);
+        pool.excuse(worker);
       } catch (error) {
         if (!(error instanceof PeerLost)) throw error;
       } finally {

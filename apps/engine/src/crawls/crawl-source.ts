@@ -10,11 +10,12 @@ import {
   type CrawlSummary,
   type CrawlTable,
 } from '@millrace/flow/api';
-import type { DatasourceDeclaration } from '@millrace/processors';
 import {
   type Addresses,
+  CRAWL_DATABASE,
   CrawlDatabase,
   CrawlEdits,
+  type DatasourceDeclaration,
   describeItem,
   explain,
   type Item,
@@ -23,19 +24,19 @@ import {
   REMOVALS_HELD,
 } from '@millrace/processors/crawl-database';
 import { pathResolver } from '../access/confinement.ts';
-import type { Deployment } from '../runtime/deployment.ts';
-import type { FlowController } from '../runtime/flow-controller.ts';
-import { startable } from '../runtime/starting.ts';
-import type { StateEditor } from '../runtime/state-editing.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
+import { startable } from '../runtime/control/starting.ts';
+import type { StateEditor } from '../runtime/control/state-editing.ts';
+import type { Deployment } from '../runtime/plan/deployment.ts';
 import { UserError } from '../user-error.ts';
 
 const FIRST_COMMIT_MS = 5000;
 
 function declarationOf(deployment: Deployment, processor: string): DatasourceDeclaration | undefined {
   const definition = deployment.definition(processor);
-  if (definition?.form !== 'source' || !definition.datasource) return undefined;
+  if (!definition?.offers) return undefined;
   const { success, data } = definition.config.safeParse(deployment.processor(processor).config);
-  return success ? definition.datasource(data) : undefined;
+  return success ? CRAWL_DATABASE.among(definition.offers(data)) : undefined;
 }
 
 /** All that the API and the command line do with one processor's crawl database. */

@@ -17,7 +17,7 @@ import {
   uriPasswords,
   validateFlow,
 } from '@millrace/flow';
-import { describeProcessor, describeService, isUrl, type Registry } from '@millrace/processors';
+import { describeProcessor, describeService, isUrl, type Registry } from '@millrace/sdk';
 
 export interface Binding {
   bound: Flow;

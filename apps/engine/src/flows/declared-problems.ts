@@ -1,5 +1,5 @@
 import { errorAt, type Flow, type Problem } from '@millrace/flow';
-import { Fault, type Registry } from '@millrace/processors';
+import { Fault, type Registry } from '@millrace/sdk';
 import { onlyNewBefore, validProcessors } from './valid-processors.ts';
 
 /** What the definitions of enabled processors say against settings that `known` finds no fault with. */

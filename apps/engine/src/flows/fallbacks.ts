@@ -1,5 +1,5 @@
 import { type Catalogue, type Flow, type Part, partsOf } from '@millrace/flow';
-import { SAMPLE_ORIGIN } from '@millrace/processors';
+import { SAMPLE_ORIGIN } from '@millrace/sdk/kit/http/sample-origin';
 
 /** Such a processor or service falls back on the default MongoDB. */
 export function leavesUriUnset({ schema, item }: Part): boolean {

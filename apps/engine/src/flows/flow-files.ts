@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { open, readdir, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { type FlowReading, MAX_FLOW_BYTES, oversizedFlow, readFlow } from '@millrace/flow';
-import { syncFolder } from '@millrace/processors';
+import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 
 const FLOW_KEY = /"millrace"\s*:/;
 const PEEK_BYTES = 256 * 1024;

@@ -13,7 +13,7 @@ import {
   readFlow,
 } from '@millrace/flow';
 import type { Version } from '@millrace/flow/api';
-import type { Registry } from '@millrace/processors';
+import type { Registry } from '@millrace/sdk';
 import { type Confinement, refusalOf } from '../access/confinement.ts';
 import { Serial } from '../runtime/serial.ts';
 import type { KeyValueStore } from '../storage/ports.ts';

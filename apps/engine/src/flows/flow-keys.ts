@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { type Flow, readFlow, sameData } from '@millrace/flow';
-import type { Registry } from '@millrace/processors';
+import type { Registry } from '@millrace/sdk';
 import type { Print } from '../log.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 import { FLOWS, keysOf } from '../storage/keys.ts';
@@ -74,6 +74,8 @@ export class FlowKeys {
     this.reported.add(key);
     const file = path.resolve(this.data.path, name);
     const advice = 'If it was renamed and edited at once, give it its old name back to go on with them.';
-    this.print(`${file} is gone, but records of that flow are still queued or held. ${advice} [flow_gone]`, { level: 'warn' });
+    this.print(`${file} is gone, but records of that flow are still queued or held. ${advice} [flow_gone]`, {
+      level: 'warn',
+    });
   }
 }

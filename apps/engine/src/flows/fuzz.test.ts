@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { formatFlow, readFlow } from '@millrace/flow';
-import { ImportRefusal, importerFor } from '@millrace/flow/import';
 import { formatTestFile, readTestFile } from '@millrace/flow/test-file';
+import { ImportRefusal, importerFor } from '@millrace/importers';
 import { builtIn } from '@millrace/processors';
 import { stringify } from '@millrace/records';
 import fc from 'fast-check';

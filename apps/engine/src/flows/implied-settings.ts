@@ -1,6 +1,6 @@
 import { downstreamOf, errorAt, type Flow, type FlowProcessor, isTimeZone, type Problem } from '@millrace/flow';
-import { Fault, type Registry } from '@millrace/processors';
 import { type JsonObject, stringify } from '@millrace/records';
+import { Fault, type Registry } from '@millrace/sdk';
 import { onlyNewBefore, validProcessors } from './valid-processors.ts';
 
 /** The last argument of a call that reads a date, in settings written as JSON. */

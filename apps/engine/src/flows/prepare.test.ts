@@ -1,6 +1,6 @@
 import { extractSecrets, formatFlow, formatPlace, readFlow } from '@millrace/flow';
-import { duration, filePath, jsonObject, Registry, secret, serviceId, setting } from '@millrace/processors';
 import { ExactNumber, stringify } from '@millrace/records';
+import { duration, filePath, jsonObject, Registry, secret, serviceId, setting } from '@millrace/sdk';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { prepareFlow } from './prepare.ts';

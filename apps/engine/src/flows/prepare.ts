@@ -10,8 +10,8 @@ import {
   secretParameters,
   uriPasswords,
 } from '@millrace/flow';
-import type { Registry } from '@millrace/processors';
 import { didYouMean } from '@millrace/records';
+import type { Registry } from '@millrace/sdk';
 import { type Confinement, pathResolver } from '../access/confinement.ts';
 import { pathProblems } from '../access/path-problems.ts';
 import { catalogueFor, fromEnvironment, pathsFrom } from './binding.ts';

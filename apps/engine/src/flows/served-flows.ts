@@ -2,7 +2,7 @@ import { extractSecrets, type Flow, isError, movedProcessors } from '@millrace/f
 import type { FlowStatus, SubFlows } from '@millrace/flow/api';
 import type { Engine } from '../engine.ts';
 import type { Print } from '../log.ts';
-import type { FlowController } from '../runtime/flow-controller.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
 import { Serial } from '../runtime/serial.ts';
 import { UserError } from '../user-error.ts';
 import { usesDefaultMongo } from './fallbacks.ts';

@@ -1,7 +1,7 @@
 import { addressOf, conceal, leavesOf, mapLeaves, partsOf, replaceUriPasswords, settingsOf } from '@millrace/flow';
 import type { StartSettings } from '@millrace/flow/api';
-import type { Registry } from '@millrace/processors';
 import type { JsonObject } from '@millrace/records';
+import type { Registry } from '@millrace/sdk';
 import { catalogueFor } from './binding.ts';
 import type { PreparedFlow } from './prepared-flow.ts';
 

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { formatFlow, isError } from '@millrace/flow';
-import { importerFor, importSugarcube } from '@millrace/flow/import';
+import { importerFor, importSugarcube } from '@millrace/importers';
 import { builtIn } from '@millrace/processors';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parseLines, Terminal } from '../../../../test-support/cli.ts';

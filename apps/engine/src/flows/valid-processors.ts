@@ -1,5 +1,5 @@
 import { downstreamOf, type Flow, isError, isFed, isWithin, labelOf, type Problem } from '@millrace/flow';
-import { inForm, type ProcessorDefinition, type Registry } from '@millrace/processors';
+import { inForm, type ProcessorDefinition, type Registry } from '@millrace/sdk';
 
 export interface ValidProcessor {
   id: string;

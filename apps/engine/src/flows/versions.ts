@@ -1,7 +1,7 @@
 import { dirname, relative } from 'node:path';
 import { asInFile, extractSecrets, type Flow, formatFlow, readFlow, sameData, unlessEmpty } from '@millrace/flow';
 import type { Version } from '@millrace/flow/api';
-import type { Registry } from '@millrace/processors';
+import type { Registry } from '@millrace/sdk';
 import { keysOf } from '../storage/keys.ts';
 import { type KeyValueStore, scan } from '../storage/ports.ts';
 import { catalogueFor } from './binding.ts';

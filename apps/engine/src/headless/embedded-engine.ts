@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseDuration, parseSize } from '@millrace/flow';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import { Engine, type EngineOptions } from '../engine.ts';
 import { DEFAULT_HISTORY_AGE, DEFAULT_HISTORY_SIZE } from '../provenance/retention.ts';
 

@@ -1,7 +1,7 @@
 import { queueOwner } from '@millrace/flow';
 import type { Engine } from '../engine.ts';
-import type { FlowController } from '../runtime/flow-controller.ts';
-import type { Trouble } from '../runtime/stage-runner.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
+import type { Trouble } from '../runtime/stage/stage-runner.ts';
 import { counted } from '../wording.ts';
 
 const TICK_MS = 250;

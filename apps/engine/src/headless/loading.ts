@@ -3,8 +3,8 @@ import type { Engine } from '../engine.ts';
 import type { CheckedFile } from '../flows/checked-file.ts';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
 import { recordVersion, subFlowTexts, versionText } from '../flows/versions.ts';
-import type { FlowController } from '../runtime/flow-controller.ts';
-import type { Invocation } from '../runtime/run.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
+import type { Invocation } from '../runtime/runs/run.ts';
 
 export async function loadController(
   engine: Engine,

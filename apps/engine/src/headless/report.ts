@@ -1,6 +1,6 @@
 import { heldQueue } from '@millrace/flow';
 import { type JsonObject, parseJson } from '@millrace/records';
-import type { FlowController } from '../runtime/flow-controller.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
 import { harmless } from '../wording.ts';
 import type { Failure, Report } from './run-types.ts';
 

@@ -1,5 +1,5 @@
-import type { Definition } from '@millrace/processors';
 import type { Json, JsonObject } from '@millrace/records';
+import type { Definition } from '@millrace/sdk';
 
 type Counts = Record<string, number>;
 

@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { isError } from '@millrace/flow';
-import { nifiImporter } from '@millrace/flow/import';
+import { nifiImporter } from '@millrace/importers';
 import { builtIn } from '@millrace/processors';
 import { expect, onTestFinished, test } from 'vitest';
 import { mockServer } from '../../../../test-support/mock-server.ts';

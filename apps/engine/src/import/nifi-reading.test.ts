@@ -1,5 +1,5 @@
 import { formatFlow, isError, NODE_WIDTH, nodeHeight, overlap, readFlow, reportLines } from '@millrace/flow';
-import { ImportRefusal, importerFor, nifiImporter } from '@millrace/flow/import';
+import { ImportRefusal, importerFor, nifiImporter } from '@millrace/importers';
 import { builtIn } from '@millrace/processors';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';

@@ -1,5 +1,6 @@
 import { PUBLISHED_PATH, type StreamStoreSummary } from '@millrace/flow/api';
-import { Fault, type StreamStore } from '@millrace/processors';
+import type { StreamStore } from '@millrace/processors/event-streams';
+import { Fault } from '@millrace/sdk';
 import type { Handlers } from '../api/router.ts';
 import { UserError } from '../user-error.ts';
 import type { StoringProcessor, StreamStores } from './stream-stores.ts';

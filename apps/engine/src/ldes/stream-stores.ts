@@ -1,8 +1,8 @@
-import type { StreamStore, StreamsDeclaration } from '@millrace/processors';
+import { EVENT_STREAMS, type StreamStore, type StreamsDeclaration } from '@millrace/processors/event-streams';
 import type { ServedFlows } from '../flows/served-flows.ts';
 import { previewContexts } from '../preview/contexts.ts';
-import type { Contexts } from '../runtime/contexts.ts';
-import type { Deployment } from '../runtime/deployment.ts';
+import type { Deployment } from '../runtime/plan/deployment.ts';
+import type { Contexts } from '../runtime/stage/contexts.ts';
 
 /** A processor that stores streams, as one version of its flow has it. */
 export class StoringProcessor {
@@ -58,8 +58,9 @@ export class StreamStores {
   private declaredIn(flow: string, deployment: Deployment): StoringProcessor[] {
     return deployment.enabled().flatMap((id) => {
       const definition = deployment.definition(id);
-      if (!definition?.streams || deployment.problemOf(id)) return [];
-      const declared = definition.streams(definition.config.parse(deployment.processor(id).config));
+      if (!definition?.offers || deployment.problemOf(id)) return [];
+      const declared = EVENT_STREAMS.among(definition.offers(definition.config.parse(deployment.processor(id).config)));
+      if (!declared) return [];
       return new StoringProcessor(flow, id, declared, deployment, this.flows);
     });
   }

@@ -1,6 +1,6 @@
 import { INPUT, OUTPUT } from '@millrace/flow';
-import { defineProcessor, Registry } from '@millrace/processors';
 import type { Batch } from '@millrace/records/batch';
+import { defineProcessor, Registry } from '@millrace/sdk';
 
 export interface Attachments {
   recordsFor(input: string): AsyncIterable<object>;

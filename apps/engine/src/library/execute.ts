@@ -9,7 +9,7 @@ import { loadController, withoutSecrets } from '../headless/loading.ts';
 import { failureLine, heldFailures, reportOf } from '../headless/report.ts';
 import { type Failure, FlowError, type OutputEntry, type Report, type RunFlowOptions } from '../headless/run-types.ts';
 import { say } from '../log.ts';
-import type { FlowController } from '../runtime/flow-controller.ts';
+import type { FlowController } from '../runtime/control/flow-controller.ts';
 import { counted } from '../wording.ts';
 import { withPortsAttached } from './attached-ports.ts';
 import { Exchange } from './exchange.ts';

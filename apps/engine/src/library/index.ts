@@ -1,4 +1,17 @@
 // All that `import ... from 'millrace'` gives. It is public: see docs/plugins.md and docs/library.md.
+
+export { type ProcessorRun, type ProcessorTest, runProcessor } from '@millrace/processors/testing';
+export {
+  ExactNumber,
+  type FieldPath,
+  type Json,
+  type JsonObject,
+  parseJson,
+  RecordError,
+  stringify,
+  type Value,
+} from '@millrace/records';
+export type { StepBatch } from '@millrace/records/batch';
 export {
   type Chunk,
   type Context,
@@ -13,7 +26,6 @@ export {
   filePath,
   jsonObject,
   jsonValue,
-  type LookupService,
   type OwnerContext,
   type ProcessorContext,
   type ProcessorDefinition,
@@ -25,19 +37,8 @@ export {
   setting,
   size,
   template,
-} from '@millrace/processors';
-export { type ProcessorRun, type ProcessorTest, runProcessor } from '@millrace/processors/testing';
-export {
-  ExactNumber,
-  type FieldPath,
-  type Json,
-  type JsonObject,
-  parseJson,
-  RecordError,
-  stringify,
-  type Value,
-} from '@millrace/records';
-export type { StepBatch } from '@millrace/records/batch';
+} from '@millrace/sdk';
+export type { LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
 export { z } from 'zod';
 export * from '../headless/run-types.ts';
 export * from './ingest.ts';

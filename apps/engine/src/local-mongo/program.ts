@@ -4,7 +4,7 @@ import { mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promi
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import { cacheFolder, condaArguments } from './installing.ts';
 import { exclusively } from './presence.ts';
 

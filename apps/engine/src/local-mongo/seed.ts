@@ -2,9 +2,9 @@ import { createReadStream, existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
-import { Fault } from '@millrace/processors';
 import { toBson } from '@millrace/processors/bson';
 import { isObject, parseValue } from '@millrace/records';
+import { Fault } from '@millrace/sdk';
 import { type Db, type Document, MongoClient } from 'mongodb';
 
 const SEED_NAME = /^([^.]+)\.(.+)\.jsonl$/;

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import { MongoServerError } from 'mongodb';
 import { identify, isAlive, type ProcessIdentity } from '../storage/process-identity.ts';
 import { freePort, isListening, LOOPBACK } from './ports.ts';

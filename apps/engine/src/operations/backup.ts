@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
 import { chmod, copyFile, cp, mkdir, open, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { syncFolder } from '@millrace/processors';
+import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import { z } from 'zod';
 import type { Engine } from '../engine.ts';
 import { DataFolder, STORE_FILE } from '../storage/data-folder.ts';

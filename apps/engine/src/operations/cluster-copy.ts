@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Engine } from '../engine.ts';
 import { decodeEntry, encodeEntry, type Trace } from '../provenance/trace.ts';
-import type { QueueItem } from '../runtime/task.ts';
+import type { QueueItem } from '../runtime/stage/task.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 import { STORE_FILE } from '../storage/data-folder.ts';
 import { type FlowStorage, flowStorage } from '../storage/flow-storage.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { cp, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Engine } from '../engine.ts';
-import { queueEntries } from '../runtime/queue-items.ts';
+import { queueEntries } from '../runtime/commit/queue-items.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 import { STORE_FILE } from '../storage/data-folder.ts';
 import { type FlowStorage, flowStorage } from '../storage/flow-storage.ts';

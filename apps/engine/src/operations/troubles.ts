@@ -1,6 +1,6 @@
 import type { FlowStatus } from '@millrace/flow/api';
-import type { Deployment } from '../runtime/deployment.ts';
-import type { Ledger } from '../runtime/ledger.ts';
+import type { Ledger } from '../runtime/commit/ledger.ts';
+import type { Deployment } from '../runtime/plan/deployment.ts';
 import { counted } from '../wording.ts';
 
 export const TROUBLE_KINDS = ['failed', 'stalled', 'missed'] as const;

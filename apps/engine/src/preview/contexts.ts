@@ -1,5 +1,5 @@
-import { Contexts, type Host } from '../runtime/contexts.ts';
-import type { Deployment } from '../runtime/deployment.ts';
+import type { Deployment } from '../runtime/plan/deployment.ts';
+import { Contexts, type Host } from '../runtime/stage/contexts.ts';
 
 export function previewContexts(deployment: Deployment, host: Host): Contexts {
   return new Contexts(

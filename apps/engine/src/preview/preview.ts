@@ -1,18 +1,18 @@
 import { exitOf, innerId, isPartOf, own, type Ports } from '@millrace/flow';
 import type { Preview, PreviewRequest, Sample } from '@millrace/flow/api';
+import { parseValue } from '@millrace/records';
+import { Batch, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
 import {
   decodeChunk,
   MemoryState,
   type OwnedStep,
   type ProcessorDefinition,
   type SourceDefinition,
-} from '@millrace/processors';
-import { parseValue } from '@millrace/records';
-import { Batch, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
-import { Concealer } from '../runtime/concealing.ts';
-import type { Contexts, Host } from '../runtime/contexts.ts';
-import type { Deployment } from '../runtime/deployment.ts';
-import { blame, StageFault } from '../runtime/stage-fault.ts';
+} from '@millrace/sdk';
+import type { Deployment } from '../runtime/plan/deployment.ts';
+import { Concealer } from '../runtime/stage/concealing.ts';
+import type { Contexts, Host } from '../runtime/stage/contexts.ts';
+import { blame, StageFault } from '../runtime/stage/stage-fault.ts';
 import { UserError } from '../user-error.ts';
 import { previewContexts } from './contexts.ts';
 

@@ -1,7 +1,7 @@
 import { own } from '@millrace/flow';
 import type { ServiceCheck } from '@millrace/flow/api';
-import type { Host } from '../runtime/contexts.ts';
-import type { Deployment } from '../runtime/deployment.ts';
+import type { Deployment } from '../runtime/plan/deployment.ts';
+import type { Host } from '../runtime/stage/contexts.ts';
 import { UserError } from '../user-error.ts';
 import { previewContexts } from './contexts.ts';
 

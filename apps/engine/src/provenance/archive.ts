@@ -1,8 +1,8 @@
 import { isHeldQueue, queueOwner } from '@millrace/flow';
 import type { Base } from '@millrace/records/batch';
-import type { QueueEntry } from '../runtime/committer.ts';
-import { queueEntries } from '../runtime/queue-items.ts';
-import type { QueueItem } from '../runtime/task.ts';
+import type { QueueEntry } from '../runtime/commit/committer.ts';
+import { queueEntries } from '../runtime/commit/queue-items.ts';
+import type { QueueItem } from '../runtime/stage/task.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { DamagedEntry, type LogRef, scan } from '../storage/ports.ts';
 import { BaseHistory } from './base-history.ts';

@@ -1,5 +1,5 @@
-import { REPLAY_ATTRIBUTE } from '@millrace/processors';
 import type { Batch } from '@millrace/records/batch';
+import { REPLAY_ATTRIBUTE } from '@millrace/sdk';
 import type { Archive } from './archive.ts';
 import type { BaseHistory, PastStep } from './base-history.ts';
 import { type Criteria, search } from './search.ts';

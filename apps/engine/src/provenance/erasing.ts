@@ -1,5 +1,5 @@
-import { expireSegment } from '../runtime/expiry.ts';
-import { Ledger } from '../runtime/ledger.ts';
+import { expireSegment } from '../runtime/commit/expiry.ts';
+import { Ledger } from '../runtime/commit/ledger.ts';
 import { runStateName } from '../runtime/runs/standing.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { deleteRange } from '../storage/ports.ts';

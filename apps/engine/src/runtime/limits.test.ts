@@ -1,6 +1,6 @@
 import { truncateSync } from 'node:fs';
 import { readFlow } from '@millrace/flow';
-import { importerFor } from '@millrace/flow/import';
+import { importerFor } from '@millrace/importers';
 import { builtIn } from '@millrace/processors';
 import { runProcessor } from '@millrace/processors/testing';
 import { decodeValue, parseValue } from '@millrace/records';

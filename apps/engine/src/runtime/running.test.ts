@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import { describe, expect, test } from 'vitest';
 import { failWhere, gate, keep, merge, numbers, passingFault, Rig, upTo } from '../../../../test-support/rig.ts';
 

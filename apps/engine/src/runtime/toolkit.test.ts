@@ -1,5 +1,6 @@
 import { flowSchema } from '@millrace/flow';
-import { builtIn, defineProcessor, Registry } from '@millrace/processors';
+import { builtIn } from '@millrace/processors';
+import { defineProcessor, Registry } from '@millrace/sdk';
 import { expect, test } from 'vitest';
 import { gate, keep, numbers, Rig, upTo } from '../../../../test-support/rig.ts';
 import { prepareFlow } from '../flows/prepare.ts';

@@ -1,6 +1,6 @@
 import { statfsSync } from 'node:fs';
 import { constants } from 'node:os';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 
 const MEGABYTE = 2 ** 20;
 /** Room for the records that are already queued to move on. */

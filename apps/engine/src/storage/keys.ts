@@ -12,7 +12,7 @@ export const AUDIT: Key = ['audit'];
 /** The server's lease. On a cluster there is one for each served folder. */
 export const SERVE_LEASE: Key = ['serve'];
 /** What a cluster's processes agree on. */
-export const CHARTER: Key = ['cluster'];
+export const AGREEMENT: Key = ['cluster'];
 /** On a cluster, the segments of each flow's log. */
 export const SEGMENTS: Key = ['segments'];
 
@@ -22,7 +22,7 @@ export function keysOf(flow: string) {
     all: [flow],
     lease: [flow, 'lock'],
     /** In a cluster, the worker that was last given a processor that must be alone. */
-    resident: (processor: string): Key => [flow, 'resident', processor],
+    singleton: (processor: string): Key => [flow, 'resident', processor],
     /** After a crash, what the stage that a processor heads is trying. */
     trial: (processor: string): Key => [flow, 'trial', processor],
     /** Changes with every commit, so that other processes know when to read again. */

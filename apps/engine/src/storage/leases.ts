@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import { type Holder, type Key, type KeyValueStore, type Presence, UnknownOutcome } from './ports.ts';
 import { identify, isAlive } from './process-identity.ts';
 

@@ -1,4 +1,4 @@
-import { Fault } from '@millrace/processors';
+import { Fault } from '@millrace/sdk';
 import type { ProcessIdentity } from './process-identity.ts';
 
 /** Keys sort part by part. Numbers sort as numbers, and before text. */

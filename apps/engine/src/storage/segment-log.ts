@@ -2,8 +2,8 @@ import { readSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { crc32 } from 'node:zlib';
-import type { Fault } from '@millrace/processors';
-import { syncFolder } from '@millrace/processors';
+import type { Fault } from '@millrace/sdk';
+import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import { type DiskSpace, diskFull, writeFault } from './disk-space.ts';
 import { DamagedEntry, type Log, type LogRef, type Segment } from './ports.ts';
 

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { builtIn, defineProcessor } from '@millrace/processors';
+import { builtIn } from '@millrace/processors';
+import { defineProcessor } from '@millrace/sdk';
 import { SaxesParser } from 'saxes';
 import { expect, onTestFinished, test } from 'vitest';
 import { Terminal } from '../../../../test-support/cli.ts';

@@ -1,6 +1,6 @@
 import type { FlowTest } from '@millrace/flow/test-file';
-import type { AnswerHttp } from '@millrace/processors';
 import { type Json, parseValue, sameValue, stringify, toValue } from '@millrace/records';
+import type { AnswerHttp } from '@millrace/sdk';
 
 type Exchange = NonNullable<FlowTest['http']>[number];
 

@@ -1,5 +1,4 @@
 import type { FlowTest } from '@millrace/flow/test-file';
-import { Fault, type LookupService, type Match } from '@millrace/processors';
 import {
   isObject,
   type JsonObject,
@@ -10,6 +9,8 @@ import {
   toValue,
   type Value,
 } from '@millrace/records';
+import { Fault } from '@millrace/sdk';
+import type { LookupService, Match } from '@millrace/sdk/kit/lookup/lookup-service';
 
 export type LookupTable = NonNullable<FlowTest['lookups']>[string];
 export type LookupEntries = Extract<LookupTable, unknown[]>;

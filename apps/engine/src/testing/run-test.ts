@@ -1,15 +1,15 @@
 import { dirname, resolve } from 'node:path';
 import { type Flow, isError, isPartOf, own, type Problem, parameterText } from '@millrace/flow';
 import type { FlowTest } from '@millrace/flow/test-file';
-import type { Registry } from '@millrace/processors';
 import { toValue, type ValueObject } from '@millrace/records';
+import type { Registry } from '@millrace/sdk';
 import type { Confinement } from '../access/confinement.ts';
 import { prepareFlow } from '../flows/prepare.ts';
 import type { SubFlowFiles } from '../flows/sub-flows/files.ts';
 import { EmbeddedEngine } from '../headless/embedded-engine.ts';
 import { followRun } from '../headless/follow-run.ts';
 import { heldFailures } from '../headless/report.ts';
-import { Deployment } from '../runtime/deployment.ts';
+import { Deployment } from '../runtime/plan/deployment.ts';
 import { differences } from './compare.ts';
 import { type LiveLookups, Staging } from './staging.ts';
 import { byRelationship, invalidTest, type TestRecord } from './written-records.ts';

@@ -11,21 +11,20 @@ import {
   SUB_FLOW,
 } from '@millrace/flow';
 import type { FlowTest } from '@millrace/flow/test-file';
+import { didYouMean, type JsonObject } from '@millrace/records';
 import {
   defineService,
   describeProcessor,
   Fault,
-  LOOKUP,
-  type LookupService,
   type ProcessorDefinition,
   Registry,
   type ServiceDefinition,
   type SourceDefinition,
-} from '@millrace/processors';
-import { didYouMean, type JsonObject } from '@millrace/records';
+} from '@millrace/sdk';
+import { LOOKUP, type LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
 import { z } from 'zod';
 import type { PreparedFlow } from '../flows/prepared-flow.ts';
-import type { Deployment } from '../runtime/deployment.ts';
+import type { Deployment } from '../runtime/plan/deployment.ts';
 import { HttpStandIn } from './http-stand-in.ts';
 import { lookupFrom } from './lookup-stand-in.ts';
 import { emitter, followingRules, quietSink, tap, withHttpAnswered } from './stand-ins.ts';

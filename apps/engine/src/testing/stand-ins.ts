@@ -1,4 +1,6 @@
 import type { FlowTest } from '@millrace/flow/test-file';
+import { type JsonObject, sameValue, stringify, toValue } from '@millrace/records';
+import { NewRecords, type StepBatch } from '@millrace/records/batch';
 import {
   type AnswerHttp,
   type Context,
@@ -6,9 +8,7 @@ import {
   Fault,
   type ProcessorDefinition,
   type SourceDefinition,
-} from '@millrace/processors';
-import { type JsonObject, sameValue, stringify, toValue } from '@millrace/records';
-import { NewRecords, type StepBatch } from '@millrace/records/batch';
+} from '@millrace/sdk';
 import { z } from 'zod';
 import { fromWritten, type TestRecord, writtenPath } from './written-records.ts';
 

@@ -2,7 +2,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { errorAt, MAX_FLOW_BYTES, type Problem } from '@millrace/flow';
 import { type FlowTest, readTestFile, TEST_FILE_ENDING, type TestFile } from '@millrace/flow/test-file';
-import type { Registry } from '@millrace/processors';
+import type { Registry } from '@millrace/sdk';
 import { checkFlow, problemLines } from '../flows/checked-file.ts';
 import { UserError } from '../user-error.ts';
 import { judge, observe, type TestedFlow } from './run-test.ts';

@@ -51,7 +51,14 @@ function Pager({ page, query, onQuery }: QueueToolbarProps): ReactElement | null
   return (
     <span className="row queue-pager">
       <span className="caption">{`${formatCount(offset + 1)}–${formatCount(last)} of ${total}`}</span>
-      <IconButton small repeats icon={ChevronLeft} label="Previous page" disabled={offset === 0} onClick={() => turn(-1)} />
+      <IconButton
+        small
+        repeats
+        icon={ChevronLeft}
+        label="Previous page"
+        disabled={offset === 0}
+        onClick={() => turn(-1)}
+      />
       <IconButton small repeats icon={ChevronRight} label="Next page" disabled={!page.more} onClick={() => turn(1)} />
     </span>
   );

@@ -1,9 +1,9 @@
 import { parseValue } from '@millrace/records';
 import { Batch, LISTED_PARENTS, StepBatch } from '@millrace/records/batch';
+import { MemoryState } from '@millrace/sdk';
+import { digest } from '@millrace/sdk/kit/values/value-key';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { MemoryState } from '../memory-state.ts';
-import { digest } from '../shared/value-key.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
 import { collect } from './collect.ts';
 import { LIMIT } from './collections.ts';

@@ -1,7 +1,5 @@
+import { defineProcessor, duration, setting, valuePath } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { valuePath } from '../expression-settings.ts';
-import { duration, setting } from '../settings.ts';
 import { keyPlaceOf, TOTAL_KINDS, totalsOf } from './totals.ts';
 
 const paths = () => z.array(valuePath()).default([]);

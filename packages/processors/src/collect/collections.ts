@@ -1,5 +1,5 @@
-import type { OwnerContext, State } from '../context.ts';
-import { fromBase64, toBase64 } from '../shared/base64.ts';
+import type { OwnerContext, State } from '@millrace/sdk';
+import { fromBase64, toBase64 } from '@millrace/sdk/kit/values/base64';
 import { Collection, joinRecords, type Opening } from './collection.ts';
 import { changesIn, type Entry, journalEntry, ownEntry, type Stored, update } from './entries.ts';
 import type { Total } from './totals.ts';

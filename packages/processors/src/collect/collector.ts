@@ -8,11 +8,9 @@ import {
   type ValueObject,
 } from '@millrace/records';
 import { checkDepth, GROUP_ATTRIBUTE, LISTED_PARENTS, type StepBatch } from '@millrace/records/batch';
-import type { OwnerContext } from '../context.ts';
-import type { OwnedStep } from '../definition.ts';
-import { Fault } from '../fault.ts';
-import { columnOf } from '../shared/path-access.ts';
-import { digest, keyRule, shortKey } from '../shared/value-key.ts';
+import { Fault, type OwnedStep, type OwnerContext } from '@millrace/sdk';
+import { columnOf } from '@millrace/sdk/kit/values/path-access';
+import { digest, keyRule, shortKey } from '@millrace/sdk/kit/values/value-key';
 import type { CollectConfig } from './collect.ts';
 import { type Collection, joinRecords } from './collection.ts';
 import { Collections } from './collections.ts';

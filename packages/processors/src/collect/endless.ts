@@ -1,8 +1,7 @@
 import { stringify } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
+import type { OwnedStep, OwnerContext } from '@millrace/sdk';
 import type { z } from 'zod';
-import type { OwnerContext } from '../context.ts';
-import type { OwnedStep } from '../definition.ts';
 import type { CollectConfig } from './collect.ts';
 import { Collector } from './collector.ts';
 import { TOTAL_KINDS } from './totals.ts';

@@ -1,7 +1,7 @@
 import { matchesPart } from '@millrace/records/languages';
+import { duration, secret, setting, size } from '@millrace/sdk';
+import { networkSettings } from '@millrace/sdk/kit/http/network-settings';
 import { z } from 'zod';
-import { networkSettings } from '../http/network-settings.ts';
-import { duration, secret, setting, size } from '../settings.ts';
 import { selectorProblem } from './selector-setting.ts';
 
 const advanced = { advanced: true };

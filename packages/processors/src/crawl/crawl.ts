@@ -1,7 +1,8 @@
-import { defineProcessor } from '../define.ts';
-import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from '../http/sample-origin.ts';
+import { defineProcessor } from '@millrace/sdk';
+import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from '@millrace/sdk/kit/http/sample-origin';
 import { type Change, CRAWL_COUNTERS, decodeChanges, routeByChange } from './changes.ts';
 import { type CrawlConfig, crawlConfig } from './crawl-settings.ts';
+import { CRAWL_DATABASE } from './database/capability.ts';
 
 export const crawl = defineProcessor<CrawlConfig>({
   type: 'Crawl',
@@ -41,18 +42,20 @@ export const crawl = defineProcessor<CrawlConfig>({
       },
     },
   ],
-  datasource: (config) => ({
-    type: 'web',
-    properties: {
-      startLinks: config.seeds.map((seed) => Object.assign(new URL(seed), { username: '', password: '' }).href),
-      depth: config.depth,
-      maxItems: config.maxPages,
-      include: config.include,
-      exclude: config.exclude,
-      ...(config.password !== undefined && { password: '********' }),
-    },
-    addresses: async () => (await import('./web/addresses.ts')).webAddresses(config),
-  }),
+  offers: (config) => [
+    CRAWL_DATABASE.offer({
+      type: 'web',
+      properties: {
+        startLinks: config.seeds.map((seed) => Object.assign(new URL(seed), { username: '', password: '' }).href),
+        depth: config.depth,
+        maxItems: config.maxPages,
+        include: config.include,
+        exclude: config.exclude,
+        ...(config.password !== undefined && { password: '********' }),
+      },
+      addresses: async () => (await import('./web/addresses.ts')).webAddresses(config),
+    }),
+  ],
   incremental: () => true,
   async *read(config, context) {
     yield* (await import('./web/crawler.ts')).crawlSite(config, context, Date.now);

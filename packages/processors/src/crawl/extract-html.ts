@@ -1,8 +1,7 @@
 import { type FieldPath, type Json, parsePath, RecordError } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
+import { byFieldName, defineProcessor, fieldPath, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { byFieldName, fieldPath, setting } from '../settings.ts';
 import { isHtml } from './html/outline.ts';
 import { selectorProblem } from './selector-setting.ts';
 

@@ -1,6 +1,6 @@
+import { MemoryState } from '@millrace/sdk';
 import fc from 'fast-check';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
-import { MemoryState } from '../memory-state.ts';
 import { runProcessor } from '../testing/index.ts';
 import { deduplicate } from './deduplicate.ts';
 import { MEMORY, SeenKeys } from './seen-keys.ts';

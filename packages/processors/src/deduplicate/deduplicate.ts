@@ -1,12 +1,10 @@
 import { decodeValue, type Value } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
+import { defineProcessor, duration, setting, valuePath } from '@millrace/sdk';
+import { columnOf } from '@millrace/sdk/kit/values/path-access';
+import { digest, matchKey, shortKey, valueKey } from '@millrace/sdk/kit/values/value-key';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { valuePath } from '../expression-settings.ts';
-import { duration, setting } from '../settings.ts';
-import { columnOf } from '../shared/path-access.ts';
-import { digest, matchKey, shortKey, valueKey } from '../shared/value-key.ts';
 import { SeenKeys } from './seen-keys.ts';
 
 const SWEEP = { everyMs: 1000, keys: 20_000, keysAtRunEnd: 200_000 };

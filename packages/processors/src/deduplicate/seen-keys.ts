@@ -1,4 +1,4 @@
-import type { State } from '../context.ts';
+import type { State } from '@millrace/sdk';
 
 /** The run and the time at which a key came first. */
 type Sighting = [run: number, time: number];

@@ -1,8 +1,7 @@
 import { getIn, parseValue, plainText, stringify, type Value, type ValueObject } from '@millrace/records';
-import type { Context } from '../context.ts';
-import { Fault } from '../fault.ts';
-import { basicAuthorization, HttpClient, HttpError } from '../http/client/index.ts';
-import { isUnavailable } from '../http/client/retry.ts';
+import { type Context, Fault } from '@millrace/sdk';
+import { basicAuthorization, HttpClient, HttpError } from '@millrace/sdk/kit/http/index';
+import { isUnavailable } from '@millrace/sdk/kit/http/retry';
 import type { ServerConfig } from './settings.ts';
 
 const MAX_ANSWER_BYTES = 256 * 2 ** 20;

@@ -14,7 +14,7 @@ import {
   type Value,
   type ValueObject,
 } from '@millrace/records';
-import { valueKey } from '../shared/value-key.ts';
+import { valueKey } from '@millrace/sdk/kit/values/value-key';
 import type { Keyed } from '../units/rules.ts';
 import { dateAt } from '../units/sugarcube.ts';
 

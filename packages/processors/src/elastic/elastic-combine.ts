@@ -1,8 +1,12 @@
+import {
+  defineProcessor,
+  fieldPath,
+  type ProcessorContext,
+  type ProcessorDefinition,
+  type Step,
+  setting,
+} from '@millrace/sdk';
 import { z } from 'zod';
-import type { ProcessorContext } from '../context.ts';
-import { defineProcessor } from '../define.ts';
-import type { ProcessorDefinition, Step } from '../definition.ts';
-import { fieldPath, setting } from '../settings.ts';
 import { COMBINE_COUNTERS, type Combination, combineWithStored, type FindStored } from '../units/combine.ts';
 import { keyOrPreset, presetSetting, rulesOf } from '../units/rules.ts';
 import { documentId, toRecord } from './documents.ts';

@@ -1,11 +1,8 @@
 import { isNumber, type JsonObject, RecordError, toJson } from '@millrace/records';
+import { type Chunk, defineProcessor, jsonObject, type Query, type SourceContext, setting } from '@millrace/sdk';
+import { answering } from '@millrace/sdk/kit/queries/answering';
+import { objectTerm } from '@millrace/sdk/kit/queries/query';
 import { z } from 'zod';
-import type { Query, SourceContext } from '../context.ts';
-import { defineProcessor } from '../define.ts';
-import type { Chunk } from '../definition.ts';
-import { answering } from '../queries/answering.ts';
-import { objectTerm } from '../queries/query.ts';
-import { jsonObject, setting } from '../settings.ts';
 import { presetSetting } from '../units/rules.ts';
 import { accessSettings, urlSetting } from './settings.ts';
 

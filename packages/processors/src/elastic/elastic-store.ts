@@ -1,8 +1,7 @@
 import { formatPath, stringify } from '@millrace/records';
+import { defineProcessor, fieldPath, filePath, jsonObject, setting } from '@millrace/sdk';
+import { modeSetting, onRemovedSetting } from '@millrace/sdk/kit/store/store-settings';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { fieldPath, filePath, jsonObject, setting } from '../settings.ts';
-import { modeSetting, onRemovedSetting } from '../shared/store-settings.ts';
 import { noKeyBesidePreset, presetSetting, rulesOf } from '../units/rules.ts';
 import { toDocument } from './documents.ts';
 import { entriesOf, recordKeys } from './entries.ts';

@@ -1,8 +1,8 @@
 import { formatPath, isObject, listOf, RecordError, type ValueObject } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
-import { removalsIn } from '../shared/removals.ts';
-import { overwrites } from '../shared/store-settings.ts';
-import { digest } from '../shared/value-key.ts';
+import { removalsIn } from '@millrace/sdk/kit/store/removals';
+import { overwrites } from '@millrace/sdk/kit/store/store-settings';
+import { digest } from '@millrace/sdk/kit/values/value-key';
 import { type Rules, readyToStore, rulesOf } from '../units/rules.ts';
 import { documentId } from './documents.ts';
 import type { StoreConfig } from './elastic-store.ts';

@@ -1,4 +1,4 @@
-import type { ProcessorDefinition } from '../definition.ts';
+import type { ProcessorDefinition } from '@millrace/sdk';
 import { elasticComplement, elasticSupplement } from './elastic-combine.ts';
 import { elasticQuery } from './elastic-query.ts';
 import { elasticStore } from './elastic-store.ts';

@@ -1,9 +1,7 @@
 import { UNIT } from '@millrace/flow';
 import { getIn, type JsonObject, stringify, type Value, type ValueObject } from '@millrace/records';
-import type { SourceContext } from '../context.ts';
-import type { Chunk } from '../definition.ts';
-import { Fault } from '../fault.ts';
-import { digest } from '../shared/value-key.ts';
+import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
+import { digest } from '@millrace/sdk/kit/values/value-key';
 import { ElasticClient, listAt, SEARCH_GONE } from './client.ts';
 import { storedName, toRecord } from './documents.ts';
 import type { QueryConfig } from './elastic-query.ts';

@@ -1,6 +1,6 @@
+import { duration, secret, setting } from '@millrace/sdk';
+import { networkSettings } from '@millrace/sdk/kit/http/network-settings';
 import { z } from 'zod';
-import { networkSettings } from '../http/network-settings.ts';
-import { duration, secret, setting } from '../settings.ts';
 
 const INDEX_NAME = /^[^\p{Lu}\\/*?"<>|,#:\s_+.-][^\p{Lu}\\/*?"<>|,#:\s]{0,250}$/u;
 

@@ -2,13 +2,13 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Json } from '@millrace/records';
 import { type Encoded, FormatError } from '@millrace/records/formats';
+import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import { type Additions, copyWidened, untracked, withAddition } from './additions.ts';
 import { announce, endOf, findAnnounced, type Range } from './announcement.ts';
 import { lockFile, type Unlock } from './file-lock.ts';
 import { damaged, FileWriter, idOf } from './file-writer.ts';
 import { OutputFile } from './output-file.ts';
 import { removeRanges, replaceWithCopy, rewritePath } from './rewriting.ts';
-import { syncFolder } from './sync-folder.ts';
 import { isStartedOver, noteWritten, type Written, writtenKey } from './written.ts';
 
 const NO_BYTES = Buffer.of();

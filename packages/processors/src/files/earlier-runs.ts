@@ -1,10 +1,10 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import type { StreamContext } from '../context.ts';
-import { Fault } from '../fault.ts';
+import { Fault, type StreamContext } from '@millrace/sdk';
+import { naming } from '@millrace/sdk/kit/files/file-fault';
+import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import { type Additions, areIntact } from './additions.ts';
 import { AppendingWriter } from './appending-writer.ts';
-import { naming } from './file-fault.ts';
 import { lockFile } from './file-lock.ts';
 import { PROGRESS, type Progress } from './file-writer.ts';
 import { outputSpelled } from './output.ts';
@@ -13,7 +13,6 @@ import { ReplacingWriter } from './replacing-writer.ts';
 import { removeRanges, replaceWithCopy } from './rewriting.ts';
 import { COUNTER, type Counter, seriesOf } from './roll-names.ts';
 import { RollingWriter } from './rolling-writer.ts';
-import { syncFolder } from './sync-folder.ts';
 import { isStartedOver, notePublished, stampOf, WRITTEN, type Written, writtenKey } from './written.ts';
 
 // What other runs have left is settled before this one writes, whatever the path and mode have become since.

@@ -4,9 +4,8 @@ import { open } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import type { StreamContext } from '../context.ts';
-import { Fault } from '../fault.ts';
-import { errorCode } from './file-fault.ts';
+import { Fault, type StreamContext } from '@millrace/sdk';
+import { errorCode } from '@millrace/sdk/kit/files/file-fault';
 import { keyOf } from './paths.ts';
 
 export type Unlock = () => Promise<void>;

@@ -1,7 +1,6 @@
 import type { Encoded } from '@millrace/records/formats';
-import type { StreamContext } from '../context.ts';
-import type { RunEnd } from '../definition.ts';
-import { naming } from './file-fault.ts';
+import type { RunEnd, StreamContext } from '@millrace/sdk';
+import { naming } from '@millrace/sdk/kit/files/file-fault';
 import { checkSpelling, type FileWriter, idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { type Output, type OutputSettings, outputAt, realTarget } from './output.ts';
 import { keyOf, PARTIAL } from './paths.ts';

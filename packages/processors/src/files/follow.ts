@@ -1,9 +1,7 @@
 import { type Cursor, type FormatName, isGzipName, isRaw, START } from '@millrace/records/formats';
-import type { SourceContext } from '../context.ts';
-import type { Chunk } from '../definition.ts';
-import { Fault } from '../fault.ts';
+import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
+import { fileFault } from '@millrace/sdk/kit/files/file-fault';
 import { inputChanged } from './change-guard.ts';
-import { fileFault } from './file-fault.ts';
 import type { Input } from './inputs.ts';
 import { type Sighting, sightingOf, sliceOf, type Taken } from './watched-file.ts';
 

@@ -1,4 +1,4 @@
-import type { ProcessorDefinition } from '../definition.ts';
+import type { ProcessorDefinition } from '@millrace/sdk';
 import { readFile } from './read-file.ts';
 import { writeFile } from './write-file.ts';
 

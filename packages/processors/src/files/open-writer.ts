@@ -1,8 +1,7 @@
-import type { StreamContext } from '../context.ts';
-import type { Payload, StreamWriter } from '../definition.ts';
+import type { Payload, StreamContext, StreamWriter } from '@millrace/sdk';
+import { naming } from '@millrace/sdk/kit/files/file-fault';
 import { AppendedFiles } from './appended-files.ts';
 import { settleEarlierRuns } from './earlier-runs.ts';
-import { naming } from './file-fault.ts';
 import type { FileSet, Part } from './file-set.ts';
 import type { FileWriter } from './file-writer.ts';
 import { formatFor } from './format-settings.ts';

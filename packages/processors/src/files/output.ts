@@ -8,8 +8,8 @@ import {
   loadFormat,
   type WriteOptions,
 } from '@millrace/records/formats';
-import { Fault } from '../fault.ts';
-import { ifAbsent } from './file-fault.ts';
+import { Fault } from '@millrace/sdk';
+import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
 import { formatFor } from './format-settings.ts';
 import { makeFolder } from './output-file.ts';
 

@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import path from 'node:path';
-import type { Context } from '../context.ts';
+import type { Context } from '@millrace/sdk';
 import { keyOf } from './paths.ts';
 import { seriesOf } from './roll-names.ts';
 import type { WriteConfig } from './write-settings.ts';

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import type { SourceDefinition } from '@millrace/sdk';
 import { describe, expect, test } from 'vitest';
 import { scratchFolder } from '../../../../test-support/scratch-folder.ts';
-import type { SourceDefinition } from '../definition.ts';
 import { TestContext } from '../testing/index.ts';
 import { readFile } from './read-file.ts';
 import { writeFile } from './write-file.ts';

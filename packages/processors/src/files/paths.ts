@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import type { Context } from '../context.ts';
+import type { Context } from '@millrace/sdk';
 
 export const PARTIAL = '.partial';
 

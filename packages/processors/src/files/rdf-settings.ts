@@ -1,8 +1,8 @@
 import type { SettingHints } from '@millrace/flow';
 import type { RdfOptions } from '@millrace/records/formats';
 import { isAbsoluteIri } from '@millrace/records/rdf-terms';
+import { jsonObject, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { jsonObject, setting } from '../settings.ts';
 
 export function absoluteIri(): z.ZodString {
   return z.string().trim().refine(isAbsoluteIri, 'Give a full IRI with no spaces, such as https://example.org/name.');

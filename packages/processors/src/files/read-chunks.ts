@@ -1,11 +1,9 @@
 import { type Cursor, type FormatName, loadFormat, type Piece, START } from '@millrace/records/formats';
-import type { SourceContext } from '../context.ts';
+import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
+import { fileFault } from '@millrace/sdk/kit/files/file-fault';
+import type { Types } from '@millrace/sdk/kit/values/field-types';
 import type { Change } from '../crawl/changes.ts';
-import type { Chunk } from '../definition.ts';
-import { Fault } from '../fault.ts';
-import type { Types } from '../shared/field-types.ts';
 import { bundled } from './bundles.ts';
-import { fileFault } from './file-fault.ts';
 import { canFollow, type Part } from './follow.ts';
 import { type Input, listArrivals, listInputs } from './inputs.ts';
 import { openInput } from './open-input.ts';

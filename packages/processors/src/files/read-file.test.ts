@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { appendFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
+import type { SourceDefinition } from '@millrace/sdk';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isPosix } from '../../../../test-support/platform.ts';
 import { scratchFolder } from '../../../../test-support/scratch-folder.ts';
-import type { SourceDefinition } from '../definition.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
 import { readFile } from './read-file.ts';
 

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import type { Batch } from '@millrace/records/batch';
 import { formatOfFile } from '@millrace/records/formats';
+import { defineProcessor } from '@millrace/sdk';
+import { applyTypes, type Types, typedPaths } from '@millrace/sdk/kit/values/field-types';
+import { lookalike } from '@millrace/sdk/kit/values/spelling';
 import { routeByChange } from '../crawl/changes.ts';
+import { CRAWL_DATABASE } from '../crawl/database/capability.ts';
 import { folderDatasource } from '../crawl/folder/datasource.ts';
-import { defineProcessor } from '../define.ts';
-import { applyTypes, type Types, typedPaths } from '../shared/field-types.ts';
-import { lookalike } from '../shared/spelling.ts';
 import { areRemoved, decode } from './decode-chunks.ts';
 import { FORMAT_KEYWORDS } from './format-settings.ts';
 import { isStreamPath, targetOf } from './paths.ts';
@@ -95,7 +96,7 @@ export const readFile = defineProcessor<ReadConfig>({
   },
   incremental: ({ emit }) => emit === 'changes',
   endless: ({ watch }) => watch,
-  datasource: (config) => (config.emit === 'changes' ? folderDatasource(config.path) : undefined),
+  offers: ({ emit, path }) => (emit === 'changes' ? [CRAWL_DATABASE.offer(folderDatasource(path))] : []),
   read,
   decode,
   refine(batch, { emit, types, decimalMark, dateOrder, timeZone }) {

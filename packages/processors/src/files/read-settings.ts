@@ -1,7 +1,7 @@
 import { isEncoding, RDF_FORMATS } from '@millrace/records/formats';
+import { duration, fieldPath, filePath, setting } from '@millrace/sdk';
+import { conversionSettings, typesSetting } from '@millrace/sdk/kit/values/field-types';
 import { z } from 'zod';
-import { duration, fieldPath, filePath, setting } from '../settings.ts';
-import { conversionSettings, typesSetting } from '../shared/field-types.ts';
 import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor } from './format-settings.ts';
 import { isStreamPath } from './paths.ts';
 import { baseIriSetting, fetchContextsSetting, recordPerSetting } from './rdf-settings.ts';

@@ -1,9 +1,13 @@
 import { type Batch, outputOf, StepBatch } from '@millrace/records/batch';
-import { type Context, newRunStamp, type SourceContext } from '../context.ts';
-import { decodeChunk } from '../decode.ts';
-import type { SourceDefinition } from '../definition.ts';
-import { Fault } from '../fault.ts';
-import { MemoryState } from '../memory-state.ts';
+import {
+  type Context,
+  decodeChunk,
+  Fault,
+  MemoryState,
+  newRunStamp,
+  type SourceContext,
+  type SourceDefinition,
+} from '@millrace/sdk';
 import { readFile } from './read-file.ts';
 
 export function tooLargeToHold(file: string, maxBytes: number): Fault {

@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
-import type { RunEnd } from '../definition.ts';
-import { Fault } from '../fault.ts';
+import { Fault, type RunEnd } from '@millrace/sdk';
 import { FileSet, type Part } from './file-set.ts';
 import { idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { keyOf, PARTIAL } from './paths.ts';

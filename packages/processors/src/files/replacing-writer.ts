@@ -3,13 +3,13 @@ import { copyFile, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Json } from '@millrace/records';
 import { type Encoded, explainUnreadable, FormatError, START } from '@millrace/records/formats';
-import { errorCode, ifAbsent } from './file-fault.ts';
+import { errorCode, ifAbsent } from '@millrace/sdk/kit/files/file-fault';
+import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import { cannotContinue, damaged, FileWriter, idOf } from './file-writer.ts';
 import { openInput } from './open-input.ts';
 import { OutputFile } from './output-file.ts';
 import { PARTIAL } from './paths.ts';
 import { createFor, install, rewritePath } from './rewriting.ts';
-import { syncFolder } from './sync-folder.ts';
 
 /** Writes NAME.partial, which takes the place of NAME once it is complete. */
 export class ReplacingWriter extends FileWriter {

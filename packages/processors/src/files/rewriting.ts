@@ -1,13 +1,13 @@
 import { rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { chunksOf } from '@millrace/records/formats';
-import { Fault } from '../fault.ts';
+import { Fault } from '@millrace/sdk';
+import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
+import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import { rangesAround } from './additions.ts';
 import { endOf, type Range } from './announcement.ts';
-import { ifAbsent } from './file-fault.ts';
 import { OutputFile } from './output-file.ts';
 import { PARTIAL } from './paths.ts';
-import { syncFolder } from './sync-folder.ts';
 
 export function rewritePath(file: string): string {
   return `${file}.rewrite${PARTIAL}`;

@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { Base, Batch, NEWLINE } from '@millrace/records/batch';
-import type { StreamContext } from '../context.ts';
+import type { StreamContext } from '@millrace/sdk';
 import { FileSet, type Part } from './file-set.ts';
 import type { Progress } from './file-writer.ts';
 import type { OutputSettings, Roll } from './output.ts';

@@ -2,10 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
+import { MemoryState, type SourceDefinition } from '@millrace/sdk';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratchFolder } from '../../../../test-support/scratch-folder.ts';
-import type { SourceDefinition } from '../definition.ts';
-import { MemoryState } from '../memory-state.ts';
 import { TestContext } from '../testing/index.ts';
 import { readFile } from './read-file.ts';
 

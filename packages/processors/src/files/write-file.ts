@@ -1,9 +1,7 @@
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { type Encoded, type Format, formatOfFile, loadFormat } from '@millrace/records/formats';
-import type { Context } from '../context.ts';
-import { defineProcessor } from '../define.ts';
-import type { Payload } from '../definition.ts';
-import { naming } from './file-fault.ts';
+import { type Context, defineProcessor, type Payload } from '@millrace/sdk';
+import { naming } from '@millrace/sdk/kit/files/file-fault';
 import { FORMAT_KEYWORDS, formatFor } from './format-settings.ts';
 import type { Contents } from './open-writer.ts';
 import { writesFile } from './own-files.ts';

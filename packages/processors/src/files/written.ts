@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
-import type { StreamContext } from '../context.ts';
+import type { StreamContext } from '@millrace/sdk';
+import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
 import type { Additions } from './additions.ts';
-import { ifAbsent } from './file-fault.ts';
 import type { Progress } from './file-writer.ts';
 
 /** The start of the state's key for each file that a run has finished with. */

@@ -1,5 +1,5 @@
-import { Fault } from '../fault.ts';
-import { HttpClient, HttpError } from './client/index.ts';
+import { Fault } from '@millrace/sdk';
+import { HttpClient, HttpError } from '@millrace/sdk/kit/http/index';
 
 const PATIENCE_MS = 30_000;
 

@@ -2,11 +2,20 @@ import { isJsonObject } from '@millrace/flow';
 import { isNumber, type Json, PathError } from '@millrace/records';
 import { FORMAT_NAMES, FORMATS, isEncoding, RDF_FORMATS } from '@millrace/records/formats';
 import { Template } from '@millrace/records/languages';
+import {
+  compiled,
+  compiledEntries,
+  duration,
+  fieldPath,
+  jsonValue,
+  secret,
+  setting,
+  size,
+  template,
+} from '@millrace/sdk';
+import { networkSettings } from '@millrace/sdk/kit/http/network-settings';
 import { z } from 'zod';
-import { compiled, compiledEntries, template } from '../expression-settings.ts';
 import { fetchContextsSetting, recordPerSetting } from '../files/rdf-settings.ts';
-import { duration, fieldPath, jsonValue, secret, setting, size } from '../settings.ts';
-import { networkSettings } from './network-settings.ts';
 
 /** The field is in the response, so the editor must not look for it in the records. */
 const IN_RESPONSE = { creates: true };

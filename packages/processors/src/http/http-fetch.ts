@@ -1,6 +1,6 @@
-import { defineProcessor } from '../define.ts';
+import { defineProcessor } from '@millrace/sdk';
+import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from '@millrace/sdk/kit/http/sample-origin';
 import { fetchConfig, WRITING_METHODS } from './fetch-settings.ts';
-import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from './sample-origin.ts';
 
 export const httpFetch = defineProcessor({
   type: 'HttpFetch',

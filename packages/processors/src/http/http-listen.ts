@@ -1,6 +1,5 @@
+import { defineProcessor, secret, setting, size } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { secret, setting, size } from '../settings.ts';
 
 function isListenable(text: string): boolean {
   const url = URL.parse(text);

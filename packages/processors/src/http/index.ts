@@ -1,5 +1,5 @@
 // The definitions here import the folders beside them on demand, since those load the HTTP libraries.
-import type { ProcessorDefinition } from '../definition.ts';
+import type { ProcessorDefinition } from '@millrace/sdk';
 import { httpFetch } from './http-fetch.ts';
 import { httpListen } from './http-listen.ts';
 

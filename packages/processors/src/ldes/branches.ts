@@ -1,5 +1,5 @@
 import { iri, isAbsoluteIri, isBlank, isIri, type Quad, type Term, textOf } from '@millrace/records/rdf';
-import { digest } from '../shared/value-key.ts';
+import { digest } from '@millrace/sdk/kit/values/value-key';
 import { segmentOf } from './bucket-ids.ts';
 import { PERIODS } from './periods.ts';
 import { bare, type Described, valuesAt } from './sds/described.ts';

@@ -1,9 +1,8 @@
 import { type Json, RecordError } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import { iri, relabelled, toNQuads } from '@millrace/records/rdf';
-import type { State } from '../context.ts';
-import type { Count, OwnedStep } from '../definition.ts';
-import { digest } from '../shared/value-key.ts';
+import type { Count, OwnedStep, State } from '@millrace/sdk';
+import { digest } from '@millrace/sdk/kit/values/value-key';
 import { type Branch, byPeriod, byValue } from './branches.ts';
 import { childId, ROOT } from './bucket-ids.ts';
 import type { BucketizeConfig } from './bucketize.ts';

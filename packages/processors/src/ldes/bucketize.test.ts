@@ -1,8 +1,8 @@
+import { MemoryState } from '@millrace/sdk';
 import { describe, expect, test } from 'vitest';
 import { layoutOf, walk } from '../../../../test-support/ldes-layout.ts';
 import { EX, message, minute, sack, sacks, TIME, timedMetadata } from '../../../../test-support/sds-messages.ts';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
-import { MemoryState } from '../memory-state.ts';
 import { runProcessor } from '../testing/index.ts';
 import { bucketize } from './bucketize.ts';
 import { ldesIngest } from './ldes-ingest.ts';

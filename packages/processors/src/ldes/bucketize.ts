@@ -1,7 +1,6 @@
+import { defineProcessor, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
 import { absoluteIri } from '../files/rdf-settings.ts';
-import { setting } from '../settings.ts';
 import { PERIODS } from './periods.ts';
 import { pageSizeSetting } from './store-settings.ts';
 

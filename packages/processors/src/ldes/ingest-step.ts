@@ -1,7 +1,6 @@
 import type { StepBatch } from '@millrace/records/batch';
 import { toTrig } from '@millrace/records/rdf';
-import type { Context } from '../context.ts';
-import type { OwnedStep } from '../definition.ts';
+import type { Context, OwnedStep } from '@millrace/sdk';
 import type { Message } from './sds/message.ts';
 import { messageOf } from './sds/record.ts';
 import { StreamWriter } from './store/stream-writer.ts';

@@ -1,8 +1,8 @@
 import { RecordError } from '@millrace/records';
 import { fromRdfJs, parseRdf, type Quad, type RdfJsQuad } from '@millrace/records/rdf';
+import type { Context } from '@millrace/sdk';
+import { abortable } from '@millrace/sdk/kit/async/abortable';
 import { z } from 'zod';
-import type { Context } from '../context.ts';
-import { abortable } from '../shared/abortable.ts';
 import type { Message } from './sds/message.ts';
 import { type Channel, readMessage } from './sds/read-message.ts';
 import { StreamWriter } from './store/stream-writer.ts';

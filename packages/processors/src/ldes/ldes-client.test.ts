@@ -1,8 +1,8 @@
+import { MemoryState } from '@millrace/sdk';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { mockServer } from '../../../../test-support/mock-server.ts';
 import { EX, minute, PREFIXES, sacks } from '../../../../test-support/sds-messages.ts';
-import { MemoryState } from '../memory-state.ts';
 import { runProcessor } from '../testing/index.ts';
 import { TestContext } from '../testing/test-context.ts';
 import { Heap } from './client/heap.ts';

@@ -1,9 +1,8 @@
+import { defineProcessor, duration, secret, setting } from '@millrace/sdk';
+import { networkSettings } from '@millrace/sdk/kit/http/network-settings';
+import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from '@millrace/sdk/kit/http/sample-origin';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
 import { fetchContextsSetting } from '../files/rdf-settings.ts';
-import { networkSettings } from '../http/network-settings.ts';
-import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from '../http/sample-origin.ts';
-import { duration, secret, setting } from '../settings.ts';
 
 const config = z.strictObject({
   url: setting(

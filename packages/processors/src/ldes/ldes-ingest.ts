@@ -1,7 +1,7 @@
+import { defineProcessor, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
 import { absoluteIri } from '../files/rdf-settings.ts';
-import { setting } from '../settings.ts';
+import { EVENT_STREAMS } from './event-streams.ts';
 import { checkCollections, storeSettings } from './store-settings.ts';
 
 const { uri, database, ...others } = storeSettings;
@@ -59,10 +59,12 @@ export const ldesIngest = defineProcessor({
   ],
   // A member that is stored already changes nothing.
   canStartOver: () => true,
-  streams: (settings) => ({
-    published: settings.publish ?? {},
-    open: async (context) => new (await import('./store/stream-reader.ts')).StoredStreams(settings, context),
-  }),
+  offers: (settings) => [
+    EVENT_STREAMS.offer({
+      published: settings.publish ?? {},
+      open: async (context) => new (await import('./store/stream-reader.ts')).StoredStreams(settings, context),
+    }),
+  ],
   start: async (settings, context) => (await import('./ingest-step.ts')).ingestStep(settings, context),
   preview: async (batch, settings) => (await import('./ingest-step.ts')).previewIngest(batch, settings),
 });

@@ -15,8 +15,7 @@ import {
   textOf,
   toNQuads,
 } from '@millrace/records/rdf';
-import type { OwnerContext } from '../context.ts';
-import type { OwnedStep } from '../definition.ts';
+import type { OwnedStep, OwnerContext } from '@millrace/sdk';
 import { percentEncoded } from './bucket-ids.ts';
 import { bare } from './sds/described.ts';
 import { checkMember, memberQuads } from './sds/read-message.ts';

@@ -1,8 +1,6 @@
+import { defineProcessor, setting, template } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { template } from '../expression-settings.ts';
 import { absoluteIri, baseIriSetting, contextSetting, fetchContextsSetting } from '../files/rdf-settings.ts';
-import { setting } from '../settings.ts';
 
 const config = z.strictObject({
   stream: setting(

@@ -1,8 +1,7 @@
+import { defineService, filePath, setting } from '@millrace/sdk';
+import { LOOKUP, type LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
 import { z } from 'zod';
-import { defineService } from '../define.ts';
 import { readSettings } from '../files/read-settings.ts';
-import { filePath, setting } from '../settings.ts';
-import { LOOKUP, type LookupService } from './lookup-service.ts';
 
 const config = z.strictObject({
   path: setting(filePath(), 'Path', 'The file with the table, in any format that ReadFile reads.'),

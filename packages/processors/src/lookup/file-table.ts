@@ -2,16 +2,15 @@ import { stat } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { didYouMean, type FieldPath, RecordError, stringify, type Value } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
-import type { Context } from '../context.ts';
-import { Fault } from '../fault.ts';
-import { fileFault } from '../files/file-fault.ts';
+import { type Context, Fault } from '@millrace/sdk';
+import { fileFault } from '@millrace/sdk/kit/files/file-fault';
+import type { KeyColumn, Lookup, LookupService, Match } from '@millrace/sdk/kit/lookup/lookup-service';
+import { pathOrName } from '@millrace/sdk/kit/values/field-types';
+import { lookalike } from '@millrace/sdk/kit/values/spelling';
 import { readWhole } from '../files/read-whole.ts';
 import { combinations, isKeyValue, type Key, type KeyId, keyId } from '../mongo/client/keys.ts';
 import { spellings } from '../mongo/client/spellings.ts';
-import { pathOrName } from '../shared/field-types.ts';
-import { lookalike } from '../shared/spelling.ts';
 import type { FileLookupConfig } from './file-lookup-service.ts';
-import type { KeyColumn, Lookup, LookupService, Match } from './lookup-service.ts';
 
 /** A file that changed more recently than this may still be being written. */
 const QUIET_MS = 500;

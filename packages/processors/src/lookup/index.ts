@@ -1,4 +1,4 @@
-import type { ProcessorDefinition, ServiceDefinition } from '../definition.ts';
+import type { ProcessorDefinition, ServiceDefinition } from '@millrace/sdk';
 import { fileLookupService } from './file-lookup-service.ts';
 import { lookupAttribute } from './lookup-attribute.ts';
 import { lookupRecord } from './lookup-record.ts';

@@ -1,10 +1,8 @@
 import { decodeValue, plainText, type Value } from '@millrace/records';
+import { compileAnyValue, compiledEntries, defineProcessor, failingAs, serviceId, setting } from '@millrace/sdk';
+import { abortable } from '@millrace/sdk/kit/async/abortable';
+import { LOOKUP, type LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { compileAnyValue, compiledEntries, failingAs } from '../expression-settings.ts';
-import { serviceId, setting } from '../settings.ts';
-import { abortable } from '../shared/abortable.ts';
-import { LOOKUP, type LookupService } from './lookup-service.ts';
 
 const attributes = compiledEntries((name, given) => ({ name, key: compileAnyValue(given) }), {
   value: { title: 'Key', widget: 'expression', yields: 'value' },

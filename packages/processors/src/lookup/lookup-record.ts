@@ -1,10 +1,8 @@
+import { byFieldName, defineProcessor, placePath, serviceId, setting, valuePath } from '@millrace/sdk';
+import { abortable } from '@millrace/sdk/kit/async/abortable';
+import { LOOKUP, type LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
+import { conversionSettings, typesSetting } from '@millrace/sdk/kit/values/field-types';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { placePath, valuePath } from '../expression-settings.ts';
-import { byFieldName, serviceId, setting } from '../settings.ts';
-import { abortable } from '../shared/abortable.ts';
-import { conversionSettings, typesSetting } from '../shared/field-types.ts';
-import { LOOKUP, type LookupService } from './lookup-service.ts';
 import { isTypeOf, LookupStep } from './lookup-step.ts';
 
 const config = z

@@ -1,13 +1,12 @@
 import { convert, decodeValue, formatPath, isObject, quote, RecordError, type Value } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
-import type { Count, Step } from '../definition.ts';
-import { failingAs } from '../expression-settings.ts';
-import { Draft } from '../shared/draft.ts';
-import type { TypedField } from '../shared/field-types.ts';
-import { columnOf } from '../shared/path-access.ts';
+import { type Count, failingAs, type Step } from '@millrace/sdk';
+import type { Lookup, Match } from '@millrace/sdk/kit/lookup/lookup-service';
+import { Draft } from '@millrace/sdk/kit/values/draft';
+import type { TypedField } from '@millrace/sdk/kit/values/field-types';
+import { columnOf } from '@millrace/sdk/kit/values/path-access';
 import type { LookupConfig } from './lookup-record.ts';
-import type { Lookup, Match } from './lookup-service.ts';
 import { type Question, questionsOf } from './questions.ts';
 
 type Key = [storedField: string, path: RecordPath];

@@ -1,10 +1,8 @@
 import { isObject, plainText, stringify, type Value } from '@millrace/records';
+import { defineService, Fault, jsonObject, setting } from '@millrace/sdk';
+import { LOOKUP, type LookupService, type Match } from '@millrace/sdk/kit/lookup/lookup-service';
+import { matchKey } from '@millrace/sdk/kit/values/value-key';
 import { z } from 'zod';
-import { defineService } from '../define.ts';
-import { Fault } from '../fault.ts';
-import { jsonObject, setting } from '../settings.ts';
-import { matchKey } from '../shared/value-key.ts';
-import { LOOKUP, type LookupService, type Match } from './lookup-service.ts';
 
 export const simpleKeyValueLookupService = defineService({
   type: 'SimpleKeyValueLookupService',

@@ -1,5 +1,5 @@
 // The definitions here import the folders beside them on demand, since those load the MongoDB driver.
-import type { ProcessorDefinition, ServiceDefinition } from '../definition.ts';
+import type { ProcessorDefinition, ServiceDefinition } from '@millrace/sdk';
 import { mongoComplement, mongoSupplement } from './mongo-combine.ts';
 import { mongoFetch } from './mongo-fetch.ts';
 import { mongoDbLookupService } from './mongo-lookup-service.ts';

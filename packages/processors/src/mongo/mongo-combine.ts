@@ -1,7 +1,5 @@
+import { defineProcessor, type Example, type ProcessorDefinition, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import type { Example, ProcessorDefinition } from '../definition.ts';
-import { setting } from '../settings.ts';
 import { COMBINE_COUNTERS, type Combination, combineWithStored } from '../units/combine.ts';
 import { keyOrPreset, presetSetting, rulesOf, withoutInternal } from '../units/rules.ts';
 import { accessSettings, connectionSettings, storedPath } from './settings.ts';

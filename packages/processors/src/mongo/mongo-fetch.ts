@@ -1,6 +1,5 @@
+import { defineProcessor, fieldPath, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { fieldPath, setting } from '../settings.ts';
 import { noKeyBesidePreset, presetSetting, rulesOf } from '../units/rules.ts';
 import { accessSettings, connectionSettings, storedPath } from './settings.ts';
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
 import { Decimal128, Double, Long, ObjectId } from 'mongodb';
 import { expect, onTestFinished, test } from 'vitest';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
 import { lookupRecord } from '../lookup/lookup-record.ts';
-import type { LookupService } from '../lookup/lookup-service.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
 import { mongoDbLookupService } from './mongo-lookup-service.ts';
 

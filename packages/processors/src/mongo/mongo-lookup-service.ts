@@ -1,7 +1,6 @@
+import { defineService, duration, fieldPath, setting } from '@millrace/sdk';
+import { LOOKUP } from '@millrace/sdk/kit/lookup/lookup-service';
 import { z } from 'zod';
-import { defineService } from '../define.ts';
-import { LOOKUP } from '../lookup/lookup-service.ts';
-import { duration, fieldPath, setting } from '../settings.ts';
 import { accessSettings, connectionSettings, projectionSetting } from './settings.ts';
 
 const config = z.strictObject({

@@ -1,8 +1,7 @@
+import { inForm, type SourceDefinition } from '@millrace/sdk';
 import { ObjectId } from 'mongodb';
 import { expect, test } from 'vitest';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
-import { inForm } from '../define.ts';
-import type { SourceDefinition } from '../definition.ts';
 import { runProcessor } from '../testing/index.ts';
 import { mongoQuery } from './mongo-query.ts';
 

@@ -1,12 +1,18 @@
 import { type JsonObject, toJson } from '@millrace/records';
+import {
+  type Chunk,
+  type Decoded,
+  defineProcessor,
+  duration,
+  Fault,
+  jsonObject,
+  type Query,
+  type SourceContext,
+  setting,
+} from '@millrace/sdk';
+import { answering } from '@millrace/sdk/kit/queries/answering';
+import { objectTerm } from '@millrace/sdk/kit/queries/query';
 import { z } from 'zod';
-import type { Query, SourceContext } from '../context.ts';
-import { defineProcessor } from '../define.ts';
-import type { Chunk, Decoded } from '../definition.ts';
-import { Fault } from '../fault.ts';
-import { answering } from '../queries/answering.ts';
-import { objectTerm } from '../queries/query.ts';
-import { duration, jsonObject, setting } from '../settings.ts';
 import { accessSettings, connectionSettings, projectionSetting, storedPath } from './settings.ts';
 
 const NOT_READS = ['$out', '$merge', '$changeStream'];

@@ -1,10 +1,9 @@
 import { Batch, StepBatch } from '@millrace/records/batch';
+import { newRunStamp, type OwnedDefinition } from '@millrace/sdk';
 import fc from 'fast-check';
 import { BSON, ObjectId } from 'mongodb';
 import { expect, onTestFinished, test } from 'vitest';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
-import { newRunStamp } from '../context.ts';
-import type { OwnedDefinition } from '../definition.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
 import { mongoQuery } from './mongo-query.ts';
 import { mongoStore } from './mongo-store.ts';

@@ -1,10 +1,9 @@
 import { formatPath } from '@millrace/records';
+import { defineProcessor, setting } from '@millrace/sdk';
+import { removalsIn } from '@millrace/sdk/kit/store/removals';
+import { modeSetting, onRemovedSetting } from '@millrace/sdk/kit/store/store-settings';
+import { applyTypes, conversionSettings, typedPaths, typesSetting } from '@millrace/sdk/kit/values/field-types';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { setting } from '../settings.ts';
-import { applyTypes, conversionSettings, typedPaths, typesSetting } from '../shared/field-types.ts';
-import { removalsIn } from '../shared/removals.ts';
-import { modeSetting, onRemovedSetting } from '../shared/store-settings.ts';
 import { noKeyBesidePreset, presetSetting, readyToStore, rulesOf } from '../units/rules.ts';
 import { accessSettings, connectionSettings, storedPath } from './settings.ts';
 import { recordKeys } from './store/record-keys.ts';

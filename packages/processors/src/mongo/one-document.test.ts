@@ -1,10 +1,10 @@
 // Each key has one document, whoever else writes and however the key is spelled.
 import { Batch, StepBatch } from '@millrace/records/batch';
+import { newRunStamp, REPLAY_ATTRIBUTE } from '@millrace/sdk';
 import { Decimal128, ObjectId } from 'mongodb';
 import { describe, expect, test } from 'vitest';
 import { afterFirstRead } from '../../../../test-support/after-first-read.ts';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
-import { newRunStamp, REPLAY_ATTRIBUTE } from '../context.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
 import { mongoComplement } from './mongo-combine.ts';
 import { mongoStore } from './mongo-store.ts';

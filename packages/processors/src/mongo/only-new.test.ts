@@ -1,8 +1,8 @@
+import { MemoryState } from '@millrace/sdk';
 import fc from 'fast-check';
 import { ObjectId } from 'mongodb';
 import { expect, test } from 'vitest';
 import { useTestDatabase } from '../../../../test-support/test-database.ts';
-import { MemoryState } from '../memory-state.ts';
 import { runProcessor } from '../testing/index.ts';
 import { mongoQuery } from './mongo-query.ts';
 

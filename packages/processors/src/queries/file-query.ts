@@ -1,12 +1,10 @@
 import { quote, RecordError } from '@millrace/records';
+import { defineProcessor, type Query, type SourceDefinition } from '@millrace/sdk';
+import { answering } from '@millrace/sdk/kit/queries/answering';
 import { z } from 'zod';
-import type { Query } from '../context.ts';
-import { defineProcessor } from '../define.ts';
-import type { SourceDefinition } from '../definition.ts';
 import { isStreamPath } from '../files/paths.ts';
 import { readFile } from '../files/read-file.ts';
 import { type ReadConfig, readConfig, readSettings } from '../files/read-settings.ts';
-import { answering } from './answering.ts';
 
 const { format, delimiter, encoding, recordsPath } = readSettings;
 

@@ -1,6 +1,6 @@
-import { defineProcessor } from '../define.ts';
-import { Shelf } from '../shared/shelf.ts';
-import { QUERY_ATTRIBUTE } from './query.ts';
+import { defineProcessor } from '@millrace/sdk';
+import { QUERY_ATTRIBUTE } from '@millrace/sdk/kit/queries/query';
+import { Shelf } from '@millrace/sdk/kit/state/shelf';
 
 export const holdQueries = defineProcessor({
   type: 'HoldQueries',

@@ -1,4 +1,4 @@
-import type { ProcessorDefinition } from '../definition.ts';
+import type { ProcessorDefinition } from '@millrace/sdk';
 import { fileQuery } from './file-query.ts';
 import { holdQueries } from './hold-queries.ts';
 import { mergeQuery } from './merge-query.ts';

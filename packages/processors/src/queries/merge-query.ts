@@ -1,13 +1,11 @@
 import { UNIT } from '@millrace/flow';
 import { type FieldPath, getIn, isObject, type Value, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
+import { defineProcessor, fieldPath, type Query, setting } from '@millrace/sdk';
+import { ownQuery, queriesInForce } from '@millrace/sdk/kit/queries/query';
+import { matchKey } from '@millrace/sdk/kit/values/value-key';
 import { z } from 'zod';
-import type { Query } from '../context.ts';
-import { defineProcessor } from '../define.ts';
-import { fieldPath, setting } from '../settings.ts';
-import { matchKey } from '../shared/value-key.ts';
 import { presetSetting } from '../units/rules.ts';
-import { ownQuery, queriesInForce } from './query.ts';
 
 /** Objects merge, lists are joined, and anything else in `added` wins. */
 function joined(current: Value | undefined, added: Value): Value {

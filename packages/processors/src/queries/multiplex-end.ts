@@ -1,9 +1,8 @@
 import { stringify } from '@millrace/records';
 import { GROUP_ATTRIBUTE, LISTED_PARENTS } from '@millrace/records/batch';
+import { defineProcessor, setting } from '@millrace/sdk';
+import { attributesOf } from '@millrace/sdk/kit/queries/query';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { setting } from '../settings.ts';
-import { attributesOf } from './query.ts';
 
 type Progress = { run: string; size: number; parents: string[]; isDone?: boolean };
 

@@ -1,8 +1,7 @@
+import { defineProcessor, setting } from '@millrace/sdk';
+import { BATCH_QUERIES_ATTRIBUTE, QUERY_ATTRIBUTE } from '@millrace/sdk/kit/queries/query';
+import { Shelf, type Shelved } from '@millrace/sdk/kit/state/shelf';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { setting } from '../settings.ts';
-import { Shelf, type Shelved } from '../shared/shelf.ts';
-import { BATCH_QUERIES_ATTRIBUTE, QUERY_ATTRIBUTE } from './query.ts';
 
 export const multiplex = defineProcessor({
   type: 'Multiplex',

@@ -1,14 +1,11 @@
 import { QUERY_TYPES } from '@millrace/flow';
 import { stringify, toValue, type ValueObject } from '@millrace/records';
 import { NewRecords } from '@millrace/records/batch';
+import { type Context, defineProcessor, Fault, filePath, jsonObject, type Query, setting } from '@millrace/sdk';
+import { attributesOf, queryInText, queryOf, queryProblem } from '@millrace/sdk/kit/queries/query';
+import { folded } from '@millrace/sdk/kit/values/spelling';
+import { digest } from '@millrace/sdk/kit/values/value-key';
 import { z } from 'zod';
-import type { Context, Query } from '../context.ts';
-import { defineProcessor } from '../define.ts';
-import { Fault } from '../fault.ts';
-import { filePath, jsonObject, setting } from '../settings.ts';
-import { folded } from '../shared/spelling.ts';
-import { digest } from '../shared/value-key.ts';
-import { attributesOf, queryInText, queryOf, queryProblem } from './query.ts';
 
 const CHUNK_QUERIES = 1000;
 

@@ -2,12 +2,11 @@ import { readFile, stat } from 'node:fs/promises';
 import { parseCommented } from '@millrace/flow';
 import { isObject, quote, toValue, type Value, type ValueObject } from '@millrace/records';
 import { formatOfFile } from '@millrace/records/formats';
-import type { Context, Query } from '../context.ts';
-import { Fault } from '../fault.ts';
-import { naming } from '../files/file-fault.ts';
+import { type Context, Fault, type Query } from '@millrace/sdk';
+import { naming } from '@millrace/sdk/kit/files/file-fault';
+import { queryOf, queryProblem } from '@millrace/sdk/kit/queries/query';
+import { lookalike } from '@millrace/sdk/kit/values/spelling';
 import { readWhole, tooLargeToHold } from '../files/read-whole.ts';
-import { lookalike } from '../shared/spelling.ts';
-import { queryOf, queryProblem } from './query.ts';
 
 /** A run holds all its queries in memory. */
 const MAX_BYTES = 64 * 2 ** 20;

@@ -1,9 +1,7 @@
 import { PathError } from '@millrace/records';
 import { compileCondition } from '@millrace/records/languages';
+import { compiledEntries, defineProcessor, failingAs, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { compiledEntries, failingAs } from '../expression-settings.ts';
-import { setting } from '../settings.ts';
 
 const TAKEN = ['', 'unmatched', 'failure'];
 

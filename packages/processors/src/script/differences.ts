@@ -1,6 +1,6 @@
 import { stringify } from '@millrace/records';
 import { type Base, MEMBER, REMOVED } from '@millrace/records/batch';
-import { isIndex } from '../shared/index-names.ts';
+import { isIndex } from '@millrace/sdk/kit/values/index-names';
 import type { Restorer } from './exactness.ts';
 
 export type FieldEdit = [name: string, json: string];

@@ -8,8 +8,8 @@ import {
   type ValueObject,
 } from '@millrace/records';
 import type { Base } from '@millrace/records/batch';
-import { canonicalDecimal } from '../shared/decimal-text.ts';
-import { isIndex } from '../shared/index-names.ts';
+import { canonicalDecimal } from '@millrace/sdk/kit/values/decimal-text';
+import { isIndex } from '@millrace/sdk/kit/values/index-names';
 
 /** A number that may be beyond a double. */
 const MAYBE_HUGE = /[:,[]\s*-?(?:\d{16}|[\d.]+[eE])/;

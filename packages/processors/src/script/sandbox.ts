@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { on } from 'node:events';
 // biome-ignore lint/style/noRestrictedImports: a script that is stuck can be ended only with its thread.
 import { Worker } from 'node:worker_threads';
-import { Fault } from '../fault.ts';
+import { Fault } from '@millrace/sdk';
 import { DRIVER, SCRIPT_PARAMETERS } from './driver.ts';
 
 /** The sandbox reports this often, so a record gets its time limit and at most this much more. */

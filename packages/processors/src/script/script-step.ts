@@ -9,10 +9,9 @@ import {
   type ValueObject,
 } from '@millrace/records';
 import { Base, REMOVED, type StepBatch } from '@millrace/records/batch';
-import type { ProcessorContext } from '../context.ts';
-import type { Step } from '../definition.ts';
-import { abortable } from '../shared/abortable.ts';
-import { textsWith } from '../shared/path-access.ts';
+import type { ProcessorContext, Step } from '@millrace/sdk';
+import { abortable } from '@millrace/sdk/kit/async/abortable';
+import { textsWith } from '@millrace/sdk/kit/values/path-access';
 import { Differences, type FieldEdit } from './differences.ts';
 import { Restorer, toSandbox } from './exactness.ts';
 import { type Answer, type Outcome, Sandbox } from './sandbox.ts';

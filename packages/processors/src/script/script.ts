@@ -1,7 +1,6 @@
 import { compileFunction } from 'node:vm';
+import { defineProcessor, duration, setting, size } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { duration, setting, size } from '../settings.ts';
 import { SCRIPT_PARAMETERS } from './driver.ts';
 
 const OWN_RELATIONSHIPS = ['success', 'dropped', 'failure'];

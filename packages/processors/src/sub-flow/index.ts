@@ -1,9 +1,6 @@
 import { INPUT, OUTPUT, SUB_FLOW } from '@millrace/flow';
+import { defineProcessor, Fault, jsonObject, type ProcessorDefinition, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import type { ProcessorDefinition } from '../definition.ts';
-import { Fault } from '../fault.ts';
-import { jsonObject, setting } from '../settings.ts';
 
 function unattached(port: string): Fault {
   const advice = 'Use this flow as a step in another, or run it with runFlow from a program.';

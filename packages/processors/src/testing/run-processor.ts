@@ -2,11 +2,18 @@ import { randomUUID } from 'node:crypto';
 import { relationshipsOf } from '@millrace/flow';
 import { type Json, type JsonObject, parseJson } from '@millrace/records';
 import { Batch, GROUP_ATTRIBUTE, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
-import { decodeChunk } from '../decode.ts';
-import { inForm } from '../define.ts';
-import type { Count, OwnedStep, ProcessorDefinition } from '../definition.ts';
-import { ABSENT_FIELD, absentFields, FieldWatch, type Sightings } from '../field-watch.ts';
-import { describeProcessor } from '../registry.ts';
+import {
+  ABSENT_FIELD,
+  absentFields,
+  type Count,
+  decodeChunk,
+  describeProcessor,
+  FieldWatch,
+  inForm,
+  type OwnedStep,
+  type ProcessorDefinition,
+  type Sightings,
+} from '@millrace/sdk';
 import { TestContext, type TestSetting } from './test-context.ts';
 
 export interface ProcessorTest extends TestSetting {

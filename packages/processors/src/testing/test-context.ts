@@ -1,10 +1,17 @@
 import path from 'node:path';
 import { type Json, type JsonObject, toValue, type ValueObject } from '@millrace/records';
+import {
+  MemoryState,
+  newRunStamp,
+  type Query,
+  type RunStamp,
+  type ServiceDefinition,
+  type ServiceInstance,
+  type SourceContext,
+  type StreamContext,
+} from '@millrace/sdk';
+import { queryOf } from '@millrace/sdk/kit/queries/query';
 import { builtIn } from '../built-in.ts';
-import { newRunStamp, type Query, type RunStamp, type SourceContext, type StreamContext } from '../context.ts';
-import type { ServiceDefinition, ServiceInstance } from '../definition.ts';
-import { MemoryState } from '../memory-state.ts';
-import { queryOf } from '../queries/query.ts';
 
 export interface TestSetting {
   /** Where relative paths start. */

@@ -1,7 +1,6 @@
 import { stringify } from '@millrace/records';
+import { defineProcessor, jsonObject, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { jsonObject, setting } from '../settings.ts';
 
 const CHUNK_RECORDS = 1000;
 const CHUNK_CHARACTERS = 2 ** 20;

@@ -1,4 +1,4 @@
-import type { ProcessorDefinition } from '../definition.ts';
+import type { ProcessorDefinition } from '@millrace/sdk';
 import { generateRecords } from './generate-records.ts';
 import { log } from './log.ts';
 import { merge } from './merge.ts';

@@ -1,10 +1,9 @@
 import { type FieldPath, isObject, toValue, type Value, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
+import { defineProcessor, jsonObject, setting } from '@millrace/sdk';
+import { objectTerm, queriesInForce } from '@millrace/sdk/kit/queries/query';
+import { deepMerge } from '@millrace/sdk/kit/values/deep-merge';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { objectTerm, queriesInForce } from '../queries/query.ts';
-import { jsonObject, setting } from '../settings.ts';
-import { deepMerge } from '../shared/deep-merge.ts';
 
 const config = z
   .strictObject({

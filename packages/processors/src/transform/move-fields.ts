@@ -1,7 +1,7 @@
 import { type FieldPath, formatPath, RecordError, type Value } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { placeOf, type RecordPath } from '@millrace/records/languages';
-import { Draft } from '../shared/draft.ts';
+import { Draft } from '@millrace/sdk/kit/values/draft';
 import { fieldTree, omitFrom } from './field-tree.ts';
 
 export interface Move {

@@ -1,7 +1,5 @@
+import { defineProcessor, placePath, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { placePath } from '../expression-settings.ts';
-import { setting } from '../settings.ts';
 import { apartFromLists, fixedTree, omitFrom, treeIn } from './field-tree.ts';
 
 export const omit = defineProcessor({

@@ -1,8 +1,6 @@
 import type { StepBatch } from '@millrace/records/batch';
+import { defineProcessor, placePath, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { placePath } from '../expression-settings.ts';
-import { setting } from '../settings.ts';
 import { type FieldTree, fixedTree, picked, treeIn } from './field-tree.ts';
 
 function keepOnly(batch: StepBatch, index: number, name: string, branch: FieldTree | undefined): void {

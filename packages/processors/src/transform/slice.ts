@@ -1,6 +1,5 @@
+import { defineProcessor, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { setting } from '../settings.ts';
 
 export const slice = defineProcessor({
   type: 'Slice',

@@ -1,10 +1,8 @@
 import { decodeValue, ExactNumber, type FieldPath, formatPath, isObject, RecordError } from '@millrace/records';
 import { ByteWriter, checkDepth, NEWLINE, type NewRecordOptions, StepBatch, wordsOf } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
+import { defineProcessor, fieldPath, setting, valuePath } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { valuePath } from '../expression-settings.ts';
-import { fieldPath, setting } from '../settings.ts';
 import { itemsOf, listPlaceOf } from './split-items.ts';
 
 const MOST_BYTES = 128 * 2 ** 20;

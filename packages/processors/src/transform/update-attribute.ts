@@ -1,9 +1,7 @@
 import { plainText, type Value } from '@millrace/records';
 import { Template } from '@millrace/records/languages';
+import { compileAnyValue, compiledEntries, defineProcessor, failingAs, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { compileAnyValue, compiledEntries, failingAs } from '../expression-settings.ts';
-import { setting } from '../settings.ts';
 
 const set = compiledEntries((name, given) => ({ name, value: compileAnyValue(given) }), {
   value: { title: 'Value', widget: 'expression', yields: 'attribute' },

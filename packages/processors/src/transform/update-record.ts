@@ -10,12 +10,10 @@ import {
   type Records,
   remembering,
 } from '@millrace/records/languages';
+import { compileAnyValue, compiledEntries, compilePlacePath, defineProcessor, failingAs, setting } from '@millrace/sdk';
+import { Draft } from '@millrace/sdk/kit/values/draft';
+import { applyTypes, conversionSettings, typesSetting } from '@millrace/sdk/kit/values/field-types';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { compileAnyValue, compiledEntries, compilePlacePath, failingAs } from '../expression-settings.ts';
-import { setting } from '../settings.ts';
-import { Draft } from '../shared/draft.ts';
-import { applyTypes, conversionSettings, typesSetting } from '../shared/field-types.ts';
 import { moveFields } from './move-fields.ts';
 
 interface Assignment {

@@ -11,8 +11,8 @@ import {
   type ValueObject,
 } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
-import { canonicalDecimal } from '../shared/decimal-text.ts';
-import { isIndex } from '../shared/index-names.ts';
+import { canonicalDecimal } from '@millrace/sdk/kit/values/decimal-text';
+import { isIndex } from '@millrace/sdk/kit/values/index-names';
 
 /** `JSON.stringify` writes every other escape just as it is. */
 const OPTIONAL_ESCAPE = /\\[u/]/;

@@ -1,12 +1,9 @@
 import { UNIT } from '@millrace/flow';
 import { type FieldPath, formatPath, listOf, RecordError, type Value } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
+import { defineProcessor, fieldPath, type RunStamp, type Step, setting } from '@millrace/sdk';
+import { ownQuery } from '@millrace/sdk/kit/queries/query';
 import { z } from 'zod';
-import type { RunStamp } from '../context.ts';
-import { defineProcessor } from '../define.ts';
-import type { Step } from '../definition.ts';
-import { ownQuery } from '../queries/query.ts';
-import { fieldPath, setting } from '../settings.ts';
 import { EMPTY_HASH, hasherOf } from './hash.ts';
 import { refill } from './refill.ts';
 import { presetSetting } from './rules.ts';

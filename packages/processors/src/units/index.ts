@@ -1,4 +1,4 @@
-import type { ProcessorDefinition } from '../definition.ts';
+import type { ProcessorDefinition } from '@millrace/sdk';
 import { identify } from './identify.ts';
 import { unite } from './unite.ts';
 import { webUnit } from './web-unit.ts';

@@ -1,9 +1,9 @@
 import { RecordError, toJson, toValue } from '@millrace/records';
 import { Batch, StepBatch } from '@millrace/records/batch';
+import { MemoryState } from '@millrace/sdk';
+import { deepMerge } from '@millrace/sdk/kit/values/deep-merge';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { MemoryState } from '../memory-state.ts';
-import { deepMerge } from '../shared/deep-merge.ts';
 import { runProcessor, TestContext } from '../testing/index.ts';
 import { SUGARCUBE } from './sugarcube.ts';
 import { unite } from './unite.ts';

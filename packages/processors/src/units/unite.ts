@@ -1,6 +1,5 @@
+import { defineProcessor, fieldPath, setting } from '@millrace/sdk';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { fieldPath, setting } from '../settings.ts';
 import { keyOrPreset, presetSetting } from './rules.ts';
 
 export const unite = defineProcessor({

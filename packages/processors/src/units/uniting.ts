@@ -1,9 +1,7 @@
 import { decodeValue, RecordError, stringify, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import type { OwnerContext } from '../context.ts';
-import type { OwnedStep } from '../definition.ts';
-import { compareOrigins } from '../origin.ts';
-import { keyRule, shortKey } from '../shared/value-key.ts';
+import { compareOrigins, type OwnedStep, type OwnerContext } from '@millrace/sdk';
+import { keyRule, shortKey } from '@millrace/sdk/kit/values/value-key';
 import { folded, type Keyed, rulesOf } from './rules.ts';
 import { type Front, type Waiting, WaitingRecords } from './waiting-records.ts';
 

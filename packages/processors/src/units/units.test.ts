@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { stringify, toJson, toValue } from '@millrace/records';
 import { Base, Batch } from '@millrace/records/batch';
+import { MemoryState } from '@millrace/sdk';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { MemoryState } from '../memory-state.ts';
 import { runProcessor } from '../testing/index.ts';
 import { hasherOf } from './hash.ts';
 import { identify } from './identify.ts';

@@ -1,8 +1,7 @@
 import { Base, Batch, type Column, cellAt, packColumns, type StepBatch, unpackColumns } from '@millrace/records/batch';
-import type { OwnerContext, State } from '../context.ts';
-import { ORIGIN_ATTRIBUTE, originOf } from '../origin.ts';
-import { fromBase64, toBase64 } from '../shared/base64.ts';
-import { Shelf } from '../shared/shelf.ts';
+import { ORIGIN_ATTRIBUTE, type OwnerContext, originOf, type State } from '@millrace/sdk';
+import { Shelf } from '@millrace/sdk/kit/state/shelf';
+import { fromBase64, toBase64 } from '@millrace/sdk/kit/values/base64';
 
 /** In characters. Keys that memory has no room for get entries of their own; each takes `perKey` more than its length. */
 export const WAITING_LIMIT = { page: 2 ** 18, keys: 48e6, perKey: 64 };

@@ -1,8 +1,8 @@
 import { UNIT } from '@millrace/flow';
 import { convert, RecordError, type Value } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import { defineProcessor } from '../define.ts';
-import { noQuery, ownQuery } from '../queries/query.ts';
+import { defineProcessor } from '@millrace/sdk';
+import { noQuery, ownQuery } from '@millrace/sdk/kit/queries/query';
 
 /** ExtractHtml's field, the unit's, and the unit's second name for it. */
 const CONTENT = [

@@ -1,5 +1,5 @@
 import { decodeValue, extendedType, numberText, plainText, type Value } from '@millrace/records';
-import { canonicalDecimal } from '../shared/decimal-text.ts';
+import { canonicalDecimal } from '@millrace/sdk/kit/values/decimal-text';
 
 /** By plain list or object: the digits of its numbers. */
 const digits = new WeakMap<object, Map<string, string>>();

@@ -1,10 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { type JsonObject, parseValue, toValue } from '@millrace/records';
+import { type Context, Fault } from '@millrace/sdk';
+import { fileFault } from '@millrace/sdk/kit/files/file-fault';
 import type { Ajv, AnySchemaObject, ErrorObject, Options, ValidateFunction } from 'ajv';
-import type { Context } from '../context.ts';
-import { Fault } from '../fault.ts';
-import { fileFault } from '../files/file-fault.ts';
 import { useExactKeywords } from './exact-keywords.ts';
 import { plainData } from './plain-data.ts';
 

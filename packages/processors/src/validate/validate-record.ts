@@ -1,11 +1,9 @@
 import { formatPath, quote } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
+import { defineProcessor, Fault, filePath, jsonObject, setting } from '@millrace/sdk';
+import { textsWith } from '@millrace/sdk/kit/values/path-access';
 import type { ErrorObject } from 'ajv';
 import { z } from 'zod';
-import { defineProcessor } from '../define.ts';
-import { Fault } from '../fault.ts';
-import { filePath, jsonObject, setting } from '../settings.ts';
-import { textsWith } from '../shared/path-access.ts';
 import { parsePlain } from './plain-data.ts';
 import { compileSchema } from './schema.ts';
 

@@ -7,7 +7,6 @@ import { DEFAULT_HISTORY_AGE, DEFAULT_HISTORY_SIZE } from '../../provenance/rete
 import { addClusterCommand } from './cluster.ts';
 import { addCrawlsCommand } from './crawls.ts';
 import { addImportCommand } from './import.ts';
-import { addRecordCommands } from './records.ts';
 import { addOperatingCommands } from './operating.ts';
 import {
   examples,
@@ -21,6 +20,7 @@ import {
   repeated,
   wholeNumber,
 } from './options.ts';
+import { addRecordCommands } from './records.ts';
 
 function query(text: string): object {
   const parsed = parseQueryFlag(text, (path) => resolve(path));
@@ -42,7 +42,13 @@ export function commandLine(onStatus: OnStatus): Command {
     .option('--data <dir>', 'the data folder: queues, history and the local MongoDB', '.millrace')
     .addOption(quantity('--history-size <size>', 'the most history to keep', parseSize, DEFAULT_HISTORY_SIZE))
     .addOption(quantity('--history-age <duration>', 'how long to keep history', parseDuration, DEFAULT_HISTORY_AGE))
-    .addOption(repeatable(new Option('--plugin <file or package>', 'load its processors and services; repeat it for others').argParser((name, earlier: string[] = []) => [...earlier, name])))
+    .addOption(
+      repeatable(
+        new Option('--plugin <file or package>', 'load its processors and services; repeat it for others').argParser(
+          (name, earlier: string[] = []) => [...earlier, name],
+        ),
+      ),
+    )
     .addOption(
       new Option('--log-format <format>', 'how messages are written')
         .choices(['text', 'json'])

@@ -14,7 +14,8 @@ export function refuseRepeats(command: Command): void {
   for (const option of command.options.filter((it) => it.required && !mayRepeat.has(it))) {
     const values = new Set<string>();
     command.on(`option:${option.name()}`, (value) => {
-      if (values.add(value).size > 1) command.error(`error: option '${option.flags}' takes one value, and was given twice`);
+      if (values.add(value).size > 1)
+        command.error(`error: option '${option.flags}' takes one value, and was given twice`);
     });
   }
   command.commands.forEach(refuseRepeats);
@@ -47,7 +48,8 @@ export function namedValues(flags: string, owner: string): Option {
       const equals = text.indexOf('=');
       if (equals < 1) throw new InvalidArgumentError('Write it as name=value.');
       const [name, value] = [text.slice(0, equals), text.slice(equals + 1)];
-      if ((own(earlier, name) ?? value) !== value) throw new InvalidArgumentError(`${name} has been given a value already.`);
+      if ((own(earlier, name) ?? value) !== value)
+        throw new InvalidArgumentError(`${name} has been given a value already.`);
       return { ...earlier, [name]: value };
     });
 }

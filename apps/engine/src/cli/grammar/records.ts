@@ -1,5 +1,14 @@
 import { Argument, type Command, Option } from 'commander';
-import { conditions, examples, giveUpAfter, type OnStatus, ofRun, parameters, repeated, wholeNumber } from './options.ts';
+import {
+  conditions,
+  examples,
+  giveUpAfter,
+  type OnStatus,
+  ofRun,
+  parameters,
+  repeated,
+  wholeNumber,
+} from './options.ts';
 
 /** The commands that find records, and send them on again. */
 export function addRecordCommands(program: Command, onStatus: OnStatus): void {
@@ -23,7 +32,7 @@ export function addRecordCommands(program: Command, onStatus: OnStatus): void {
       ),
     )
     .action(async (action, file, _, command) => {
-      onStatus(await (await import('../failures.ts')).failures(action, file, command.optsWithGlobals()));
+      onStatus(await (await import('../failures/failures.ts')).failures(action, file, command.optsWithGlobals()));
     });
 
   program
@@ -33,14 +42,27 @@ export function addRecordCommands(program: Command, onStatus: OnStatus): void {
     .requiredOption('--from <processor>', 'the id of the processor')
     .addOption(conditions())
     .addOption(ofRun())
-    .addOption(new Option('--outcome <outcome>', 'only those that ended so').choices(['delivered', 'queued', 'failed', 'discarded', 'dropped', 'transformed']))
+    .addOption(
+      new Option('--outcome <outcome>', 'only those that ended so').choices([
+        'delivered',
+        'queued',
+        'failed',
+        'discarded',
+        'dropped',
+        'transformed',
+      ]),
+    )
     .option('--dry-run', 'only tell what would be replayed')
     .addOption(parameters())
     .addOption(giveUpAfter())
-    .addHelpText('after', examples('replay flow.json --where id=42 --from convert', 'replay flow.json --outcome failed --from convert'))
+    .addHelpText(
+      'after',
+      examples('replay flow.json --where id=42 --from convert', 'replay flow.json --outcome failed --from convert'),
+    )
     .action(async (file, { where, run, outcome }, command) => {
-      if (where.length === 0 && !run && !outcome) command.error('error: choose the records with --where, --run or --outcome');
-      onStatus(await (await import('../replay.ts')).replay(file, command.optsWithGlobals()));
+      if (where.length === 0 && !run && !outcome)
+        command.error('error: choose the records with --where, --run or --outcome');
+      onStatus(await (await import('../failures/replay.ts')).replay(file, command.optsWithGlobals()));
     });
 
   program
@@ -58,5 +80,4 @@ export function addRecordCommands(program: Command, onStatus: OnStatus): void {
     .action(async (_, command) =>
       onStatus(await (await import('../provenance.ts')).provenance(command.optsWithGlobals())),
     );
-
 }

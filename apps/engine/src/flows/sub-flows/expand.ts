@@ -24,8 +24,8 @@ import {
   settingsOf,
   warningAt,
 } from '@millrace/flow';
-import type { Registry } from '@millrace/processors';
 import { didYouMean, type JsonObject } from '@millrace/records';
+import type { Registry } from '@millrace/sdk';
 import { type Binding, bindOne, catalogueFor, fromEnvironment, pathsFrom } from '../binding.ts';
 import { inlineSteps } from './inline.ts';
 import type { Step } from './steps.ts';

@@ -1,5 +1,5 @@
-import { ORIGIN_ATTRIBUTE, originOf } from '@millrace/processors';
 import { type PackedRows, packRows, recordId, type StepBatch, unpackRows } from '@millrace/records/batch';
+import { ORIGIN_ATTRIBUTE, originOf } from '@millrace/sdk';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
 import { type Key, scan } from '../../storage/ports.ts';
 

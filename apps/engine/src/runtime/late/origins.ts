@@ -1,5 +1,5 @@
-import { childOrigins, ORIGIN_ATTRIBUTE, originOf } from '@millrace/processors';
 import { type Arrival, type Batch, REMOVED, type StepBatch } from '@millrace/records/batch';
+import { childOrigins, ORIGIN_ATTRIBUTE, originOf } from '@millrace/sdk';
 
 /** What a step has made, with each record's origin. One that no record of `input` gave by itself gets `otherwise`. */
 export function withOrigins({ batch, parents }: Arrival, input: StepBatch, otherwise: string | undefined): Batch {

@@ -1,12 +1,12 @@
-import { compareOrigins, type OwnedDefinition, originOf } from '@millrace/processors';
 import { StepBatch } from '@millrace/records/batch';
+import { compareOrigins, type OwnedDefinition, originOf } from '@millrace/sdk';
 import { decodeBase } from '../../provenance/trace.ts';
 import { DamagedEntry, type LogRef, scan } from '../../storage/ports.ts';
-import type { Reason } from '../actions.ts';
-import type { StageEnvironment } from '../pipeline.ts';
-import type { Member } from '../program.ts';
-import { loadItem, openItem, queueEntries } from '../queue-items.ts';
-import type { LoadedItem } from '../task.ts';
+import type { Reason } from '../commit/actions.ts';
+import { loadItem, openItem, queueEntries } from '../commit/queue-items.ts';
+import type { StageEnvironment } from '../stage/pipeline.ts';
+import type { Member } from '../stage/program.ts';
+import type { LoadedItem } from '../stage/task.ts';
 import { digestOf, type KeyPage, keysIn } from './key-journal.ts';
 
 /** One pass over the journal serves this many queued records. */

@@ -1,10 +1,10 @@
 import { queueOwner } from '@millrace/flow';
-import { childOrigins } from '@millrace/processors';
 import { recordId, unpackRows } from '@millrace/records/batch';
+import { childOrigins } from '@millrace/sdk';
 import type { Archive } from '../../provenance/archive.ts';
 import type { BaseHistory, PastStep } from '../../provenance/base-history.ts';
-import type { QueueEntry } from '../committer.ts';
-import type { Deployment } from '../deployment.ts';
+import type { QueueEntry } from '../commit/committer.ts';
+import type { Deployment } from '../plan/deployment.ts';
 
 /** A record, or one that was made from it, at a processor. */
 export interface Sighting {

@@ -1,7 +1,7 @@
-import { originOf } from '@millrace/processors';
 import { StepBatch } from '@millrace/records/batch';
-import type { Reason } from '../actions.ts';
-import type { Parcel } from '../recorder.ts';
+import { originOf } from '@millrace/sdk';
+import type { Reason } from '../commit/actions.ts';
+import type { InFlight } from '../stage/recorder.ts';
 
 export const MADE_OTHERWISE: Reason = {
   code: 'partly_written',
@@ -16,7 +16,7 @@ function* familiesOf(origin: string): Iterable<[parent: string, size: string]> {
 
 /** Sorts replayed records by whether a processor took them before. It cannot be told of those in `doubtful`. */
 export function sortRepeats(
-  { batch, base }: Parcel,
+  { batch, base }: InFlight,
   taken: string[],
 ): Record<'fresh' | 'repeated' | 'doubtful', number[]> {
   const known = new Set(taken);

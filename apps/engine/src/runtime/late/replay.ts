@@ -1,18 +1,18 @@
 import type { ReplayResult, Sample } from '@millrace/flow/api';
-import { originOf, REPLAY_ATTRIBUTE } from '@millrace/processors';
 import { type Batch, StepBatch } from '@millrace/records/batch';
+import { originOf, REPLAY_ATTRIBUTE } from '@millrace/sdk';
 import { Archive } from '../../provenance/archive.ts';
 import { type Arrivals, arrivalsAt, type Wanted } from '../../provenance/arrivals.ts';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
-import type { Reason } from '../actions.ts';
-import type { QueueEntry } from '../committer.ts';
-import type { Deployment } from '../deployment.ts';
-import type { FlowRuntime } from '../flow-runtime.ts';
-import { refuseEdited, returnToOwnRun } from '../mending.ts';
-import { queueEntries } from '../queue-items.ts';
-import { fits } from '../run.ts';
+import type { Reason } from '../commit/actions.ts';
+import type { QueueEntry } from '../commit/committer.ts';
+import { queueEntries } from '../commit/queue-items.ts';
+import type { FlowRuntime } from '../control/flow-runtime.ts';
+import { refuseEdited, returnToOwnRun } from '../control/retrying.ts';
+import type { Deployment } from '../plan/deployment.ts';
+import { fits } from '../runs/run.ts';
 import type { FlowState } from '../runs/standing.ts';
-import { type Late, newTaskId } from '../task.ts';
+import { type Late, newTaskId } from '../stage/task.ts';
 import { type Family, type Past, PastFinder, type Sighting } from './past.ts';
 
 const REPLAY_SAMPLES = 20;

@@ -1,7 +1,7 @@
-import type { FlowRuntime } from '../flow-runtime.ts';
-import type { Run } from '../run.ts';
-import { countsOf, newTaskId } from '../task.ts';
+import type { FlowRuntime } from '../control/flow-runtime.ts';
+import { countsOf, newTaskId } from '../stage/task.ts';
 import { dueRun, returnTo } from './beginning.ts';
+import type { Run } from './run.ts';
 import { awaitsFailures, roleInRounds, runOf } from './standing.ts';
 import { dropSuperseded, inputOf } from './superseded.ts';
 

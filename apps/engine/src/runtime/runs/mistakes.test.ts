@@ -20,7 +20,8 @@ class Operator {
     for (const _ of upTo(1 + random(5))) this.broken.add(random(40));
     this.rig.gate = (batch, name) => {
       RandomFlow.gate(batch, name);
-      if (name.startsWith('pass')) batch.each((at) => this.broken.has(batch.get(at, ['n'])) && batch.fail(at, 'bad', 'Bad.'));
+      if (name.startsWith('pass'))
+        batch.each((at) => this.broken.has(batch.get(at, ['n'])) && batch.fail(at, 'bad', 'Bad.'));
       return sleep(1);
     };
   }
@@ -50,7 +51,11 @@ class Operator {
     restart: () => this.rig.restart(),
     fresh: () => this.rig.flow.start({ fresh: true }),
     retry: async () => this.rig.flow.retry(...(await this.someFailures())),
-    replay: () => this.rig.flow.replay(this.pick(Object.keys(this.flow.processors)), this.pick([{ outcome: 'failed' }, { outcome: 'queued' }, { where: `n = ${this.random(40)}` }])),
+    replay: () =>
+      this.rig.flow.replay(
+        this.pick(Object.keys(this.flow.processors)),
+        this.pick([{ outcome: 'failed' }, { outcome: 'queued' }, { where: `n = ${this.random(40)}` }]),
+      ),
     drop: async () => {
       const { dropped } = await this.rig.flow.drop(...(await this.someFailures()));
       this.owesRerun ||= dropped > 0;
@@ -75,12 +80,17 @@ class Operator {
   /** Waits for the run's end. One that refuses to end is run again, as its message says. */
   async toEnd() {
     for (;;) {
-      const isOver = ({ state, processors }) => state !== 'running' || Object.values(processors).some((it) => it.state === 'retrying');
+      const isOver = ({ state, processors }) =>
+        state !== 'running' || Object.values(processors).some((it) => it.state === 'retrying');
       const { state, processors } = await this.rig.until(isOver);
       if (state === 'finished') return;
       if (state === 'stopped') await this.act('start');
       else if ((await this.rig.flow.ledger()).run.state === 'reopened') await this.act('fresh');
-      expect(Object.values(processors).flatMap(({ notices }) => notices).filter(({ severity, code }) => severity === 'error' && !REFUSALS.includes(code))).toEqual([]);
+      expect(
+        Object.values(processors)
+          .flatMap(({ notices }) => notices)
+          .filter(({ severity, code }) => severity === 'error' && !REFUSALS.includes(code)),
+      ).toEqual([]);
       await sleep(5);
     }
   }
@@ -102,21 +112,24 @@ class Operator {
   }
 }
 
-test.each(upTo(SEEDS))('random flow %i gives the outputs of an undisturbed run, whatever is done to it', async (seed) => {
-  const random = seeded(seed + 900);
-  const flow = new RandomFlow(random, 3 + random(4), { isRepeatable: true });
-  const operator = new Operator(flow, random);
-  const { rig } = operator;
-  await operator.load();
-  await rig.flow.start();
-  const names = ['fix', 'fix', 'retry', 'retry', 'replay', 'replay', 'replay', ...Object.keys(operator.actions)];
-  for (const _ of upTo(10)) {
-    await (random(3) ? sleep(random(40)) : operator.toEnd());
-    await operator.act(operator.pick(names));
-  }
-  await operator.finish();
-  const story = operator.done.join();
-  expect(await rig.held(), story).toEqual([]);
-  expect(flow.outputsIn(rig.folder), story).toEqual({ written: flow.written, sums: flow.sums });
-  expect(flow.storedIn(rig), story).toEqual(flow.stored);
-});
+test.each(upTo(SEEDS))(
+  'random flow %i gives the outputs of an undisturbed run, whatever is done to it',
+  async (seed) => {
+    const random = seeded(seed + 900);
+    const flow = new RandomFlow(random, 3 + random(4), { isRepeatable: true });
+    const operator = new Operator(flow, random);
+    const { rig } = operator;
+    await operator.load();
+    await rig.flow.start();
+    const names = ['fix', 'fix', 'retry', 'retry', 'replay', 'replay', 'replay', ...Object.keys(operator.actions)];
+    for (const _ of upTo(10)) {
+      await (random(3) ? sleep(random(40)) : operator.toEnd());
+      await operator.act(operator.pick(names));
+    }
+    await operator.finish();
+    const story = operator.done.join();
+    expect(await rig.held(), story).toEqual([]);
+    expect(flow.outputsIn(rig.folder), story).toEqual({ written: flow.written, sums: flow.sums });
+    expect(flow.storedIn(rig), story).toEqual(flow.stored);
+  },
+);

@@ -106,7 +106,13 @@ test('Unite merges a retried record in its place, also one that was split off', 
   const rig = rigWith([parts('a'), parts('b', 'c'), parts('d')], ({ parts }) => parts.length === 2);
   const split = { type: 'Split', config: { path: 'parts' }, discard: ['empty'] };
   await rig.run(
-    ...chain({ read: read(), gate: gate(), split, unite: { type: 'Unite', config: { key: ['parts.id'] } }, keep: keep() }),
+    ...chain({
+      read: read(),
+      gate: gate(),
+      split,
+      unite: { type: 'Unite', config: { key: ['parts.id'] } },
+      keep: keep(),
+    }),
   );
   rig.gate = pass;
   await rig.settle();

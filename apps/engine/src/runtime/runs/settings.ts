@@ -1,7 +1,7 @@
 import { own } from '@millrace/flow';
-import type { Reason } from '../actions.ts';
-import type { Deployment } from '../deployment.ts';
-import type { Run } from '../run.ts';
+import type { Reason } from '../commit/actions.ts';
+import type { Deployment } from '../plan/deployment.ts';
+import type { Run } from './run.ts';
 import type { FlowState } from './standing.ts';
 
 export const SETTINGS_CHANGED = 'settings_changed';

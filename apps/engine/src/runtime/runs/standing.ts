@@ -1,8 +1,8 @@
-import type { Reason } from '../actions.ts';
-import type { Deployment } from '../deployment.ts';
-import type { Ledger } from '../ledger.ts';
-import type { Standing } from '../plan.ts';
-import type { Run } from '../run.ts';
+import type { Reason } from '../commit/actions.ts';
+import type { Ledger } from '../commit/ledger.ts';
+import type { Deployment } from '../plan/deployment.ts';
+import type { Standing } from '../plan/plan.ts';
+import type { Run } from './run.ts';
 import { settingsFault } from './settings.ts';
 
 /** A version of a flow, and what has been committed of its runs. */

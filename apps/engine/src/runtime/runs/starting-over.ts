@@ -1,8 +1,8 @@
 import type { StartForecast } from '@millrace/flow/api';
-import type { FlowRuntime, RuntimeListener } from '../flow-runtime.ts';
-import { mayResume } from '../run.ts';
-import type { Trouble } from '../stage-runner.ts';
+import type { FlowRuntime, RuntimeListener } from '../control/flow-runtime.ts';
+import type { Trouble } from '../stage/stage-runner.ts';
 import { beginRun, unfinishedRun } from './beginning.ts';
+import { mayResume } from './run.ts';
 import { SETTINGS_CHANGED, settingsFault } from './settings.ts';
 import type { FlowState } from './standing.ts';
 

@@ -1,12 +1,12 @@
 import { heldQueue, own, queueOwner } from '@millrace/flow';
-import type { SourceDefinition } from '@millrace/processors';
+import type { SourceDefinition } from '@millrace/sdk';
 import { DamagedEntry } from '../../storage/ports.ts';
-import { SUPERSEDE } from '../actions.ts';
-import type { QueueEntry } from '../committer.ts';
-import type { Deployment } from '../deployment.ts';
-import type { FlowRuntime } from '../flow-runtime.ts';
-import { loadItem, openItem } from '../queue-items.ts';
-import { fits, type Run } from '../run.ts';
+import { SUPERSEDE } from '../commit/actions.ts';
+import type { QueueEntry } from '../commit/committer.ts';
+import { loadItem, openItem } from '../commit/queue-items.ts';
+import type { FlowRuntime } from '../control/flow-runtime.ts';
+import type { Deployment } from '../plan/deployment.ts';
+import { fits, type Run } from './run.ts';
 import { awaitsFailures, type FlowState } from './standing.ts';
 
 /** Whether a source's records come again for this processor, in a run that takes the place of an earlier one. */

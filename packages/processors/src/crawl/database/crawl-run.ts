@@ -1,7 +1,6 @@
 import type { CrawlCounters, CrawlError } from '@millrace/flow/api';
 import { type JsonObject, stringify } from '@millrace/records';
-import type { SourceContext } from '../../context.ts';
-import type { Chunk } from '../../definition.ts';
+import type { Chunk, SourceContext } from '@millrace/sdk';
 import type { Change } from '../changes.ts';
 import { CrawlDatabase, noCounts } from './database.ts';
 import type { Item, Job } from './rows.ts';

@@ -1,3 +1,4 @@
+export * from './capability.ts';
 export { CrawlDatabase } from './database.ts';
 export * from './edits.ts';
 export * from './queries.ts';

@@ -1,4 +1,4 @@
-import type { Chunk } from '../../definition.ts';
+import type { Chunk } from '@millrace/sdk';
 import type { CrawlRun } from './crawl-run.ts';
 import { originOf } from './database.ts';
 import type { Item, Removal } from './rows.ts';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { CrawlJob, CrawlStatus } from '@millrace/flow/api';
 import type { Json, JsonObject } from '@millrace/records';
-import type { State } from '../../context.ts';
+import type { State } from '@millrace/sdk';
 import type { Change } from '../changes.ts';
 
 /** A delivered item that seems to be gone. A run's end settles it, or holds it for a person. */

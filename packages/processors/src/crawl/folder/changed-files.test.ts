@@ -1,9 +1,9 @@
 import { mkdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { MemoryState } from '@millrace/sdk';
 import { expect, test } from 'vitest';
 import { scratchFolder } from '../../../../../test-support/scratch-folder.ts';
 import { readFile } from '../../files/read-file.ts';
-import { MemoryState } from '../../memory-state.ts';
 import { runProcessor, TestContext } from '../../testing/index.ts';
 import { CrawlDatabase } from '../database/index.ts';
 

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { DatasourceDeclaration } from '../../definition.ts';
+import type { DatasourceDeclaration } from '../database/capability.ts';
 
 export function folderDatasource(path: string): DatasourceDeclaration {
   return {

@@ -1,6 +1,6 @@
+import { Fault } from '@millrace/sdk';
 import { compile, selectAll } from 'css-select';
 import { DomHandler, ElementType } from 'htmlparser2';
-import { Fault } from '../../fault.ts';
 import { parseHtml } from './parse.ts';
 import { ReadableText } from './readable-text.ts';
 

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import type { JsonObject } from '@millrace/records';
-import { decodeText, type HttpResponse, mediaType } from '../../http/client/index.ts';
+import { decodeText, type HttpResponse, mediaType } from '@millrace/sdk/kit/http/index';
 import { isHtml, Outline } from '../html/outline.ts';
 import { parseHtml } from '../html/parse.ts';
 import { directivesIn } from './robots.ts';

@@ -1,7 +1,5 @@
-import type { SourceContext } from '../../context.ts';
-import type { Chunk } from '../../definition.ts';
-import { Fault } from '../../fault.ts';
-import { withinTimerLimit } from '../../shared/timer-limit.ts';
+import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
+import { withinTimerLimit } from '@millrace/sdk/kit/async/timer-limit';
 import type { CrawlConfig } from '../crawl-settings.ts';
 import { CrawlRun } from '../database/crawl-run.ts';
 import { originOf } from '../database/database.ts';

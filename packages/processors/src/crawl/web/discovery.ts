@@ -1,4 +1,4 @@
-import type { Chunk } from '../../definition.ts';
+import type { Chunk } from '@millrace/sdk';
 import type { CrawlConfig } from '../crawl-settings.ts';
 import type { CrawlRun } from '../database/crawl-run.ts';
 import { originOf } from '../database/database.ts';

@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { unpacked } from '@millrace/records/formats';
+import { HttpError } from '@millrace/sdk/kit/http/index';
 import { Parser } from 'htmlparser2';
-import { HttpError } from '../../http/client/index.ts';
 
 export const MAX_SITEMAP_BYTES = 50 * 1024 * 1024;
 const MAX_ENTRIES = 50_000;

@@ -1,7 +1,6 @@
 import { RecordError, stringify } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import type { Context } from '../../context.ts';
-import type { Count, OwnedStep } from '../../definition.ts';
+import type { Context, Count, OwnedStep } from '@millrace/sdk';
 import type { FetchConfig } from '../fetch-settings.ts';
 import type { Attributes } from '../received.ts';
 import { allPages, resultOf } from './all-pages.ts';

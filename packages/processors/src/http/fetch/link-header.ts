@@ -1,5 +1,5 @@
 import { RecordError } from '@millrace/records';
-import { escapedReference } from '../client/redirect.ts';
+import { escapedReference } from '@millrace/sdk/kit/http/redirect';
 
 const TARGET = /[\s,]*<([^>]*)>/y;
 /** A parameter may have no value. Servers leave more values unquoted than RFC 8288 allows, such as `text/html`. */

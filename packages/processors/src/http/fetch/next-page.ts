@@ -9,7 +9,7 @@ import {
   stringify,
   type Value,
 } from '@millrace/records';
-import type { HttpResponse } from '../client/index.ts';
+import type { HttpResponse } from '@millrace/sdk/kit/http/index';
 import type { FetchConfig, Paging } from '../fetch-settings.ts';
 import { type Field, fieldsAround, isFilled, nameOf, statusIn } from './envelope.ts';
 import { nextLink } from './link-header.ts';

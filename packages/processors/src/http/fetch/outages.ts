@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AttemptOutcome } from '../client/index.ts';
+import type { AttemptOutcome } from '@millrace/sdk/kit/http/index';
 
 /** How long the answers to requests that went out together get to arrive. */
 const SETTLE_MS = 250;

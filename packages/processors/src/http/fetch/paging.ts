@@ -1,6 +1,6 @@
 import { isCredentialParameter } from '@millrace/flow';
 import { decodeValue, formatPath, getIn, isObject, type Value } from '@millrace/records';
-import { headersFor } from '../client/redirect.ts';
+import { headersFor } from '@millrace/sdk/kit/http/redirect';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { pagingField } from './next-page.ts';
 import { type Request, requestFor, type Subject } from './request.ts';

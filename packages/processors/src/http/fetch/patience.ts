@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Context } from '../../context.ts';
-import { Fault } from '../../fault.ts';
-import type { HttpRequest, HttpResponse } from '../client/index.ts';
-import { MAX_WAIT_MS } from '../client/retry.ts';
+import { type Context, Fault } from '@millrace/sdk';
+import type { HttpRequest, HttpResponse } from '@millrace/sdk/kit/http/index';
+import { MAX_WAIT_MS } from '@millrace/sdk/kit/http/retry';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { FetchFailure } from './fetch-failure.ts';
 import { Outages, type Trial } from './outages.ts';

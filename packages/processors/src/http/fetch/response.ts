@@ -11,9 +11,9 @@ import {
   type Value,
 } from '@millrace/records';
 import { type FormatName, formatOfFile, type ReadOptions } from '@millrace/records/formats';
-import { gather } from '../client/body.ts';
-import { declaredCharset, decodeText, mediaType } from '../client/charset.ts';
-import type { HttpResponse } from '../client/index.ts';
+import { gather } from '@millrace/sdk/kit/http/body';
+import { declaredCharset, decodeText, mediaType } from '@millrace/sdk/kit/http/charset';
+import type { HttpResponse } from '@millrace/sdk/kit/http/index';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { asChunks, binaryValue, formatOfType, inUtf8, piecesOf } from '../message.ts';
 import { reportedError } from './envelope.ts';

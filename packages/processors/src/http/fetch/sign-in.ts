@@ -1,5 +1,5 @@
-import { Fault } from '../../fault.ts';
-import { basicAuthorization, type HttpClient, HttpError } from '../client/index.ts';
+import { Fault } from '@millrace/sdk';
+import { basicAuthorization, type HttpClient, HttpError } from '@millrace/sdk/kit/http/index';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { headerValue, type Request } from './request.ts';
 import { shownUrl, withParameter } from './request-url.ts';

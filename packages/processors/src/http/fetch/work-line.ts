@@ -1,4 +1,4 @@
-import { withinTimerLimit } from '../../shared/timer-limit.ts';
+import { withinTimerLimit } from '@millrace/sdk/kit/async/timer-limit';
 
 /** Work that has begun and is not handed back yet, for each worker. This bounds memory, and what a crash repeats. */
 const WINDOW = 256;

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Chunk } from '../../definition.ts';
+import type { Chunk } from '@millrace/sdk';
 import type { Attributes, Received } from '../received.ts';
 import type { Posted } from './posted-records.ts';
 import { BUSY, reply, STOPPING } from './reply.ts';

@@ -1,9 +1,8 @@
 import { RecordError } from '@millrace/records';
 import { formatOfFile, RDF_FORMATS, RDF_MEDIA_TYPES } from '@millrace/records/formats';
 import { Graph, parseJsonLd, parseRdf } from '@millrace/records/rdf';
-import type { SourceContext } from '../../context.ts';
-import { Fault } from '../../fault.ts';
-import { decodeText, HttpClient, HttpError, mediaType } from '../../http/client/index.ts';
+import { Fault, type SourceContext } from '@millrace/sdk';
+import { decodeText, HttpClient, HttpError, mediaType } from '@millrace/sdk/kit/http/index';
 import { shownUrl } from '../../http/fetch/request-url.ts';
 import type { ClientConfig } from '../ldes-client.ts';
 

@@ -1,5 +1,5 @@
-import type { SourceContext, State } from '../../context.ts';
-import { digest } from '../../shared/value-key.ts';
+import type { SourceContext, State } from '@millrace/sdk';
+import { digest } from '@millrace/sdk/kit/values/value-key';
 
 const FIRING = 'firing';
 

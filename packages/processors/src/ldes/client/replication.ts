@@ -1,10 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isIri, type Quad, type Term, textOf, toNQuads } from '@millrace/records/rdf';
-import type { SourceContext } from '../../context.ts';
-import type { Chunk } from '../../definition.ts';
-import { Fault } from '../../fault.ts';
+import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
+import { withinTimerLimit } from '@millrace/sdk/kit/async/timer-limit';
 import type { Received } from '../../http/received.ts';
-import { withinTimerLimit } from '../../shared/timer-limit.ts';
 import type { ClientConfig } from '../ldes-client.ts';
 import { Heap } from './heap.ts';
 import { type Page, PageFetcher } from './page.ts';

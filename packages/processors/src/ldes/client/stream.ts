@@ -1,5 +1,5 @@
 import { iri, isBlank, isIri, type Quad, RDF, relabelled, type Term, textOf, toNQuads } from '@millrace/records/rdf';
-import { Fault } from '../../fault.ts';
+import { Fault } from '@millrace/sdk';
 import { type Described, describedIn, valuesAt } from '../sds/described.ts';
 import { LDES, TREE } from '../sds/terms.ts';
 import { instantOf } from '../sds/time.ts';

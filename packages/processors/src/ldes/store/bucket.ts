@@ -1,5 +1,5 @@
+import { digest } from '@millrace/sdk/kit/values/value-key';
 import type { AnyBulkWriteOperation, Document } from 'mongodb';
-import { digest } from '../../shared/value-key.ts';
 import { type BucketNotes, type IndexDocument, MAX_DOCUMENT_BYTES, type StoredRelation } from './layout.ts';
 
 export type IndexWrite = AnyBulkWriteOperation<IndexDocument>;

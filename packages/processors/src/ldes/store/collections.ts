@@ -1,5 +1,5 @@
+import type { Context } from '@millrace/sdk';
 import type { Collection, Db, Document, WriteConcernSettings } from 'mongodb';
-import type { Context } from '../../context.ts';
 import { Connection } from '../../mongo/client/connection.ts';
 import { writeConcernOf } from '../../mongo/store/statements.ts';
 import type { StoreConfig } from '../store-settings.ts';

@@ -1,8 +1,8 @@
 import type { Fragment, MemberPage, StreamSummary } from '@millrace/flow/api';
 import { grouped, iri, isBlank, parseRdf, RDF, shortTerm, type Term, textOf } from '@millrace/records/rdf';
 import { toTrig } from '@millrace/records/rdf-text';
-import type { Context } from '../../context.ts';
-import type { StreamPage, StreamStore } from '../../definition.ts';
+import type { Context } from '@millrace/sdk';
+import type { StreamPage, StreamStore } from '../event-streams.ts';
 import { type StreamDescription, streamProperty } from '../sds/metadata.ts';
 import { DCT, TREE } from '../sds/terms.ts';
 import type { StoreConfig } from '../store-settings.ts';

@@ -1,7 +1,6 @@
 import { RecordError } from '@millrace/records';
 import { parseRdf } from '@millrace/records/rdf';
-import type { Context } from '../../context.ts';
-import { Fault } from '../../fault.ts';
+import { type Context, Fault } from '@millrace/sdk';
 import { DUPLICATE_KEY } from '../../mongo/client/faults.ts';
 import { awaitEarlierWrites } from '../../mongo/store/earlier-writes.ts';
 import type { Message } from '../sds/message.ts';

@@ -8,8 +8,8 @@ import {
   type Value,
   type ValueObject,
 } from '@millrace/records';
+import { canonicalDecimal } from '@millrace/sdk/kit/values/decimal-text';
 import { Binary, BSONRegExp, Decimal128, Double, MaxKey, MinKey, ObjectId, Timestamp, UUID } from 'mongodb';
-import { canonicalDecimal } from '../../shared/decimal-text.ts';
 
 export const MAX_DEPTH = 100;
 const INT64_DIGITS = /^(0|-?[1-9]\d{0,18})$/;

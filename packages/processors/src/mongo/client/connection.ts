@@ -1,9 +1,8 @@
 import { setMaxListeners } from 'node:events';
+import { type Context, Fault } from '@millrace/sdk';
+import { abortable } from '@millrace/sdk/kit/async/abortable';
+import { checkLease } from '@millrace/sdk/kit/async/lease';
 import { type AbstractCursor, type Collection, type Db, ReadConcern } from 'mongodb';
-import type { Context } from '../../context.ts';
-import { Fault } from '../../fault.ts';
-import { abortable } from '../../shared/abortable.ts';
-import { checkLease } from '../../shared/lease.ts';
 import type { ConnectionConfig } from '../settings.ts';
 import { type CollectionFacts, describeCollection, isUnindexed } from './collection-facts.ts';
 import { SharedClient } from './shared-client.ts';

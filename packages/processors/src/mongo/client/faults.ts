@@ -1,4 +1,5 @@
 import { RecordError } from '@millrace/records';
+import { Fault } from '@millrace/sdk';
 import {
   MongoClientClosedError,
   MongoError,
@@ -9,7 +10,6 @@ import {
   MongoTopologyClosedError,
   MongoWriteConcernError,
 } from 'mongodb';
-import { Fault } from '../../fault.ts';
 
 /** What a message may say of a server. */
 export interface Peer {

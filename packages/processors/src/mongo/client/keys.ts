@@ -1,6 +1,6 @@
 import { type FieldPath, isObject, typeOf, type Value } from '@millrace/records';
+import { canonicalDecimal } from '@millrace/sdk/kit/values/decimal-text';
 import { BSON, Decimal128, type Document, Double } from 'mongodb';
-import { canonicalDecimal } from '../../shared/decimal-text.ts';
 import { toBson } from '../bson/index.ts';
 
 /** Equal for two values exactly when MongoDB takes them for equal: `1`, `1.0` and an Int64 1, but not `"1"`. */

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Context, Fault } from '@millrace/sdk';
 import { MongoClient, type MongoClientOptions } from 'mongodb';
-import type { Context } from '../../context.ts';
-import { Fault } from '../../fault.ts';
 import type { ConnectionConfig } from '../settings.ts';
 import { isHangUp, type Peer, redact, toFault } from './faults.ts';
 import { tlsOptions, tlsRefusal } from './tls.ts';

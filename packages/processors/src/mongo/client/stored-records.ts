@@ -1,5 +1,5 @@
 import type { Value, ValueObject } from '@millrace/records';
-import type { Context } from '../../context.ts';
+import type { Context } from '@millrace/sdk';
 import { folded, type Rules, withoutInternal } from '../../units/rules.ts';
 import type { ConnectionConfig } from '../settings.ts';
 import { Connection } from './connection.ts';

@@ -1,5 +1,5 @@
 import { RecordError, type Value } from '@millrace/records';
-import type { KeyColumn, Match } from '../../lookup/lookup-service.ts';
+import type { KeyColumn, Match } from '@millrace/sdk/kit/lookup/lookup-service';
 import { isKeyValue, type Key, type KeyId, keyId, valueId } from '../client/keys.ts';
 
 /** Roughly the bytes that the answers of one cache may take, and what each takes besides its text. */

@@ -1,6 +1,5 @@
 import type { ServiceCheck } from '@millrace/flow/api';
-import type { Context } from '../../context.ts';
-import { Fault } from '../../fault.ts';
+import { type Context, Fault } from '@millrace/sdk';
 import { Connection } from '../client/connection.ts';
 import type { LookupConfig } from '../mongo-lookup-service.ts';
 

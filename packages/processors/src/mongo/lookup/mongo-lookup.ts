@@ -1,7 +1,6 @@
 import { type FieldPath, formatPath, getIn, PathError, parsePath, stringify } from '@millrace/records';
-import type { Context } from '../../context.ts';
-import { Fault } from '../../fault.ts';
-import type { Lookup, LookupService, Match } from '../../lookup/lookup-service.ts';
+import { type Context, Fault } from '@millrace/sdk';
+import type { Lookup, LookupService, Match } from '@millrace/sdk/kit/lookup/lookup-service';
 import type { StoredDocument } from '../bson/index.ts';
 import { Connection } from '../client/connection.ts';
 import { type Found, KeyFinder } from '../client/key-finder.ts';

@@ -1,4 +1,4 @@
-import type { Match } from '../../lookup/lookup-service.ts';
+import type { Match } from '@millrace/sdk/kit/lookup/lookup-service';
 import type { StoredDocument } from '../bson/index.ts';
 import type { CollectionFacts } from '../client/collection-facts.ts';
 import type { Connection } from '../client/connection.ts';

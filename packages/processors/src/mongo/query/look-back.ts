@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { dateMilliseconds, decodeValue, numberText, type Value } from '@millrace/records';
-import type { State } from '../../context.ts';
-import { valueKey } from '../../shared/value-key.ts';
+import type { State } from '@millrace/sdk';
+import { valueKey } from '@millrace/sdk/kit/values/value-key';
 
 /** A field that tells no time, such as a counter, is looked back on by this many documents. */
 const LEAST_DOCUMENTS = 10_000;

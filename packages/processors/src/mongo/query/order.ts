@@ -1,6 +1,6 @@
 import { decodeValue, type FieldPath, getIn, quote, stringify, type Value } from '@millrace/records';
+import { Fault } from '@millrace/sdk';
 import type { Document } from 'mongodb';
-import { Fault } from '../../fault.ts';
 import { StoredDocument, toBson } from '../bson/index.ts';
 import { neededIn } from '../client/projection.ts';
 import type { QueryConfig } from '../mongo-query.ts';

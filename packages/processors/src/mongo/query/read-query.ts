@@ -1,10 +1,7 @@
 import { type JsonObject, stringify, toValue } from '@millrace/records';
 import { ByteWriter, NEWLINE } from '@millrace/records/batch';
+import { type Chunk, type Decoded, decodeLines, Fault, type SourceContext } from '@millrace/sdk';
 import type { Document } from 'mongodb';
-import type { SourceContext } from '../../context.ts';
-import { decodeLines } from '../../decode.ts';
-import type { Chunk, Decoded } from '../../definition.ts';
-import { Fault } from '../../fault.ts';
 import { fromBson, toBson } from '../bson/index.ts';
 import { Connection } from '../client/connection.ts';
 import { isGiven, projectionStages, takeNeeded } from '../client/projection.ts';

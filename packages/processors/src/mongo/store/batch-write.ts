@@ -1,6 +1,6 @@
 import { getIn, quote, RecordError, type Value, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import { Fault } from '../../fault.ts';
+import { Fault } from '@millrace/sdk';
 import { encodeDocument, type StoredDocument, toBson, toDocument } from '../bson/index.ts';
 import type { CollectionFacts } from '../client/collection-facts.ts';
 import type { Connection } from '../client/connection.ts';

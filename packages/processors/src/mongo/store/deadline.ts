@@ -1,5 +1,5 @@
+import type { Context } from '@millrace/sdk';
 import type { Db, Document } from 'mongodb';
-import type { Context } from '../../context.ts';
 
 const TOO_LATE = 'millrace: the lease has ended';
 

@@ -1,8 +1,8 @@
 // ObjectIds that MongoStore computes, so that writing a document twice clashes in the `_id` index.
 import { hash } from 'node:crypto';
 import type { Value } from '@millrace/records';
+import type { RunStamp } from '@millrace/sdk';
 import { type Document, ObjectId } from 'mongodb';
-import type { RunStamp } from '../../context.ts';
 import type { KeyId } from '../client/keys.ts';
 
 const ID_DIGITS = 24;

@@ -1,8 +1,8 @@
 import type { FieldPath } from '@millrace/records';
 import { type Batch, StepBatch } from '@millrace/records/batch';
-import { applyTypes } from '../../shared/field-types.ts';
-import { overwrites } from '../../shared/store-settings.ts';
-import { matchKey, valueKey } from '../../shared/value-key.ts';
+import { overwrites } from '@millrace/sdk/kit/store/store-settings';
+import { applyTypes } from '@millrace/sdk/kit/values/field-types';
+import { matchKey, valueKey } from '@millrace/sdk/kit/values/value-key';
 import { rulesOf } from '../../units/rules.ts';
 import type { StoreConfig } from '../mongo-store.ts';
 

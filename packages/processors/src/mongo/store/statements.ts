@@ -1,8 +1,8 @@
 import { RecordError, stringify, toValue, type ValueObject } from '@millrace/records';
+import { checkLease, leaseEnded } from '@millrace/sdk/kit/async/lease';
 import { BSON, type ClientSession, type Db, type Document, MongoServerError, MongoWriteConcernError } from 'mongodb';
 // Not part of the driver's public API, but how its own bulk writes send documents that are BSON already.
 import { DocumentSequence } from 'mongodb/lib/cmap/commands.js';
-import { checkLease, leaseEnded } from '../../shared/lease.ts';
 import { encodeDocument, MAX_DOCUMENT, toDocument } from '../bson/index.ts';
 import type { Connection } from '../client/connection.ts';
 import { DUPLICATE_KEY, isPassingCode, UNAUTHORIZED } from '../client/faults.ts';

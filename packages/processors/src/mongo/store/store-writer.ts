@@ -1,10 +1,8 @@
 import type { StepBatch } from '@millrace/records/batch';
+import { type Count, Fault, type OwnedStep, type OwnerContext, REPLAY_ATTRIBUTE } from '@millrace/sdk';
+import { removalsIn } from '@millrace/sdk/kit/store/removals';
+import { applyTypes } from '@millrace/sdk/kit/values/field-types';
 import { type Document, MongoServerError } from 'mongodb';
-import { type OwnerContext, REPLAY_ATTRIBUTE } from '../../context.ts';
-import type { Count, OwnedStep } from '../../definition.ts';
-import { Fault } from '../../fault.ts';
-import { applyTypes } from '../../shared/field-types.ts';
-import { removalsIn } from '../../shared/removals.ts';
 import { type Rules, readyToStore, rulesOf } from '../../units/rules.ts';
 import { type CollectionFacts, isUnindexed, isUnique } from '../client/collection-facts.ts';
 import { Connection } from '../client/connection.ts';

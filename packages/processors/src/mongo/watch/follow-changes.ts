@@ -1,9 +1,7 @@
 import { stringify, type Value } from '@millrace/records';
+import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import { Binary, type ChangeStream, MongoServerError } from 'mongodb';
-import type { SourceContext } from '../../context.ts';
 import type { Change } from '../../crawl/changes.ts';
-import type { Chunk } from '../../definition.ts';
-import { Fault } from '../../fault.ts';
 import { fromBson } from '../bson/index.ts';
 import { Connection } from '../client/connection.ts';
 import type { ConnectionConfig } from '../settings.ts';

@@ -1,0 +1,129 @@
+import { type Catalogue, type FlowProcessor, type FlowService, own, type ProcessorType } from '@millrace/flow';
+import type { Json, JsonObject } from '@millrace/records';
+import { withoutParameters } from '../draft.ts';
+import { fieldsOf } from './avro.ts';
+import { type Conversion, type Step, settingsOf, Unconvertible } from './conversion.ts';
+import { adviceFor, processorConverters, serviceConverters } from './converters/index.ts';
+import { READER, schemaOf, WRITER } from './formats.ts';
+import { checkMentions } from './mentions.ts';
+import type { Component, Processor } from './model.ts';
+import { Part, type Surroundings } from './part.ts';
+import { scheduleOf } from './schedule.ts';
+
+/** A processor of the export, in the flow. */
+export interface Placed {
+  id: string;
+  /** Undefined for a placeholder. */
+  conversion: Conversion | undefined;
+}
+
+/** All that is set, for a placeholder. The services that it uses are spelled out in it, and theirs are named. */
+function keptSettings(part: Part, isInner = false): JsonObject {
+  const { component, processor, around } = part;
+  const entries = component.properties.flatMap((property): [string, Json][] => {
+    if (property.value === undefined) return [];
+    const key = withoutParameters(property.key);
+    const service = part.serviceAt(property);
+    if (!service) {
+      const text = part.valueOf(property);
+      return [[key, /^(true|false)$/.test(text) ? text === 'true' : text]];
+    }
+    around.folded.add(service);
+    const named = { service: withoutParameters(service.name), type: withoutParameters(service.type) };
+    return [
+      [
+        key,
+        isInner || service.properties.length === 0
+          ? named
+          : { ...named, settings: keptSettings(new Part(service, processor, around), true) },
+      ],
+    ];
+  });
+  if (component.annotationData) entries.push(['Advanced', withoutParameters(component.annotationData)]);
+  // A flow file reserves this name among settings.
+  return Object.fromEntries(entries.map(([key, value]) => [key === '__proto__' ? `${key} ` : key, value]));
+}
+
+function convert<Result extends Step>(
+  part: Part,
+  converter: ((part: Part) => Result) | undefined,
+): { item: FlowService; result?: Result } {
+  const {
+    component: { name, type },
+    around: { draft },
+  } = part;
+  try {
+    if (!converter) throw new Unconvertible(adviceFor(type));
+    const result = converter(part);
+    checkMentions(part, result);
+    part.reportUnread();
+    return { item: { type: result.type, name, config: settingsOf(result) }, result };
+  } catch (error) {
+    if (!(error instanceof Unconvertible)) throw error;
+    part.differences.length = 0;
+    return { item: draft.placeholder(type, name, keptSettings(part), error.message) };
+  }
+}
+
+function reportOn({ component: { name, type }, differences, around: { draft } }: Part, result?: Conversion): void {
+  if (!result) return;
+  const idle = `${type} has nothing to do here. It passes records on, and can be removed.`;
+  const became = result.type === type ? `${type} keeps its type.` : `${type} became ${result.type}.`;
+  draft.report('converted', name, result.isIdle ? idle : became);
+  for (const difference of differences) draft.report('differs', name, difference);
+}
+
+export function addService(service: Component, user: Processor, around: Surroundings): string {
+  const part = new Part(service, user, around);
+  const { item, result } = convert(part, own(serviceConverters, service.type));
+  reportOn(part, result);
+  return around.draft.addService(item);
+}
+
+/** Readers and writers go into the formats of sources and sinks, so a processor between those needs neither. */
+function passOverFormats(part: Part): void {
+  part.service(...READER);
+  const writer = part.service(...WRITER);
+  part.skip('Include Zero Record FlowFiles', 'include-zero-record-flowfiles');
+  if (writer && part.type !== 'ConvertRecord' && fieldsOf(schemaOf(writer))) {
+    part.differs("Records keep the fields that its writer's schema lacks. Add a Pick to remove those.");
+  }
+}
+
+function scheduling(
+  part: Part,
+  conversion: Conversion | undefined,
+  type: ProcessorType | undefined,
+): Partial<FlowProcessor> {
+  const schedule = scheduleOf(part);
+  const isSource = !part.isFed && (!type || type.form === 'source' || type.canBeSource);
+  if (part.processor.retries > 0 && !conversion?.config.retries) {
+    part.differs('It waits out a server that is down, and holds or routes other failures without retrying them.');
+  }
+  if (conversion?.type === 'HttpListen') return {};
+  if (!isSource) {
+    if (schedule && !conversion?.config.delay)
+      part.differs('It runs whenever records arrive: only sources have a schedule.');
+    return {};
+  }
+  if (schedule?.cron) part.differs('Its schedule is in UTC, until you give it a time zone.');
+  if (!schedule) {
+    const how = conversion?.type === 'ReadFile' ? 'Turn on Watch' : 'Give it a schedule';
+    part.differs(`It runs once each time the flow starts. ${how} to keep it going.`);
+  }
+  return { schedule };
+}
+
+export function addProcessor(processor: Processor, around: Surroundings, catalogue: Catalogue): Placed {
+  const part = new Part(processor, processor, around);
+  passOverFormats(part);
+  const { item, result: conversion } = convert(part, own(processorConverters, processor.type));
+  const type = catalogue.processors.find((known) => known.type === item.type);
+  const id = around.draft.addProcessor({
+    ...item,
+    ...scheduling(part, conversion, type),
+    disabled: processor.isDisabled,
+  });
+  reportOn(part, conversion);
+  return { id, conversion };
+}
