@@ -1,7 +1,7 @@
 import { MemoryState } from '@millrace/sdk';
+import { CrawlDatabase, CrawlEdits, explain } from '@millrace/sdk/kit/crawl/index';
 import { crawl } from '../packages/processors/src/crawl/crawl.ts';
 import { crawlConfig } from '../packages/processors/src/crawl/crawl-settings.ts';
-import { CrawlDatabase, CrawlEdits, explain } from '../packages/processors/src/crawl/database/index.ts';
 import { webAddresses } from '../packages/processors/src/crawl/web/addresses.ts';
 import { crawlSite } from '../packages/processors/src/crawl/web/crawler.ts';
 import { runProcessor } from '../packages/processors/src/testing/index.ts';

@@ -22,7 +22,7 @@ import {
   type Job,
   listRows,
   REMOVALS_HELD,
-} from '@millrace/processors/crawl-database';
+} from '@millrace/sdk/kit/crawl/index';
 import { pathResolver } from '../access/confinement.ts';
 import type { FlowController } from '../runtime/control/flow-controller.ts';
 import { startable } from '../runtime/control/starting.ts';

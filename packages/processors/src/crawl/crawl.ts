@@ -1,8 +1,8 @@
 import { defineProcessor } from '@millrace/sdk';
+import { CRAWL_DATABASE } from '@millrace/sdk/kit/crawl/capability';
+import { type Change, CRAWL_COUNTERS, decodeChanges, routeByChange } from '@millrace/sdk/kit/crawl/changes';
 import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from '@millrace/sdk/kit/http/sample-origin';
-import { type Change, CRAWL_COUNTERS, decodeChanges, routeByChange } from './changes.ts';
 import { type CrawlConfig, crawlConfig } from './crawl-settings.ts';
-import { CRAWL_DATABASE } from './database/capability.ts';
 
 export const crawl = defineProcessor<CrawlConfig>({
   type: 'Crawl',

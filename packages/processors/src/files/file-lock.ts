@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Fault, type StreamContext } from '@millrace/sdk';
 import { errorCode } from '@millrace/sdk/kit/files/file-fault';
-import { keyOf } from './paths.ts';
+import { keyOf } from '@millrace/sdk/kit/files/paths';
 
 export type Unlock = () => Promise<void>;
 

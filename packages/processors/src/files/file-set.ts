@@ -1,9 +1,9 @@
 import type { Encoded } from '@millrace/records/formats';
 import type { RunEnd, StreamContext } from '@millrace/sdk';
 import { naming } from '@millrace/sdk/kit/files/file-fault';
+import { keyOf, PARTIAL } from '@millrace/sdk/kit/files/paths';
 import { checkSpelling, type FileWriter, idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { type Output, type OutputSettings, outputAt, realTarget } from './output.ts';
-import { keyOf, PARTIAL } from './paths.ts';
 
 /** How many files are worked on at once. */
 const AT_ONCE = 16;

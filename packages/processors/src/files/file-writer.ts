@@ -4,11 +4,11 @@ import type { Json } from '@millrace/records';
 import { gunzip, PIECE_BYTES } from '@millrace/records/formats';
 import { Fault, type StreamContext } from '@millrace/sdk';
 import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
+import { PARTIAL } from '@millrace/sdk/kit/files/paths';
 import type { Additions } from './additions.ts';
 import type { Announcement } from './announcement.ts';
 import type { Output } from './output.ts';
 import { EMPTY, type Extent, type OutputFile } from './output-file.ts';
-import { PARTIAL } from './paths.ts';
 import { rewritePath } from './rewriting.ts';
 
 /** The start of the state's key for each file's progress. */

@@ -1,12 +1,12 @@
 import type { Payload, StreamContext, StreamWriter } from '@millrace/sdk';
 import { naming } from '@millrace/sdk/kit/files/file-fault';
+import { formatFor } from '@millrace/sdk/kit/files/format-settings';
+import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
 import { AppendedFiles } from './appended-files.ts';
 import { settleEarlierRuns } from './earlier-runs.ts';
 import type { FileSet, Part } from './file-set.ts';
 import type { FileWriter } from './file-writer.ts';
-import { formatFor } from './format-settings.ts';
 import { notAFile, outputAt, realTarget } from './output.ts';
-import { isStreamPath, targetOf } from './paths.ts';
 import { ReplacedFiles } from './replaced-files.ts';
 import { RolledFiles } from './rolled-files.ts';
 import { openStreamWriter } from './stream-writer.ts';

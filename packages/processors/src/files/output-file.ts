@@ -1,9 +1,9 @@
 import { type FileHandle, mkdir, open, truncate } from 'node:fs/promises';
 import path from 'node:path';
 import type { ByteSource } from '@millrace/records/formats';
+import { fileSource } from '@millrace/sdk/kit/files/read/open-input';
 import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import type { Range } from './announcement.ts';
-import { fileSource } from './open-input.ts';
 
 const TAIL_BYTES = 48;
 

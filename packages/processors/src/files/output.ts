@@ -10,7 +10,7 @@ import {
 } from '@millrace/records/formats';
 import { Fault } from '@millrace/sdk';
 import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
-import { formatFor } from './format-settings.ts';
+import { formatFor } from '@millrace/sdk/kit/files/format-settings';
 import { makeFolder } from './output-file.ts';
 
 export interface Roll {

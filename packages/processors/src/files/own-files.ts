@@ -1,22 +1,11 @@
-import { realpathSync } from 'node:fs';
-import path from 'node:path';
 import type { Context } from '@millrace/sdk';
-import { keyOf } from './paths.ts';
+import { keyOf, realPathOf } from '@millrace/sdk/kit/files/paths';
 import { seriesOf } from './roll-names.ts';
 import type { WriteConfig } from './write-settings.ts';
 
 /** Stands for an expression while the path is resolved. No value gives it, since `*` is escaped in values. */
 const ANY = '*';
 const UNFINISHED = /(\.rewrite)?\.partial$/;
-
-/** Where a path leads, even if its end has yet to be made. */
-export function realPathOf(file: string): string {
-  try {
-    return realpathSync.native(file);
-  } catch {
-    return file === path.dirname(file) ? file : path.join(realPathOf(path.dirname(file)), path.basename(file));
-  }
-}
 
 const patterns = new WeakMap<WriteConfig, RegExp>();
 

@@ -1,36 +1,15 @@
 import { existsSync } from 'node:fs';
-import type { Batch } from '@millrace/records/batch';
-import { formatOfFile } from '@millrace/records/formats';
 import { defineProcessor } from '@millrace/sdk';
-import { applyTypes, type Types, typedPaths } from '@millrace/sdk/kit/values/field-types';
-import { lookalike } from '@millrace/sdk/kit/values/spelling';
-import { routeByChange } from '../crawl/changes.ts';
-import { CRAWL_DATABASE } from '../crawl/database/capability.ts';
-import { folderDatasource } from '../crawl/folder/datasource.ts';
-import { areRemoved, decode } from './decode-chunks.ts';
-import { FORMAT_KEYWORDS } from './format-settings.ts';
-import { isStreamPath, targetOf } from './paths.ts';
-import { read } from './read-chunks.ts';
-import { displayName, type ReadPosition } from './read-position.ts';
-import { type ReadConfig, readConfig } from './read-settings.ts';
-
-const isFromTable = (records: Batch): boolean =>
-  records.attribute(0, 'csv.delimiter') !== undefined ||
-  formatOfFile(records.attribute(0, 'file.name') ?? '') === 'xlsx';
-
-/** A table's header may spell a typed column in another letter case. */
-function typesFor(records: Batch, types: Types): Types {
-  if (types === 'infer' || !isFromTable(records)) return types;
-  const columns = records.fieldNames();
-  const untyped = columns.filter((column) => !types.some(({ name }) => name === column));
-  return types.map((field) => {
-    const name = columns.includes(field.name) ? undefined : lookalike(field.name, untyped);
-    return name === undefined ? field : { ...field, name };
-  });
-}
+import { CRAWL_DATABASE } from '@millrace/sdk/kit/crawl/capability';
+import { FORMAT_KEYWORDS } from '@millrace/sdk/kit/files/format-settings';
+import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
+import { fileReader } from '@millrace/sdk/kit/files/read/file-reader';
+import type { ReadPosition } from '@millrace/sdk/kit/files/read/read-position';
+import { type ReadConfig, readConfig } from '@millrace/sdk/kit/files/read/read-settings';
+import { folderDatasource } from './datasource.ts';
 
 export const readFile = defineProcessor<ReadConfig>({
-  type: 'ReadFile',
+  ...fileReader,
   category: 'source',
   form: 'source',
   effects: 'reads',
@@ -88,7 +67,6 @@ export const readFile = defineProcessor<ReadConfig>({
   isStream: (config, context) => isStreamPath(targetOf(config.path, context)),
   isGone: ({ 'file.path': file }) => file !== undefined && !existsSync(file),
   stateSettings: ['path', 'recordsPath', 'recordElement', 'sheet', 'recordPer'],
-  reads: ({ types }, records) => (areRemoved(records) ? [] : typedPaths(records, types && typesFor(records, types))),
   inputAt(position, { emit, watch, recordsPath, recordElement, sheet, recordPer }) {
     const { path: file, isStream, stamp, before } = position as ReadPosition;
     if (emit === 'changes' || watch || isStream) return undefined;
@@ -97,16 +75,4 @@ export const readFile = defineProcessor<ReadConfig>({
   incremental: ({ emit }) => emit === 'changes',
   endless: ({ watch }) => watch,
   offers: ({ emit, path }) => (emit === 'changes' ? [CRAWL_DATABASE.offer(folderDatasource(path))] : []),
-  read,
-  decode,
-  refine(batch, { emit, types, decimalMark, dateOrder, timeZone }) {
-    if (emit === 'changes') routeByChange(batch);
-    if (!types || batch.size === 0 || areRemoved(batch)) return;
-    // Semicolons are what spreadsheets write where the comma is the decimal mark.
-    const doubtsPoint = batch.attribute(0, 'csv.delimiter') === ';';
-    applyTypes(batch, typesFor(batch, types), { decimalMark, dateOrder, timeZone, doubtsPoint }, (index) => {
-      const file = batch.attribute(index, 'file.path');
-      return file && `Line ${batch.attribute(index, 'file.line')} of ${displayName(file)}`;
-    });
-  },
 });

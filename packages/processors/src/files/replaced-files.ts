@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { Fault, type RunEnd } from '@millrace/sdk';
+import { keyOf, PARTIAL } from '@millrace/sdk/kit/files/paths';
 import { FileSet, type Part } from './file-set.ts';
 import { idOf, PROGRESS, type Progress } from './file-writer.ts';
-import { keyOf, PARTIAL } from './paths.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
 
 /** Each takes memory until the run ends. */

@@ -4,11 +4,11 @@ import path from 'node:path';
 import type { Json } from '@millrace/records';
 import { type Encoded, explainUnreadable, FormatError, START } from '@millrace/records/formats';
 import { errorCode, ifAbsent } from '@millrace/sdk/kit/files/file-fault';
+import { PARTIAL } from '@millrace/sdk/kit/files/paths';
+import { openInput } from '@millrace/sdk/kit/files/read/open-input';
 import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import { cannotContinue, damaged, FileWriter, idOf } from './file-writer.ts';
-import { openInput } from './open-input.ts';
 import { OutputFile } from './output-file.ts';
-import { PARTIAL } from './paths.ts';
 import { createFor, install, rewritePath } from './rewriting.ts';
 
 /** Writes NAME.partial, which takes the place of NAME once it is complete. */

@@ -3,11 +3,11 @@ import path from 'node:path';
 import { chunksOf } from '@millrace/records/formats';
 import { Fault } from '@millrace/sdk';
 import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
+import { PARTIAL } from '@millrace/sdk/kit/files/paths';
 import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
 import { rangesAround } from './additions.ts';
 import { endOf, type Range } from './announcement.ts';
 import { OutputFile } from './output-file.ts';
-import { PARTIAL } from './paths.ts';
 
 export function rewritePath(file: string): string {
   return `${file}.rewrite${PARTIAL}`;

@@ -2,11 +2,11 @@ import type { Batch, StepBatch } from '@millrace/records/batch';
 import { type Encoded, type Format, formatOfFile, loadFormat } from '@millrace/records/formats';
 import { type Context, defineProcessor, type Payload } from '@millrace/sdk';
 import { naming } from '@millrace/sdk/kit/files/file-fault';
-import { FORMAT_KEYWORDS, formatFor } from './format-settings.ts';
+import { FORMAT_KEYWORDS, formatFor } from '@millrace/sdk/kit/files/format-settings';
+import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
 import type { Contents } from './open-writer.ts';
 import { writesFile } from './own-files.ts';
 import { indexesByPath, selected } from './path-template.ts';
-import { isStreamPath, targetOf } from './paths.ts';
 import { canAppend, type WriteConfig, writeConfig } from './write-settings.ts';
 
 /** How often full files get their names, and idle ones are let go. */

@@ -14,8 +14,8 @@ import {
   template,
 } from '@millrace/sdk';
 import { networkSettings } from '@millrace/sdk/kit/http/network-settings';
+import { fetchContextsSetting, recordPerSetting } from '@millrace/sdk/kit/rdf/rdf-settings';
 import { z } from 'zod';
-import { fetchContextsSetting, recordPerSetting } from '../files/rdf-settings.ts';
 
 /** The field is in the response, so the editor must not look for it in the records. */
 const IN_RESPONSE = { creates: true };

@@ -62,7 +62,7 @@ export const httpFetch = defineProcessor({
     async *read(config, context) {
       yield* (await import('./fetch/fetch-source.ts')).readSource(config, context);
     },
-    decode: async (chunk) => (await import('./received.ts')).decodeReceived(chunk),
+    decode: async (chunk) => (await import('@millrace/sdk/kit/http/received')).decodeReceived(chunk),
     refine(batch) {
       // They are left over from when it had an input, and must not pass for responses.
       batch.each((index) => {

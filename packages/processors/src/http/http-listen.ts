@@ -66,5 +66,5 @@ export const httpListen = defineProcessor({
   async *read(settings, context) {
     yield* (await import('./listen/listen.ts')).listen(settings, context);
   },
-  decode: async (chunk) => (await import('./received.ts')).decodeReceived(chunk),
+  decode: async (chunk) => (await import('@millrace/sdk/kit/http/received')).decodeReceived(chunk),
 });

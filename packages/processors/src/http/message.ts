@@ -11,8 +11,8 @@ import {
   StreamSource,
   toUtf8,
 } from '@millrace/records/formats';
-import { withoutCredentials } from './fetch/request-url.ts';
-import type { Attributes } from './received.ts';
+import type { Attributes } from '@millrace/sdk/kit/http/received';
+import { withoutCredentials } from '@millrace/sdk/kit/http/request-url';
 
 // What reading a response and reading a webhook's request have in common.
 

@@ -1,6 +1,6 @@
 import { defineProcessor, setting } from '@millrace/sdk';
+import { absoluteIri } from '@millrace/sdk/kit/rdf/rdf-settings';
 import { z } from 'zod';
-import { absoluteIri } from '../files/rdf-settings.ts';
 import { PERIODS } from './periods.ts';
 import { pageSizeSetting } from './store-settings.ts';
 

@@ -1,8 +1,8 @@
 import { defineProcessor, duration, secret, setting } from '@millrace/sdk';
 import { networkSettings } from '@millrace/sdk/kit/http/network-settings';
 import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from '@millrace/sdk/kit/http/sample-origin';
+import { fetchContextsSetting } from '@millrace/sdk/kit/rdf/rdf-settings';
 import { z } from 'zod';
-import { fetchContextsSetting } from '../files/rdf-settings.ts';
 
 const config = z.strictObject({
   url: setting(
@@ -72,5 +72,5 @@ export const ldesClient = defineProcessor({
   async *read(settings, context) {
     yield* (await import('./client/replication.ts')).replicate(settings, context);
   },
-  decode: async (chunk) => (await import('../http/received.ts')).decodeReceived(chunk),
+  decode: async (chunk) => (await import('@millrace/sdk/kit/http/received')).decodeReceived(chunk),
 });

@@ -1,6 +1,6 @@
 import { defineProcessor, setting } from '@millrace/sdk';
+import { absoluteIri } from '@millrace/sdk/kit/rdf/rdf-settings';
 import { z } from 'zod';
-import { absoluteIri } from '../files/rdf-settings.ts';
 import { EVENT_STREAMS } from './event-streams.ts';
 import { checkCollections, storeSettings } from './store-settings.ts';
 

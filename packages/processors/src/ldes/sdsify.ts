@@ -1,6 +1,6 @@
 import { defineProcessor, setting, template } from '@millrace/sdk';
+import { absoluteIri, baseIriSetting, contextSetting, fetchContextsSetting } from '@millrace/sdk/kit/rdf/rdf-settings';
 import { z } from 'zod';
-import { absoluteIri, baseIriSetting, contextSetting, fetchContextsSetting } from '../files/rdf-settings.ts';
 
 const config = z.strictObject({
   stream: setting(

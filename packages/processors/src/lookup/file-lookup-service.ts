@@ -1,7 +1,7 @@
 import { defineService, filePath, setting } from '@millrace/sdk';
+import { readSettings } from '@millrace/sdk/kit/files/read/read-settings';
 import { LOOKUP, type LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
 import { z } from 'zod';
-import { readSettings } from '../files/read-settings.ts';
 
 const config = z.strictObject({
   path: setting(filePath(), 'Path', 'The file with the table, in any format that ReadFile reads.'),

@@ -4,10 +4,10 @@ import { didYouMean, type FieldPath, RecordError, stringify, type Value } from '
 import type { Batch } from '@millrace/records/batch';
 import { type Context, Fault } from '@millrace/sdk';
 import { fileFault } from '@millrace/sdk/kit/files/file-fault';
+import { readWhole } from '@millrace/sdk/kit/files/read/read-whole';
 import type { KeyColumn, Lookup, LookupService, Match } from '@millrace/sdk/kit/lookup/lookup-service';
 import { pathOrName } from '@millrace/sdk/kit/values/field-types';
 import { lookalike } from '@millrace/sdk/kit/values/spelling';
-import { readWhole } from '../files/read-whole.ts';
 import { combinations, isKeyValue, type Key, type KeyId, keyId } from '../mongo/client/keys.ts';
 import { spellings } from '../mongo/client/spellings.ts';
 import type { FileLookupConfig } from './file-lookup-service.ts';

@@ -1,6 +1,6 @@
 import { defineProcessor } from '@millrace/sdk';
+import { type Change, decodeChanges, routeByChange } from '@millrace/sdk/kit/crawl/changes';
 import { z } from 'zod';
-import { type Change, decodeChanges, routeByChange } from '../crawl/changes.ts';
 import { accessSettings, connectionSettings } from './settings.ts';
 
 export const mongoWatch = defineProcessor({

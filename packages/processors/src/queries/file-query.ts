@@ -1,10 +1,10 @@
 import { quote, RecordError } from '@millrace/records';
-import { defineProcessor, type Query, type SourceDefinition } from '@millrace/sdk';
+import { defineProcessor, type Query } from '@millrace/sdk';
+import { isStreamPath } from '@millrace/sdk/kit/files/paths';
+import { fileReader } from '@millrace/sdk/kit/files/read/file-reader';
+import { type ReadConfig, readConfig, readSettings } from '@millrace/sdk/kit/files/read/read-settings';
 import { answering } from '@millrace/sdk/kit/queries/answering';
 import { z } from 'zod';
-import { isStreamPath } from '../files/paths.ts';
-import { readFile } from '../files/read-file.ts';
-import { type ReadConfig, readConfig, readSettings } from '../files/read-settings.ts';
 
 const { format, delimiter, encoding, recordsPath } = readSettings;
 
@@ -41,6 +41,6 @@ export const fileQuery = defineProcessor({
         throw new RecordError('not_a_path', `The term ${quote(term)} is no file, folder or pattern.`);
       return { ...readConfig.parse({ path: term, badRecords: 'stop' }), ...given };
     };
-    return answering(readFile as SourceDefinition<ReadConfig>, configFor, context);
+    return answering(fileReader, configFor, context);
   },
 });

@@ -4,9 +4,9 @@ import { isObject, quote, toValue, type Value, type ValueObject } from '@millrac
 import { formatOfFile } from '@millrace/records/formats';
 import { type Context, Fault, type Query } from '@millrace/sdk';
 import { naming } from '@millrace/sdk/kit/files/file-fault';
+import { readWhole, tooLargeToHold } from '@millrace/sdk/kit/files/read/read-whole';
 import { queryOf, queryProblem } from '@millrace/sdk/kit/queries/query';
 import { lookalike } from '@millrace/sdk/kit/values/spelling';
-import { readWhole, tooLargeToHold } from '../files/read-whole.ts';
 
 /** A run holds all its queries in memory. */
 const MAX_BYTES = 64 * 2 ** 20;

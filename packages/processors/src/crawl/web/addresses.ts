@@ -1,6 +1,6 @@
+import { originOf } from '@millrace/sdk/kit/crawl/database';
+import type { Addresses } from '@millrace/sdk/kit/crawl/queries';
 import type { CrawlConfig } from '../crawl-settings.ts';
-import { originOf } from '../database/database.ts';
-import type { Addresses } from '../database/queries.ts';
 import { Robots } from './robots.ts';
 import { Rules } from './rules.ts';
 

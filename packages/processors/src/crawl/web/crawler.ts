@@ -1,10 +1,10 @@
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import { withinTimerLimit } from '@millrace/sdk/kit/async/timer-limit';
+import { CrawlRun } from '@millrace/sdk/kit/crawl/crawl-run';
+import { originOf } from '@millrace/sdk/kit/crawl/database';
+import { deliverRemovals, judgeRemovals } from '@millrace/sdk/kit/crawl/removals';
+import type { Item } from '@millrace/sdk/kit/crawl/rows';
 import type { CrawlConfig } from '../crawl-settings.ts';
-import { CrawlRun } from '../database/crawl-run.ts';
-import { originOf } from '../database/database.ts';
-import { deliverRemovals, judgeRemovals } from '../database/removals.ts';
-import type { Item } from '../database/rows.ts';
 import type { Reading } from './content.ts';
 import { Discovery } from './discovery.ts';
 import { type Answer, Fetcher } from './fetcher.ts';

@@ -1,8 +1,8 @@
 import type { Chunk } from '@millrace/sdk';
+import type { CrawlRun } from '@millrace/sdk/kit/crawl/crawl-run';
+import { originOf } from '@millrace/sdk/kit/crawl/database';
+import type { Item } from '@millrace/sdk/kit/crawl/rows';
 import type { CrawlConfig } from '../crawl-settings.ts';
-import type { CrawlRun } from '../database/crawl-run.ts';
-import { originOf } from '../database/database.ts';
-import type { Item } from '../database/rows.ts';
 import type { Link } from './content.ts';
 import type { Frontier } from './frontier.ts';
 import type { Rules } from './rules.ts';

@@ -1,6 +1,6 @@
-import type { Failure } from '../database/crawl-run.ts';
-import { type CrawlDatabase, frontierPrefix, originOf } from '../database/database.ts';
-import type { Item } from '../database/rows.ts';
+import type { Failure } from '@millrace/sdk/kit/crawl/crawl-run';
+import { type CrawlDatabase, frontierPrefix, originOf } from '@millrace/sdk/kit/crawl/database';
+import type { Item } from '@millrace/sdk/kit/crawl/rows';
 
 const READ_AHEAD = 200;
 

@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
+import type { CrawlRun, Failure } from '@millrace/sdk/kit/crawl/crawl-run';
+import type { Item } from '@millrace/sdk/kit/crawl/rows';
 import type { CrawlConfig } from '../crawl-settings.ts';
-import type { CrawlRun, Failure } from '../database/crawl-run.ts';
-import type { Item } from '../database/rows.ts';
 import type { Discovery } from './discovery.ts';
 import type { Answer, Ask, Page } from './fetcher.ts';
 import type { Rules } from './rules.ts';

@@ -1,10 +1,10 @@
 import { isCredentialParameter } from '@millrace/flow';
 import { RecordError } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
+import { shownUrl } from '@millrace/sdk/kit/http/request-url';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { firstPage, pageRequest } from './paging.ts';
 import type { Subject } from './request.ts';
-import { shownUrl } from './request-url.ts';
 import { signed } from './sign-in.ts';
 
 function describe(config: FetchConfig, subject: Subject | undefined): string {

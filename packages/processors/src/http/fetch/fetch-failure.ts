@@ -1,5 +1,5 @@
 import { RecordError } from '@millrace/records';
-import type { Attributes } from '../received.ts';
+import type { Attributes } from '@millrace/sdk/kit/http/received';
 
 /** A request that came to nothing. */
 export class FetchFailure extends RecordError {

@@ -5,14 +5,14 @@ import { type DecodedPiece, PIECE_BYTES, unreadableBatch } from '@millrace/recor
 import { Template } from '@millrace/records/languages';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import { gather, limited } from '@millrace/sdk/kit/http/body';
+import type { Attributes, Received } from '@millrace/sdk/kit/http/received';
+import { withoutCredentials } from '@millrace/sdk/kit/http/request-url';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { piecesOf } from '../message.ts';
-import type { Attributes, Received } from '../received.ts';
 import { allPages, resultOf } from './all-pages.ts';
 import { FetchFailure } from './fetch-failure.ts';
 import { Fetcher } from './fetcher.ts';
 import { firstPage, type Page, pageRequest, withoutSecrets, withSecrets } from './paging.ts';
-import { withoutCredentials } from './request-url.ts';
 import { namedFormat, readOptions } from './response.ts';
 
 const CHUNK_RECORDS = 4096;

@@ -1,8 +1,8 @@
 import { RecordError, stringify } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import type { Context, Count, OwnedStep } from '@millrace/sdk';
+import type { Attributes } from '@millrace/sdk/kit/http/received';
 import type { FetchConfig } from '../fetch-settings.ts';
-import type { Attributes } from '../received.ts';
 import { allPages, resultOf } from './all-pages.ts';
 import { FetchFailure } from './fetch-failure.ts';
 import { type Fetched, Fetcher } from './fetcher.ts';

@@ -1,10 +1,10 @@
 import { isCredentialParameter } from '@millrace/flow';
 import { decodeValue, formatPath, getIn, isObject, type Value } from '@millrace/records';
 import { headersFor } from '@millrace/sdk/kit/http/redirect';
+import { withParameter } from '@millrace/sdk/kit/http/request-url';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { pagingField } from './next-page.ts';
 import { type Request, requestFor, type Subject } from './request.ts';
-import { withParameter } from './request-url.ts';
 import type { Content } from './response.ts';
 import { signed } from './sign-in.ts';
 

@@ -1,9 +1,9 @@
 import { plainText, RecordError, setIn, type Value } from '@millrace/records';
 import { Batch } from '@millrace/records/batch';
 import { RDF_MEDIA_TYPES, type RdfFormatName } from '@millrace/records/formats';
+import { urlFor, withParameter } from '@millrace/sdk/kit/http/request-url';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { type Body, encodeBody, encodeValue, filled } from './request-body.ts';
-import { urlFor, withParameter } from './request-url.ts';
 
 export interface Request {
   url: URL;

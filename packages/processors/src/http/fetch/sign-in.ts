@@ -1,8 +1,8 @@
 import { Fault } from '@millrace/sdk';
 import { basicAuthorization, type HttpClient, HttpError } from '@millrace/sdk/kit/http/index';
+import { shownUrl, withParameter } from '@millrace/sdk/kit/http/request-url';
 import type { FetchConfig } from '../fetch-settings.ts';
 import { headerValue, type Request } from './request.ts';
-import { shownUrl, withParameter } from './request-url.ts';
 
 type Auth = NonNullable<FetchConfig['auth']>;
 type OAuth = Extract<Auth, { type: 'oauth2' }>;

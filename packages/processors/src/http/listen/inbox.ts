@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { Chunk } from '@millrace/sdk';
-import type { Attributes, Received } from '../received.ts';
+import type { Attributes, Received } from '@millrace/sdk/kit/http/received';
 import type { Posted } from './posted-records.ts';
 import { BUSY, reply, STOPPING } from './reply.ts';
 

@@ -3,7 +3,7 @@ import { formatOfFile, RDF_FORMATS, RDF_MEDIA_TYPES } from '@millrace/records/fo
 import { Graph, parseJsonLd, parseRdf } from '@millrace/records/rdf';
 import { Fault, type SourceContext } from '@millrace/sdk';
 import { decodeText, HttpClient, HttpError, mediaType } from '@millrace/sdk/kit/http/index';
-import { shownUrl } from '../../http/fetch/request-url.ts';
+import { shownUrl } from '@millrace/sdk/kit/http/request-url';
 import type { ClientConfig } from '../ldes-client.ts';
 
 const MAX_PAGE_BYTES = 64 * 2 ** 20;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isIri, type Quad, type Term, textOf, toNQuads } from '@millrace/records/rdf';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import { withinTimerLimit } from '@millrace/sdk/kit/async/timer-limit';
-import type { Received } from '../../http/received.ts';
+import type { Received } from '@millrace/sdk/kit/http/received';
 import type { ClientConfig } from '../ldes-client.ts';
 import { Heap } from './heap.ts';
 import { type Page, PageFetcher } from './page.ts';

@@ -1,7 +1,7 @@
 import { stringify, type Value } from '@millrace/records';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
+import type { Change } from '@millrace/sdk/kit/crawl/changes';
 import { Binary, type ChangeStream, MongoServerError } from 'mongodb';
-import type { Change } from '../../crawl/changes.ts';
 import { fromBson } from '../bson/index.ts';
 import { Connection } from '../client/connection.ts';
 import type { ConnectionConfig } from '../settings.ts';

@@ -1,5 +1,5 @@
-import { Fault } from '@millrace/sdk';
-import { HttpClient, HttpError } from '@millrace/sdk/kit/http/index';
+import { Fault } from '../../index.ts';
+import { HttpClient, HttpError } from '../http/index.ts';
 
 const PATIENCE_MS = 30_000;
 

@@ -1,13 +1,13 @@
 import { type Cursor, type FormatName, loadFormat, type Piece, START } from '@millrace/records/formats';
-import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
-import { fileFault } from '@millrace/sdk/kit/files/file-fault';
-import type { Types } from '@millrace/sdk/kit/values/field-types';
-import type { Change } from '../crawl/changes.ts';
+import { type Chunk, Fault, type SourceContext } from '../../../index.ts';
+import type { Change } from '../../crawl/changes.ts';
+import type { Types } from '../../values/field-types.ts';
+import { fileFault } from '../file-fault.ts';
+import { targetOf } from '../paths.ts';
 import { bundled } from './bundles.ts';
 import { canFollow, type Part } from './follow.ts';
 import { type Input, listArrivals, listInputs } from './inputs.ts';
 import { openInput } from './open-input.ts';
-import { targetOf } from './paths.ts';
 import { checkResumable, displayName, type Mark, markOf, type ReadPosition, statsOf } from './read-position.ts';
 import type { ReadConfig } from './read-settings.ts';
 
@@ -103,7 +103,7 @@ export async function* read(config: ReadConfig, context: SourceContext): AsyncIt
   const resumed = (context.position ?? undefined) as ReadPosition | undefined;
   try {
     if (config.emit === 'changes') {
-      const { readChanges } = await import('../crawl/folder/changed-files.ts');
+      const { readChanges } = await import('./changed-files.ts');
       return yield* readChanges(config, context, (input, from) => readInput(input, from, config, context));
     }
     if (config.watch && !context.sampling) {

@@ -1,7 +1,7 @@
 import type { SettingHints } from '@millrace/flow';
 import { FORMAT_NAMES, FORMATS, type FormatName, formatOfFile } from '@millrace/records/formats';
-import { Fault, setting } from '@millrace/sdk';
 import { z } from 'zod';
+import { Fault, setting } from '../../index.ts';
 
 export const onlyFor = (...formats: FormatName[]): SettingHints => ({ showWhen: { format: formats } });
 

@@ -1,6 +1,6 @@
 import type { Datasource } from '@millrace/flow/api';
 import type { JsonObject } from '@millrace/records';
-import { Capability, type Context } from '@millrace/sdk';
+import { Capability, type Context } from '../../index.ts';
 import type { Addresses } from './queries.ts';
 
 /** What a source says of the crawl database that it keeps in its state. */

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FormatName, formatOfFile, isGzipName, START } from '@millrace/records/formats';
-import type { Chunk, SourceContext } from '@millrace/sdk';
+import type { Chunk, SourceContext } from '../../../index.ts';
 import { canFollow, canGrow, type FileEnd, Follower, type ReadInput } from './follow.ts';
 import { type Input, listArrivals } from './inputs.ts';
 import { isGenerationOf, Rotations, type Sibling } from './rotation.ts';

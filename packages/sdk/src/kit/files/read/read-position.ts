@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { type Stats, statSync } from 'node:fs';
 import type { Cursor } from '@millrace/records/formats';
-import { Fault } from '@millrace/sdk';
+import { Fault } from '../../../index.ts';
 import type { Input } from './inputs.ts';
 
 /** An input as it was when it was opened. It stays small however many files came before. */

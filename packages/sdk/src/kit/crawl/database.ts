@@ -1,6 +1,6 @@
 import type { CrawlCounters, CrawlError, CrawlSkip, CrawlStatus, CrawlSummary } from '@millrace/flow/api';
 import type { Json } from '@millrace/records';
-import type { State } from '@millrace/sdk';
+import type { State } from '../../index.ts';
 import { type Item, type Job, keyOf, Rows } from './rows.ts';
 
 const KEPT_SKIPS = 10_000;

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
-import { Fault } from '@millrace/sdk';
+import { Fault } from '../../../index.ts';
 
 /** How much of the file's end is noted at the start, to know that it still ends a record there. */
 const END_BYTES = 4096;

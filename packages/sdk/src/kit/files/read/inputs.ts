@@ -2,11 +2,10 @@ import type { Stats } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { type FormatName, formatOfFile } from '@millrace/records/formats';
-import { type Context, Fault, PRIVATE_PATH, type SourceContext } from '@millrace/sdk';
-import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
-import { formatFor, unknownFormat } from './format-settings.ts';
-import { realPathOf } from './own-files.ts';
-import { isStreamPath, PARTIAL, targetOf } from './paths.ts';
+import { type Context, Fault, PRIVATE_PATH, type SourceContext } from '../../../index.ts';
+import { ifAbsent } from '../file-fault.ts';
+import { formatFor, unknownFormat } from '../format-settings.ts';
+import { isStreamPath, PARTIAL, realPathOf, targetOf } from '../paths.ts';
 
 export interface Input {
   /** Absolute, or `-`. */

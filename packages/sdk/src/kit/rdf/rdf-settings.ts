@@ -1,8 +1,8 @@
 import type { SettingHints } from '@millrace/flow';
 import type { RdfOptions } from '@millrace/records/formats';
 import { isAbsoluteIri } from '@millrace/records/rdf-terms';
-import { jsonObject, setting } from '@millrace/sdk';
 import { z } from 'zod';
+import { jsonObject, setting } from '../../index.ts';
 
 export function absoluteIri(): z.ZodString {
   return z.string().trim().refine(isAbsoluteIri, 'Give a full IRI with no spaces, such as https://example.org/name.');
@@ -30,7 +30,7 @@ function fetcherOf(urls: string[]): RdfOptions['fetchContexts'] {
   const documents = new Map<string, Promise<unknown>>();
   return async (url) => {
     if (!urls.includes(url)) return undefined;
-    const { fetchContext } = await import('../http/fetch-context.ts');
+    const { fetchContext } = await import('./fetch-context.ts');
     const document = documents.get(url) ?? fetchContext(url);
     documents.set(url, document);
     document.catch(() => documents.delete(url));

@@ -7,8 +7,9 @@ import {
   newRunStamp,
   type SourceContext,
   type SourceDefinition,
-} from '@millrace/sdk';
-import { readFile } from './read-file.ts';
+} from '../../../index.ts';
+import { fileReader } from './file-reader.ts';
+import { readConfig } from './read-settings.ts';
 
 export function tooLargeToHold(file: string, maxBytes: number): Fault {
   return new Fault('file_too_large', `${file} holds more than the limit of ${maxBytes / 2 ** 20} MB. Split it.`);
@@ -16,8 +17,8 @@ export function tooLargeToHold(file: string, maxBytes: number): Fault {
 
 /** All of a file in memory, as ReadFile reads it with these parsed settings. One bad record is a Fault. */
 export async function readWhole(given: { path: string }, context: Context, maxBytes = Infinity): Promise<Batch[]> {
-  const source = readFile as SourceDefinition<unknown>;
-  const config = { ...(source.config.parse({ path: given.path }) as object), ...given, badRecords: 'stop' };
+  const source = fileReader as SourceDefinition<unknown>;
+  const config = { ...readConfig.parse({ path: given.path }), ...given, badRecords: 'stop' };
   const reading: SourceContext = {
     ...context,
     processorId: '',

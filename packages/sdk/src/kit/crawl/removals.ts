@@ -1,4 +1,4 @@
-import type { Chunk } from '@millrace/sdk';
+import type { Chunk } from '../../index.ts';
 import type { CrawlRun } from './crawl-run.ts';
 import { originOf } from './database.ts';
 import type { Item, Removal } from './rows.ts';

@@ -1,10 +1,10 @@
 import { isEncoding, RDF_FORMATS } from '@millrace/records/formats';
-import { duration, fieldPath, filePath, setting } from '@millrace/sdk';
-import { conversionSettings, typesSetting } from '@millrace/sdk/kit/values/field-types';
 import { z } from 'zod';
-import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor } from './format-settings.ts';
-import { isStreamPath } from './paths.ts';
-import { baseIriSetting, fetchContextsSetting, recordPerSetting } from './rdf-settings.ts';
+import { duration, fieldPath, filePath, setting } from '../../../index.ts';
+import { baseIriSetting, fetchContextsSetting, recordPerSetting } from '../../rdf/rdf-settings.ts';
+import { conversionSettings, typesSetting } from '../../values/field-types.ts';
+import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor } from '../format-settings.ts';
+import { isStreamPath } from '../paths.ts';
 
 const FOR_HEADERS = { advanced: true, ...onlyFor('csv', 'tsv', 'xlsx') };
 

@@ -1,11 +1,11 @@
 import { mkdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { MemoryState } from '@millrace/sdk';
+import { CrawlDatabase } from '@millrace/sdk/kit/crawl/index';
 import { expect, test } from 'vitest';
-import { scratchFolder } from '../../../../../test-support/scratch-folder.ts';
-import { readFile } from '../../files/read-file.ts';
-import { runProcessor, TestContext } from '../../testing/index.ts';
-import { CrawlDatabase } from '../database/index.ts';
+import { scratchFolder } from '../../../../test-support/scratch-folder.ts';
+import { runProcessor, TestContext } from '../testing/index.ts';
+import { readFile } from './read-file.ts';
 
 async function folderOf(files, pattern = 'in') {
   const folder = await scratchFolder(files);

@@ -1,5 +1,5 @@
 import { Base, Batch, type Cell, NewRecords } from '@millrace/records/batch';
-import type { Chunk, Decoded } from '@millrace/sdk';
+import type { Chunk, Decoded } from '../../index.ts';
 
 export type Attributes = Record<string, string>;
 

@@ -1,6 +1,6 @@
 import { type Cursor, type FormatName, isGzipName, isRaw, START } from '@millrace/records/formats';
-import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
-import { fileFault } from '@millrace/sdk/kit/files/file-fault';
+import { type Chunk, Fault, type SourceContext } from '../../../index.ts';
+import { fileFault } from '../file-fault.ts';
 import { inputChanged } from './change-guard.ts';
 import type { Input } from './inputs.ts';
 import { type Sighting, sightingOf, sliceOf, type Taken } from './watched-file.ts';

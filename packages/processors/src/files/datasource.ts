@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { DatasourceDeclaration } from '../database/capability.ts';
+import type { DatasourceDeclaration } from '@millrace/sdk/kit/crawl/capability';
 
 export function folderDatasource(path: string): DatasourceDeclaration {
   return {

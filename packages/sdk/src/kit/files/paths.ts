@@ -1,5 +1,6 @@
-import { statSync } from 'node:fs';
-import type { Context } from '@millrace/sdk';
+import { realpathSync, statSync } from 'node:fs';
+import path from 'node:path';
+import type { Context } from '../../index.ts';
 
 export const PARTIAL = '.partial';
 
@@ -12,10 +13,10 @@ export function targetOf(given: string, context: Pick<Context, 'resolvePath'>): 
 const DESCRIPTOR = /^\/dev\/(std(in|out|err)|fd\/\d+)$|^\/proc\/[^/]+\/fd\/\d+$/;
 
 /** Whether a path stands for something that is read or written once: `-`, a named pipe or a device. */
-export function isStreamPath(path: string): boolean {
-  if (path === '-' || DESCRIPTOR.test(path)) return true;
+export function isStreamPath(file: string): boolean {
+  if (file === '-' || DESCRIPTOR.test(file)) return true;
   try {
-    const stats = statSync(path);
+    const stats = statSync(file);
     return !stats.isFile() && !stats.isDirectory();
   } catch {
     // Opening it will say what is wrong.
@@ -28,4 +29,13 @@ const IGNORES_CASE = process.platform === 'darwin' || process.platform === 'win3
 
 export function keyOf(file: string): string {
   return IGNORES_CASE ? file.toLowerCase() : file;
+}
+
+/** Where a path leads, even if its end has yet to be made. */
+export function realPathOf(file: string): string {
+  try {
+    return realpathSync.native(file);
+  } catch {
+    return file === path.dirname(file) ? file : path.join(realPathOf(path.dirname(file)), path.basename(file));
+  }
 }

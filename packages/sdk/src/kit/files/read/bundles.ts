@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Batch, NewRecords } from '@millrace/records/batch';
-import type { Chunk, Decoded } from '@millrace/sdk';
+import type { Chunk, Decoded } from '../../../index.ts';
 import { SMALL_FILE_BYTES } from './open-input.ts';
 
 // A commit costs a hundred times as much as a small file, so such files travel together.
