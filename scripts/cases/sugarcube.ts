@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type Flow, type FlowProcessor, UNIT } from '@millrace/flow';
 import { stringify, toValue, type ValueObject } from '@millrace/records';
+import { SUGARCUBE } from '@millrace/sdk/kit/units/sugarcube';
 import { BSON, type Collection, MongoClient } from 'mongodb';
 import { MILLRACE } from '../../bench/measure.ts';
-import { SUGARCUBE } from '../../packages/processors/src/units/sugarcube.ts';
 import { TestMongod } from '../../test-support/mongod.ts';
 
 type Unit = Record<string, never>;

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { SharedClient } from '@millrace/processors/mongo-client';
 import { Fault } from '@millrace/sdk';
+import { SharedClient } from '@millrace/sdk/kit/mongo/shared-client';
 import type { AnyBulkWriteOperation, ClientSession, Collection } from 'mongodb';
 import {
   type Entry,

@@ -14,9 +14,9 @@ import {
   type Value,
   type ValueObject,
 } from '@millrace/records';
+import type { Keyed } from '@millrace/sdk/kit/units/rules';
+import { dateAt } from '@millrace/sdk/kit/units/sugarcube';
 import { valueKey } from '@millrace/sdk/kit/values/value-key';
-import type { Keyed } from '../units/rules.ts';
-import { dateAt } from '../units/sugarcube.ts';
 
 const MAX_ID_BYTES = 512;
 /** What Sugarcube's plugins note of a search. */

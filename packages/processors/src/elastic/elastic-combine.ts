@@ -6,9 +6,14 @@ import {
   type Step,
   setting,
 } from '@millrace/sdk';
+import {
+  COMBINE_COUNTERS,
+  type Combination,
+  combineWithStored,
+  type FindStored,
+} from '@millrace/sdk/kit/units/combine';
+import { keyOrPreset, presetSetting, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
-import { COMBINE_COUNTERS, type Combination, combineWithStored, type FindStored } from '../units/combine.ts';
-import { keyOrPreset, presetSetting, rulesOf } from '../units/rules.ts';
 import { documentId, toRecord } from './documents.ts';
 import { accessSettings, indexSetting, urlSetting } from './settings.ts';
 

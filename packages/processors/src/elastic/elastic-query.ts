@@ -2,8 +2,8 @@ import { isNumber, type JsonObject, RecordError, toJson } from '@millrace/record
 import { type Chunk, defineProcessor, jsonObject, type Query, type SourceContext, setting } from '@millrace/sdk';
 import { answering } from '@millrace/sdk/kit/queries/answering';
 import { objectTerm } from '@millrace/sdk/kit/queries/query';
+import { presetSetting } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
-import { presetSetting } from '../units/rules.ts';
 import { accessSettings, urlSetting } from './settings.ts';
 
 const NOT_HITS = ['aggs', 'aggregations', 'suggest'];

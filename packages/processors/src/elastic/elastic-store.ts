@@ -1,8 +1,8 @@
 import { formatPath, stringify } from '@millrace/records';
 import { defineProcessor, fieldPath, filePath, jsonObject, setting } from '@millrace/sdk';
 import { modeSetting, onRemovedSetting } from '@millrace/sdk/kit/store/store-settings';
+import { noKeyBesidePreset, presetSetting, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
-import { noKeyBesidePreset, presetSetting, rulesOf } from '../units/rules.ts';
 import { toDocument } from './documents.ts';
 import { entriesOf, recordKeys } from './entries.ts';
 import { accessSettings, indexSetting, urlSetting } from './settings.ts';

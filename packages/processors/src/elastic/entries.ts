@@ -2,8 +2,8 @@ import { formatPath, isObject, listOf, RecordError, type ValueObject } from '@mi
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { removalsIn } from '@millrace/sdk/kit/store/removals';
 import { overwrites } from '@millrace/sdk/kit/store/store-settings';
+import { type Rules, readyToStore, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { digest } from '@millrace/sdk/kit/values/value-key';
-import { type Rules, readyToStore, rulesOf } from '../units/rules.ts';
 import { documentId } from './documents.ts';
 import type { StoreConfig } from './elastic-store.ts';
 

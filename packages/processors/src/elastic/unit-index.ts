@@ -1,7 +1,7 @@
 // The index in which Sugarcube keeps its units.
 import { UNIT } from '@millrace/flow';
 import type { JsonObject } from '@millrace/records';
-import { TYPED_LISTS } from '../units/sugarcube.ts';
+import { TYPED_LISTS } from '@millrace/sdk/kit/units/sugarcube';
 import { storedName } from './documents.ts';
 
 const KEYWORD = { type: 'keyword' };

@@ -1,6 +1,6 @@
 import { setting } from '@millrace/sdk';
+import { accessSettings, connectionSettings } from '@millrace/sdk/kit/mongo/settings';
 import { z } from 'zod';
-import { accessSettings, connectionSettings } from '../mongo/settings.ts';
 
 export function pageSizeSetting() {
   return setting(z.int().min(1).max(10_000).default(100), 'Page size', 'The most members in a page.');

@@ -1,8 +1,8 @@
 import { defineProcessor, type Example, type ProcessorDefinition, setting } from '@millrace/sdk';
+import { accessSettings, connectionSettings, storedPath } from '@millrace/sdk/kit/mongo/settings';
+import { COMBINE_COUNTERS, type Combination, combineWithStored } from '@millrace/sdk/kit/units/combine';
+import { keyOrPreset, presetSetting, rulesOf, withoutInternal } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
-import { COMBINE_COUNTERS, type Combination, combineWithStored } from '../units/combine.ts';
-import { keyOrPreset, presetSetting, rulesOf, withoutInternal } from '../units/rules.ts';
-import { accessSettings, connectionSettings, storedPath } from './settings.ts';
 
 const config = z
   .strictObject({

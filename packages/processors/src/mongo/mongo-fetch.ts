@@ -1,7 +1,7 @@
 import { defineProcessor, fieldPath, setting } from '@millrace/sdk';
+import { accessSettings, connectionSettings, storedPath } from '@millrace/sdk/kit/mongo/settings';
+import { noKeyBesidePreset, presetSetting, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
-import { noKeyBesidePreset, presetSetting, rulesOf } from '../units/rules.ts';
-import { accessSettings, connectionSettings, storedPath } from './settings.ts';
 
 const config = z
   .strictObject({

@@ -1,7 +1,7 @@
 import { defineService, duration, fieldPath, setting } from '@millrace/sdk';
 import { LOOKUP } from '@millrace/sdk/kit/lookup/lookup-service';
+import { accessSettings, connectionSettings, projectionSetting } from '@millrace/sdk/kit/mongo/settings';
 import { z } from 'zod';
-import { accessSettings, connectionSettings, projectionSetting } from './settings.ts';
 
 const config = z.strictObject({
   ...connectionSettings,

@@ -10,10 +10,10 @@ import {
   type SourceContext,
   setting,
 } from '@millrace/sdk';
+import { accessSettings, connectionSettings, projectionSetting, storedPath } from '@millrace/sdk/kit/mongo/settings';
 import { answering } from '@millrace/sdk/kit/queries/answering';
 import { objectTerm } from '@millrace/sdk/kit/queries/query';
 import { z } from 'zod';
-import { accessSettings, connectionSettings, projectionSetting, storedPath } from './settings.ts';
 
 const NOT_READS = ['$out', '$merge', '$changeStream'];
 

@@ -1,11 +1,11 @@
 import { formatPath } from '@millrace/records';
 import { defineProcessor, setting } from '@millrace/sdk';
+import { accessSettings, connectionSettings, storedPath } from '@millrace/sdk/kit/mongo/settings';
 import { removalsIn } from '@millrace/sdk/kit/store/removals';
 import { modeSetting, onRemovedSetting } from '@millrace/sdk/kit/store/store-settings';
+import { noKeyBesidePreset, presetSetting, readyToStore, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { applyTypes, conversionSettings, typedPaths, typesSetting } from '@millrace/sdk/kit/values/field-types';
 import { z } from 'zod';
-import { noKeyBesidePreset, presetSetting, readyToStore, rulesOf } from '../units/rules.ts';
-import { accessSettings, connectionSettings, storedPath } from './settings.ts';
 import { recordKeys } from './store/record-keys.ts';
 
 const config = z

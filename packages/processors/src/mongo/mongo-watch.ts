@@ -1,7 +1,7 @@
 import { defineProcessor } from '@millrace/sdk';
 import { type Change, decodeChanges, routeByChange } from '@millrace/sdk/kit/crawl/changes';
+import { accessSettings, connectionSettings } from '@millrace/sdk/kit/mongo/settings';
 import { z } from 'zod';
-import { accessSettings, connectionSettings } from './settings.ts';
 
 export const mongoWatch = defineProcessor({
   type: 'MongoWatch',

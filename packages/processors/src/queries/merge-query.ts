@@ -3,9 +3,9 @@ import { type FieldPath, getIn, isObject, type Value, type ValueObject } from '@
 import type { StepBatch } from '@millrace/records/batch';
 import { defineProcessor, fieldPath, type Query, setting } from '@millrace/sdk';
 import { ownQuery, queriesInForce } from '@millrace/sdk/kit/queries/query';
+import { presetSetting } from '@millrace/sdk/kit/units/rules';
 import { matchKey } from '@millrace/sdk/kit/values/value-key';
 import { z } from 'zod';
-import { presetSetting } from '../units/rules.ts';
 
 /** Objects merge, lists are joined, and anything else in `added` wins. */
 function joined(current: Value | undefined, added: Value): Value {

@@ -3,11 +3,11 @@ import { type FieldPath, formatPath, listOf, RecordError, type Value } from '@mi
 import type { StepBatch } from '@millrace/records/batch';
 import { defineProcessor, fieldPath, type RunStamp, type Step, setting } from '@millrace/sdk';
 import { ownQuery } from '@millrace/sdk/kit/queries/query';
+import { EMPTY_HASH, hasherOf } from '@millrace/sdk/kit/units/hash';
+import { presetSetting } from '@millrace/sdk/kit/units/rules';
+import { entryHash } from '@millrace/sdk/kit/units/sugarcube';
 import { z } from 'zod';
-import { EMPTY_HASH, hasherOf } from './hash.ts';
 import { refill } from './refill.ts';
-import { presetSetting } from './rules.ts';
-import { entryHash } from './sugarcube.ts';
 
 const FOR_UNITS = { showWhen: { preset: ['sugarcube'] } };
 

@@ -2,7 +2,16 @@
 import { UNIT } from '@millrace/flow';
 import { getIn, isObject, stringify, type Value, type ValueObject } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
-import { contentHashOf, dateAt, entryHash, idOf, isHash, itemsOf, TYPED_LISTS, timeOf } from './sugarcube.ts';
+import {
+  contentHashOf,
+  dateAt,
+  entryHash,
+  idOf,
+  isHash,
+  itemsOf,
+  TYPED_LISTS,
+  timeOf,
+} from '@millrace/sdk/kit/units/sugarcube';
 
 /** What a run stamps on the units that it sees. */
 export interface Sighting {

@@ -1,11 +1,11 @@
 import { RecordError, toJson, toValue } from '@millrace/records';
 import { Batch, StepBatch } from '@millrace/records/batch';
 import { MemoryState } from '@millrace/sdk';
+import { SUGARCUBE } from '@millrace/sdk/kit/units/sugarcube';
 import { deepMerge } from '@millrace/sdk/kit/values/deep-merge';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runProcessor, TestContext } from '../testing/index.ts';
-import { SUGARCUBE } from './sugarcube.ts';
 import { unite } from './unite.ts';
 import { AT_ONCE } from './uniting.ts';
 import { WAITING_LIMIT } from './waiting-records.ts';

@@ -1,6 +1,6 @@
 import { defineProcessor, fieldPath, setting } from '@millrace/sdk';
+import { keyOrPreset, presetSetting } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
-import { keyOrPreset, presetSetting } from './rules.ts';
 
 export const unite = defineProcessor({
   type: 'Unite',

@@ -1,8 +1,8 @@
 import { decodeValue, RecordError, stringify, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import { compareOrigins, type OwnedStep, type OwnerContext } from '@millrace/sdk';
+import { folded, type Keyed, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { keyRule, shortKey } from '@millrace/sdk/kit/values/value-key';
-import { folded, type Keyed, rulesOf } from './rules.ts';
 import { type Front, type Waiting, WaitingRecords } from './waiting-records.ts';
 
 /** Provenance leads back to this many of the records that became one. */

@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { stringify, toJson, toValue } from '@millrace/records';
 import { Base, Batch } from '@millrace/records/batch';
 import { MemoryState } from '@millrace/sdk';
+import { hasherOf } from '@millrace/sdk/kit/units/hash';
+import { SUGARCUBE } from '@millrace/sdk/kit/units/sugarcube';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { runProcessor } from '../testing/index.ts';
-import { hasherOf } from './hash.ts';
 import { identify } from './identify.ts';
-import { SUGARCUBE } from './sugarcube.ts';
 import { unite } from './unite.ts';
 import { webUnit } from './web-unit.ts';
 

@@ -1,7 +1,7 @@
 import type { Context } from '@millrace/sdk';
+import { Connection } from '@millrace/sdk/kit/mongo/connection';
+import { writeConcernOf } from '@millrace/sdk/kit/mongo/write-concern';
 import type { Collection, Db, Document, WriteConcernSettings } from 'mongodb';
-import { Connection } from '../../mongo/client/connection.ts';
-import { writeConcernOf } from '../../mongo/store/statements.ts';
 import type { StoreConfig } from '../store-settings.ts';
 import type { DataDocument, IndexDocument, MetaDocument } from './layout.ts';
 

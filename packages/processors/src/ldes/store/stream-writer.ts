@@ -1,8 +1,8 @@
 import { RecordError } from '@millrace/records';
 import { parseRdf } from '@millrace/records/rdf';
 import { type Context, Fault } from '@millrace/sdk';
-import { DUPLICATE_KEY } from '../../mongo/client/faults.ts';
-import { awaitEarlierWrites } from '../../mongo/store/earlier-writes.ts';
+import { DUPLICATE_KEY } from '@millrace/sdk/kit/mongo/faults';
+import { awaitEarlierWrites } from '@millrace/sdk/kit/mongo/write-concern';
 import type { Message } from '../sds/message.ts';
 import { descriptionText, timestampPathOf } from '../sds/metadata.ts';
 import type { StoreConfig } from '../store-settings.ts';

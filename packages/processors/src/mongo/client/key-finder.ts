@@ -1,7 +1,7 @@
 import type { FieldPath, JsonObject } from '@millrace/records';
+import type { Connection } from '@millrace/sdk/kit/mongo/connection';
 import type { AbstractCursor, Collection, Document } from 'mongodb';
 import { StoredDocument } from '../bson/index.ts';
-import type { Connection } from './connection.ts';
 import { findAtOnce } from './find-at-once.ts';
 import { combinations, type Key, type KeyId, keyId, keysFilter, valuesAt } from './keys.ts';
 import { isGiven, projectionStages, takeNeeded } from './projection.ts';

@@ -1,7 +1,7 @@
 import { type FieldPath, type JsonObject, toValue, type ValueObject } from '@millrace/records';
+import { excludes } from '@millrace/sdk/kit/mongo/settings';
 import type { Document } from 'mongodb';
 import { type StoredDocument, toBson } from '../bson/index.ts';
-import { excludes } from '../settings.ts';
 
 const ASIDE = '_millraceAside';
 

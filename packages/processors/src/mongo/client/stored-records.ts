@@ -1,8 +1,8 @@
 import type { Value, ValueObject } from '@millrace/records';
 import type { Context } from '@millrace/sdk';
-import { folded, type Rules, withoutInternal } from '../../units/rules.ts';
-import type { ConnectionConfig } from '../settings.ts';
-import { Connection } from './connection.ts';
+import { Connection } from '@millrace/sdk/kit/mongo/connection';
+import type { ConnectionConfig } from '@millrace/sdk/kit/mongo/settings';
+import { folded, type Rules, withoutInternal } from '@millrace/sdk/kit/units/rules';
 import { copiesOf, KeyFinder } from './key-finder.ts';
 import { isKeyValue, keyId } from './keys.ts';
 import { isStorable } from './spellings.ts';

@@ -1,6 +1,6 @@
 import type { ServiceCheck } from '@millrace/flow/api';
 import { type Context, Fault } from '@millrace/sdk';
-import { Connection } from '../client/connection.ts';
+import { Connection } from '@millrace/sdk/kit/mongo/connection';
 import type { LookupConfig } from '../mongo-lookup-service.ts';
 
 const NEEDS_SIGN_IN = /requires authentication/;

@@ -1,13 +1,13 @@
 import { type FieldPath, formatPath, getIn, PathError, parsePath, stringify } from '@millrace/records';
 import { type Context, Fault } from '@millrace/sdk';
 import type { Lookup, LookupService, Match } from '@millrace/sdk/kit/lookup/lookup-service';
+import { Connection } from '@millrace/sdk/kit/mongo/connection';
+import { isPlainName, UNQUERYABLE } from '@millrace/sdk/kit/mongo/settings';
 import type { StoredDocument } from '../bson/index.ts';
-import { Connection } from '../client/connection.ts';
 import { type Found, KeyFinder } from '../client/key-finder.ts';
 import { combinations, type Key, type KeyId, keyId } from '../client/keys.ts';
 import { spellings } from '../client/spellings.ts';
 import type { LookupConfig } from '../mongo-lookup-service.ts';
-import { isPlainName, UNQUERYABLE } from '../settings.ts';
 import { AnswerCache } from './answer-cache.ts';
 import { SmallTable, type TableReader } from './small-table.ts';
 

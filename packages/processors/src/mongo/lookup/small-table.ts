@@ -1,7 +1,7 @@
 import type { Match } from '@millrace/sdk/kit/lookup/lookup-service';
+import type { CollectionFacts } from '@millrace/sdk/kit/mongo/collection-facts';
+import type { Connection } from '@millrace/sdk/kit/mongo/connection';
 import type { StoredDocument } from '../bson/index.ts';
-import type { CollectionFacts } from '../client/collection-facts.ts';
-import type { Connection } from '../client/connection.ts';
 import type { KeyFinder } from '../client/key-finder.ts';
 import { type KeyId, keyId } from '../client/keys.ts';
 

@@ -1,9 +1,9 @@
 import { type JsonObject, stringify, toValue } from '@millrace/records';
 import { ByteWriter, NEWLINE } from '@millrace/records/batch';
 import { type Chunk, type Decoded, decodeLines, Fault, type SourceContext } from '@millrace/sdk';
+import { Connection } from '@millrace/sdk/kit/mongo/connection';
 import type { Document } from 'mongodb';
 import { fromBson, toBson } from '../bson/index.ts';
-import { Connection } from '../client/connection.ts';
 import { isGiven, projectionStages, takeNeeded } from '../client/projection.ts';
 import type { QueryConfig } from '../mongo-query.ts';
 import { LookBack, type Window } from './look-back.ts';

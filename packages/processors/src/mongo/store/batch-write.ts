@@ -1,13 +1,13 @@
 import { getIn, quote, RecordError, type Value, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import { Fault } from '@millrace/sdk';
+import type { CollectionFacts } from '@millrace/sdk/kit/mongo/collection-facts';
+import type { Connection } from '@millrace/sdk/kit/mongo/connection';
+import { isPlainName } from '@millrace/sdk/kit/mongo/settings';
 import { encodeDocument, type StoredDocument, toBson, toDocument } from '../bson/index.ts';
-import type { CollectionFacts } from '../client/collection-facts.ts';
-import type { Connection } from '../client/connection.ts';
 import type { Found, KeyFinder } from '../client/key-finder.ts';
 import { isKeyValue, type Key, type KeyId, keyId } from '../client/keys.ts';
 import { matchId } from '../client/spellings.ts';
-import { isPlainName } from '../settings.ts';
 import { changeOf, type Mode, type Outcome, storesAlike } from './change.ts';
 import { idOfKey } from './derived-ids.ts';
 import type { Entry } from './entries.ts';

@@ -1,6 +1,6 @@
 import { RecordError, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import type { Rules } from '../../units/rules.ts';
+import type { Rules } from '@millrace/sdk/kit/units/rules';
 import type { StoredDocument } from '../bson/index.ts';
 import { copiesOf, type Found } from '../client/key-finder.ts';
 import { type KeyId, keyId } from '../client/keys.ts';

@@ -11,10 +11,10 @@ import {
   type ValueObject,
 } from '@millrace/records';
 import { type Batch, NEWLINE, type StepBatch, type Words, wordsOf } from '@millrace/records/batch';
+import { isPlainName } from '@millrace/sdk/kit/mongo/settings';
 import { encodeDocument, encodeRecord, toBson, toDocument } from '../bson/index.ts';
 import { isKeyValue, type Key, type KeyId, keyId } from '../client/keys.ts';
 import { matchId } from '../client/spellings.ts';
-import { isPlainName } from '../settings.ts';
 import { ArrivalIds } from './derived-ids.ts';
 
 /** A batch's records with their edits, as bytes. */

@@ -1,9 +1,9 @@
 import { toValue, type ValueObject } from '@millrace/records';
 import { Batch, StepBatch } from '@millrace/records/batch';
+import { rulesOf } from '@millrace/sdk/kit/units/rules';
 import fc from 'fast-check';
 import { BSON } from 'mongodb';
 import { expect, test } from 'vitest';
-import { rulesOf } from '../../units/rules.ts';
 import { StoredDocument, toDocument } from '../bson/index.ts';
 import { storesAlike } from './change.ts';
 import { entriesOf } from './entries.ts';

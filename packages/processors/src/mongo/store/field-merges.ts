@@ -1,4 +1,4 @@
-import type { Rules } from '../../units/rules.ts';
+import type { Rules } from '@millrace/sdk/kit/units/rules';
 import { addedItems, type Difference, type Field, type StoredDocument } from '../bson/index.ts';
 import { storesAlike } from './change.ts';
 import { Addition, editOf, type FieldEdit, Replacement } from './revision.ts';

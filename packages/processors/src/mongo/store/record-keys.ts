@@ -1,9 +1,9 @@
 import type { FieldPath } from '@millrace/records';
 import { type Batch, StepBatch } from '@millrace/records/batch';
 import { overwrites } from '@millrace/sdk/kit/store/store-settings';
+import { rulesOf } from '@millrace/sdk/kit/units/rules';
 import { applyTypes } from '@millrace/sdk/kit/values/field-types';
 import { matchKey, valueKey } from '@millrace/sdk/kit/values/value-key';
-import { rulesOf } from '../../units/rules.ts';
 import type { StoreConfig } from '../mongo-store.ts';
 
 /** The records with their keys as they will be stored. */

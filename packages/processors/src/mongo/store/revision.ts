@@ -1,7 +1,7 @@
 import { isObject, RecordError, type Value } from '@millrace/records';
+import { isPlainName } from '@millrace/sdk/kit/mongo/settings';
 import type { Document } from 'mongodb';
 import { Field, type StoredDocument, toBson, toDocument, toField } from '../bson/index.ts';
-import { isPlainName } from '../settings.ts';
 import { storesAlike } from './change.ts';
 import { modification, type Statement, update } from './statements.ts';
 

@@ -1,12 +1,13 @@
 import { RecordError, stringify, toValue, type ValueObject } from '@millrace/records';
 import { checkLease, leaseEnded } from '@millrace/sdk/kit/async/lease';
+import type { Connection } from '@millrace/sdk/kit/mongo/connection';
+import { DUPLICATE_KEY, isPassingCode, UNAUTHORIZED } from '@millrace/sdk/kit/mongo/faults';
+import { isPlainName } from '@millrace/sdk/kit/mongo/settings';
+import { writeConcernOf } from '@millrace/sdk/kit/mongo/write-concern';
 import { BSON, type ClientSession, type Db, type Document, MongoServerError, MongoWriteConcernError } from 'mongodb';
 // Not part of the driver's public API, but how its own bulk writes send documents that are BSON already.
 import { DocumentSequence } from 'mongodb/lib/cmap/commands.js';
 import { encodeDocument, MAX_DOCUMENT, toDocument } from '../bson/index.ts';
-import type { Connection } from '../client/connection.ts';
-import { DUPLICATE_KEY, isPassingCode, UNAUTHORIZED } from '../client/faults.ts';
-import { isPlainName } from '../settings.ts';
 import type { Mode } from './change.ts';
 import { cameTooLate, untilLeaseEnds } from './deadline.ts';
 
@@ -57,13 +58,6 @@ function refusalOf({ code, errmsg, errInfo }: Document): RecordError {
   if (code === DUPLICATE_KEY) return new RecordError('duplicate_key', `MongoDB refused the record: ${errmsg}`);
   const details = errInfo?.details ? ` ${stringify(toValue(BSON.EJSON.serialize(errInfo.details)))}` : '';
   return new RecordError('write_refused', `MongoDB refused the record: ${errmsg}${details}`.slice(0, 2000));
-}
-
-/** Waits for the journal, and for a majority of a replica set, unless the URI says otherwise. */
-export function writeConcernOf({ writeConcern }: Db): Document {
-  const { w = 'majority', journal = w !== 0, wtimeoutMS = 30_000 } = writeConcern ?? {};
-  // With w=0 the server would not say which records it refused.
-  return { w: w || 1, j: journal, wtimeout: wtimeoutMS };
 }
 
 function* commandsOf(statements: Statement[]): Iterable<Statement[]> {

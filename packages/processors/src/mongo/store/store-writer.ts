@@ -1,21 +1,21 @@
 import type { StepBatch } from '@millrace/records/batch';
 import { type Count, Fault, type OwnedStep, type OwnerContext, REPLAY_ATTRIBUTE } from '@millrace/sdk';
+import { type CollectionFacts, isUnindexed, isUnique } from '@millrace/sdk/kit/mongo/collection-facts';
+import { Connection } from '@millrace/sdk/kit/mongo/connection';
+import { isPassingCode } from '@millrace/sdk/kit/mongo/faults';
+import { awaitEarlierWrites } from '@millrace/sdk/kit/mongo/write-concern';
+import { KeyOrder, type Turn } from '@millrace/sdk/kit/store/key-order';
 import { removalsIn } from '@millrace/sdk/kit/store/removals';
+import { type Rules, readyToStore, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { applyTypes } from '@millrace/sdk/kit/values/field-types';
 import { type Document, MongoServerError } from 'mongodb';
-import { type Rules, readyToStore, rulesOf } from '../../units/rules.ts';
-import { type CollectionFacts, isUnindexed, isUnique } from '../client/collection-facts.ts';
-import { Connection } from '../client/connection.ts';
-import { isPassingCode } from '../client/faults.ts';
 import { KeyFinder } from '../client/key-finder.ts';
 import { hasOtherSpellings } from '../client/spellings.ts';
 import type { StoreConfig } from '../mongo-store.ts';
 import { BatchWrite, type Target } from './batch-write.ts';
 import { DeepWrite } from './deep-write.ts';
 import { ArrivalIds, insertedBy, unmarkedIdsOf } from './derived-ids.ts';
-import { awaitEarlierWrites } from './earlier-writes.ts';
 import { type Entry, entriesOf, regroup } from './entries.ts';
-import { KeyOrder, type Turn } from './key-order.ts';
 import { deletion, send } from './statements.ts';
 import { TimeSeriesWrite } from './time-series-write.ts';
 

@@ -1,6 +1,6 @@
 import { RecordError, type Value, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import type { Rules } from '../../units/rules.ts';
+import type { Rules } from '@millrace/sdk/kit/units/rules';
 import { encodeDocument, type StoredDocument, toDocument } from '../bson/index.ts';
 import { copiesOf, type Found } from '../client/key-finder.ts';
 import { type KeyId, keyId, valueId } from '../client/keys.ts';

@@ -1,10 +1,10 @@
 import { stringify, type Value } from '@millrace/records';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import type { Change } from '@millrace/sdk/kit/crawl/changes';
+import { Connection } from '@millrace/sdk/kit/mongo/connection';
+import type { ConnectionConfig } from '@millrace/sdk/kit/mongo/settings';
 import { Binary, type ChangeStream, MongoServerError } from 'mongodb';
 import { fromBson } from '../bson/index.ts';
-import { Connection } from '../client/connection.ts';
-import type { ConnectionConfig } from '../settings.ts';
 
 const BATCH_SIZE = 1000;
 const SAMPLES = 20;

@@ -1,9 +1,9 @@
 import type { FieldPath, Value, ValueObject } from '@millrace/records';
 import { RecordError } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
-import { setting } from '@millrace/sdk';
-import { deepMerge } from '@millrace/sdk/kit/values/deep-merge';
 import { z } from 'zod';
+import { setting } from '../../index.ts';
+import { deepMerge } from '../values/deep-merge.ts';
 import { SUGARCUBE } from './sugarcube.ts';
 
 /** How records are known, and how two versions of one become one. */

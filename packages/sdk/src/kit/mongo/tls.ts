@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:tls';
-import { type Context, Fault } from '@millrace/sdk';
 import type { MongoClientOptions, MongoOptions } from 'mongodb';
-import type { ConnectionConfig } from '../settings.ts';
+import { type Context, Fault } from '../../index.ts';
+import type { ConnectionConfig } from './settings.ts';
 
 const PROBE_MS = 2000;
 

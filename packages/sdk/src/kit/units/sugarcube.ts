@@ -9,8 +9,8 @@ import {
   type ValueObject,
 } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
-import { copyOf, deepMerge } from '@millrace/sdk/kit/values/deep-merge';
-import { valueKey } from '@millrace/sdk/kit/values/value-key';
+import { copyOf, deepMerge } from '../values/deep-merge.ts';
+import { valueKey } from '../values/value-key.ts';
 import { EMPTY_HASH, type Hasher, hasherOf, hashOf } from './hash.ts';
 import type { Rules } from './rules.ts';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Context, Fault } from '@millrace/sdk';
 import { MongoClient, type MongoClientOptions } from 'mongodb';
-import type { ConnectionConfig } from '../settings.ts';
+import { type Context, Fault } from '../../index.ts';
 import { isHangUp, type Peer, redact, toFault } from './faults.ts';
+import type { ConnectionConfig } from './settings.ts';
 import { tlsOptions, tlsRefusal } from './tls.ts';
 
 /** The driver's own would take 30 s to notice a server that is down. The URI may say otherwise. */

@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import { type Context, Fault } from '@millrace/sdk';
-import { abortable } from '@millrace/sdk/kit/async/abortable';
-import { checkLease } from '@millrace/sdk/kit/async/lease';
 import { type AbstractCursor, type Collection, type Db, ReadConcern } from 'mongodb';
-import type { ConnectionConfig } from '../settings.ts';
+import { type Context, Fault } from '../../index.ts';
+import { abortable } from '../async/abortable.ts';
+import { checkLease } from '../async/lease.ts';
 import { type CollectionFacts, describeCollection, isUnindexed } from './collection-facts.ts';
+import type { ConnectionConfig } from './settings.ts';
 import { SharedClient } from './shared-client.ts';
 
 const DEFAULT_DATABASE = 'millrace';

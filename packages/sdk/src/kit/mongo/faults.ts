@@ -1,5 +1,4 @@
 import { RecordError } from '@millrace/records';
-import { Fault } from '@millrace/sdk';
 import {
   MongoClientClosedError,
   MongoError,
@@ -10,6 +9,7 @@ import {
   MongoTopologyClosedError,
   MongoWriteConcernError,
 } from 'mongodb';
+import { Fault } from '../../index.ts';
 
 /** What a message may say of a server. */
 export interface Peer {

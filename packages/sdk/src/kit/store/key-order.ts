@@ -1,6 +1,4 @@
-import type { KeyId } from '../client/keys.ts';
-
-type Keys = ReadonlyMap<KeyId, unknown>;
+type Keys = ReadonlyMap<unknown, unknown>;
 
 interface Claim {
   keys: Keys;

@@ -1,7 +1,7 @@
 // Complement and supplement, for any store.
 import { sameValue, type Value, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import type { Count } from '@millrace/sdk';
+import type { Count } from '../../index.ts';
 import { type Rules, withoutInternal } from './rules.ts';
 
 /** In a complement the stored record wins, and in a supplement the one in the flow. */

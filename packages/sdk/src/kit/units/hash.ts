@@ -11,8 +11,8 @@ import {
   type ValueObject,
 } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
-import { canonicalDecimal } from '@millrace/sdk/kit/values/decimal-text';
-import { isIndex } from '@millrace/sdk/kit/values/index-names';
+import { canonicalDecimal } from '../values/decimal-text.ts';
+import { isIndex } from '../values/index-names.ts';
 
 /** `JSON.stringify` writes every other escape just as it is. */
 const OPTIONAL_ESCAPE = /\\[u/]/;

@@ -1,6 +1,12 @@
-import { type Collection, type Db, MongoServerError } from 'mongodb';
-import { isPassingCode } from '../client/faults.ts';
-import { writeConcernOf } from './statements.ts';
+import { type Collection, type Db, type Document, MongoServerError } from 'mongodb';
+import { isPassingCode } from './faults.ts';
+
+/** Waits for the journal, and for a majority of a replica set, unless the URI says otherwise. */
+export function writeConcernOf({ writeConcern }: Db): Document {
+  const { w = 'majority', journal = w !== 0, wtimeoutMS = 30_000 } = writeConcern ?? {};
+  // With w=0 the server would not say which records it refused.
+  return { w: w || 1, j: journal, wtimeout: wtimeoutMS };
+}
 
 /**
  * Waits until a majority has what the primary has now. A write that failed, or that a crash left unanswered, may be on

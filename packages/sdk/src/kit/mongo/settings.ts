@@ -1,6 +1,6 @@
 import { type FieldPath, isNumber, type Json } from '@millrace/records';
-import { fieldPath, filePath, jsonObject, secret, setting } from '@millrace/sdk';
 import { z } from 'zod';
+import { fieldPath, filePath, jsonObject, secret, setting } from '../../index.ts';
 
 const tls = z.strictObject({
   ca: setting(filePath().optional(), 'CA file', "A PEM file with the authority that signed the server's certificate.", {
