@@ -1,8 +1,8 @@
-import { decodeValue, stringify } from '../json-text.ts';
+import { decodeValue, quoted, stringify } from '../json-text.ts';
 import { type FieldPath, getIn } from '../path.ts';
 import type { Value, ValueObject } from '../value.ts';
 import { Base, encodeLines } from './base.ts';
-import { type Columns, cellAt, isInner, REMOVED, withInner } from './column.ts';
+import { type Cell, type Column, type Columns, cellAt, isInner, REMOVED, withInner } from './column.ts';
 import { listItems } from './descent.ts';
 import { ListSpans } from './list-spans.ts';
 import { splice } from './splice.ts';
@@ -24,8 +24,25 @@ export class Batch {
     return new Batch(new Base(encodeLines(records)), rows, NO_COLUMNS, attributes);
   }
 
+  /** The records of JSON Lines, without those that are not valid objects. */
+  static ofLines(bytes: Uint8Array, onProblem?: (problem: { row: number; reason: string }) => void): Batch {
+    const base = new Base(bytes);
+    if (onProblem) base.index.problems.forEach(onProblem);
+    return new Batch(base, base.index.records);
+  }
+
   get size(): number {
     return this.rows.length;
+  }
+
+  /** A result for each record, failed or not. */
+  map<Result>(visit: (index: number) => Result): Result[] {
+    return this.rows.map((_, index) => visit(index));
+  }
+
+  /** The records at these indexes, which must ascend. */
+  pick(indexes: readonly number[]): Batch {
+    return this.select(indexes.map((index) => this.rows[index]!));
   }
 
   get(index: number, path: FieldPath): Value | undefined {
@@ -103,9 +120,11 @@ export class Batch {
     return isWhole ? base : new Base(this.toLines(), size);
   }
 
-  /** Every record's JSON text. */
-  texts(): string[] {
-    return this.size === 0 ? [] : this.toLines().toString().slice(0, -1).split('\n');
+  /** Every record's JSON text, with only these top-level fields or with all. */
+  texts(fields?: ReadonlySet<string>): string[] {
+    const others = fields ? this.fieldNames().filter((name) => !fields.has(name)) : [];
+    const kept = this.overlaid(new Map(others.map((name) => [name, REMOVED])), NO_COLUMNS);
+    return this.size === 0 ? [] : kept.toLines().toString().slice(0, -1).split('\n');
   }
 
   text(index: number): string {
@@ -124,6 +143,24 @@ export class Batch {
   attribute(index: number, name: string): string | undefined {
     const cell = cellAt(this.attributes.get(name), this.rows[index]!);
     return cell === undefined || cell === REMOVED ? undefined : (decodeValue(cell) as string);
+  }
+
+  /** Every name that a record has an attribute of, and perhaps some that none has any longer. */
+  attributeNames(): string[] {
+    return [...this.attributes.keys()];
+  }
+
+  /** These records with further attributes: one text for all, or a list with one for each. */
+  withAttributes(attributes: Readonly<Record<string, string | readonly (string | undefined)[] | undefined>>): Batch {
+    const columns = new Map<string, Column>();
+    for (const [name, given] of Object.entries(attributes)) {
+      if (typeof given === 'string') columns.set(name, quoted(given));
+      if (typeof given !== 'object') continue;
+      const cells: Cell[] = new Array((this.rows.at(-1) ?? -1) + 1);
+      for (const [index, text] of given.entries()) if (text !== undefined) cells[this.rows[index]!] = quoted(text);
+      columns.set(name, cells);
+    }
+    return this.overlaid(NO_COLUMNS, columns);
   }
 
   attributesOf(index: number): Record<string, string> {

@@ -58,9 +58,14 @@ export class NewRecords {
 
   /** Adds an object that is already JSON text on one line. */
   addText(json: string, options: NewRecordOptions = {}): void {
-    this.pending += `${json}\n`;
-    if (this.pending.length >= PIECE_LENGTH) this.flush();
+    this.append(json);
     this.describe(1, options);
+  }
+
+  /** As `addText`, for a run of records that the same options describe. */
+  addTexts(texts: readonly string[], options: NewRecordOptions = {}): void {
+    for (const json of texts) this.append(json);
+    if (texts.length > 0) this.describe(texts.length, options);
   }
 
   /** Takes over valid JSON Lines. Each of `runs` describes the next so many of them. */
@@ -68,6 +73,10 @@ export class NewRecords {
     this.flush();
     this.pieces.push(lines);
     for (const [count, options] of runs) this.describe(count, options);
+  }
+
+  toBatch(): Batch {
+    return this.toArrival().batch;
   }
 
   toArrival(): Arrival {
@@ -114,6 +123,11 @@ export class NewRecords {
   private fill(name: string, first: number, cell: Cell): void {
     const cells = this.cells(name);
     for (let row = first; row < this.size; row++) cells[row] = cell;
+  }
+
+  private append(json: string): void {
+    this.pending += `${json}\n`;
+    if (this.pending.length >= PIECE_LENGTH) this.flush();
   }
 
   private flush(): void {

@@ -77,6 +77,11 @@ export class StepBatch extends Batch {
     this.errors = new ColumnEdits(new Map(), input.rows);
   }
 
+  /** A copy to try edits on. They go nowhere, and its records have no ids. */
+  static draftOf(batch: Batch): StepBatch {
+    return new StepBatch(batch, { base: '', delivery: '' });
+  }
+
   /** A record's id in provenance. Copies made by a fan-out share it. */
   id(index: number): string {
     return recordId(this.identity.base, this.rows[index]!);
@@ -184,6 +189,11 @@ export class StepBatch extends Batch {
     this.route(index, 'failure');
     for (const [name, text] of Object.entries({ 'error.code': code, 'error.message': message, ...attributes }))
       this.errors.cells(name)[this.rows[index]!] = text === undefined ? REMOVED : JSON.stringify(text);
+  }
+
+  /** The records that have failed so far, with the attributes `error.code` and `error.message`. */
+  failures(): Batch {
+    return outputOf(this, this.toEdit(), 'failure');
   }
 
   hasFailed(index: number): boolean {
