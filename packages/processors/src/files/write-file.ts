@@ -4,10 +4,10 @@ import { type Context, defineProcessor, type Payload } from '@millrace/sdk';
 import { naming } from '@millrace/sdk/kit/files/file-fault';
 import { FORMAT_KEYWORDS, formatFor } from '@millrace/sdk/kit/files/format-settings';
 import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
-import type { Contents } from './open-writer.ts';
-import { writesFile } from './own-files.ts';
-import { indexesByPath, selected } from './path-template.ts';
-import { canAppend, type WriteConfig, writeConfig } from './write-settings.ts';
+import type { Contents } from '@millrace/sdk/kit/files/write/open-writer';
+import { writesFile } from '@millrace/sdk/kit/files/write/own-files';
+import { indexesByPath, selected } from '@millrace/sdk/kit/files/write/path-template';
+import { canAppend, type WriteConfig, writeConfig } from '@millrace/sdk/kit/files/write/write-settings';
 
 /** How often full files get their names, and idle ones are let go. */
 const TIMER_MS = 250;
@@ -148,6 +148,7 @@ export const writeFile = defineProcessor<WriteConfig>({
   },
   timerMs: ({ mode }) => (mode === 'replace' ? undefined : TIMER_MS),
   encode: (batch, config) => naming('write', config.path.source, () => encode(batch, config)),
-  open: async (config, context) => (await import('./open-writer.ts')).openWriter(config, context),
+  open: async (config, context) =>
+    (await import('@millrace/sdk/kit/files/write/open-writer')).openWriter(config, context),
   preview,
 });

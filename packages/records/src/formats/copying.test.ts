@@ -3,7 +3,7 @@ import Papa from 'papaparse';
 import { describe, expect, test } from 'vitest';
 import { Base, Batch, StepBatch } from '../batch/index.ts';
 import { plainText } from '../typed.ts';
-import { csv } from './csv.ts';
+import { csv } from './csv/index.ts';
 import { lines } from './lines.ts';
 import { shapeOf, shapeOfRecords } from './parquet/shape.ts';
 import { spooledRecords } from './spool.ts';

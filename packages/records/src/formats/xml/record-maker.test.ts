@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { START, sourceOf } from '../index.ts';
-import { xml } from '../xml.ts';
+import { xml } from './index.ts';
 
 const text = fc.constantFrom('tea', ' ', '\n ', '\u00a0', '"\\', 'é水🌊', '，', 'a & b', ']', 'long '.repeat(30));
 const attributes = fc.record({ k: text, 'xsi:nil': fc.constantFrom('true', 'no') }, { requiredKeys: [] });

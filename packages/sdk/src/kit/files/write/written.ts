@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
-import type { StreamContext } from '@millrace/sdk';
-import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
+import type { StreamContext } from '../../../index.ts';
+import { ifAbsent } from '../file-fault.ts';
 import type { Additions } from './additions.ts';
 import type { Progress } from './file-writer.ts';
 

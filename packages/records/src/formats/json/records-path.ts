@@ -1,7 +1,7 @@
-import { MAX_DEPTH, NEWLINE } from '../batch/index.ts';
-import { type FieldPath, formatPath } from '../path.ts';
-import type { Cut, Window } from './cut.ts';
-import { FormatError } from './format.ts';
+import { MAX_DEPTH, NEWLINE } from '../../batch/index.ts';
+import { type FieldPath, formatPath } from '../../path.ts';
+import type { Cut, Window } from '../cut.ts';
+import { FormatError } from '../format.ts';
 import {
   BACKSLASH,
   CLOSE_ARRAY,
@@ -12,7 +12,7 @@ import {
   OPEN_ARRAY,
   OPEN_OBJECT,
   QUOTE,
-} from './json-items.ts';
+} from './items.ts';
 
 // Walks through the JSON that surrounds the records, and keeps nothing of it but the way that leads to them.
 

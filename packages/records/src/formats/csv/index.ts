@@ -1,10 +1,10 @@
-import { withoutTotals } from './csv/last-row.ts';
-import { cutRows, decodeRows, rowsPerPiece } from './csv/read.ts';
-import { cutTop, type Table } from './csv/table.ts';
-import { type CsvLayout, CsvWriter } from './csv/write.ts';
-import { cutPieces } from './cut.ts';
-import type { Encoded, Format, Piece } from './format.ts';
-import { skipLine } from './oversize.ts';
+import { cutPieces } from '../cut.ts';
+import type { Encoded, Format, Piece } from '../format.ts';
+import { skipLine } from '../oversize.ts';
+import { withoutTotals } from './last-row.ts';
+import { cutRows, decodeRows, rowsPerPiece } from './read.ts';
+import { cutTop, type Table } from './table.ts';
+import { type CsvLayout, CsvWriter } from './write.ts';
 
 function delimited(usual: string): Format<CsvLayout> {
   return {

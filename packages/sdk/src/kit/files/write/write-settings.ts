@@ -2,17 +2,11 @@ import path from 'node:path';
 import { isTimeZone } from '@millrace/flow';
 import { DECIMAL_MARKS } from '@millrace/records';
 import { formatOfFile, RDF_FORMATS } from '@millrace/records/formats';
-import { duration, isUrl, NOT_A_URL, setting, size, template } from '@millrace/sdk';
-import {
-  delimiterSetting,
-  FOR_TABLES,
-  formatSetting,
-  onlyFor,
-  unknownFormat,
-} from '@millrace/sdk/kit/files/format-settings';
-import { isStreamPath } from '@millrace/sdk/kit/files/paths';
-import { baseIriSetting, contextSetting, fetchContextsSetting } from '@millrace/sdk/kit/rdf/rdf-settings';
 import { z } from 'zod';
+import { duration, isUrl, NOT_A_URL, setting, size, template } from '../../../index.ts';
+import { baseIriSetting, contextSetting, fetchContextsSetting } from '../../rdf/rdf-settings.ts';
+import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor, unknownFormat } from '../format-settings.ts';
+import { isStreamPath } from '../paths.ts';
 
 const FOR_ROLLING = { showWhen: { mode: ['roll'] } };
 const NOT_APPENDABLE: Record<string, string> = {

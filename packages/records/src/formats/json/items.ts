@@ -1,5 +1,5 @@
-import { MAX_DEPTH, NEWLINE } from '../batch/index.ts';
-import type { Skipper } from './oversize.ts';
+import { MAX_DEPTH, NEWLINE } from '../../batch/index.ts';
+import type { Skipper } from '../oversize.ts';
 
 // Finds where the items of a JSON file end, without checking what is in them: the scanner does that later.
 

@@ -2,8 +2,8 @@ import { RecordError } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { formatOfFile } from '@millrace/records/formats';
 import type { Template } from '@millrace/records/languages';
-import { unknownFormat } from '@millrace/sdk/kit/files/format-settings';
-import { PARTIAL } from '@millrace/sdk/kit/files/paths';
+import { unknownFormat } from '../format-settings.ts';
+import { PARTIAL } from '../paths.ts';
 
 /** Most file systems allow 255 bytes, and the names of unfinished and rolled files are longer. */
 const MAX_NAME_BYTES = 230;

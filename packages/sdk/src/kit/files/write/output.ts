@@ -8,9 +8,9 @@ import {
   loadFormat,
   type WriteOptions,
 } from '@millrace/records/formats';
-import { Fault } from '@millrace/sdk';
-import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
-import { formatFor } from '@millrace/sdk/kit/files/format-settings';
+import { Fault } from '../../../index.ts';
+import { ifAbsent } from '../file-fault.ts';
+import { formatFor } from '../format-settings.ts';
 import { makeFolder } from './output-file.ts';
 
 export interface Roll {

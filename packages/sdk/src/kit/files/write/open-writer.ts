@@ -1,7 +1,7 @@
-import type { Payload, StreamContext, StreamWriter } from '@millrace/sdk';
-import { naming } from '@millrace/sdk/kit/files/file-fault';
-import { formatFor } from '@millrace/sdk/kit/files/format-settings';
-import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
+import type { Payload, StreamContext, StreamWriter } from '../../../index.ts';
+import { naming } from '../file-fault.ts';
+import { formatFor } from '../format-settings.ts';
+import { isStreamPath, targetOf } from '../paths.ts';
 import { AppendedFiles } from './appended-files.ts';
 import { settleEarlierRuns } from './earlier-runs.ts';
 import type { FileSet, Part } from './file-set.ts';

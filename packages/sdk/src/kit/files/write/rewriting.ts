@@ -1,10 +1,10 @@
 import { rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { chunksOf } from '@millrace/records/formats';
-import { Fault } from '@millrace/sdk';
-import { ifAbsent } from '@millrace/sdk/kit/files/file-fault';
-import { PARTIAL } from '@millrace/sdk/kit/files/paths';
-import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
+import { Fault } from '../../../index.ts';
+import { ifAbsent } from '../file-fault.ts';
+import { PARTIAL } from '../paths.ts';
+import { syncFolder } from '../sync-folder.ts';
 import { rangesAround } from './additions.ts';
 import { endOf, type Range } from './announcement.ts';
 import { OutputFile } from './output-file.ts';

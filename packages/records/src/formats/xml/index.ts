@@ -1,7 +1,7 @@
-import type { Format } from './format.ts';
-import { decodeParsedRows } from './parsed-rows.ts';
-import { readXml } from './xml/read.ts';
-import { closing, encodeXml, forbiddenCharacters, opening } from './xml/write.ts';
+import type { Format } from '../format.ts';
+import { decodeParsedRows } from '../parsed-rows.ts';
+import { readXml } from './read.ts';
+import { closing, encodeXml, forbiddenCharacters, opening } from './write.ts';
 
 export const xml: Format<true> = {
   read: readXml,

@@ -1,7 +1,7 @@
 import type { Encoded } from '@millrace/records/formats';
-import type { RunEnd, StreamContext } from '@millrace/sdk';
-import { naming } from '@millrace/sdk/kit/files/file-fault';
-import { keyOf, PARTIAL } from '@millrace/sdk/kit/files/paths';
+import type { RunEnd, StreamContext } from '../../../index.ts';
+import { naming } from '../file-fault.ts';
+import { keyOf, PARTIAL } from '../paths.ts';
 import { checkSpelling, type FileWriter, idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { type Output, type OutputSettings, outputAt, realTarget } from './output.ts';
 

@@ -1,11 +1,11 @@
-import type { Format } from './format.ts';
-import { merged, NO_RECORDS, type Shape, shapeOfRecords } from './parquet/shape.ts';
-import { decodeParsedRows } from './parsed-rows.ts';
+import type { Format } from '../format.ts';
+import { decodeParsedRows } from '../parsed-rows.ts';
+import { merged, NO_RECORDS, type Shape, shapeOfRecords } from './shape.ts';
 
 /** Records wait as JSON Lines, and become Parquet at the end, when the schema is known. */
 export const parquet: Format<Shape> = {
   async *read(source, from) {
-    yield* (await import('./parquet/read.ts')).readParquet(source, from);
+    yield* (await import('./read.ts')).readParquet(source, from);
   },
   decode: decodeParsedRows,
   encode: (batch) => ({ bytes: batch.toLines(), detail: shapeOfRecords(batch.toBase()) }),
@@ -17,7 +17,7 @@ export const parquet: Format<Shape> = {
   rewriting: {
     isNeeded: () => true,
     async *rewrite(source, layout) {
-      yield* (await import('./parquet/write.ts')).writeParquet(source, layout);
+      yield* (await import('./write.ts')).writeParquet(source, layout);
     },
   },
 };

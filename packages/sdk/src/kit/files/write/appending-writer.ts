@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Json } from '@millrace/records';
 import { type Encoded, FormatError } from '@millrace/records/formats';
-import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
+import { syncFolder } from '../sync-folder.ts';
 import { type Additions, copyWidened, untracked, withAddition } from './additions.ts';
 import { announce, endOf, findAnnounced, type Range } from './announcement.ts';
 import { lockFile, type Unlock } from './file-lock.ts';

@@ -1,8 +1,8 @@
 import { type FileHandle, mkdir, open, truncate } from 'node:fs/promises';
 import path from 'node:path';
 import type { ByteSource } from '@millrace/records/formats';
-import { fileSource } from '@millrace/sdk/kit/files/read/open-input';
-import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
+import { fileSource } from '../read/open-input.ts';
+import { syncFolder } from '../sync-folder.ts';
 import type { Range } from './announcement.ts';
 
 const TAIL_BYTES = 48;

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
-import { Fault, type RunEnd } from '@millrace/sdk';
-import { keyOf, PARTIAL } from '@millrace/sdk/kit/files/paths';
+import { Fault, type RunEnd } from '../../../index.ts';
+import { keyOf, PARTIAL } from '../paths.ts';
 import { FileSet, type Part } from './file-set.ts';
 import { idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { ReplacingWriter } from './replacing-writer.ts';

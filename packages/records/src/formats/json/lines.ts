@@ -1,10 +1,10 @@
-import { Base, Batch, NEWLINE } from '../batch/index.ts';
-import { type Cut, cutPieces, PIECE_RECORDS, type Window } from './cut.ts';
-import type { DecodedPiece, Format, Piece } from './format.ts';
-import { cutPlainJson, decodeJson, type JsonState, readJson, type Spans } from './json.ts';
-import { skipValue } from './json-items.ts';
-import { skipLine } from './oversize.ts';
-import { unreadable } from './unreadable.ts';
+import { Base, Batch, NEWLINE } from '../../batch/index.ts';
+import { type Cut, cutPieces, PIECE_RECORDS, type Window } from '../cut.ts';
+import type { DecodedPiece, Format, Piece } from '../format.ts';
+import { skipLine } from '../oversize.ts';
+import { unreadable } from '../unreadable.ts';
+import { cutPlainJson, decodeJson, type JsonState, readJson, type Spans } from './index.ts';
+import { skipValue } from './items.ts';
 
 const LINES = 'lines';
 type State = JsonState | typeof LINES;

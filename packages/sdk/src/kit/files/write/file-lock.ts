@@ -4,9 +4,9 @@ import { open } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { Fault, type StreamContext } from '@millrace/sdk';
-import { errorCode } from '@millrace/sdk/kit/files/file-fault';
-import { keyOf } from '@millrace/sdk/kit/files/paths';
+import { Fault, type StreamContext } from '../../../index.ts';
+import { errorCode } from '../file-fault.ts';
+import { keyOf } from '../paths.ts';
 
 export type Unlock = () => Promise<void>;
 

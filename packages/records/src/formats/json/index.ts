@@ -1,5 +1,5 @@
-import { Base, Batch, ByteWriter, NEWLINE, wordsOf } from '../batch/index.ts';
-import { type Cut, countLines, cutPieces, PIECE_RECORDS, type Window } from './cut.ts';
+import { Base, Batch, ByteWriter, NEWLINE, wordsOf } from '../../batch/index.ts';
+import { type Cut, countLines, cutPieces, PIECE_RECORDS, type Window } from '../cut.ts';
 import {
   type ByteSource,
   type Cursor,
@@ -12,7 +12,10 @@ import {
   type ReadOptions,
   type ReadPiece,
   type Unreadable,
-} from './format.ts';
+} from '../format.ts';
+import { lineColumn } from '../line-column.ts';
+import { OVER_THE_LIMIT } from '../oversize.ts';
+import { unreadable } from '../unreadable.ts';
 import {
   BACKSLASH,
   BROKEN,
@@ -23,11 +26,8 @@ import {
   QUOTE,
   skipValue,
   UNFINISHED,
-} from './json-items.ts';
-import { cutAtPath, type Place, wrappedArray } from './json-path.ts';
-import { lineColumn } from './line-column.ts';
-import { OVER_THE_LIMIT } from './oversize.ts';
-import { unreadable } from './unreadable.ts';
+} from './items.ts';
+import { cutAtPath, type Place, wrappedArray } from './records-path.ts';
 
 /** Whether the cursor is inside the file's array. */
 export type JsonState = 'inside' | 'outside';

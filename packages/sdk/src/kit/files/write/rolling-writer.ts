@@ -1,6 +1,6 @@
 import type { Json } from '@millrace/records';
 import type { Encoded } from '@millrace/records/formats';
-import { Fault } from '@millrace/sdk';
+import { Fault } from '../../../index.ts';
 import { announce, findAnnounced } from './announcement.ts';
 import { cannotContinue, idOf, type Progress } from './file-writer.ts';
 import { OutputFile } from './output-file.ts';

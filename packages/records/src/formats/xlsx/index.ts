@@ -1,11 +1,11 @@
-import type { Encoded, Format } from './format.ts';
-import { decodeParsedRows } from './parsed-rows.ts';
-import { addRows, encodeRows, overlongCells, type SheetLayout } from './xlsx/layout.ts';
+import type { Encoded, Format } from '../format.ts';
+import { decodeParsedRows } from '../parsed-rows.ts';
+import { addRows, encodeRows, overlongCells, type SheetLayout } from './layout.ts';
 
 /** Records wait as JSON Lines, and become a workbook at the end. Each direction loads its own libraries. */
 export const xlsx: Format<SheetLayout> = {
   async *read(source, from, options) {
-    yield* (await import('./xlsx/read.ts')).readWorkbook(source, from, options);
+    yield* (await import('./read.ts')).readWorkbook(source, from, options);
   },
   decode: decodeParsedRows,
   refusals: overlongCells,
@@ -15,7 +15,7 @@ export const xlsx: Format<SheetLayout> = {
   rewriting: {
     isNeeded: () => true,
     async *rewrite(source, layout, options) {
-      yield* (await import('./xlsx/write.ts')).writeWorkbook(source, layout, options);
+      yield* (await import('./write.ts')).writeWorkbook(source, layout, options);
     },
   },
 };

@@ -1,8 +1,8 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { Base, Batch, NEWLINE } from '@millrace/records/batch';
-import type { StreamContext } from '@millrace/sdk';
-import { PARTIAL } from '@millrace/sdk/kit/files/paths';
+import type { StreamContext } from '../../../index.ts';
+import { PARTIAL } from '../paths.ts';
 import { FileSet, type Part } from './file-set.ts';
 import type { Progress } from './file-writer.ts';
 import type { OutputSettings, Roll } from './output.ts';

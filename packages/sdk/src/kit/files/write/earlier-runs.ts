@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import { Fault, type StreamContext } from '@millrace/sdk';
-import { naming } from '@millrace/sdk/kit/files/file-fault';
-import { syncFolder } from '@millrace/sdk/kit/files/sync-folder';
+import { Fault, type StreamContext } from '../../../index.ts';
+import { naming } from '../file-fault.ts';
+import { syncFolder } from '../sync-folder.ts';
 import { type Additions, areIntact } from './additions.ts';
 import { AppendingWriter } from './appending-writer.ts';
 import { lockFile } from './file-lock.ts';

@@ -1,5 +1,5 @@
-import type { Context } from '@millrace/sdk';
-import { keyOf, realPathOf } from '@millrace/sdk/kit/files/paths';
+import type { Context } from '../../../index.ts';
+import { keyOf, realPathOf } from '../paths.ts';
 import { seriesOf } from './roll-names.ts';
 import type { WriteConfig } from './write-settings.ts';
 
