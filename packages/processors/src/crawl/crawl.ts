@@ -1,6 +1,6 @@
 import { defineProcessor } from '@millrace/sdk';
+import { type Change, CRAWL_COUNTERS, decodeChanges, routeByChange } from '@millrace/sdk/kit/changes/changes';
 import { CRAWL_DATABASE } from '@millrace/sdk/kit/crawl/capability';
-import { type Change, CRAWL_COUNTERS, decodeChanges, routeByChange } from '@millrace/sdk/kit/crawl/changes';
 import { SAMPLE_FOLDER, SAMPLE_ORIGIN } from '@millrace/sdk/kit/http/sample-origin';
 import { type CrawlConfig, crawlConfig } from './crawl-settings.ts';
 

@@ -1,5 +1,5 @@
 import { defineProcessor } from '@millrace/sdk';
-import { type Change, decodeChanges, routeByChange } from '@millrace/sdk/kit/crawl/changes';
+import { type Change, decodeChanges, routeByChange } from '@millrace/sdk/kit/changes/changes';
 import { accessSettings, connectionSettings } from '@millrace/sdk/kit/mongo/settings';
 import { z } from 'zod';
 

@@ -1,6 +1,6 @@
 import { stringify, type Value } from '@millrace/records';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
-import type { Change } from '@millrace/sdk/kit/crawl/changes';
+import type { Change } from '@millrace/sdk/kit/changes/changes';
 import { Connection } from '@millrace/sdk/kit/mongo/connection';
 import type { ConnectionConfig } from '@millrace/sdk/kit/mongo/settings';
 import { Binary, type ChangeStream, MongoServerError } from 'mongodb';

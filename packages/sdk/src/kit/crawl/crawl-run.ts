@@ -1,7 +1,7 @@
 import type { CrawlCounters, CrawlError } from '@millrace/flow/api';
 import { type JsonObject, stringify } from '@millrace/records';
 import type { Chunk, SourceContext } from '../../index.ts';
-import type { Change } from './changes.ts';
+import type { Change } from '../changes/changes.ts';
 import { CrawlDatabase, noCounts } from './database.ts';
 import type { Item, Job } from './rows.ts';
 

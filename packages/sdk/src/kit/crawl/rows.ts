@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { CrawlJob, CrawlStatus } from '@millrace/flow/api';
 import type { Json, JsonObject } from '@millrace/records';
 import type { State } from '../../index.ts';
-import type { Change } from './changes.ts';
+import type { Change } from '../changes/changes.ts';
 
 /** A delivered item that seems to be gone. A run's end settles it, or holds it for a person. */
 export interface Removal {

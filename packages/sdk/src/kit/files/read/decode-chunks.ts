@@ -2,7 +2,7 @@ import path from 'node:path';
 import { Batch, type Columns, NewRecords } from '@millrace/records/batch';
 import { explainUnreadable, isOversize, loadFormat, unreadableBatch } from '@millrace/records/formats';
 import { type Chunk, type Decoded, Fault } from '../../../index.ts';
-import { type Change, decodeChanges } from '../../crawl/changes.ts';
+import { type Change, decodeChanges } from '../../changes/changes.ts';
 import { type Bundle, decodeBundle } from './bundles.ts';
 import type { FileEnd } from './follow.ts';
 import type { Detail } from './read-chunks.ts';

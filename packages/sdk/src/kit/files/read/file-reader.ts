@@ -1,7 +1,7 @@
 import type { Batch } from '@millrace/records/batch';
 import { formatOfFile } from '@millrace/records/formats';
 import type { SourceDefinition } from '../../../index.ts';
-import { routeByChange } from '../../crawl/changes.ts';
+import { routeByChange } from '../../changes/changes.ts';
 import { applyTypes, type Types, typedPaths } from '../../values/field-types.ts';
 import { lookalike } from '../../values/spelling.ts';
 import { areRemoved, decode } from './decode-chunks.ts';

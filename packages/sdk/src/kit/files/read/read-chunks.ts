@@ -1,6 +1,6 @@
 import { type Cursor, type FormatName, loadFormat, type Piece, START } from '@millrace/records/formats';
 import { type Chunk, Fault, type SourceContext } from '../../../index.ts';
-import type { Change } from '../../crawl/changes.ts';
+import type { Change } from '../../changes/changes.ts';
 import type { Types } from '../../values/field-types.ts';
 import { fileFault } from '../file-fault.ts';
 import { targetOf } from '../paths.ts';
