@@ -148,3 +148,23 @@ test('records of a flow whose file is gone are told of', async () => {
   terminal.chain({ read: read('in.jsonl'), out: write() }, {}, 'orders.json');
   expect((await terminal.run('run orders.json')).stderr).toMatch(/flow.json is gone.*\[flow_gone\]/);
 });
+
+test('a search that matches nothing says so', async () => {
+  const terminal = await withFailures([{ n: 'x' }]);
+  expect((await terminal.run('failures list flow.json --run 9')).stderr).toContain('None of the held failures matches');
+  expect((await terminal.run('replay flow.json --where n=y --from step')).stderr).toContain('No record in the history');
+});
+
+test('a retry that has to wait for an interrupted run says so, and does not pass for done', async () => {
+  const terminal = new Terminal();
+  terminal.write('in.jsonl', jsonLines([{ n: 1 }, { n: 'x2' }]));
+  terminal.chain({ read: read('in.jsonl'), step: doubling(), out: { ...write(), disabled: true } });
+  await terminal.run('run flow.json');
+  terminal.chain({ read: read('in.jsonl'), step: lenient, out: write() });
+  expect(await terminal.run('failures retry flow.json')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('1 record still to go'),
+  });
+  expect((await terminal.run('run flow.json')).status).toBe(0);
+  expect(output(terminal).map(({ twice }) => twice)).toEqual(expect.arrayContaining([2, 4]));
+});

@@ -52,6 +52,11 @@ async function* asJson(failures: AsyncIterable<Failure>, action: FailureAction):
   }
 }
 
+async function hasAny(controller: FlowController, queues: string[], options: FailureOptions): Promise<boolean> {
+  for await (const _ of failuresIn(controller, queues, options)) return true;
+  return false;
+}
+
 /** Retries or drops failures, and runs the flow as far as that takes. Answers the exit status. */
 async function settle(
   engine: Engine,
@@ -93,7 +98,7 @@ async function settleAll(engine: Engine, runs: Run[], mending: Mending): Promise
   }
   await sayFailures(controller, file);
   if (action === 'drop') return 0;
-  for await (const _ of failuresIn(controller, queues, options)) return EXIT_FAILED;
+  if (await hasAny(controller, queues, options)) return EXIT_FAILED;
   return (await hasFailedSince(controller, nextPlace)) ? EXIT_FAILED : 0;
 }
 
@@ -122,6 +127,7 @@ export async function failures(action: FailureAction, file: string, options: Fai
     }
     const by = holders.length === 0 ? '' : ` by a processor with the id "${holders.join('" or "')}"`;
     if (queues.length === 0) say(`No failures are held${by}.`);
+    else if (!(await hasAny(controller, queues, options))) say('None of the held failures matches.');
     const found = failuresIn(controller, queues, options);
     await printLines(action === 'export' || options.json ? asJson(found, action) : grouped(found));
     return 0;

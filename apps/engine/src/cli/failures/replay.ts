@@ -21,7 +21,9 @@ function sayPlan({ replayed, skipped, refused, writers }: ReplayResult, { from, 
   say(`${dryRun ? 'Would replay' : 'Replaying'} ${counted(replayed, 'record')} from ${from}.${ahead}`);
   for (const { count, message, code } of refused) say(`Left out ${formatCount(count)}: ${message} [${code}]`);
   const others = skipped - refused.reduce((sum, { count }) => sum + count, 0);
-  if (others > 0) say(`Left out ${formatCount(others)} that never reached ${from}, or whose history has expired.`);
+  const why = `that have not reached ${from}, were made by it or after it, or whose history has expired`;
+  if (others > 0) say(`Left out ${formatCount(others)} ${why}.`);
+  if (replayed + skipped === 0) say('No record in the history matches. `millrace provenance` shows what it has.');
 }
 
 export async function replay(file: string, options: ReplayOptions): Promise<number> {

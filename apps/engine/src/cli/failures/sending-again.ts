@@ -53,9 +53,13 @@ export async function seeThrough(
   { giveUpAfter }: AgainOptions,
 ): Promise<boolean> {
   if (await controller.isElsewhere()) return waitForOther(controller);
-  if (!controller.isRunning && (await controller.ledger()).run?.state === 'open') {
-    say(`The flow has an interrupted run. \`millrace run ${file}\` resumes it.`);
-    return true;
+  const { run, late } = await controller.ledger();
+  if (!controller.isRunning && run?.state === 'open') {
+    const waiting = late > 0 ? ` Nothing is sent until then: ${counted(late, 'record')} still to go.` : '';
+    say(
+      `The flow has an interrupted run. \`millrace run ${file}\` resumes it, as does starting it in the editor.${waiting}`,
+    );
+    return late === 0;
   }
   const reason = await watchRun(controller, giveUpAfter);
   if (reason) say(`${reason.message}\nNothing is lost: \`millrace failures retry ${file}\` goes on from here.`);

@@ -1,6 +1,7 @@
 import { heldQueue, own, queueOwner } from '@millrace/flow';
 import type { SourceDefinition } from '@millrace/sdk';
 import { DamagedEntry } from '../../storage/ports.ts';
+import { formatCount } from '../../wording.ts';
 import { SUPERSEDE } from '../commit/actions.ts';
 import type { QueueEntry } from '../commit/committer.ts';
 import { loadItem, openItem } from '../commit/queue-items.ts';
@@ -122,7 +123,7 @@ export async function dropSuperseded(runtime: FlowRuntime, run: Run): Promise<vo
     const isReadAgain = rereading(runtime, earlier, run);
     const counts = await dropReadAgain(runtime, earlier, queues, isReadAgain);
     for (const [processor, count] of counts) {
-      const message = `This run read the same source again, so the failures of run ${earlier.number} are no longer held: ${count}.`;
+      const message = `This run read the same source again, so the failures of run ${earlier.number} are no longer held: ${formatCount(count)}.`;
       host.remark({ kind: 'inform', processor, message });
     }
     if (counts.size === 0) continue;
