@@ -27,14 +27,19 @@ export interface RunOptions extends CommonOptions {
 
 const HOW_TO_GO_ON = ': run it again to resume, or add --fresh to start over.';
 
-function sayHowItStarts({ resumed, abandoned }: HeadlessStart, { fresh }: RunOptions): void {
+function sayHowItStarts({ resumed, abandoned, left }: HeadlessStart, { fresh }: RunOptions): void {
   if (resumed) say('Resuming the interrupted run. To start over instead, add --fresh.');
+  if (left) {
+    const fate = left === 'kept' ? 'stays' : 'is taken back first';
+    say(`An earlier run with these parameters was left unfinished. What it added ${fate}.`);
+  }
   if (abandoned === undefined) return;
   const fate =
     abandoned === 0
       ? ''
       : ` The ${counted(abandoned, 'record')} in its queues are ${fresh ? 'dropped' : 'held as failures'}.`;
-  say(`Starting over: the interrupted run ${fresh ? 'is given up' : 'had other parameters'}.${fate}`);
+  if (fresh) say(`Starting over: the interrupted run is given up.${fate}`);
+  else say(`The interrupted run had other parameters, and is left unfinished. Run with them again to redo it.${fate}`);
 }
 
 export async function run(file: string, options: RunOptions): Promise<number> {
@@ -50,7 +55,9 @@ export async function run(file: string, options: RunOptions): Promise<number> {
   refuseToRunAlone(checked.flow);
   return withEngine(options, async (engine) => {
     const controller = await loadController(engine, checked, withoutSecrets(invocation, checked.prepared));
-    sayHowItStarts(await controller.startHeadless(options), options);
+    const start = await controller.startHeadless(options);
+    sayHowItStarts(start, options);
+    if (start.left === 'kept') return 0;
     const [reason] = await Promise.all([
       watchRun(controller, options.giveUpAfter),
       audited(engine, 'run', { file, detail: options.fresh ? 'fresh: true' : undefined }),

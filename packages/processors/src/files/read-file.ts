@@ -4,7 +4,8 @@ import { CRAWL_DATABASE } from '@millrace/sdk/kit/crawl/capability';
 import { FORMAT_KEYWORDS } from '@millrace/sdk/kit/files/format-settings';
 import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
 import { fileReader } from '@millrace/sdk/kit/files/read/file-reader';
-import type { ReadPosition } from '@millrace/sdk/kit/files/read/read-position';
+import { listInputs } from '@millrace/sdk/kit/files/read/inputs';
+import { checkResumable, type ReadPosition } from '@millrace/sdk/kit/files/read/read-position';
 import { type ReadConfig, readConfig } from '@millrace/sdk/kit/files/read/read-settings';
 import { folderDatasource } from './datasource.ts';
 
@@ -72,6 +73,13 @@ export const readFile = defineProcessor<ReadConfig>({
     if (emit === 'changes' || watch || isStream) return undefined;
     return JSON.stringify([before, file, stamp, recordsPath, recordElement, sheet, ...(recordPer ? [recordPer] : [])]);
   },
+  isUnchanged: (position, { path, format }, { resolvePath }) =>
+    listInputs(path, format, { resolvePath, warn: () => {} })
+      .then((inputs) => checkResumable(inputs, position as ReadPosition))
+      .then(
+        () => true,
+        () => false,
+      ),
   incremental: ({ emit }) => emit === 'changes',
   endless: ({ watch }) => watch,
   offers: ({ emit, path }) => (emit === 'changes' ? [CRAWL_DATABASE.offer(folderDatasource(path))] : []),

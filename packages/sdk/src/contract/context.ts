@@ -105,6 +105,8 @@ export interface OwnerContext extends ProcessorContext {
 }
 
 export interface StreamContext extends OwnerContext {
+  /** Earlier unfinished runs that a later one may still start over. What taking them back needs must be kept. */
+  leftUnfinished?: readonly number[] | undefined;
   /** Commits the state as it is now, for what must be known after a crash that comes before the next commit. */
   commitState(): Promise<void>;
 }

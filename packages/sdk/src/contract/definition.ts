@@ -191,6 +191,8 @@ export interface SourceDefinition<Config> extends Declaration<Config>, Previewab
   rereadable?(config: Config, context: Pick<Context, 'resolvePath'>): boolean;
   /** Identifies all that was read up to a position, if any run that reads the same gets the same records. */
   inputAt?(position: Json, config: Config): string | undefined;
+  /** Whether all that was read up to a position is still as it was. Without this, it may have changed. */
+  isUnchanged?(position: Json, config: Config, context: Pick<Context, 'resolvePath'>): Promise<boolean>;
   /** The queries that it stands for, which every processor of the flow can ask its context for. */
   queries?(config: Config, context: Context): Promise<Query[]>;
   /** Whether a run leaves out what earlier runs emitted. Default false. */

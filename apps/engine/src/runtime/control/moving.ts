@@ -35,13 +35,14 @@ function movedRun(run: Run, moves: Moves): Run {
   const moved = (id: string): string => moves.get(id) ?? id;
   const byId = (entries: Record<string, string> | undefined): Record<string, string> | undefined =>
     entries && Object.fromEntries(Object.entries(entries).map(([id, value]) => [moved(id), value]));
-  const { settings, files, waiting, replaced } = run;
+  const { settings, files, waiting, replaced, remains } = run;
   return {
     ...run,
     settings: byId(settings),
     files: byId(files),
     waiting: waiting?.map(moved),
     replaced: replaced?.map(moved),
+    remains: remains && { ...remains, positions: remains.positions.map(([id, at]) => [moved(id), at]) },
   };
 }
 

@@ -3,6 +3,7 @@ import { type Problem, queueOwner } from '@millrace/flow';
 import { UserError } from '../../user-error.ts';
 import type { Deployment } from '../plan/deployment.ts';
 import { beginRun } from '../runs/beginning.ts';
+import { isSafeToTakeBack, leftWithSameParameters } from '../runs/left-unfinished.ts';
 import { mayResume, type Run } from '../runs/run.ts';
 import type { FlowRuntime } from './flow-runtime.ts';
 import type { Started } from './flow-session.ts';
@@ -19,6 +20,8 @@ export interface HeadlessStart {
   resumed: boolean;
   /** An interrupted run was given up, with this many records still in its queues. */
   abandoned?: number;
+  /** An earlier run with these parameters was left unfinished, and what it added is taken back or else kept for good. */
+  left?: 'takenBack' | 'kept';
 }
 
 export function refuseErrors(errors: Problem[]): void {
@@ -63,6 +66,17 @@ export async function fireNow(runtime: FlowRuntime, source: string, ids: string[
   await runtime.start(ids);
 }
 
+/** Only a person can tell whether the input still has what a run that was left unfinished has added. */
+async function refuseToDouble(runtime: FlowRuntime, left: Run[]): Promise<void> {
+  for (const run of left) {
+    if (!run.remains?.hasAdded || (await isSafeToTakeBack(runtime, run))) continue;
+    const message =
+      `Run ${run.number} had these parameters, and was left unfinished after it had added records. Its input may ` +
+      'have changed since. Use --fresh to take those records back first, or --drain to keep them, and then run again.';
+    throw new UserError('failed', 'run_left_unfinished', message);
+  }
+}
+
 /** Fires every source once, whatever its schedule, or resumes an interrupted run. */
 export async function startHeadless(runtime: FlowRuntime, { fresh, drain }: HeadlessOptions): Promise<HeadlessStart> {
   const { deployment, ledger } = runtime;
@@ -71,6 +85,7 @@ export async function startHeadless(runtime: FlowRuntime, { fresh, drain }: Head
   const isUntold = ledger.run?.state === 'ended' && (await store.get(keys.untold)) === ledger.run.number;
   const run = ledger.run && isUntold ? { ...ledger.run, state: 'open' as const } : ledger.run;
   const outcome: HeadlessStart = { resumed: run?.state === 'open' && !fresh && mayResume(run, deployment) };
+  const left = leftWithSameParameters(runtime);
   if (outcome.resumed) {
     const gone = ledger.waiting().find((queue) => !deployment.graph.has(queueOwner(queue)));
     if (gone) {
@@ -80,9 +95,17 @@ export async function startHeadless(runtime: FlowRuntime, { fresh, drain }: Head
     }
     // Sources that had finished read on from their end, which makes them check that their input is the same.
     await runtime.markSources(run as Run, drain === true);
+  } else if (drain && left.length > 0) {
+    for (const it of left) {
+      const kept = { ...it, remains: undefined };
+      await runtime.committer.commit(it === ledger.run ? { run: kept } : { earlierRuns: [[it.number, kept]] });
+    }
+    return { ...outcome, left: 'kept' };
   } else if (drain) {
     throw new UserError('invalid', 'nothing_to_drain', 'There is no interrupted run with these parameters to drain.');
   } else {
+    if (!fresh) await refuseToDouble(runtime, left);
+    if (left.some(({ remains }) => remains?.hasAdded)) outcome.left = 'takenBack';
     const hadBegun = ledger.run?.state === 'open' && ledger.tallies.size > 0;
     const leftOver = await beginRun(runtime, deployment.sources(), fresh ? 'fresh' : 'keep');
     if (hadBegun || leftOver > 0) outcome.abandoned = leftOver;

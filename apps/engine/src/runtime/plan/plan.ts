@@ -56,6 +56,7 @@ export interface StagePlan {
   isEndless: boolean;
   runStamp: RunStamp | undefined;
   startedOver: Run['startedOver'];
+  leftUnfinished: Run['leftUnfinished'];
   endId: Run['endId'];
   /** The flow's processors that write files. A source that listens has no use for them, and must not restart for them. */
   fileWriters: Deployment['fileWriters'];
@@ -143,7 +144,7 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       const services = Object.fromEntries(Object.entries(flow.services).filter(([service]) => used.has(service)));
       const settings = stringify([head, services, querySources]);
       const secrets = deployment.prepared.secrets.filter((secret) => settings.includes(stringify(secret).slice(1, -1)));
-      const { state = 'open', stamp: runStamp, startedOver, endId } = situation.run ?? {};
+      const { state = 'open', stamp: runStamp, startedOver, leftUnfinished, endId } = situation.run ?? {};
       return {
         head,
         services,
@@ -156,6 +157,7 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
         isEndless,
         runStamp,
         startedOver,
+        leftUnfinished,
         fileWriters: deployment.isSource(id) && isRepeatable(id) ? deployment.fileWriters : [],
         querySources,
       };

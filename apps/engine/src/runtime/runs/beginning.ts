@@ -8,6 +8,7 @@ import type { Choice } from '../commit/queue-actions.ts';
 import { queueEntries } from '../commit/queue-items.ts';
 import type { FlowRuntime } from '../control/flow-runtime.ts';
 import type { Deployment } from '../plan/deployment.ts';
+import { isSafeToTakeBack, leftWithSameParameters, remainsOf } from './left-unfinished.ts';
 import { fits, parametersOf, type Run, type SourceProgress } from './run.ts';
 import { hadOtherType, settingsOf } from './settings.ts';
 import { awaitsFailures, type FlowState, runStateName } from './standing.ts';
@@ -45,23 +46,42 @@ function withReplaced(earlier: Run, later: Run): Run {
   return { ...earlier, replaced: [...new Set([...(earlier.replaced ?? []), ...replaced])] };
 }
 
-/** A run is remembered while it has records or a result that waits, or has the highest number so far. */
-async function switchTo(runtime: FlowRuntime, run: Run, sources: Commit['sources']): Promise<void> {
+/** A run and those that it had started over, which it may not have got as far as taking back. */
+const withStartedOver = ({ startedOver = [], number, stamp }: Run): NonNullable<Run['startedOver']> => [
+  ...startedOver,
+  { number, stamp },
+];
+
+/**
+ * A run is kept, with its state, while it has records or a result that waits, or has the highest number so far. One
+ * with remains is remembered without its state.
+ */
+async function switchTo(
+  runtime: FlowRuntime,
+  run: Run,
+  sources: Commit['sources'],
+  remainsOfRun = (other: Run): Run['remains'] => other.remains,
+): Promise<void> {
   const { ledger, deployment, storage } = runtime;
   const left = ledger.run && {
     ...ledger.run,
     state: 'ended' as const,
     isAbandoned: ledger.run.isAbandoned || unfinishedRun(ledger) !== undefined,
   };
-  const others = [...ledger.earlierRuns.values(), ...(left ? [left] : [])];
+  const others = [...ledger.earlierRuns.values(), ...(left ? [left] : [])].map((other) => ({
+    ...other,
+    remains: remainsOfRun(other),
+  }));
+  const withRemains = others.filter(({ number, remains }) => remains && number !== run.number);
+  const leftUnfinished = withRemains.flatMap(withStartedOver).map(({ number }) => number);
   const isKept = ({ number, waiting = [] }: Run): boolean =>
     number > run.number ||
     (number < run.number && ledger.heldIn(number) + ledger.deferred(number).length + waiting.length > 0);
   const earlierRuns: Commit['earlierRuns'] = others.map((other) => [
     other.number,
-    isKept(other) ? withReplaced(other, run) : undefined,
+    isKept(other) || withRemains.includes(other) ? withReplaced(other, run) : undefined,
   ]);
-  await runtime.committer.commit({ run, earlierRuns, sources });
+  await runtime.committer.commit({ run: { ...run, leftUnfinished }, earlierRuns, sources });
   for (const { number, hasOwnState } of others.filter((other) => other.number !== run.number && !isKept(other))) {
     for (const id of deployment.having('hasRunState')) {
       if (!hasOwnState && deployment.isEndless) continue;
@@ -79,7 +99,13 @@ export async function beginRun(runtime: FlowRuntime, sources: string[], givingUp
   const unfinished = unfinishedRun(ledger);
   const leftOver = ledger.waiting().reduce((sum, queue) => sum + ledger.total(queue).count, 0);
   const redone = givingUp === 'keep' || deployment.isEndless ? undefined : unfinished;
-  if (redone) await dropForStartingOver(runtime, redone);
+  const remains = unfinished && givingUp === 'keep' ? remainsOf(runtime, unfinished) : undefined;
+  const repeated = leftWithSameParameters(runtime);
+  const takenBack = redone ? [redone] : [];
+  for (const left of deployment.isEndless ? [] : repeated) {
+    if (givingUp === 'fresh' || (await isSafeToTakeBack(runtime, left))) takenBack.push(left);
+  }
+  for (const earlier of takenBack) await dropForStartingOver(runtime, earlier);
   if (unfinished && givingUp === 'fresh') {
     const ofRun: Choice = ({ item }, rows) => (item.run === unfinished.number ? rows : []);
     for (const queue of ledger.waiting()) await queues.drop(queue, ofRun, redone && SUPERSEDE);
@@ -101,15 +127,18 @@ export async function beginRun(runtime: FlowRuntime, sources: string[], givingUp
     parameters: parametersOf(deployment),
     invocation: deployment.invocation,
     followsSchedules: runtime.followsSchedules,
-    startedOver: redone && [...(redone.startedOver ?? []), { number: redone.number, stamp: redone.stamp }],
+    startedOver: takenBack.length > 0 ? takenBack.flatMap(withStartedOver) : undefined,
     hasOwnState: !deployment.isEndless,
     settings: settingsOf(deployment),
     files: filesOf(deployment, sources),
   };
-  await switchTo(runtime, run, [
-    ...closed,
-    ...sources.map((id) => fired(id, number, hadOtherType(deployment, id, ledger.run) ? undefined : before.get(id))),
-  ]);
+  const firings = sources.map((id) =>
+    fired(id, number, hadOtherType(deployment, id, ledger.run) ? undefined : before.get(id)),
+  );
+  await switchTo(runtime, run, [...closed, ...firings], (other) => {
+    if (other.number === unfinished?.number) return remains;
+    return repeated.some((left) => left.number === other.number) ? undefined : other.remains;
+  });
   return leftOver;
 }
 

@@ -24,6 +24,10 @@ export interface Run {
   isAbandoned?: boolean;
   /** The unfinished runs that it does again from the start. */
   startedOver?: Pick<Run, 'number' | 'stamp'>[] | undefined;
+  /** It gave way unfinished to a run with other parameters. The next run with its own takes back what it has added. */
+  remains?: { hasAdded: boolean; positions: [source: string, position: Json][] } | undefined;
+  /** The earlier runs whose additions a later run may still take back. */
+  leftUnfinished?: number[] | undefined;
   /** It was finished without reading its sources to their end. */
   isDrained?: boolean;
   /** It was begun by a flow that follows its schedules, as it does again when this run is resumed. */

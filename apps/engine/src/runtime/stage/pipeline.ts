@@ -260,6 +260,7 @@ export class Pipeline {
         isReopened: this.plan.isReopened,
         isEndless: this.plan.isEndless,
         startedOver: this.plan.startedOver,
+        leftUnfinished: this.plan.leftUnfinished,
         commitState,
       };
       this.writers.set(

@@ -61,7 +61,7 @@ export class AppendingWriter extends FileWriter {
     if (!(await file.holds(this.progress.extent))) return this.beginAgain();
     const { announced, announces, extent, run } = this.progress;
     const found = announced && (await findAnnounced(file, announced, output.isGzip));
-    const comesAgain = run >= context.run || isStartedOver(run, context);
+    const comesAgain = run >= context.run || isStartedOver(run, context) || context.leftUnfinished?.includes(run);
     if (found && (comesAgain || found.length < announced.length)) {
       const { headLength = 0 } = announced;
       if (endOf(found) === file.length) await file.cutTo(found.at);

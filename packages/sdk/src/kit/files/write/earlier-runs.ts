@@ -118,7 +118,7 @@ async function rewindCounter(files: string[], { state }: StreamContext): Promise
 
 /** Takes back what the runs that this one starts over have written, and forgets what the others have. */
 export async function settleEarlierRuns(context: StreamContext): Promise<void> {
-  const { state, run, isReopened } = context;
+  const { state, run, isReopened, leftUnfinished = [] } = context;
   const open = (await savedUnder<Progress>(PROGRESS, context)).filter(
     (it) => it.run !== run && (it.mode === 'append' || isStartedOver(it.run, context)),
   );
@@ -132,6 +132,7 @@ export async function settleEarlierRuns(context: StreamContext): Promise<void> {
   for (const it of unchecked) state.set(writtenKey(it), { ...it, isBeingTakenBack: true });
   if (unchecked.length > 0) await context.commitState();
   for (const it of undone) await naming('write', it.path, () => takeBack(it, context));
-  for (const it of [...undone, ...all.filter((other) => other.run < run && !isReopened)]) state.delete(writtenKey(it));
+  const standing = all.filter((it) => it.run < run && !isReopened && !leftUnfinished.includes(it.run));
+  for (const it of [...undone, ...standing]) state.delete(writtenKey(it));
   if (undone.length + open.length > 0) await context.commitState();
 }
