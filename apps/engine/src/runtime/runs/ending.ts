@@ -40,7 +40,12 @@ export class RunEnding {
     if (inRound === undefined) this.endedRound.clear();
     const [id, ended] = inRound === undefined ? [next, this.ended] : [inRound, this.endedRound];
     for (const code of WAITING_CODES) runtime.withdrawWarning(id, code);
-    stages.of(id)?.endRun(id, { clean, settledRuns, counts: countsOf(ledger.tallies) }, () => ended.add(id));
+    const number = runOf(runtime, id);
+    const feeding = deployment.sources().filter((source) => deployment.graph.downstream(source).has(id));
+    const isWhole =
+      !ledger.runNumbered(number)?.isDrained && feeding.every((source) => ledger.sources.get(source)?.run === number);
+    const end = { clean, isWhole, settledRuns, counts: countsOf(ledger.tallies) };
+    stages.of(id)?.endRun(id, end, () => ended.add(id));
     return true;
   }
 
