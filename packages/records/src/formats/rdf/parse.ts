@@ -1,4 +1,5 @@
-import { type BlankNode, DataFactory, Parser, type ParserOptions } from 'n3';
+import type { EventEmitter } from 'node:events';
+import { DataFactory, type ParseCallback, Parser, type ParserOptions, type Token } from 'n3';
 import { memo } from '../../language/memo.ts';
 import { RecordError } from '../../record-error.ts';
 import { iri, isIriText, literal, plainQuads, type Quad, relativeIriIn, type Term, tagged } from './quads.ts';
@@ -50,28 +51,45 @@ export function fromRdfJs({ subject, predicate, object, graph }: RdfJsQuad): Qua
   return [termOf(subject), termOf(predicate), termOf(object), termOf(graph)];
 }
 
-interface Resolving {
-  _base: string;
-  _resolveRelativeIRI(relative: string): string | null;
+/** With no base the library would turn </a> into "undefined/a". So relative IRIs pass through it under this scheme. */
+const AS_WRITTEN = 'millrace-as-written:';
+const HAS_SCHEME = /^[a-z][a-z\d+.-]*:/i;
+
+/** A listener for the parser's tokens, which marks relative IRIs up to the one that declares a base. */
+function relativeIriMarker(): (token: Token) => void {
+  let isBaseNext = false;
+  let hasBase = false;
+  return (token) => {
+    if (hasBase) return;
+    const { type, value = '' } = token;
+    if ((type === 'IRI' || type === 'typeIRI') && !HAS_SCHEME.test(value)) token.value = AS_WRITTEN + value;
+    hasBase = isBaseNext;
+    isBaseNext = type === '@base' || type === 'BASE';
+  };
 }
 
-/** Reads Turtle, TriG, N-Triples and N-Quads alike. With no base, relative IRIs stay as they are written. */
-export function newParser(baseIRI?: string): Parser {
+/**
+ * Reads Turtle, TriG, N-Triples and N-Quads alike. With no base, relative IRIs stay as they are written. It returns the
+ * statements of a text, and gives those of a stream to `onQuad`.
+ */
+export function parseTurtle(input: string | EventEmitter, baseIRI?: string, onQuad?: ParseCallback): RdfJsQuad[] {
   let unnamed = 0;
-  // No written label starts with a dash.
-  const blankNode = (label = `-${unnamed++}`): BlankNode => DataFactory.blankNode(label);
-  const factory = { ...DataFactory, blankNode } as unknown as ParserOptions['factory'];
+  const factory = {
+    ...DataFactory,
+    // No written label starts with a dash.
+    blankNode: (label = `-${unnamed++}`) => DataFactory.blankNode(label),
+    namedNode: (text: string) =>
+      DataFactory.namedNode(text.startsWith(AS_WRITTEN) ? text.slice(AS_WRITTEN.length) : text),
+  } as unknown as ParserOptions['factory'];
+  const listeners = { onQuad, onToken: baseIRI ? undefined : relativeIriMarker() };
+  // The library's published types lack `onToken`, which its manual describes.
   const parser = new Parser({ baseIRI, blankNodePrefix: '', factory });
-  // The library has no option for this, and would turn </a> into "undefined/a".
-  const resolving = parser as unknown as Resolving;
-  const resolve = resolving._resolveRelativeIRI.bind(parser);
-  resolving._resolveRelativeIRI = (relative) => (resolving._base ? resolve(relative) : relative);
-  return parser;
+  return parser.parse(input as string, (onQuad || !baseIRI ? listeners : null) as null);
 }
 
 export function syntaxError(error: Error): RecordError {
   if (error instanceof RecordError) return error;
-  const { message } = error;
+  const message = error.message.replaceAll(AS_WRITTEN, '');
   const short = message.length > 200 ? `${message.slice(0, 150)}…${message.slice(-25)}` : message;
   return new RecordError(INVALID_RDF, `The RDF cannot be parsed: ${short}`);
 }
@@ -81,7 +99,7 @@ export function parseRdf(text: string, baseIri?: string): Quad[] {
   const plain = plainQuads(text);
   if (plain && !(baseIri && relativeIriIn(plain))) return plain;
   try {
-    return newParser(baseIri).parse(text).map(fromRdfJs);
+    return parseTurtle(text, baseIri).map(fromRdfJs);
   } catch (error) {
     throw syntaxError(error as Error);
   }

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { canonical } from './canonical.ts';
 import { Graph } from './graph.ts';
-import { fromRdfJs, newParser, parseRdf } from './parse.ts';
+import { fromRdfJs, parseRdf, parseTurtle } from './parse.ts';
 import { literal, plainQuads, tagged, textOf, toNQuads, XSD } from './quads.ts';
 import { PREFIX_LINES, rdfChange, readableRdf, toTrig } from './text.ts';
 
@@ -15,7 +15,7 @@ const object = fc.oneof(
   anyText.map((text) => tagged(text, 'pt-BR')),
 );
 const quads = fc.array(fc.tuple(node, named, object, fc.oneof(fc.constant(''), node)), { maxLength: 6 });
-const byLibrary = (text) => newParser().parse(text).map(fromRdfJs);
+const byLibrary = (text) => parseTurtle(text).map(fromRdfJs);
 
 test('what is written is read back, by the short cut and by the library', () => {
   fc.assert(

@@ -37,3 +37,16 @@ test.each([
   expect(await read(window)).toEqual({ records: whole.records, warnings: ['large_rdf_document'] });
   expect((await read(window, { ...START, state: 12 })).records).toEqual(whole.records.slice(12));
 });
+
+test.each([
+  [
+    '</a> a <../b>, <./c>, <>, <#d>, <//e/f>, <2025-01-01T10:00> .',
+    ['../b', './c', '', '#d', '//e/f', '2025-01-01T10:00'],
+  ],
+  ['@prefix x: </x/> . </a> a x:y .', ['/x/y']],
+  ['</a> a <b> . BASE <http://h/p/q> </a> a <b>, </c> .', ['b', 'http://h/p/b', 'http://h/c']],
+  ['@base </p/> . </a> a <b>, </c> .', ['/p/b', '/c']],
+])('with no base, relative IRIs stay as they are written: %s', (text, objects) => {
+  expect(parseRdf(text).map((quad) => quad[2])).toEqual(objects.map((it) => `<${it}>`));
+  expect(parseRdf('</a> a "1"^^</t> .')[0][2]).toBe('"1"^^</t>');
+});

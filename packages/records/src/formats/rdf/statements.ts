@@ -7,7 +7,7 @@ import { type ByteSource, FormatError, type ReadOptions, START } from '../format
 import { MAX_RECORD_BYTES, OVER_THE_LIMIT } from '../oversize.ts';
 import type { ParsedRow } from '../parsed-rows.ts';
 import { NOT_UTF8 } from '../unreadable.ts';
-import { fromRdfJs, newParser, parseRdf, syntaxError } from './parse.ts';
+import { fromRdfJs, parseRdf, parseTurtle, syntaxError } from './parse.ts';
 import type { Quad } from './quads.ts';
 
 /** Takes a document's text in order, and reports what it finds there. */
@@ -62,7 +62,7 @@ export function turtleReader({ baseIri }: ReadOptions, found: Findings): Stateme
   const input = new EventEmitter();
   let current = 1;
   let failure: Error | undefined;
-  newParser(baseIri).parse(input, (error, quad) => {
+  parseTurtle(input, baseIri, (error, quad) => {
     try {
       if (error) throw error;
       if (quad) found.quad(fromRdfJs(quad), current);
