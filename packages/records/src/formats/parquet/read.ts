@@ -5,6 +5,8 @@ import {
   parquetMetadataAsync,
   parquetRead,
   parquetSchema,
+  type SchemaElement,
+  type SchemaTree,
 } from 'hyparquet';
 import { ByteWriter, wordsOfText } from '../../batch/index.ts';
 import { quoted } from '../../json-text.ts';
@@ -18,14 +20,13 @@ import {
 } from '../format.ts';
 import { type EncodedRow, piecesOfRows, rowsDone } from '../parsed-rows.ts';
 import { wholeOf } from '../whole.ts';
+import { checking } from './checksums.ts';
 import { compressors } from './codecs.ts';
-import { keyOf, labelOf, RawSchema, spelled, timestampDigits } from './values.ts';
+import { type Field, fieldsOf, labelOf, rawElement, spellerOf } from './schema.ts';
+import { countOf, isFinerThanMs, keyOf, type Speller, spelled, timestampDigits } from './values.ts';
 
 /** A large row group is decoded in slices of about so many values, or bytes. */
 const SLICE = { values: 2_000_000, bytes: 64 * 2 ** 20 };
-
-const asItIs = (raw: bigint): bigint => raw;
-const RAW_TIMES = { timestampFromNanoseconds: asItIs };
 
 /** Gives a column's values in turn. They stay in the library's pages, which are far smaller than rows of them. */
 class ColumnReader {
@@ -54,35 +55,30 @@ interface Slice {
 
 /** Reads a file by the schema without types. */
 class ParquetFile {
-  readonly schema: RawSchema;
-  readonly columns;
+  readonly root: SchemaTree;
+  /** In the order of the column chunks. */
+  readonly leaves: Field[];
   private readonly raw: FileMetaData;
 
   constructor(
     private readonly file: AsyncBuffer,
-    readonly metadata: FileMetaData,
-    fineLeaves: Set<number>,
+    private readonly metadata: FileMetaData,
   ) {
-    const schema = new RawSchema(fineLeaves);
-    const root = parquetSchema(metadata);
-    this.schema = schema;
-    this.columns = root.children.map((child, at) => ({
-      label: wordsOfText(labelOf(child, at)),
-      speller: schema.add(child, [keyOf(at)]),
-    }));
+    this.root = parquetSchema(metadata);
+    const fields = fieldsOf(this.root);
+    this.leaves = fields.filter(({ element }) => !element.num_children);
+    const raw = this.leaves.map((leaf) => ({ type: rawElement(leaf).type, path_in_schema: leaf.path }));
     const row_groups = metadata.row_groups.map((group) => ({
       ...group,
-      columns: group.columns.map((chunk, leaf) => ({
-        ...chunk,
-        meta_data: chunk.meta_data && { ...chunk.meta_data, path_in_schema: schema.paths[leaf] ?? [] },
-      })),
+      columns: group.columns.map((chunk, leaf) => ({ ...chunk, meta_data: { ...chunk.meta_data, ...raw[leaf] } })),
     }));
-    this.raw = { ...metadata, schema: [root.element, ...schema.elements], row_groups };
+    this.raw = { ...metadata, schema: [this.root.element, ...fields.map(rawElement)], row_groups } as FileMetaData;
   }
 
   async *slices(from: number, columns?: string[]): AsyncIterable<Slice> {
     let groupStart = 0;
-    for (const group of this.raw.row_groups) {
+    for (const group of this.metadata.row_groups) {
+      const file = checking(this.file, group);
       const groupEnd = groupStart + Number(group.num_rows);
       const values = group.columns.reduce((sum, chunk) => sum + Number(chunk.meta_data?.num_values ?? 0), 0);
       const count = Math.ceil(Math.max(1, values / SLICE.values, Number(group.total_byte_size) / SLICE.bytes));
@@ -96,14 +92,13 @@ class ParquetFile {
           reader.pages.push(page.columnData);
         };
         await parquetRead({
-          file: this.file,
+          file,
           metadata: this.raw,
           columns,
           rowStart: start,
           rowEnd: end,
           compressors,
           utf8: false,
-          parsers: RAW_TIMES,
           onChunk,
         });
         yield { start, end, readers };
@@ -122,24 +117,24 @@ function leavesAt(value: unknown, path: string[]): unknown[] {
 }
 
 /** The timestamp columns in which some value is finer than a millisecond. */
-async function fineLeavesOf(file: ParquetFile, warnings: Warning[]): Promise<Set<number>> {
-  const fine = new Set<number>();
-  for (const [leaf, element] of file.metadata.schema
-    .slice(1)
-    .filter(({ num_children }) => !num_children)
-    .entries()) {
-    const perMs = 10n ** BigInt((timestampDigits(element) ?? 3) - 3);
-    const [column = '', ...path] = file.schema.paths[leaf] ?? [];
-    if (perMs === 1n) continue;
-    // The largest value stands for "infinity".
+async function fineTimesOf(file: ParquetFile, warnings: Warning[]): Promise<Set<SchemaElement>> {
+  const fine = new Set<SchemaElement>();
+  for (const {
+    element,
+    path: [column = '', ...path],
+    isInVariant,
+  } of file.leaves) {
+    const digits = timestampDigits(element) ?? 3;
+    // A variant's values each have their own type.
+    if (digits === 3 || isInVariant) continue;
     const isFine = (raw: unknown): boolean =>
-      typeof raw === 'bigint' && raw % perMs !== 0n && (raw < 0n ? -raw : raw) !== 2n ** 63n - 1n;
+      raw !== null && raw !== undefined && isFinerThanMs(countOf(raw as bigint | Uint8Array), digits);
     for await (const { start, end, readers } of file.slices(0, [column])) {
       const reader = readers.get(column);
       const values = Array.from({ length: end - start }, () => reader?.next());
       if (!values.some((value) => (typeof value === 'bigint' ? isFine(value) : leavesAt(value, path).some(isFine))))
         continue;
-      fine.add(leaf);
+      fine.add(element);
       const kept = `"${element.name}" has times finer than a date's milliseconds, so it is read as text.`;
       warnings.push({ code: 'times_as_text', message: `${kept} Give it the type date to cut them.` });
       break;
@@ -187,10 +182,10 @@ class RowWriter extends ByteWriter {
   }
 }
 
-function* spelledRows(file: ParquetFile, { start, end, readers }: Slice): Iterable<EncodedRow> {
-  const columns = file.columns.map(({ label, speller }, at) => ({
-    label,
-    speller,
+function* spelledRows(file: ParquetFile, spellers: Speller[], { start, end, readers }: Slice): Iterable<EncodedRow> {
+  const columns = file.root.children.map((child, at) => ({
+    label: wordsOfText(labelOf(child, at)),
+    speller: spellers[at] as Speller,
     reader: readers.get(keyOf(at)) ?? new ColumnReader(),
   }));
   const writer = new RowWriter(1024);
@@ -218,13 +213,10 @@ async function* recordsOf(whole: RandomAccess, from: number, warnings: Warning[]
     slice: async (start: number, end = whole.size) => (await whole.slice(start, end)).buffer as ArrayBuffer,
   };
   try {
-    const metadata = await parquetMetadataAsync(buffer, { geoparquet: false });
-    const file = new ParquetFile(
-      buffer,
-      metadata,
-      await fineLeavesOf(new ParquetFile(buffer, metadata, new Set()), warnings),
-    );
-    for await (const slice of file.slices(from)) yield spelledRows(file, slice);
+    const file = new ParquetFile(buffer, await parquetMetadataAsync(buffer, { geoparquet: false }));
+    const timesAsText = await fineTimesOf(file, warnings);
+    const spellers = file.root.children.map((child) => spellerOf(child, timesAsText));
+    for await (const slice of file.slices(from)) yield spelledRows(file, spellers, slice);
   } catch (error) {
     throw asDamage(error);
   }

@@ -1,9 +1,7 @@
-import type { SchemaElement, SchemaTree } from 'hyparquet';
-import { parseFloat16 } from 'hyparquet/src/convert.js';
+import type { SchemaElement } from 'hyparquet';
 import { parseValue, quoted, stringify } from '../../json-text.ts';
 
-// The library would round decimals and timestamps. So it is given a schema with no types but the physical ones, and
-// with names that are safe as keys, and its raw values are spelled as JSON here.
+// The library would round decimals and timestamps, so it is asked for raw values, which are written as JSON here.
 
 /** The JSON of a raw value that is not null. */
 export type Speller = (raw: never) => string;
@@ -11,17 +9,29 @@ export type Speller = (raw: never) => string;
 const DIGITS = { MILLIS: 3, MICROS: 6, NANOS: 9 };
 const DECIMAL_DIGITS = 34;
 const LATEST_MS = 8.64e15;
+const CYCLE_MS = 146_097n * 86_400_000n;
+const JULIAN_1970 = 2_440_588;
+const [INT32_MAX, INT64_MAX] = [2n ** 31n - 1n, 2n ** 63n - 1n];
 
 export const spelled = (speller: Speller, raw: unknown): string =>
   raw === null || raw === undefined ? 'null' : speller(raw as never);
 
-const bufferOf = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-const binary = (bytes: Uint8Array): string =>
+export const bufferOf = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+export const binary = (bytes: Uint8Array): string =>
   `{"$binary":{"base64":"${bufferOf(bytes).toString('base64')}","subType":"00"}}`;
-const real = (number: number): string => (Number.isFinite(number) ? String(number) : `{"$numberDouble":"${number}"}`);
+export const uuid = (bytes: Uint8Array): string =>
+  `{"$uuid":"${bufferOf(bytes)
+    .toString('hex')
+    .replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-')}"}`;
+
+export function real(number: number): string {
+  if (!Number.isFinite(number)) return `{"$numberDouble":"${number}"}`;
+  return Object.is(number, -0) ? '-0' : String(number);
+}
 
 /** With the fewest digits that give the same 32 bits: 0.1, and not 0.10000000149011612. */
-function float(number: number): string {
+export function float(number: number): string {
+  if (number === 0) return real(number);
   for (let digits = 6; digits < 9; digits++) {
     const short = Number(number.toPrecision(digits));
     if (Math.fround(short) === number) return real(short);
@@ -29,37 +39,67 @@ function float(number: number): string {
   return real(Number(number.toPrecision(9)));
 }
 
-function date(ms: number): string {
-  if (Math.abs(ms) > LATEST_MS) return ms > 0 ? '"infinity"' : '"-infinity"';
-  const text = new Date(ms).toISOString();
-  return /^\d/.test(text) ? `{"$date":"${text}"}` : `{"$date":{"$numberLong":"${ms}"}}`;
+function float16(bytes: Uint8Array): string {
+  const bits = bufferOf(bytes).readUInt16LE();
+  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 0x1f, (bits & 0x3ff) / 0x400];
+  if (exponent === 0x1f) return real(fraction ? Number.NaN : sign / 0);
+  return float(sign * (exponent ? 2 ** (exponent - 15) * (1 + fraction) : 2 ** -14 * fraction));
+}
+
+/** ISO 8601 up to the milliseconds. A year that no Date holds is found by the calendar's cycle of 400 years. */
+function isoText(ms: bigint): string {
+  const cycles = Math.abs(Number(ms)) > LATEST_MS ? ms / CYCLE_MS : 0n;
+  const text = new Date(Number(ms - cycles * CYCLE_MS)).toISOString().slice(0, -1);
+  return cycles ? `${ms > 0n ? '+' : ''}${BigInt(text.slice(0, 4)) + 400n * cycles}${text.slice(4)}` : text;
 }
 
 /** The whole milliseconds, and the digits that follow them. */
-function split(count: bigint, digits: number): [ms: number, finer: string] {
-  if (digits === 3) return [Number(count), ''];
+function split(count: bigint, digits: number): [ms: bigint, finer: string] {
+  if (digits === 3) return [count, ''];
   const perMs = digits === 6 ? 1000n : 1_000_000n;
   const finer = ((count % perMs) + perMs) % perMs;
-  return [Number((count - finer) / perMs), finer === 0n ? '' : String(finer).padStart(digits - 3, '0')];
+  return [(count - finer) / perMs, finer === 0n ? '' : String(finer).padStart(digits - 3, '0')];
 }
 
-/** A date has milliseconds, so a column with finer times is ISO 8601 text throughout. */
-function timestamp(digits: number, isFine: boolean): Speller {
-  return (raw: bigint) => {
-    const [ms, finer] = split(raw, digits);
-    if (!isFine || Math.abs(ms) > LATEST_MS) return date(ms);
-    return `"${new Date(ms).toISOString().slice(0, -1)}${finer.padEnd(digits - 3, '0')}Z"`;
-  };
+/** The largest and smallest values of a type stand for the ends of time. */
+function infinityOf(count: bigint, largest = INT64_MAX): string | undefined {
+  if (count === largest) return '"infinity"';
+  return count === -largest || count === -largest - 1n ? '"-infinity"' : undefined;
 }
 
-function time(digits: number): Speller {
+export const isFinerThanMs = (count: bigint, digits: number): boolean =>
+  split(count, digits)[1] !== '' && !infinityOf(count);
+
+/** A `$date` if one holds it and text is not asked for, and otherwise ISO 8601 text. */
+export function timestamp(count: bigint, digits: number, asText = false): string {
+  const [ms, finer] = split(count, digits);
+  const infinity = infinityOf(count);
+  if (infinity) return infinity;
+  const text = isoText(ms);
+  if (asText || finer || Math.abs(Number(ms)) > LATEST_MS) return `"${text}${finer.padEnd(digits - 3, '0')}Z"`;
+  return /^\d/.test(text) ? `{"$date":"${text}Z"}` : `{"$date":{"$numberLong":"${ms}"}}`;
+}
+
+export const date = (days: number): string =>
+  infinityOf(BigInt(days), INT32_MAX) ?? timestamp(BigInt(days) * 86_400_000n, 3);
+
+/** A timestamp's units since 1970. An INT96 comes as its bytes: the nanoseconds of a day, and its Julian number. */
+export function countOf(raw: bigint | Uint8Array): bigint {
+  if (typeof raw === 'bigint') return raw;
+  const bytes = bufferOf(raw);
+  const nanos = BigInt(bytes.readInt32LE(8) - JULIAN_1970) * 86_400_000_000_000n + bytes.readBigInt64LE();
+  // Spark counts microseconds in 64 bits, which wrap around in the far future as it turns them into Julian days.
+  return BigInt.asIntN(64, nanos / 1000n) * 1000n + (nanos % 1000n);
+}
+
+export function time(digits: number): Speller {
   return (raw: bigint | number) => {
     const [ms, finer] = split(BigInt(raw), digits);
-    return `"${(new Date(ms).toISOString().slice(11, 23) + finer).replace(/\.000$/, '')}"`;
+    return `"${(isoText(ms).slice(11) + finer).replace(/\.000$/, '')}"`;
   };
 }
 
-function decimal(scale: number): Speller {
+export function decimal(scale: number): Speller {
   return (raw: number | bigint | Uint8Array) => {
     const whole =
       typeof raw === 'object'
@@ -86,19 +126,6 @@ function interval(bytes: Uint8Array): string {
   return JSON.stringify({ months, days, milliseconds });
 }
 
-/** A value of a variant column, as the library gives it. */
-function variant(value: unknown): string {
-  if (value === null || value === undefined) return 'null';
-  if (typeof value === 'number') return real(value);
-  if (value instanceof Date) return date(value.getTime());
-  if (value instanceof Uint8Array) return binary(value);
-  if (Array.isArray(value)) return `[${value.map(variant).join(',')}]`;
-  if (typeof value !== 'object') return typeof value === 'string' ? JSON.stringify(value) : String(value);
-  return `{${Object.entries(value)
-    .map(([key, item]) => `${JSON.stringify(key)}:${variant(item)}`)
-    .join(',')}}`;
-}
-
 /** The digits after the second in a timestamp column. */
 export function timestampDigits({
   type,
@@ -109,23 +136,26 @@ export function timestampDigits({
   return type === 'INT96' ? 9 : converted === 'TIMESTAMP_MILLIS' ? 3 : converted === 'TIMESTAMP_MICROS' ? 6 : undefined;
 }
 
-function leafSpeller(element: SchemaElement, isFine: boolean): Speller {
+export const hasType = ({ converted_type, logical_type }: SchemaElement, name: string): boolean =>
+  converted_type === name || logical_type?.type === name;
+
+export const isText = (element: SchemaElement): boolean => hasType(element, 'UTF8') || hasType(element, 'STRING');
+
+/** A date has milliseconds, so a column with finer times is asked for as text throughout. */
+export function leafSpeller(element: SchemaElement, timesAsText = false): Speller {
   const { type, converted_type: converted, logical_type: logical, scale = 0 } = element;
-  const is = (name: string): boolean => converted === name || logical?.type === name;
+  const is = (name: string): boolean => hasType(element, name);
+  if (isText(element)) return quoted;
   const digits = timestampDigits(element);
-  if (digits) return timestamp(digits, isFine);
+  if (digits) return (raw: bigint | Uint8Array) => timestamp(countOf(raw), digits, timesAsText);
   if (is('DECIMAL')) return decimal(logical?.type === 'DECIMAL' ? logical.scale : scale);
-  if (is('DATE')) return (days: number) => date(days * 86_400_000);
+  if (is('DATE')) return date;
   if (logical?.type === 'TIME') return time(DIGITS[logical.unit]);
   if (is('TIME_MILLIS') || is('TIME_MICROS')) return time(is('TIME_MILLIS') ? 3 : 6);
   if (is('JSON')) return json;
   if (is('INTERVAL')) return interval;
-  if (is('FLOAT16')) return (bytes: Uint8Array) => float(parseFloat16(bytes) as number);
-  if (is('UUID'))
-    return (bytes: Uint8Array) =>
-      `{"$uuid":"${bufferOf(bytes)
-        .toString('hex')
-        .replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-')}"}`;
+  if (is('FLOAT16')) return float16;
+  if (is('UUID')) return uuid;
   if (converted?.startsWith('UINT') || (logical?.type === 'INTEGER' && !logical.isSigned)) {
     return (raw: number | bigint) => String(typeof raw === 'number' ? raw >>> 0 : BigInt.asUintN(64, raw));
   }
@@ -137,77 +167,4 @@ function leafSpeller(element: SchemaElement, isFine: boolean): Speller {
 /** The key of a group's child in what the library gives. */
 export const keyOf = (index: number): string => `c${index}`;
 
-/** What comes before the value of a group's child. */
-export const labelOf = ({ element }: SchemaTree, index: number): string =>
-  `${index > 0 ? ',' : ''}${JSON.stringify(element.name)}:`;
-
-const isGroup = ({ element }: SchemaTree, name: string): boolean =>
-  element.converted_type === name || element.logical_type?.type === name;
-const listOf =
-  (item: Speller): Speller =>
-  (items: unknown[]) =>
-    `[${items.map((each) => spelled(item, each)).join(',')}]`;
-
-type Group = Record<string, unknown>;
-
-/** Turns a file's schema into the one to read it with, and gives the spellers of the columns. */
-export class RawSchema {
-  readonly elements: SchemaElement[] = [];
-  /** For each leaf, in the order of the column chunks. */
-  readonly paths: string[][] = [];
-
-  constructor(private readonly fineLeaves: Set<number>) {}
-
-  add(node: SchemaTree, path: string[]): Speller {
-    const one = this.addOne(node, path);
-    return node.element.repetition_type === 'REPEATED' ? listOf(one) : one;
-  }
-
-  private addOne(node: SchemaTree, path: string[]): Speller {
-    const { element, children } = node;
-    const name = path.at(-1) as string;
-    if (isGroup(node, 'VARIANT')) return this.addAsItIs(node, path);
-    const isText = children.length === 0 && (isGroup(node, 'UTF8') || isGroup(node, 'STRING'));
-    this.elements.push(
-      isText ? { ...element, name } : { ...element, name, converted_type: undefined, logical_type: undefined },
-    );
-    const [first] = children;
-    if (!first) {
-      const leaf = this.paths.push(path) - 1;
-      return isText ? quoted : leafSpeller(element, this.fineLeaves.has(leaf));
-    }
-    const isWrapper = children.length === 1 && first.element.repetition_type === 'REPEATED';
-    const isMap = isWrapper && (isGroup(node, 'MAP') || isGroup(node, 'MAP_KEY_VALUE')) && first.children.length === 2;
-    // In older files the repeated group is the item itself.
-    const wrapsItem = first.children.length === 1 && !/^array$|_tuple$/.test(first.element.name);
-    if (isMap || (isWrapper && isGroup(node, 'LIST') && wrapsItem)) {
-      this.elements.push({ ...first.element, name: 'c0', converted_type: undefined, logical_type: undefined });
-      const [key, value] = first.children.map((child, at) => this.add(child, [...path, 'c0', keyOf(at)])) as [
-        Speller,
-        Speller,
-      ];
-      if (!isMap) return ({ c0 }: { c0: Group[] }) => `[${c0.map((item) => spelled(key, item.c0)).join(',')}]`;
-      const label = (text: string): string => (text[0] === '"' ? text : JSON.stringify(text));
-      return ({ c0 }: { c0: Group[] }) =>
-        `{${c0.map((entry) => `${label(spelled(key, entry.c0))}:${spelled(value, entry.c1)}`).join(',')}}`;
-    }
-    const fields = children.map((child, at) => ({
-      key: keyOf(at),
-      label: labelOf(child, at),
-      speller: this.add(child, [...path, keyOf(at)]),
-    }));
-    if (isWrapper && isGroup(node, 'LIST')) return ({ c0 }: Group) => spelled(fields[0]?.speller as Speller, c0);
-    return (group: Group) => {
-      let text = '{';
-      for (const { key, label, speller } of fields) text += label + spelled(speller, group[key]);
-      return `${text}}`;
-    };
-  }
-
-  private addAsItIs({ element, children }: SchemaTree, path: string[]): Speller {
-    this.elements.push({ ...element, name: path.at(-1) as string });
-    if (children.length === 0) this.paths.push(path);
-    for (const child of children) this.addAsItIs(child, [...path, child.element.name]);
-    return variant;
-  }
-}
+export type Group = Record<string, unknown>;
