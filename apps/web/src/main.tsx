@@ -1,11 +1,11 @@
 import '@fontsource-variable/inter/wght.css';
 import '@fontsource-variable/jetbrains-mono/wght.css';
-import './ui/tokens.css';
-import './ui/base.css';
-import './ui/controls.css';
-import './ui/surfaces.css';
-import './ui/list.css';
-import './records/records.css';
+import './ui/styles/tokens.css';
+import './ui/styles/base.css';
+import './ui/styles/controls.css';
+import './ui/styles/surfaces.css';
+import './ui/styles/list.css';
+import './components/records/records.css';
 import './app/no-eval.ts';
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';

@@ -14,7 +14,7 @@ import {
 } from '@millrace/flow/api';
 import { parseJson, stringify } from '@millrace/records';
 import { create } from 'zustand';
-import { caller, isViewer } from '../access/caller.ts';
+import { caller, isViewer } from './caller.ts';
 
 export class ApiError extends Error {
   override name = 'ApiError';
@@ -54,16 +54,16 @@ export interface AnyRequest {
   signal?: AbortSignal;
 }
 
-let readdress = (_name: RouteName, request: AnyRequest): AnyRequest => request;
+let rewrite = (_name: RouteName, request: AnyRequest): AnyRequest => request;
 
 /** Has every request pass through a function. */
-export function readdressRequests(change: typeof readdress): void {
-  readdress = change;
+export function rewriteRequests(change: typeof rewrite): void {
+  rewrite = change;
 }
 
 /** A route's address, such as for a download link. */
 export function apiUrl<Name extends RouteName>(name: Name, ...[request]: Arguments<Name>): string {
-  const { query = {}, ...parts } = readdress(name, (request ?? {}) as AnyRequest) as Record<string, string> & {
+  const { query = {}, ...parts } = rewrite(name, (request ?? {}) as AnyRequest) as Record<string, string> & {
     query?: object;
   };
   const path = routes[name].path.replace(/:(\w+)/g, (_, part: string) => encodeURIComponent(parts[part] ?? ''));
@@ -72,13 +72,16 @@ export function apiUrl<Name extends RouteName>(name: Name, ...[request]: Argumen
 }
 
 /** A viewer has no draft, so questions about one are asked of the saved flow. */
-const ABOUT_SAVED: Partial<Record<RouteName, RouteName>> = { validateFlow: 'savedProblems', subFlows: 'savedSubFlows' };
+const SAVED_FLOW_ROUTES: Partial<Record<RouteName, RouteName>> = {
+  validateFlow: 'savedProblems',
+  subFlows: 'savedSubFlows',
+};
 
 /** Calls the engine: `api('saveFlow', { flow: id, body })`. Throws an ApiError. */
 export async function api<Name extends RouteName>(name: Name, ...given: Arguments<Name>): Promise<RouteResponse<Name>> {
-  const { body, signal } = readdress(name, (given[0] ?? {}) as AnyRequest);
+  const { body, signal } = rewrite(name, (given[0] ?? {}) as AnyRequest);
   const route = routes[name];
-  const instead = isViewer() && ABOUT_SAVED[name];
+  const instead = isViewer() && SAVED_FLOW_ROUTES[name];
   if (instead) return api(instead as Name, ...([{ ...given[0], body: undefined }] as unknown as Arguments<Name>));
   if (!permits(caller.role, route.access)) {
     throw new ApiError(403, { code: 'not_permitted', message: notPermitted(caller, route.access) });

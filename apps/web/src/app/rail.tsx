@@ -16,9 +16,9 @@ import {
 } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { Link, useLocation } from 'wouter';
+import { openDialog } from '../stores/dialogs.ts';
+import { paths } from '../stores/paths.ts';
 import { IconButton, Menu, Tooltip } from '../ui/index.ts';
-import { openDialog } from './dialogs.ts';
-import { paths } from './paths.ts';
 import { type Theme, useTheme } from './theme.ts';
 
 export const SCREENS: { label: string; path: string; icon: LucideIcon; within: RegExp }[] = [

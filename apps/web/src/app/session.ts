@@ -1,8 +1,8 @@
 import { create } from 'zustand';
-import { caller, callerInWords } from '../access/caller.ts';
+import { caller, describeCaller } from '../api/caller.ts';
 import { ApiError, api, useSignedOut } from '../api/client.ts';
-import { loadCatalogue } from '../catalogue/catalogue.ts';
-import { connectLive } from '../live/live-store.ts';
+import { loadCatalogue } from '../stores/catalogue.ts';
+import { connectLive } from '../stores/live/live-store.ts';
 import { toastError } from '../ui/index.ts';
 
 const RETRY_MS = 1000;
@@ -47,7 +47,7 @@ async function signInFromAddress(): Promise<void> {
     await load();
     if (!(error instanceof ApiError) || ![401, 403].includes(error.status)) return;
     if (useSignedOut.getState()) useSignedOut.setState(error, true);
-    else toastError(`${error.message} You are still signed in as ${callerInWords()}.`);
+    else toastError(`${error.message} You are still signed in as ${describeCaller()}.`);
   }
 }
 

@@ -1,8 +1,8 @@
 import { LoaderCircle, type LucideIcon } from 'lucide-react';
 import type { ComponentProps, MouseEvent, ReactElement } from 'react';
-import { isViewer, ONLY_LOOKING } from '../access/caller.ts';
+import { isViewer, READ_ONLY_MESSAGE } from '../api/caller.ts';
+import { useAction } from './hooks/use-action.ts';
 import { Tooltip } from './tooltip.tsx';
-import { useAction } from './use-action.ts';
 
 interface ButtonProps extends ComponentProps<'button'> {
   /** `primary` and `danger` are filled: use one per view. */
@@ -40,7 +40,7 @@ export function Button({
       data-repeats={repeats}
       onClick={busy ? undefined : click.run}
       {...rest}
-      {...(acts && isViewer() && { disabled: true, title: ONLY_LOOKING })}
+      {...(acts && isViewer() && { disabled: true, title: READ_ONLY_MESSAGE })}
     >
       {busy ? <LoaderCircle size={size} className="spinner" /> : Icon && <Icon size={size} />}
       {children}

@@ -2,7 +2,7 @@ import { X } from 'lucide-react';
 import { Dialog as Radix } from 'radix-ui';
 import type { ReactElement, ReactNode } from 'react';
 import { Button } from './button.tsx';
-import { useReturnFocus } from './return-focus.ts';
+import { useReturnFocus } from './hooks/return-focus.ts';
 
 interface DialogProps {
   title: string;

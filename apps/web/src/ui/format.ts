@@ -55,3 +55,8 @@ export function formatAgo(time: string | number, now = Date.now()): string {
 export function formatTime(time: string | number): string {
   return dateTime.format(new Date(time));
 }
+
+/** a, b, and c */
+export const formatList = (items: string[]): string => new Intl.ListFormat('en').format(items);
+
+export const sum = (amounts: number[]): number => amounts.reduce((total, amount) => total + amount, 0);

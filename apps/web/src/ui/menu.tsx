@@ -1,7 +1,7 @@
 import type { LucideIcon } from 'lucide-react';
 import { ContextMenu as Context, DropdownMenu as Dropdown } from 'radix-ui';
 import type { ReactElement, ReactNode } from 'react';
-import { isViewer } from '../access/caller.ts';
+import { isViewer } from '../api/caller.ts';
 import { Keys } from './keys.tsx';
 
 export type MenuItem =

@@ -1,8 +1,8 @@
 import { type ReactElement, type ReactNode, useId, useState } from 'react';
 import { Button } from './button.tsx';
 import { Dialog } from './dialog.tsx';
+import { useAction } from './hooks/use-action.ts';
 import { Field, Input } from './inputs.tsx';
-import { useAction } from './use-action.ts';
 
 interface NameDialogProps {
   title: string;

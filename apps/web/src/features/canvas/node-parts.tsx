@@ -1,0 +1,47 @@
+import { portOffset } from '@millrace/flow';
+import type { ProcessorStatus } from '@millrace/flow/api';
+import { Handle, Position } from '@xyflow/react';
+import { memo, type ReactElement } from 'react';
+import { STATES } from '../../components/state-badge.tsx';
+import type { ShapeNode } from './elements.ts';
+
+export function StateLabel({ state, reason }: { state: ProcessorStatus['state']; reason?: string }): ReactElement {
+  const { label, tone, icon: Icon } = STATES[state];
+  return (
+    <span className="node-state toned live" data-tone={tone} title={reason}>
+      <Icon size={14} />
+      {label}
+    </span>
+  );
+}
+
+export const Handles = memo(function Handles({
+  input,
+  ports,
+  connectable = true,
+}: ShapeNode['data'] & { connectable?: boolean }): ReactElement {
+  return (
+    <>
+      {input && (
+        <Handle
+          type="target"
+          position={Position.Left}
+          isConnectable={connectable}
+          isConnectableStart={false}
+          style={{ top: portOffset(0) }}
+        />
+      )}
+      {ports.map(({ name, state }, index) => (
+        <Handle
+          key={name}
+          id={name}
+          type="source"
+          position={Position.Right}
+          isConnectable={connectable}
+          data-state={state}
+          style={{ top: portOffset(index) }}
+        />
+      ))}
+    </>
+  );
+});

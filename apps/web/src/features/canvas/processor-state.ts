@@ -1,0 +1,39 @@
+import type { Problem } from '@millrace/flow';
+import { isError } from '@millrace/flow';
+import type { ProcessorStatus } from '@millrace/flow/api';
+import { isStarted } from '../../stores/run.ts';
+import type { WorkspaceState } from '../../stores/workspace.ts';
+
+const indexes = new WeakMap<Problem[], Map<unknown, Problem[]>>();
+const NONE: Problem[] = [];
+
+/** A processor's problems. The same problems give the same array, so it can be a store's selector. */
+export function problemsOf({ problems }: WorkspaceState, id: string): Problem[] {
+  let index = indexes.get(problems);
+  if (!index) {
+    index = new Map();
+    for (const problem of problems) {
+      const [section, owner] = problem.path;
+      if (section === 'processors') index.set(owner, [...(index.get(owner) ?? []), problem]);
+    }
+    indexes.set(problems, index);
+  }
+  return index.get(id) ?? NONE;
+}
+
+/** A started processor shows what the engine says; any other, what the draft would do. */
+export function shownState(
+  status: ProcessorStatus | undefined,
+  disabled: boolean | undefined,
+  problems: Problem[],
+): ProcessorStatus['state'] {
+  if (status && isStarted(status)) return status.state;
+  if (disabled) return 'disabled';
+  if (problems.some(isError)) return 'invalid';
+  return status?.state === 'finished' ? 'finished' : 'stopped';
+}
+
+/** The address that a running processor has announced, which its settings may leave open, as with port 0. */
+export function addressOf(status: ProcessorStatus | undefined): string | undefined {
+  return isStarted(status) ? status?.information?.match(/\bhttps?:\/\/\S+$/)?.[0] : undefined;
+}

@@ -1,7 +1,0 @@
-import { useApi } from '../api/queries.ts';
-
-/** For answers that know a flow by its id only. */
-export function useFlowNames(): (id: string) => string {
-  const flows = useApi('listFlows', {}).data;
-  return (id) => flows?.find((flow) => flow.id === id)?.name ?? id;
-}
