@@ -73,7 +73,7 @@ test('a NiFi template is converted, with a report and a placeholder', async ({ p
     /^Needs a person.*PublishKafka/,
     /^Behaves differently.*does not delete/,
     /^Converted.*GetFile became ReadFile/,
-    /^To mend before it can start.*outside the served folder/,
+    /^To fix before it can start.*outside the served folder/,
   ]);
   await editor.checkScreen('import-nifi');
   await dialog.getByRole('button', { name: 'Import' }).click();

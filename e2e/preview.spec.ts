@@ -102,7 +102,7 @@ test('values keep their digits and types, and markup stays text', async ({ page,
   }
 });
 
-test("a source's failure, used as a sample, passes once the setting is mended", async ({ page, editor, engine }) => {
+test("a source's failure, used as a sample, passes once the setting is fixed", async ({ page, editor, engine }) => {
   const flow = loansFlow();
   flow.processors.read!.config.types = { title: 'integer' };
   writeLoans(engine, flow);

@@ -25,8 +25,7 @@ async function fillQueue(editor: Editor, engine: Engine, count: number, limit: n
     connections: [{ from: 'make', to: 'save', limit }],
   });
   await editor.open('/flows/seats');
-  await editor.node('make').hover();
-  await editor.node('make').getByRole('button', { name: 'Start this processor' }).click();
+  await editor.startProcessor('make');
   await expect(editor.queue('make', 'save')).toHaveAccessibleName(/full/);
   editor.clicks = 0;
 }
@@ -192,4 +191,38 @@ test('a flow that is stuck with empty queues still says why', async ({ page, edi
   await expect(region(page, 'Data').getByRole('status')).toContainText(/Save loans is waiting to retry.*not a folder/);
   await dataTab(page, 'Problems').click();
   await expect(page.getByRole('list', { name: 'Problems' })).toContainText(/Save loans.*not a folder/);
+});
+
+test('emptying a queue removes what was confirmed, and not what came since', async ({ page, editor, engine }) => {
+  const config = { url: 'http://127.0.0.1:0/in', token: 'a-long-enough-token' };
+  engine.write('hook.json', {
+    millrace: 1,
+    processors: {
+      hook: { type: 'HttpListen', config },
+      save: { type: 'WriteFile', config: { path: 'out.jsonl', mode: 'append' } },
+    },
+    connections: [{ from: 'hook', to: 'save' }],
+  });
+  await editor.open('/flows/hook');
+  await editor.startProcessor('hook');
+  const address = await editor
+    .node('hook')
+    .getByText(/^http:.*:[1-9]\d+\/in$/)
+    .innerText();
+  const post = (count: number) =>
+    fetch(`${address}?token=${config.token}`, { method: 'POST', body: JSON.stringify(Array(count).fill({ count })) });
+  const queue = editor.queue('hook', 'save');
+  await post(3);
+  await expect(queue).toHaveText('3');
+  await queue.click();
+  await page.getByRole('button', { name: 'More for this queue' }).click();
+  await page.getByRole('menuitem', { name: 'Empty the queue' }).click();
+  const confirm = page.getByRole('button', { name: 'Remove 3 records' });
+  await expect(confirm).toBeVisible();
+  await post(500);
+  await expect(queue).toHaveText('503');
+  await editor.checkScreen('empty-queue');
+  await confirm.click();
+  await expect(queue).toHaveText('500');
+  await expect(field(region(page, 'Queued records'), 'count').first()).toHaveText('500');
 });

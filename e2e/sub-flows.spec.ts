@@ -5,7 +5,7 @@ import { sampleFlow } from './support/sample-flow.ts';
 
 test.use({ viewport: { width: 1280, height: 720 } });
 
-test('a selection becomes a sub-flow, which is run, mended in place and saved as a test', async ({
+test('a selection becomes a sub-flow, which is run, fixed in place and saved as a test', async ({
   page,
   editor,
   engine,
@@ -98,10 +98,20 @@ test('a sub-flow takes its password along, can be passed another, and its users 
   await page.getByRole('button', { name: 'Cancel' }).click();
 
   await page.getByRole('button', { name: 'Back', exact: true }).click();
+  await page.getByRole('button', { name: 'Start', exact: true }).click();
+  await expect(page.getByRole('dialog')).toContainText('Your changes to the sub-flow Keep are not applied');
+  await expect(page.getByRole('dialog').getByRole('listitem')).toHaveText([/Reads$/, /Writes$/]);
+  await editor.checkScreen('sub-flow-unapplied');
+  await page.keyboard.press('Escape');
   await editor.inspector.getByLabel('trim_password').fill('egret-12');
   await page.keyboard.press('Enter');
   await expect(editor.inspector.getByRole('group', { name: 'trim_password' })).toContainText('Set');
   await editor.apply();
   await editor.checkScreen('sub-flow-secret');
   expect(engine.read('parcels.json') + engine.read('keep.json')).not.toMatch(/heron|egret/);
+
+  await page.getByRole('link', { name: 'Flows' }).first().click();
+  await page.getByRole('button', { name: 'Actions for Keep' }).click();
+  await page.getByRole('menuitem', { name: 'Delete' }).click();
+  await expect(page.getByRole('dialog')).toContainText('It is a sub-flow of “Parcels”');
 });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, type Locator, type Page } from '@playwright/test';
 import { violationsOn, WCAG_AA } from './accessibility.ts';
-import { nodeOf } from './canvas.ts';
+import { nodeOf, titleOf } from './canvas.ts';
 import type { Engine } from './engine.ts';
 
 const SCREENSHOTS = process.env.MILLRACE_SCREENSHOTS;
@@ -64,6 +64,20 @@ export class Editor {
       .getByRole('button', { name: /^(Start|Resume|Apply and (start|resume))$/ })
       .click();
     await expect(this.page.getByRole('dialog')).toBeHidden();
+  }
+
+  /** Selects a processor and replaces its settings in the JSON view. */
+  async configure(id: string, config: object): Promise<void> {
+    await titleOf(this.node(id)).click();
+    await this.inspector.getByRole('button', { name: 'Edit as JSON' }).click();
+    const json = this.inspector.getByRole('textbox', { name: 'Settings as JSON' });
+    await json.fill(JSON.stringify(config));
+    await json.blur();
+  }
+
+  async startProcessor(id: string): Promise<void> {
+    await this.node(id).hover();
+    await this.node(id).getByRole('button', { name: 'Start this processor' }).click();
   }
 
   expectClicksWithin(budget: number): void {

@@ -8,6 +8,7 @@ import {
   CirclePause,
   CirclePlay,
   CircleStop,
+  Hourglass,
   type LucideIcon,
   RotateCw,
   Terminal,
@@ -15,7 +16,7 @@ import {
 import type { ReactElement } from 'react';
 import { Badge, type Tone } from '../ui/index.ts';
 
-export type RunState = FlowStatus['state'] | ProcessorStatus['state'];
+export type RunState = FlowStatus['state'] | ProcessorStatus['state'] | 'waiting';
 
 export const STATES: Record<RunState, { label: string; icon: LucideIcon; tone: Tone }> = {
   running: { label: 'Running', icon: CirclePlay, tone: 'ok' },
@@ -25,6 +26,7 @@ export const STATES: Record<RunState, { label: string; icon: LucideIcon; tone: T
   invalid: { label: 'Invalid', icon: CircleAlert, tone: 'danger' },
   retrying: { label: 'Retrying', icon: RotateCw, tone: 'warn' },
   heldBack: { label: 'Held back', icon: CirclePause, tone: 'warn' },
+  waiting: { label: 'Waiting', icon: Hourglass, tone: 'warn' },
   scheduled: { label: 'Scheduled', icon: CalendarClock, tone: 'accent' },
   finished: { label: 'Finished', icon: CircleCheck, tone: 'ok' },
   elsewhere: { label: 'Running elsewhere', icon: Terminal, tone: 'accent' },

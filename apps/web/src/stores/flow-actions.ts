@@ -1,8 +1,9 @@
+import { emptyFlow } from '@millrace/flow';
 import type { FlowSummary, RouteBody } from '@millrace/flow/api';
 import { navigate } from 'wouter/use-browser-location';
 import { api } from '../api/client.ts';
 import { invalidate, queryClient } from '../api/queries.ts';
-import { confirm, plural, toast, toastError } from '../ui/index.ts';
+import { confirm, formatList, plural, toast, toastError } from '../ui/index.ts';
 import { forgetDrafts } from './draft/local-draft.ts';
 import { useLive } from './live/live-store.ts';
 import { paths } from './paths.ts';
@@ -25,9 +26,13 @@ export async function duplicateFlow({ id }: FlowSummary): Promise<void> {
 export async function deleteFlow({ id, name }: FlowSummary): Promise<void> {
   const { queued = 0, held = 0 } = useLive.getState().flows[id] ?? {};
   const waiting = queued + held > 0 ? `, along with ${plural(queued + held, 'record')} queued or held` : '';
+  // A damaged file cannot be asked about, and must still be deletable.
+  const answer = await api('consequences', { flow: id, body: { flow: emptyFlow(name) } }).catch(() => undefined);
+  const users = answer?.users.map((user) => `“${user.name}”`) ?? [];
+  const broken = users.length > 0 ? `It is a sub-flow of ${formatList(users)}, which cannot start without it. ` : '';
   const isSure = await confirm({
     title: `Delete “${name}”?`,
-    message: `Its file, versions, secrets and history are deleted for good${waiting}. What it has written stays.`,
+    message: `${broken}Its file, versions, secrets and history are deleted for good${waiting}. What it has written stays.`,
     action: 'Delete flow',
     danger: true,
   });

@@ -1,7 +1,8 @@
-import type { LucideIcon } from 'lucide-react';
+import { Ellipsis, type LucideIcon } from 'lucide-react';
 import { ContextMenu as Context, DropdownMenu as Dropdown } from 'radix-ui';
 import type { ReactElement, ReactNode } from 'react';
 import { isViewer } from '../api/caller.ts';
+import { IconButton } from './button.tsx';
 import { Keys } from './keys.tsx';
 
 export type MenuItem =
@@ -72,6 +73,15 @@ export function Menu({
         </Dropdown.Content>
       </Dropdown.Portal>
     </Dropdown.Root>
+  );
+}
+
+/** A menu behind an ellipsis. */
+export function MoreMenu({ items, ...button }: { items: Items; label: string; small?: boolean }): ReactElement {
+  return (
+    <Menu items={items}>
+      <IconButton icon={Ellipsis} {...button} />
+    </Menu>
   );
 }
 

@@ -1,15 +1,5 @@
 import { isError } from '@millrace/flow';
-import {
-  ChevronRight,
-  CircleAlert,
-  Ellipsis,
-  History,
-  PanelBottom,
-  PanelLeft,
-  PanelRight,
-  Redo2,
-  Undo2,
-} from 'lucide-react';
+import { ChevronRight, CircleAlert, History, PanelBottom, PanelLeft, PanelRight, Redo2, Undo2 } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { Link } from 'wouter';
 import { StateBadge } from '../../components/state-badge.tsx';
@@ -26,7 +16,7 @@ import { paths } from '../../stores/paths.ts';
 import { isActive } from '../../stores/run.ts';
 import { useNesting } from '../../stores/sub-flows/nesting.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
-import { Badge, Button, formatCompact, IconButton, Menu, plural, Tooltip, usePageTitle } from '../../ui/index.ts';
+import { Badge, Button, formatCompact, IconButton, MoreMenu, plural, Tooltip, usePageTitle } from '../../ui/index.ts';
 import { flowCommands as commands } from './flow-commands.ts';
 
 function Title(): ReactElement {
@@ -104,7 +94,8 @@ function PanelButtons(): ReactElement {
       <IconButton icon={PanelLeft} label="Palette" acts aria-pressed={palette.open} onClick={commands.palette.run} />
       <IconButton icon={PanelBottom} label="Data panel" aria-pressed={data.open} onClick={commands.data.run} />
       <IconButton icon={PanelRight} label="Inspector" aria-pressed={inspector.open} onClick={commands.inspector.run} />
-      <Menu
+      <MoreMenu
+        label="Flow menu"
         items={() => [
           menuItem(commands.settings),
           menuItem(commands.versions),
@@ -112,9 +103,7 @@ function PanelButtons(): ReactElement {
           'separator',
           menuItem(commands.discard),
         ]}
-      >
-        <IconButton icon={Ellipsis} label="Flow menu" />
-      </Menu>
+      />
     </div>
   );
 }

@@ -1,11 +1,10 @@
 import { portOffset } from '@millrace/flow';
-import type { ProcessorStatus } from '@millrace/flow/api';
 import { Handle, Position } from '@xyflow/react';
 import { memo, type ReactElement } from 'react';
-import { STATES } from '../../components/state-badge.tsx';
+import { type RunState, STATES } from '../../components/state-badge.tsx';
 import type { ShapeNode } from './elements.ts';
 
-export function StateLabel({ state, reason }: { state: ProcessorStatus['state']; reason?: string }): ReactElement {
+export function StateLabel({ state, reason }: { state: RunState; reason?: string }): ReactElement {
   const { label, tone, icon: Icon } = STATES[state];
   return (
     <span className="node-state toned live" data-tone={tone} title={reason}>

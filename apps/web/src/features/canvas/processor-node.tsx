@@ -35,7 +35,7 @@ import {
 import { useCanvas } from './canvas-store.ts';
 import type { ShapeNode } from './elements.ts';
 import { Handles, StateLabel } from './node-parts.tsx';
-import { addressOf, problemsOf, shownState } from './processor-state.ts';
+import { addressOf, problemsOf, shownState, waitingReason } from './processor-state.ts';
 import type { Port } from './scene.ts';
 
 interface BodyProps {
@@ -227,7 +227,7 @@ function FullBody({
       <div className="node-stats">
         <StateLabel
           state={shownState(status, processor.disabled, problems)}
-          reason={status?.reason ?? problems.map(({ message }) => message).join('\n')}
+          reason={status?.reason ?? waitingReason(status) ?? problems.map(({ message }) => message).join('\n')}
         />
         {history.length > 0 && <Sparkline values={history} width={held > 0 || notice ? 24 : 56} height={14} />}
         {status?.msPerRecord !== undefined && (

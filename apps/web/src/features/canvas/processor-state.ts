@@ -1,6 +1,7 @@
 import type { Problem } from '@millrace/flow';
 import { isError } from '@millrace/flow';
 import type { ProcessorStatus } from '@millrace/flow/api';
+import type { RunState } from '../../components/state-badge.tsx';
 import { isStarted } from '../../stores/run.ts';
 import type { WorkspaceState } from '../../stores/workspace.ts';
 
@@ -21,15 +22,21 @@ export function problemsOf({ problems }: WorkspaceState, id: string): Problem[] 
   return index.get(id) ?? NONE;
 }
 
+/** Why a processor keeps back its result although the run has ended: failures before it are held. */
+export function waitingReason(status: ProcessorStatus | undefined): string | undefined {
+  return status?.notices.find(({ code }) => code === 'result_waits' || code === 'output_waits')?.message;
+}
+
 /** A started processor shows what the engine says; any other, what the draft would do. */
 export function shownState(
   status: ProcessorStatus | undefined,
   disabled: boolean | undefined,
   problems: Problem[],
-): ProcessorStatus['state'] {
+): RunState {
   if (status && isStarted(status)) return status.state;
   if (disabled) return 'disabled';
   if (problems.some(isError)) return 'invalid';
+  if (waitingReason(status)) return 'waiting';
   return status?.state === 'finished' ? 'finished' : 'stopped';
 }
 

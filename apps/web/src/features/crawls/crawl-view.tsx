@@ -5,7 +5,7 @@ import {
   crawlRowQuerySchema,
   type Datasource,
 } from '@millrace/flow/api';
-import { Ellipsis, Play, Settings2, Square, Trash2 } from 'lucide-react';
+import { Play, Settings2, Square, Trash2 } from 'lucide-react';
 import { type ReactElement, useEffect, useRef } from 'react';
 import { Link } from 'wouter';
 import { navigate } from 'wouter/use-browser-location';
@@ -17,9 +17,8 @@ import {
   Banner,
   Button,
   formatCount,
-  IconButton,
-  Menu,
   type MenuItem,
+  MoreMenu,
   plural,
   SearchInput,
   Segments,
@@ -89,9 +88,7 @@ function Heading({ source, job }: { source: Datasource; job: CrawlJob | undefine
       >
         {isRunning ? 'Stop' : job?.state === 'STOPPED' ? 'Resume' : 'Crawl now'}
       </Button>
-      <Menu items={items}>
-        <IconButton icon={Ellipsis} label="More actions" />
-      </Menu>
+      <MoreMenu label="More actions" items={items} />
     </div>
   );
 }

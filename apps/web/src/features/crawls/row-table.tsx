@@ -1,9 +1,9 @@
 import type { CrawlError, CrawlItem, CrawlRowQuery, CrawlSkip, CrawlTable, Datasource } from '@millrace/flow/api';
 import { keepPreviousData } from '@tanstack/react-query';
-import { ChevronLeft, ChevronRight, Ellipsis, Eraser, Inbox, RefreshCw, Route } from 'lucide-react';
+import { ChevronLeft, ChevronRight, Eraser, Inbox, RefreshCw, Route } from 'lucide-react';
 import { type ReactElement, type ReactNode, useState } from 'react';
 import { useApi } from '../../api/queries.ts';
-import { Badge, EmptyState, formatCount, IconButton, Menu, type MenuItem, TimeAgo } from '../../ui/index.ts';
+import { Badge, EmptyState, formatCount, IconButton, type MenuItem, MoreMenu, TimeAgo } from '../../ui/index.ts';
 import { Pending } from '../../ui/pending.tsx';
 import { forget, recrawl, trace } from './actions.ts';
 import { CHANGES, ERROR_KINDS, STATUSES, shortened } from './wording.ts';
@@ -112,9 +112,7 @@ export function RowTable({ source, table, filter, isRunning, onOpen }: RowTableP
                 <td className={`muted truncate when-wide ${table === 'skipped' ? 'mono' : ''}`}>{more}</td>
                 {table !== 'skipped' && (
                   <td>
-                    <Menu items={menuOf(row.id)}>
-                      <IconButton small icon={Ellipsis} label={`Actions for ${shortened(row.id, source)}`} />
-                    </Menu>
+                    <MoreMenu small label={`Actions for ${shortened(row.id, source)}`} items={menuOf(row.id)} />
                   </td>
                 )}
               </tr>

@@ -1,5 +1,5 @@
 import type { FlowSummary } from '@millrace/flow/api';
-import { CircleAlert, Copy, Download, Ellipsis, Eraser, Pencil, Route, Trash2 } from 'lucide-react';
+import { CircleAlert, Copy, Download, Eraser, Pencil, Route, Trash2 } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { Link } from 'wouter';
 import { navigate } from 'wouter/use-browser-location';
@@ -14,9 +14,8 @@ import {
   formatCompact,
   formatCount,
   formatRate,
-  IconButton,
-  Menu,
   type MenuItem,
+  MoreMenu,
   Sparkline,
   TimeAgo,
   toastError,
@@ -99,9 +98,7 @@ export function FlowRow({ flow, sharesName }: FlowRowProps): ReactElement {
         <TimeAgo time={editedAt} />
       </td>
       <td>
-        <Menu items={items}>
-          <IconButton icon={Ellipsis} label={`Actions for ${name}`} />
-        </Menu>
+        <MoreMenu label={`Actions for ${name}`} items={items} />
         {isRenaming && <RenameDialog flow={flow} onClose={() => setRenaming(false)} />}
       </td>
     </tr>

@@ -102,7 +102,7 @@ export function InspectionReport({ inspection, secrets, onSecret }: InspectionRe
       />
       <Findings
         tone="warn"
-        title="To mend before it can start"
+        title="To fix before it can start"
         lines={others.filter(({ code }) => !report || !REPORTED_PROBLEMS.includes(code)).map(({ message }) => message)}
       />
       {secretsNeeded.length > 0 && (

@@ -1,9 +1,9 @@
-import { Ellipsis, type LucideIcon, PanelRightClose } from 'lucide-react';
+import { type LucideIcon, PanelRightClose } from 'lucide-react';
 import type { ReactElement, ReactNode } from 'react';
 import { isViewer } from '../../api/caller.ts';
 import { TextBox } from '../../components/forms/text-box.tsx';
 import { focusCanvas, setPanel } from '../../stores/panels.ts';
-import { IconButton, Menu } from '../../ui/index.ts';
+import { IconButton, MoreMenu } from '../../ui/index.ts';
 import { selectionMenu } from '../canvas/canvas-commands.ts';
 
 interface InspectorHeadProps {
@@ -31,11 +31,7 @@ export function InspectorHead({ icon, title, subtitle, actions, menu }: Inspecto
       </div>
       <div className="inspector-actions">
         {actions}
-        {menu && (
-          <Menu items={selectionMenu}>
-            <IconButton icon={Ellipsis} label="More actions" />
-          </Menu>
-        )}
+        {menu && <MoreMenu label="More actions" items={selectionMenu} />}
         <IconButton
           icon={PanelRightClose}
           label="Hide the inspector"

@@ -16,7 +16,7 @@ import { openQueue, useWorkspace } from '../../stores/workspace.ts';
 import { Editable } from '../../ui/editable.tsx';
 import { Banner, Button, IconButton, plural, Tabs } from '../../ui/index.ts';
 import { askForType } from '../canvas/change-type.tsx';
-import { addressOf, problemsOf, shownState } from '../canvas/processor-state.ts';
+import { addressOf, problemsOf, shownState, waitingReason } from '../canvas/processor-state.ts';
 import { ImportReportButton } from '../import-export/report-button.tsx';
 import { SubFlowControls, useSettingsSchema } from '../sub-flows/step-settings.tsx';
 import { DocsTab } from './docs-tab.tsx';
@@ -71,11 +71,12 @@ function StatusBanners({ id }: { id: string }): ReactElement {
   const flowId = useWorkspace((state) => state.flowId);
   const status = useProcessorStatus(flowId, id);
   const address = addressOf(status);
+  const reason = (isStarted(status) && status?.reason) || waitingReason(status);
   return (
     <>
-      {isStarted(status) && status?.reason && (
+      {reason && (
         <Banner inset tone="warn">
-          {status.reason}
+          {reason}
         </Banner>
       )}
       {isStarted(status) && status?.information && (

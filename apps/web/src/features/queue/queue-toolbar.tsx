@@ -1,16 +1,6 @@
 import { isHeldQueue, queueOwner } from '@millrace/flow';
 import type { QueuePage } from '@millrace/flow/api';
-import {
-  ChevronLeft,
-  ChevronRight,
-  Download,
-  Ellipsis,
-  FlaskConical,
-  RefreshCw,
-  RotateCw,
-  Route,
-  Trash2,
-} from 'lucide-react';
+import { ChevronLeft, ChevronRight, Download, FlaskConical, RefreshCw, RotateCw, Route, Trash2 } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { apiUrl } from '../../api/client.ts';
 import { WhereInput } from '../../components/records/where-input.tsx';
@@ -19,7 +9,7 @@ import { previewOn } from '../../stores/preview/samples.ts';
 import { showInPanel } from '../../stores/provenance/panel-state.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
 import { downloadUrl } from '../../ui/download.ts';
-import { Button, formatCount, IconButton, Menu, type MenuItem } from '../../ui/index.ts';
+import { Button, formatCount, IconButton, type MenuItem, MoreMenu } from '../../ui/index.ts';
 import { remove, retry } from './queue-actions.ts';
 import { QueuePicker } from './queue-picker.tsx';
 
@@ -126,9 +116,7 @@ export function QueueToolbar(props: QueueToolbarProps): ReactElement {
           {mustApply ? 'Apply and retry' : 'Retry'} {which}
         </Button>
       )}
-      <Menu items={items}>
-        <IconButton small icon={Ellipsis} label="More for this queue" />
-      </Menu>
+      <MoreMenu small label="More for this queue" items={items} />
     </div>
   );
 }

@@ -1,13 +1,13 @@
 import { isHeldQueue, queueOwner } from '@millrace/flow';
 import type { QueuedRecord } from '@millrace/flow/api';
-import { Copy, Download, Ellipsis, FlaskConical, Route, Trash2, X } from 'lucide-react';
+import { Copy, Download, FlaskConical, Route, Trash2, X } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { copyText } from '../../components/records/field-menu.ts';
 import { RecordDetail } from '../../components/records/record-detail.tsx';
 import { previewOn } from '../../stores/preview/samples.ts';
 import { showInPanel } from '../../stores/provenance/panel-state.ts';
 import { downloadText } from '../../ui/download.ts';
-import { Banner, Button, IconButton, Menu } from '../../ui/index.ts';
+import { Banner, Button, IconButton, MoreMenu } from '../../ui/index.ts';
 import { remove, retry } from './queue-actions.ts';
 
 interface QueuedRecordProps {
@@ -35,16 +35,16 @@ export function QueuedRecordPane({ flow, queue, queued, onClose }: QueuedRecordP
         onClick={() => previewOn(queueOwner(queue), { origin: 'From a queue', samples: [queued] })}
       />
       <IconButton small icon={Route} label="Show its story" onClick={() => showInPanel(flow, { record: id })} />
-      <Menu
+      <MoreMenu
+        small
+        label="More for this record"
         items={[
           { label: 'Copy', icon: Copy, onSelect: () => copyText(record, 'the record') },
           { label: 'Download', icon: Download, onSelect: () => downloadText(record, `record-${position}.json`) },
           'separator',
           { label: 'Remove', icon: Trash2, danger: true, acts: true, onSelect: () => remove(queue, [key]) },
         ]}
-      >
-        <IconButton small icon={Ellipsis} label="More for this record" />
-      </Menu>
+      />
       <IconButton small icon={X} label="Close the record" onClick={onClose} />
     </span>
   );

@@ -26,6 +26,7 @@ import { isActive, isStarted, start } from '../../stores/run.ts';
 import { useNesting } from '../../stores/sub-flows/nesting.ts';
 import { revealProblem, useWorkspace } from '../../stores/workspace.ts';
 import { Badge, Banner, Button, Dialog, plural } from '../../ui/index.ts';
+import { UnappliedSubFlows } from './unapplied-sub-flows.tsx';
 import { UnfinishedRun } from './unfinished-run.tsx';
 
 function Blockers({ problems }: { problems: Problem[] }): ReactElement {
@@ -94,10 +95,12 @@ export function StartDialog(): ReactElement {
     );
   const disabled = waiting.filter(({ processor }) => processor.disabled).length;
   // What reads or writes outside the flow, and what stays off, is worth a look before starting.
-  const notable = waiting.filter(
-    ({ isSource, processor: { type, config, disabled } }) =>
-      disabled || isSource || writes(processorType(type), config),
-  );
+  const notable = waiting
+    .filter(
+      ({ isSource, processor: { type, config, disabled } }) =>
+        disabled || isSource || writes(processorType(type), config),
+    )
+    .sort((a, b) => Number(b.isSource) - Number(a.isSource));
   const resumes = forecast ? forecast.action === 'resume' : status?.resumable && !isActive(status);
   const verb = startsOver || forecast?.action === 'startOver' ? 'Start over' : resumes ? 'Resume' : 'Start';
   return (
@@ -156,6 +159,7 @@ export function StartDialog(): ReactElement {
             })}
           </ul>
         )}
+        <UnappliedSubFlows />
         {forecast && (
           <UnfinishedRun
             forecast={forecast}

@@ -1,6 +1,6 @@
 import { setService } from '@millrace/flow';
 import type { ServiceSummary } from '@millrace/flow/api';
-import { Ellipsis, Plug, RefreshCw, Settings2, Trash2 } from 'lucide-react';
+import { Plug, RefreshCw, Settings2, Trash2 } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { Link } from 'wouter';
 import { navigate } from 'wouter/use-browser-location';
@@ -10,17 +10,7 @@ import { HealthBadge, healthProblem, useServiceHealth } from '../../components/f
 import { TypeIcon } from '../../components/type-icon.tsx';
 import { serviceType } from '../../stores/catalogue.ts';
 import { paths } from '../../stores/paths.ts';
-import {
-  Button,
-  confirm,
-  EmptyState,
-  IconButton,
-  Menu,
-  type MenuItem,
-  Screen,
-  toast,
-  toastError,
-} from '../../ui/index.ts';
+import { Button, confirm, EmptyState, type MenuItem, MoreMenu, Screen, toast, toastError } from '../../ui/index.ts';
 import { Pending } from '../../ui/pending.tsx';
 
 async function deleteService({ flow, flowName, id, name }: ServiceSummary): Promise<void> {
@@ -84,9 +74,7 @@ function ServiceRow({ service }: { service: ServiceSummary }): ReactElement {
         )}
       </td>
       <td>
-        <Menu items={items}>
-          <IconButton icon={Ellipsis} label={`Actions for ${name}`} />
-        </Menu>
+        <MoreMenu label={`Actions for ${name}`} items={items} />
       </td>
     </tr>
   );
