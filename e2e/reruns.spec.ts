@@ -86,7 +86,7 @@ test('a total waits for a failure, which an invalid draft does not retry', async
 
   await dataTab(page, 'Provenance').click();
   await page.getByRole('button', { name: 'Replay all' }).click();
-  await expect(page.getByRole('dialog')).toContainText('2 records left out');
+  await expect(page.getByRole('dialog')).toContainText('Records left out: 2');
   await page.keyboard.press('Escape');
 
   await editor.configure('date', { set: { day: '${day:nope()}' } });

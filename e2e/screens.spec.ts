@@ -47,7 +47,10 @@ test('history is searched by date, comparison and run, and a story is saved and 
 }) => {
   const due = (loan: number) =>
     `{"loan":${loan},"branch":"N","due":{"$date":"2026-05-0${loan}T10:00:00Z"},"fine":1.50}`;
-  writeLoans(engine, loansFlow(), [1, 2, 3].map(due));
+  const flow = loansFlow();
+  // A file that is replaced takes no replay of a record that it has.
+  flow.processors.save!.config.mode = 'append';
+  writeLoans(engine, flow, [1, 2, 3].map(due));
   await engine.cli('run', 'loans.json');
   await runLoans(editor);
   const { stdout } = await engine.cli('provenance', '--where', 'loan > 1 and loan < 3', '--run', '1', '--json');

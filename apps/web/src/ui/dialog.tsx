@@ -9,12 +9,22 @@ interface DialogProps {
   description?: ReactNode;
   size?: 'small' | 'medium' | 'large' | 'sheet';
   footer?: ReactNode;
+  /** The button that confirms. It follows the footer and a Cancel. */
+  action?: ReactNode;
   onClose: () => void;
   children?: ReactNode;
 }
 
 /** Open for as long as it is mounted. The focus starts on the element marked `data-autofocus`, or the first field. */
-export function Dialog({ title, description, size = 'small', footer, onClose, children }: DialogProps): ReactElement {
+export function Dialog({
+  title,
+  description,
+  size = 'small',
+  footer,
+  action,
+  onClose,
+  children,
+}: DialogProps): ReactElement {
   const returnFocus = useReturnFocus();
   return (
     <Radix.Root open onOpenChange={onClose}>
@@ -41,7 +51,13 @@ export function Dialog({ title, description, size = 'small', footer, onClose, ch
             <Button variant="ghost" small className="icon-only" icon={X} aria-label="Close" onClick={onClose} />
           </div>
           {children && <div className="dialog-body">{children}</div>}
-          {footer && <div className="dialog-footer">{footer}</div>}
+          {(footer || action) && (
+            <div className="dialog-footer">
+              {footer}
+              {action && <Button onClick={onClose}>Cancel</Button>}
+              {action}
+            </div>
+          )}
         </Radix.Content>
       </Radix.Portal>
     </Radix.Root>

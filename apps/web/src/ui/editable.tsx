@@ -5,7 +5,7 @@ import { isViewer } from '../api/caller.ts';
 export function Editable({ children }: { children: ReactNode }): ReactNode {
   if (!isViewer()) return children;
   return (
-    <fieldset disabled className="stack read-only">
+    <fieldset disabled className="stack">
       {children}
     </fieldset>
   );

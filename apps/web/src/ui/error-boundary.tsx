@@ -1,6 +1,7 @@
 import { Bug } from 'lucide-react';
 import { Component, type ReactNode } from 'react';
-import { Button, EmptyState } from './index.ts';
+import { Button } from './button.tsx';
+import { EmptyState } from './feedback.tsx';
 
 /** Keeps an error in one part of the editor from blanking the rest. */
 export class ErrorBoundary extends Component<{ children: ReactNode }, { error?: Error }> {

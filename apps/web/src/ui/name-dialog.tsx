@@ -30,16 +30,13 @@ export function NameDialog({
   const form = useId();
   const [name, setName] = useState(current);
   const making = useAction(() => onName(name.trim() || suggestion).then(dialog.onClose));
-  const footer = (
-    <>
-      <Button onClick={dialog.onClose}>Cancel</Button>
-      <Button type="submit" form={form} variant="primary" busy={making.isBusy}>
-        {action}
-      </Button>
-    </>
+  const submitButton = (
+    <Button type="submit" form={form} variant="primary" busy={making.isBusy}>
+      {action}
+    </Button>
   );
   return (
-    <Dialog {...dialog} footer={footer}>
+    <Dialog {...dialog} action={submitButton}>
       <form
         id={form}
         className="stack"

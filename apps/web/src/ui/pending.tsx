@@ -1,6 +1,7 @@
 import { CircleAlert } from 'lucide-react';
 import type { ReactElement } from 'react';
-import { Button, EmptyState, Skeleton } from './index.ts';
+import { Button } from './button.tsx';
+import { EmptyState, Skeleton } from './feedback.tsx';
 
 const WIDTHS = ['62%', '84%', '48%', '72%'];
 

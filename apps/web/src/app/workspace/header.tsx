@@ -1,12 +1,12 @@
 import { isError } from '@millrace/flow';
-import { ChevronRight, CircleAlert, History, PanelBottom, PanelLeft, PanelRight, Redo2, Undo2 } from 'lucide-react';
+import { ChevronRight, CircleAlert, History, PanelBottom, PanelLeft, PanelRight } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { Link } from 'wouter';
 import { StateBadge } from '../../components/state-badge.tsx';
 import { exportCommands } from '../../features/import-export/export-commands.ts';
 import { RunButtons } from '../../features/run/run-buttons.tsx';
 import { BackButton, Breadcrumbs } from '../../features/sub-flows/breadcrumbs.tsx';
-import { menuItem } from '../../stores/commands.ts';
+import { type Command, menuItem } from '../../stores/commands.ts';
 import { unappliedChanges } from '../../stores/draft/draft.ts';
 import { useApplying } from '../../stores/draft/sync.ts';
 import { useHeldBack } from '../../stores/draft/typing.ts';
@@ -60,31 +60,11 @@ function Title(): ReactElement {
   );
 }
 
-function HistoryButtons(): ReactElement {
-  const undoes = useWorkspace(({ past }) => past.at(-1)?.label);
-  const redoes = useWorkspace(({ future }) => future.at(-1)?.label);
-  const { undo, redo, versions } = commands;
-  return (
-    <div className="row" style={{ gap: 0, flex: 'none' }}>
-      <IconButton
-        repeats
-        icon={Undo2}
-        label={undoes ? `Undo: ${undoes}` : 'Undo'}
-        keys={undo.keys}
-        disabled={!undoes}
-        onClick={undo.run}
-      />
-      <IconButton
-        repeats
-        icon={Redo2}
-        label={redoes ? `Redo: ${redoes}` : 'Redo'}
-        keys={redo.keys}
-        disabled={!redoes}
-        onClick={redo.run}
-      />
-      <IconButton icon={History} label="Versions" onClick={versions.run} />
-    </div>
-  );
+function HistoryButton({ command, steps }: { command: Command; steps: 'past' | 'future' }): ReactElement {
+  const step = useWorkspace((state) => state[steps].at(-1)?.label);
+  const { icon, label, keys, run } = command;
+  const title = step ? `${label}: ${step}` : label;
+  return <IconButton repeats icon={icon} label={title} keys={keys} disabled={!step} onClick={run} />;
 }
 
 function PanelButtons(): ReactElement {
@@ -145,7 +125,11 @@ export function Header(): ReactElement {
     <header className="screen-header">
       <Title />
       <Unapplied />
-      <HistoryButtons />
+      <div className="row" style={{ gap: 0, flex: 'none' }}>
+        <HistoryButton command={commands.undo} steps="past" />
+        <HistoryButton command={commands.redo} steps="future" />
+        <IconButton icon={History} label="Versions" onClick={commands.versions.run} />
+      </div>
       <span className="divider" />
       <PanelButtons />
       <ApplyButton />

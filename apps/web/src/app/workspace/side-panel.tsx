@@ -1,6 +1,6 @@
 import type { KeyboardEvent, PointerEvent, ReactElement, ReactNode } from 'react';
 import { type PanelName, setPanel, usePanels } from '../../stores/panels.ts';
-import { ErrorBoundary } from '../../ui/error-boundary.tsx';
+import { ErrorBoundary } from '../../ui/index.ts';
 
 /** `grows` is the direction on screen in which dragging its edge makes it larger. */
 const PANELS = {

@@ -95,7 +95,7 @@ export function FieldLine({ row, nameWidth, note, ...choosing }: FieldLineProps)
           <ValueText value={row.value} whole={choosing.chosen && row.open === undefined} />
         )}
       </span>
-      {note && <span className="record-note">{note}</span>}
+      {note && <span className="truncate record-note">{note}</span>}
     </Line>
   );
 }

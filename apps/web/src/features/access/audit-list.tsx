@@ -1,11 +1,9 @@
 import type { AuditEntry } from '@millrace/flow/api';
-import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { Link } from 'wouter';
 import { useApi } from '../../api/queries.ts';
 import { paths } from '../../stores/paths.ts';
-import { IconButton, TimeAgo } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import { Pager, Pending, TimeAgo } from '../../ui/index.ts';
 
 const PAGE = 50;
 const WAYS: Record<AuditEntry['via'], string> = { editor: 'Editor', api: 'API', cli: 'Command line' };
@@ -22,19 +20,10 @@ export function AuditList(): ReactElement {
     <section className="stack">
       <div className="row">
         <h2 className="grow">Who changed or started what</h2>
-        <IconButton
-          icon={ChevronLeft}
-          repeats
-          label="Newer"
-          disabled={starts.length === 0}
-          onClick={() => setStarts(starts.slice(0, -1))}
-        />
-        <IconButton
-          icon={ChevronRight}
-          repeats
-          label="Older"
-          disabled={!more}
-          onClick={() => setStarts([...starts, entries.at(-1)?.number ?? 0])}
+        <Pager
+          labels={['Newer', 'Older']}
+          onPrevious={starts.length > 0 && (() => setStarts(starts.slice(0, -1)))}
+          onNext={Boolean(more) && (() => setStarts([...starts, entries.at(-1)?.number ?? 0]))}
         />
       </div>
       {!page.data && <Pending query={page} />}

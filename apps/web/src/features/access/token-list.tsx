@@ -11,13 +11,13 @@ import {
   Dialog,
   Field,
   Input,
+  Pending,
   Segments,
   TimeAgo,
   toast,
   toastError,
   useAction,
 } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
 
 const ROLES = [
   { value: 'viewer', label: 'Viewer' },
@@ -81,16 +81,13 @@ function NewTokenDialog({ onClose }: { onClose: () => void }): ReactElement {
       </Dialog>
     );
   }
-  const footer = (
-    <>
-      <Button onClick={onClose}>Cancel</Button>
-      <Button type="submit" form="new-token" variant="primary" busy={making.isBusy} disabled={!name.trim()}>
-        Make token
-      </Button>
-    </>
+  const submitButton = (
+    <Button type="submit" form="new-token" variant="primary" busy={making.isBusy} disabled={!name.trim()}>
+      Make token
+    </Button>
   );
   return (
-    <Dialog title="New token" footer={footer} onClose={onClose}>
+    <Dialog title="New token" action={submitButton} onClose={onClose}>
       <form
         id="new-token"
         className="stack"

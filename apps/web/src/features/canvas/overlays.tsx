@@ -19,6 +19,7 @@ import { useCanvas } from './canvas-store.ts';
 import { problemsOf, shownState } from './processor-state.ts';
 
 const MINIMAP = { width: 144, height: 88 };
+const minimapClass = ({ type }: { type?: string }): string => `of-${type}`;
 
 function CommandButton({ command, repeats }: { command: Command; repeats?: boolean }): ReactElement {
   const { icon, label, keys, run } = command;
@@ -86,10 +87,6 @@ export function Overview(): ReactElement {
       style={MINIMAP}
     />
   );
-}
-
-function minimapClass({ type }: { type?: string }): string {
-  return `of-${type}`;
 }
 
 export function Guides(): ReactElement | null {

@@ -19,6 +19,7 @@ import {
   formatCount,
   type MenuItem,
   MoreMenu,
+  Pending,
   plural,
   SearchInput,
   Segments,
@@ -27,7 +28,6 @@ import {
   TimeAgo,
   useDebounced,
 } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
 import { clear, setJob, settle } from './actions.ts';
 import { RowTable } from './row-table.tsx';
 import { RunTable } from './run-table.tsx';

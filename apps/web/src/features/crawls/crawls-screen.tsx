@@ -6,8 +6,7 @@ import { navigate, useSearch } from 'wouter/use-browser-location';
 import { useApi } from '../../api/queries.ts';
 import { useFlowNames } from '../../api/use-flow-names.ts';
 import { paths } from '../../stores/paths.ts';
-import { Button, EmptyState, Screen, Select } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import { Button, EmptyState, Pending, Screen, Select } from '../../ui/index.ts';
 import { CrawlView } from './crawl-view.tsx';
 
 const POLL_MS = 3000;

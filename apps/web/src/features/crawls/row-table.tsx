@@ -1,10 +1,9 @@
 import type { CrawlError, CrawlItem, CrawlRowQuery, CrawlSkip, CrawlTable, Datasource } from '@millrace/flow/api';
 import { keepPreviousData } from '@tanstack/react-query';
-import { ChevronLeft, ChevronRight, Eraser, Inbox, RefreshCw, Route } from 'lucide-react';
+import { Eraser, Inbox, RefreshCw, Route } from 'lucide-react';
 import { type ReactElement, type ReactNode, useState } from 'react';
 import { useApi } from '../../api/queries.ts';
-import { Badge, EmptyState, formatCount, IconButton, type MenuItem, MoreMenu, TimeAgo } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import { Badge, EmptyState, formatCount, type MenuItem, MoreMenu, Pager, Pending, TimeAgo } from '../../ui/index.ts';
 import { forget, recrawl, trace } from './actions.ts';
 import { CHANGES, ERROR_KINDS, STATUSES, shortened } from './wording.ts';
 
@@ -125,19 +124,10 @@ export function RowTable({ source, table, filter, isRunning, onOpen }: RowTableP
           <span className="muted">
             {formatCount(first + 1)}–{formatCount(first + rows.length)} of {formatCount(total)}
           </span>
-          <IconButton
-            icon={ChevronLeft}
-            repeats
-            label="Previous"
-            disabled={first === 0}
-            onClick={() => setCursors(cursors.slice(0, -1))}
-          />
-          <IconButton
-            icon={ChevronRight}
-            repeats
-            label="Next"
-            disabled={!next || next === cursors.at(-1)}
-            onClick={() => next && setCursors([...cursors, next])}
+          <Pager
+            labels={['Previous', 'Next']}
+            onPrevious={first > 0 && (() => setCursors(cursors.slice(0, -1)))}
+            onNext={!!next && next !== cursors.at(-1) && (() => setCursors([...cursors, next]))}
           />
         </nav>
       )}

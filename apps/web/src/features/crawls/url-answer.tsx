@@ -2,8 +2,7 @@ import type { Datasource } from '@millrace/flow/api';
 import { Eraser, RefreshCw, Route } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { useApi } from '../../api/queries.ts';
-import { Badge, Button, Facts, formatTime } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import { Badge, Button, Facts, formatTime, Pending } from '../../ui/index.ts';
 import { forget, recrawl, trace } from './actions.ts';
 import { STATUSES } from './wording.ts';
 

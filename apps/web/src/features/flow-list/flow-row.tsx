@@ -8,9 +8,9 @@ import { StateBadge } from '../../components/state-badge.tsx';
 import { deleteFlow, duplicateFlow, eraseHistory } from '../../stores/flow-actions.ts';
 import { useFlowStatus, useRateHistory } from '../../stores/live/live-store.ts';
 import { paths } from '../../stores/paths.ts';
-import { downloadUrl } from '../../ui/download.ts';
 import {
   Badge,
+  downloadUrl,
   formatCompact,
   formatCount,
   formatRate,

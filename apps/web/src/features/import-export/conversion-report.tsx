@@ -1,8 +1,7 @@
 import { type Finding, type ImportReport, reportLines, reportSections } from '@millrace/flow';
 import { Download } from 'lucide-react';
 import type { ReactElement } from 'react';
-import { downloadText } from '../../ui/download.ts';
-import { Banner, Button, type Tone } from '../../ui/index.ts';
+import { Banner, Button, downloadText, type Tone } from '../../ui/index.ts';
 
 const TONES: Record<Finding['kind'], Tone> = { manual: 'warn', differs: 'accent', converted: 'ok' };
 

@@ -3,7 +3,7 @@ import { Download } from 'lucide-react';
 import { catalogue } from '../../stores/catalogue.ts';
 import type { Command } from '../../stores/commands.ts';
 import { contentsOf, useWorkspace } from '../../stores/workspace.ts';
-import { downloadText } from '../../ui/download.ts';
+import { downloadText } from '../../ui/index.ts';
 
 export function exportFlow(flow: Flow, name: string): void {
   downloadText(exportedText(flow, useWorkspace.getState().flowId), `${name}.json`);

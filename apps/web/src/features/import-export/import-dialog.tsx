@@ -63,13 +63,10 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactElement
       description="It is added as a new flow. Nothing starts."
       size="medium"
       onClose={close}
-      footer={
-        <>
-          <Button onClick={close}>Cancel</Button>
-          <Button variant="primary" disabled={!flow} onClick={() => flow && add(flow).catch(toastError)}>
-            Import
-          </Button>
-        </>
+      action={
+        <Button variant="primary" disabled={!flow} onClick={() => flow && add(flow).catch(toastError)}>
+          Import
+        </Button>
       }
     >
       <div className="stack" {...importOnDrop}>

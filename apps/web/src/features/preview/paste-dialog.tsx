@@ -30,13 +30,10 @@ export function PasteDialog({ processor, samples, onClose }: PasteDialogProps): 
       description="They are for the preview alone, and never enter a run."
       size="medium"
       onClose={onClose}
-      footer={
-        <>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button variant="primary" disabled={text.trim() === ''} onClick={accept}>
-            Use samples
-          </Button>
-        </>
+      action={
+        <Button variant="primary" disabled={text.trim() === ''} onClick={accept}>
+          Use samples
+        </Button>
       }
     >
       <Field label="Records" help={`A JSON object per line, or a list of up to ${MOST_SAMPLES}.`} error={error}>

@@ -8,8 +8,19 @@ import { iconOf } from '../../components/type-icon.tsx';
 import { processorName, processorType } from '../../stores/catalogue.ts';
 import { unappliedChanges } from '../../stores/draft/draft.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
-import { Banner, Button, Dialog, EmptyState, Field, formatList, plural, Select, toastError } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import {
+  Banner,
+  Button,
+  Dialog,
+  EmptyState,
+  Field,
+  formatCount,
+  formatList,
+  Pending,
+  plural,
+  Select,
+  toastError,
+} from '../../ui/index.ts';
 import { PreviewOutput } from '../preview/preview-output.tsx';
 import { toastSentAgain } from '../queue/sent-again.ts';
 import { inFlowOrder, useAppliedFlow } from './flow-names.tsx';
@@ -101,14 +112,11 @@ export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onC
       description="Records enter a step again as they once reached it, and go on through the flow as it is applied now."
       size="medium"
       onClose={onClose}
-      footer={
-        <>
-          {hasDraft && <span className="caption grow">Your unapplied changes are not used. Apply them first.</span>}
-          <Button onClick={onClose}>Cancel</Button>
-          <Button variant="primary" disabled={count === 0} onClick={() => replay().catch(toastError)}>
-            Replay {count > 0 && plural(count, 'record')}
-          </Button>
-        </>
+      footer={hasDraft && <span className="caption grow">Your unapplied changes are not used. Apply them first.</span>}
+      action={
+        <Button variant="primary" disabled={count === 0} onClick={() => replay().catch(toastError)}>
+          Replay {count > 0 && plural(count, 'record')}
+        </Button>
       }
     >
       <div className="stack replay-body">
@@ -128,7 +136,7 @@ export function ReplayDialog({ request, onClose }: { request: ReplayRequest; onC
         </Field>
         {refused.map(({ message, count }) => (
           <Banner key={message} inset tone="warn">
-            <strong>{plural(count, 'record')} left out.</strong> {message}
+            <strong>Records left out: {formatCount(count)}.</strong> {message}
           </Banner>
         ))}
         {isEmpty ? (

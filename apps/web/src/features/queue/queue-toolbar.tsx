@@ -1,6 +1,6 @@
 import { isHeldQueue, queueOwner } from '@millrace/flow';
 import type { QueuePage } from '@millrace/flow/api';
-import { ChevronLeft, ChevronRight, Download, FlaskConical, RefreshCw, RotateCw, Route, Trash2 } from 'lucide-react';
+import { Download, FlaskConical, RefreshCw, RotateCw, Route, Trash2 } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { apiUrl } from '../../api/client.ts';
 import { WhereInput } from '../../components/records/where-input.tsx';
@@ -8,8 +8,7 @@ import { unappliedChanges } from '../../stores/draft/draft.ts';
 import { previewOn } from '../../stores/preview/samples.ts';
 import { showInPanel } from '../../stores/provenance/panel-state.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
-import { downloadUrl } from '../../ui/download.ts';
-import { Button, formatCount, IconButton, type MenuItem, MoreMenu } from '../../ui/index.ts';
+import { Button, downloadUrl, formatCount, IconButton, type MenuItem, MoreMenu, Pager } from '../../ui/index.ts';
 import { remove, retry } from './queue-actions.ts';
 import { QueuePicker } from './queue-picker.tsx';
 
@@ -31,7 +30,7 @@ interface QueueToolbarProps {
   onRefresh: () => void;
 }
 
-function Pager({ page, query, onQuery }: QueueToolbarProps): ReactElement | null {
+function QueuePager({ page, query, onQuery }: QueueToolbarProps): ReactElement | null {
   const { where, offset } = query;
   if (!page || page.records.length === 0) return null;
   const last = offset + page.records.length;
@@ -41,15 +40,12 @@ function Pager({ page, query, onQuery }: QueueToolbarProps): ReactElement | null
   return (
     <span className="row queue-pager">
       <span className="caption">{`${formatCount(offset + 1)}–${formatCount(last)} of ${total}`}</span>
-      <IconButton
+      <Pager
         small
-        repeats
-        icon={ChevronLeft}
-        label="Previous page"
-        disabled={offset === 0}
-        onClick={() => turn(-1)}
+        labels={['Previous page', 'Next page']}
+        onPrevious={offset > 0 && (() => turn(-1))}
+        onNext={page.more && (() => turn(1))}
       />
-      <IconButton small repeats icon={ChevronRight} label="Next page" disabled={!page.more} onClick={() => turn(1)} />
     </span>
   );
 }
@@ -103,7 +99,7 @@ export function QueueToolbar(props: QueueToolbarProps): ReactElement {
         onSearch={(typed) => onQuery({ where: typed, offset: 0 })}
       />
       <span className="grow" />
-      <Pager {...props} />
+      <QueuePager {...props} />
       {page && page.total !== count ? (
         <Button small icon={RefreshCw} onClick={onRefresh}>
           Refresh

@@ -6,8 +6,7 @@ import { copyText } from '../../components/records/field-menu.ts';
 import { RecordDetail } from '../../components/records/record-detail.tsx';
 import { previewOn } from '../../stores/preview/samples.ts';
 import { showInPanel } from '../../stores/provenance/panel-state.ts';
-import { downloadText } from '../../ui/download.ts';
-import { Banner, Button, IconButton, MoreMenu } from '../../ui/index.ts';
+import { Banner, Button, downloadText, IconButton, MoreMenu } from '../../ui/index.ts';
 import { remove, retry } from './queue-actions.ts';
 
 interface QueuedRecordProps {

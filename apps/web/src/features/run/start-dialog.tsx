@@ -114,19 +114,16 @@ export function StartDialog(): ReactElement {
         .filter(Boolean)
         .join(' ')}
       onClose={closeDialog}
-      footer={
-        <>
-          <Button onClick={closeDialog}>Cancel</Button>
-          <Button
-            data-autofocus
-            variant="primary"
-            icon={Play}
-            busy={starting.isPending || (status?.resumable && forecasting.isPending)}
-            onClick={() => starting.mutate()}
-          >
-            {changes > 0 ? `Apply and ${verb.toLowerCase()}` : verb}
-          </Button>
-        </>
+      action={
+        <Button
+          data-autofocus
+          variant="primary"
+          icon={Play}
+          busy={starting.isPending || (status?.resumable && forecasting.isPending)}
+          onClick={() => starting.mutate()}
+        >
+          {changes > 0 ? `Apply and ${verb.toLowerCase()}` : verb}
+        </Button>
       }
     >
       <div className="stack">

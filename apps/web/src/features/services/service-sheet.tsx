@@ -10,8 +10,7 @@ import { edit } from '../../stores/draft/draft.ts';
 import { sendSecrets } from '../../stores/draft/secrets.ts';
 import { commitTyping } from '../../stores/draft/typing.ts';
 import { openService, useWorkspace } from '../../stores/workspace.ts';
-import { Editable } from '../../ui/editable.tsx';
-import { Banner, Button, Dialog, Field, Menu } from '../../ui/index.ts';
+import { Banner, Button, Dialog, Editable, Field, Menu } from '../../ui/index.ts';
 
 function TestResult({ health: { data, error } }: { health: ServiceHealth }): ReactElement | null {
   if (error)

@@ -10,8 +10,17 @@ import { HealthBadge, healthProblem, useServiceHealth } from '../../components/f
 import { TypeIcon } from '../../components/type-icon.tsx';
 import { serviceType } from '../../stores/catalogue.ts';
 import { paths } from '../../stores/paths.ts';
-import { Button, confirm, EmptyState, type MenuItem, MoreMenu, Screen, toast, toastError } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import {
+  Button,
+  confirm,
+  EmptyState,
+  type MenuItem,
+  MoreMenu,
+  Pending,
+  Screen,
+  toast,
+  toastError,
+} from '../../ui/index.ts';
 
 async function deleteService({ flow, flowName, id, name }: ServiceSummary): Promise<void> {
   const message = `It is taken out of “${flowName}”, which gets a new version.`;

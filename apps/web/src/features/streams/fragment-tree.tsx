@@ -2,8 +2,7 @@ import type { Fragment } from '@millrace/flow/api';
 import { ChevronDown, ChevronRight, ExternalLink, FileText } from 'lucide-react';
 import { type CSSProperties, type ReactElement, useState } from 'react';
 import { useApi } from '../../api/queries.ts';
-import { Badge, Button, formatCount, plural } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import { Badge, Button, formatCount, Pending, plural } from '../../ui/index.ts';
 import { MembersDialog } from './members-dialog.tsx';
 import { fragmentName, shortCondition } from './wording.ts';
 

@@ -1,12 +1,11 @@
 import { PREFIX_LINES } from '@millrace/records/rdf-text';
 import { keepPreviousData } from '@tanstack/react-query';
-import { ChevronLeft, ChevronRight, Copy } from 'lucide-react';
+import { Copy } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { useApi } from '../../api/queries.ts';
 import { copyText } from '../../components/records/field-menu.ts';
 import { TextLines } from '../../components/records/record-viewer.tsx';
-import { Dialog, formatCount, IconButton } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import { Dialog, formatCount, IconButton, Pager, Pending } from '../../ui/index.ts';
 
 const PAGE_MEMBERS = 50;
 
@@ -36,21 +35,11 @@ export function MembersDialog({ place, fragment, name, onClose }: MembersDialogP
               <span className="muted grow">
                 {formatCount(offset + 1)}–{formatCount(offset + members.length)} of {formatCount(total)}
               </span>
-              <IconButton
+              <Pager
                 small
-                repeats
-                icon={ChevronLeft}
-                label="Previous members"
-                disabled={offset === 0}
-                onClick={() => setOffset(offset - PAGE_MEMBERS)}
-              />
-              <IconButton
-                small
-                repeats
-                icon={ChevronRight}
-                label="Next members"
-                disabled={offset + PAGE_MEMBERS >= total}
-                onClick={() => setOffset(offset + PAGE_MEMBERS)}
+                labels={['Previous members', 'Next members']}
+                onPrevious={offset > 0 && (() => setOffset(offset - PAGE_MEMBERS))}
+                onNext={offset + PAGE_MEMBERS < total && (() => setOffset(offset + PAGE_MEMBERS))}
               />
             </div>
             <ul aria-label="Members">

@@ -7,8 +7,7 @@ import { navigate } from 'wouter/use-browser-location';
 import { useApi } from '../../api/queries.ts';
 import { useFlowNames } from '../../api/use-flow-names.ts';
 import { paths } from '../../stores/paths.ts';
-import { Badge, Banner, Button, EmptyState, plural, Screen, TimeAgo } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import { Badge, Banner, Button, EmptyState, Pending, plural, Screen, TimeAgo } from '../../ui/index.ts';
 import { FragmentTree, POLL_MS } from './fragment-tree.tsx';
 
 function FlowLink({ store: { flow, processor } }: { store: StreamStoreSummary }): ReactElement {

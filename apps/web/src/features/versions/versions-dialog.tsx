@@ -7,8 +7,7 @@ import { type ReactElement, useMemo, useState } from 'react';
 import { useApi } from '../../api/queries.ts';
 import { edit, unappliedChanges, undo } from '../../stores/draft/draft.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
-import { Badge, Button, Dialog, plural, Select, TimeAgo, toast } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
+import { Badge, Button, Dialog, Pending, plural, Select, TimeAgo, toast } from '../../ui/index.ts';
 import { exportFlow } from '../import-export/export-commands.ts';
 import { Comparison } from './comparison.tsx';
 

@@ -1,4 +1,4 @@
-import { Facts } from '../../ui/index.ts';
+import { Facts, Pending } from '../../ui/index.ts';
 import './workers.css';
 import type { ClusterStatus, WorkerLoad, WorkerStatus } from '@millrace/flow/api';
 import { Server } from 'lucide-react';
@@ -7,7 +7,6 @@ import { Link } from 'wouter';
 import { useApi } from '../../api/queries.ts';
 import { paths } from '../../stores/paths.ts';
 import { EmptyState, formatAgo, formatBytes, formatCount, formatRate, Screen } from '../../ui/index.ts';
-import { Pending } from '../../ui/pending.tsx';
 
 const REFRESH_MS = 2000;
 

@@ -1,9 +1,8 @@
 import type { Evaluation } from '@millrace/flow/api';
 import { decodeValue, typeOf } from '@millrace/records';
-import { ChevronLeft, ChevronRight } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { create } from 'zustand';
-import { FieldMessage, IconButton } from '../../../ui/index.ts';
+import { FieldMessage, Pager } from '../../../ui/index.ts';
 import { typeTag, ValueText } from '../../records/value-text.tsx';
 
 /** All fields show the same sample, so that their results can be read together. */
@@ -31,9 +30,9 @@ export function ExpressionResult({ results }: Pick<Evaluation, 'results'>): Reac
       </div>
       {results.length > 1 && (
         <span className="expression-samples">
-          <IconButton small icon={ChevronLeft} repeats label="Previous sample" onClick={() => step(-1)} />
-          {index + 1}/{results.length}
-          <IconButton small icon={ChevronRight} repeats label="Next sample" onClick={() => step(1)} />
+          <Pager small labels={['Previous sample', 'Next sample']} onPrevious={() => step(-1)} onNext={() => step(1)}>
+            {index + 1}/{results.length}
+          </Pager>
         </span>
       )}
     </div>
