@@ -54,14 +54,16 @@ export class Rig {
     this.flow = this.engine.controller(this.file);
   }
 
-  /** Connections are written `from>to`, `from:relationship,other>to` or `from>to@limit`. */
+  /** Connections are written `from>to`, `from:relationship,other>to`, `from>to.input` or `from>to@limit`. */
   prepare(processors, connections, more = {}) {
     const flow = flowSchema.parse({
       millrace: 1,
       processors,
       connections: connections.map((text) => {
-        const [, from, relationships, to, limit] = /^(\w+)(?::([\w,]+))?>(\w+)(?:@(\d+))?$/.exec(text);
-        return { from, to, relationships: relationships?.split(','), limit: limit && Number(limit) };
+        const [, from, relationships, to, input, limit] = /^(\w+)(?::([\w,]+))?>(\w+)(?:\.(\w+))?(?:@(\d+))?$/.exec(
+          text,
+        );
+        return { from, to, input, relationships: relationships?.split(','), limit: limit && Number(limit) };
       }),
       ...more,
     });

@@ -1,8 +1,8 @@
 import path from 'node:path';
-import type { Problem } from '@millrace/flow';
+import { DEFAULT_MONGODB, type Problem } from '@millrace/flow';
 import type { Hit, Preview, PreviewRequest, SearchResult, ServiceCheck, Story } from '@millrace/flow/api';
 import { builtIn } from '@millrace/processors';
-import type { Registry } from '@millrace/sdk';
+import { Fault, type Registry } from '@millrace/sdk';
 import { type Confinement, pathResolver } from './access/confinement.ts';
 import type { Cluster } from './cluster/cluster.ts';
 import { FlowKeys } from './flows/flow-keys.ts';
@@ -24,6 +24,7 @@ import type { Dispatcher } from './runtime/threads/dispatcher.ts';
 import { defaultWorkerCount, ThreadDispatcher } from './runtime/threads/thread-dispatcher.ts';
 import { DataFolder } from './storage/data-folder.ts';
 import { type FlowStorage, flowStorage } from './storage/flow-storage.ts';
+import { keysOf } from './storage/keys.ts';
 import { Leases, machinePresence } from './storage/leases.ts';
 import type { KeyValueStore } from './storage/ports.ts';
 import { UserError } from './user-error.ts';
@@ -177,9 +178,15 @@ export class Engine {
     return uri;
   }
 
+  /** The value of a setting with this `defaultFrom` that a flow in this folder leaves unset. */
+  async defaultOf(name: string, folder: string): Promise<string> {
+    if (name === DEFAULT_MONGODB) return this.defaultMongoUri(folder);
+    throw new Fault('no_default', `The engine has no default named "${name}". Give the setting a value.`);
+  }
+
   /** For what uses a flow's services outside a run, and so has nobody to tell. */
   quietHost({ folder }: Deployment): Host {
-    return { writeCounts: this.writeCounts, defaultMongoUri: () => this.defaultMongoUri(folder), remark: () => {} };
+    return { writeCounts: this.writeCounts, defaultOf: (name) => this.defaultOf(name, folder), remark: () => {} };
   }
 
   /** Brings history within its cap. It also happens by itself, as the log grows and as time passes. */
@@ -233,7 +240,9 @@ export class Engine {
         writeCounts: this.writeCounts,
         isLasting,
         print: (line) => print(line, { flow: path.basename(name, '.json') }),
-        defaultMongoUri: (folder) => this.defaultMongoUri(folder),
+        defaultOf: (name, folder) => this.defaultOf(name, folder),
+        scratch: path.join(this.data.path, 'scratch', key),
+        endedWellAt: (file) => this.store.get<number>(keysOf(this.flowKey(file)).endedWell),
         onNewSegment: () => void this.trimHistory(),
       });
     this.controllers.set(key, controller);

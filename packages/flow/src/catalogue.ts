@@ -21,6 +21,7 @@ export interface SettingHints {
     | 'json'
     | 'types'
     | 'code'
+    | 'sql'
     | 'expression';
   /** For the `expression` widget: what is made of the setting for each record. */
   yields?: (typeof YIELDS)[number];
@@ -28,10 +29,14 @@ export interface SettingHints {
   needs?: string;
   /** For the `fieldPath` widget: the field is written, so the input need not have it. */
   creates?: boolean;
+  /** For the `fieldPath` widget, and for a map's keys: the named input whose field it is. */
+  input?: string;
   /** For a map: what its keys are called. */
   keyTitle?: string;
   /** What an unset value means, where that is not the `default`. */
   placeholder?: string;
+  /** While it is unset, the engine gives its value, under this name. */
+  defaultFrom?: string;
   /** Labels for an enum's values. */
   labels?: Record<string, string>;
   advanced?: boolean;
@@ -43,19 +48,26 @@ export interface SettingHints {
   impliedBy?: { setting: string; endings: Record<string, string> };
 }
 
+/** The input of a connection that names none, where any name is allowed. */
+export const DEFAULT_INPUT = 'records';
+
+/** The `defaultFrom` of a MongoDB's URI. */
+export const DEFAULT_MONGODB = 'mongodb';
+
 const jsonObject = z.record(z.string(), z.unknown()) as unknown as z.ZodType<JsonObject>;
 
 export const relationshipSchema = z.object({
   name: z.string(),
   description: z.string(),
-  /** It exists only while these settings have these values. */
-  when: z.record(z.string(), z.string()).optional(),
+  /** It exists only while these settings have these values. `true` stands for any value. */
+  when: z.record(z.string(), z.union([z.string(), z.literal(true)])).optional(),
 });
 
 const exampleSchema = z.object({
   title: z.string(),
   config: jsonObject,
   input: z.array(jsonObject),
+  inputs: z.record(z.string(), z.array(jsonObject)).optional(),
   output: z.record(z.string(), z.array(jsonObject)),
 });
 
@@ -81,6 +93,8 @@ export const processorTypeSchema = z.object({
   writesWhen: z.record(z.string(), z.array(z.string())).optional(),
   /** With no input connected it is a source, whatever `form` says. */
   canBeSource: z.boolean().optional(),
+  /** The inputs that its connections name, or `any` if they may give any name or none. */
+  inputs: z.union([z.array(z.string()), z.literal('any')]).optional(),
   /** Other words that people search for. */
   keywords: z.array(z.string()),
   relationships: z.array(relationshipSchema),
@@ -114,7 +128,9 @@ export function relationshipsOf(type: ProcessorType, config: JsonObject): Relati
     : keys.map((name) => ({ name, description: `Records that match "${name}".` }));
   return [
     ...own,
-    ...type.relationships.filter(({ when = {} }) => Object.entries(when).every(([key, is]) => setting(key) === is)),
+    ...type.relationships.filter(({ when = {} }) =>
+      Object.entries(when).every(([key, is]) => (is === true ? setting(key) != null : setting(key) === is)),
+    ),
   ];
 }
 

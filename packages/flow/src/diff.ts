@@ -27,8 +27,16 @@ function partsBy<Item>(items: Record<string, Item> = {}, spell: (item: Item) => 
   return new Map(Object.entries(items).map(([id, item]) => [id, spell(item)]));
 }
 
-function spellProcessor({ type, name, disabled, schedule, discard, config }: FlowProcessor): object {
-  return { type, name, disabled: disabled || undefined, schedule, discard: sorted(discard), config };
+function spellProcessor({ type, name, disabled, schedule, after, discard, config }: FlowProcessor): object {
+  return {
+    type,
+    name,
+    disabled: disabled || undefined,
+    schedule,
+    after: sorted(after),
+    discard: sorted(discard),
+    config,
+  };
 }
 
 /** All connections between two processors share a queue, so they are one part. */

@@ -23,6 +23,10 @@ export function deferredRun(queue: string): number | undefined {
   return queue.startsWith('@') ? Number.parseInt(queue.slice(1), 10) : undefined;
 }
 
+/** The records that a step has taken and keeps until its run ends, by the name of its state. They wait for nobody. */
+export const keptQueue = (stateName: string): string => `=${stateName}`;
+export const isKeptQueue = (queue: string): boolean => queue.startsWith('=');
+
 export function isHeldQueue(queue: string): boolean {
   return queue.endsWith('!');
 }

@@ -61,11 +61,13 @@ export const serviceSchema = z.strictObject({
   config: configSchema,
 });
 
-/** Either `every` (a duration such as "5m") or `cron`, with an IANA `timeZone` that defaults to UTC. */
+/** One of `every` (a duration such as "5m"), `cron` with an IANA `timeZone` that defaults to UTC, and `after`. */
 export const scheduleSchema = z.strictObject({
   every: z.string().optional(),
   cron: z.string().optional(),
   timeZone: z.string().optional(),
+  /** The file of another flow, whose every good run sets this one off. */
+  after: z.string().optional(),
 });
 
 export const processorSchema = z.strictObject({
@@ -75,6 +77,8 @@ export const processorSchema = z.strictObject({
   discard: z.array(z.string()).optional(),
   disabled: z.boolean().optional(),
   schedule: scheduleSchema.optional(),
+  /** For a source: in each run it fires only once these processors have finished, with no failure held. */
+  after: z.array(z.string()).optional(),
   /** In a draft, the id that a renamed port has in the saved flow. The flows that use it follow when it is saved. */
   renamedFrom: z.string().optional(),
 });
@@ -83,7 +87,7 @@ export const connectionSchema = z.strictObject({
   from: z.string(),
   to: z.string(),
   relationships: z.array(z.string()).min(1).optional(),
-  /** Which input it feeds, if `to` is a sub-flow with several. */
+  /** Which input it feeds, if `to` has several, as a Join or a sub-flow may. */
   input: z.string().optional(),
   limit: lenient(z.number().int().positive()).optional(),
   limitBytes: z.string().optional(),

@@ -36,7 +36,7 @@ describe.each([...builtIn.processors.values()])('$type', (definition) => {
   // runProcessor itself fails if a record is used up without a child, or leaves by an undeclared relationship.
   test.each(definition.examples.filter(({ meanwhile }) => !meanwhile))(
     '$title',
-    async ({ config, input, attributes, output, services, files, collections, indexes }) => {
+    async ({ config, input, inputs, attributes, output, services, files, collections, indexes }) => {
       const folder = await scratchFolder(files);
       for (const [name, documents] of Object.entries(collections ?? {})) {
         await mongo.db.collection(name).insertMany(structuredClone(documents));
@@ -47,6 +47,7 @@ describe.each([...builtIn.processors.values()])('$type', (definition) => {
       const run = await runProcessor(definition, {
         config: settings,
         input,
+        inputs,
         attributes,
         services,
         folder,

@@ -6,6 +6,7 @@ export * from './contract/definition.ts';
 export * from './contract/expression-settings.ts';
 export * from './contract/fault.ts';
 export * from './contract/field-watch.ts';
+export * from './contract/in-memory.ts';
 export * from './contract/memory-state.ts';
 export * from './contract/origin.ts';
 /** @public */

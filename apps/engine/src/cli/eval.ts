@@ -28,7 +28,7 @@ async function* batchesOf(file: string, onUnreadable: (records: Batch) => void):
   const contexts = new Contexts({ services: {}, folder: process.cwd(), confinement: undefined, secrets: [] }, builtIn, {
     writeCounts: newWriteCounts(),
     remark: ({ message }) => say(harmless(message)),
-    defaultMongoUri: () => Promise.reject(new Error('Reading a file needs no database.')),
+    defaultOf: () => Promise.reject(new Error('Reading a file needs no database.')),
   });
   const start = { state: new MemoryState(), run: 1, position: undefined, previousPosition: undefined, sampling: false };
   try {

@@ -44,7 +44,7 @@ export class ClusterDispatcher implements Dispatcher {
     calls.handle({
       claim: (task, worker) => [...this.stages].find((stage) => stage.has(task))?.claim(task, worker) ?? true,
       remark: ({ stage, remark }) => this.sent.get(stage)?.host.remark(remark),
-      mongoUri: (stage) => this.sentAs(stage).host.defaultMongoUri(),
+      defaultOf: ({ stage, name }) => this.sentAs(stage).host.defaultOf(name),
       queries: async (stage) => {
         const { plan, host } = this.sentAs(stage);
         const queries = await new Contexts(plan, registry, host).of(plan.head.id).queries();

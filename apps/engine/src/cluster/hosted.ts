@@ -24,7 +24,7 @@ function hostFor({ id: stage, issuer }: Assignment, { calls }: Cluster, writeCou
   return {
     writeCounts,
     remark: (remark) => calls.tell(issuer, 'remark', { stage, remark }),
-    defaultMongoUri: () => calls.call(issuer, 'mongoUri', stage),
+    defaultOf: (name) => calls.call(issuer, 'defaultOf', { stage, name }),
     queries: async () =>
       (await calls.call(issuer, 'queries', stage)).map((query) => ({
         ...query,

@@ -43,7 +43,7 @@ export interface Protocol {
   /** It has the caller run the task. Answers false if another worker should get the ticket. */
   claim(task: string): boolean;
   remark(about: { stage: string; remark: Remark }): void;
-  mongoUri(stage: string): string;
+  defaultOf(asked: { stage: string; name: string }): string;
   queries(stage: string): SentQuery[];
   leaving(_: null): void;
 

@@ -1,13 +1,16 @@
-import { exitOf, innerId, isPartOf, own, type Ports } from '@millrace/flow';
+import { DEFAULT_INPUT, exitOf, innerId, isPartOf, own, type Ports } from '@millrace/flow';
 import type { Preview, PreviewRequest, Sample } from '@millrace/flow/api';
 import { parseValue } from '@millrace/records';
 import { Batch, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
 import {
   decodeChunk,
+  INPUT_ATTRIBUTE,
+  MemoryKept,
   MemoryState,
   type OwnedStep,
   type ProcessorDefinition,
   type SourceDefinition,
+  temporaryFolder,
 } from '@millrace/sdk';
 import type { Deployment } from '../runtime/plan/deployment.ts';
 import { Concealer } from '../runtime/stage/concealing.ts';
@@ -108,7 +111,11 @@ class Trial {
 
   private async inputOf(id: string): Promise<Sample[]> {
     const samples: Sample[] = [];
-    for (const { from, relationships } of this.deployment.graph.inputs(id)) {
+    const { deployment } = this;
+    const ways = deployment.graph
+      .inputs(id)
+      .flatMap((link) => deployment.waysOf(link).map((way) => ({ ...link, ...way })));
+    for (const { from, relationships, input } of ways) {
       const output = await this.outputOf(from);
       const carried = relationships.flatMap((name) => output.get(name) ?? []);
       samples.push(
@@ -116,10 +123,14 @@ class Trial {
           .sort((a, b) => (a.from ?? 0) - (b.from ?? 0))
           // A connection carries a record once, however many of its relationships got it.
           .filter((it, at, all) => it.from === undefined || it.from !== all[at - 1]?.from)
-          .map(({ record, attributes }) => ({ record, attributes })),
+          .map(({ record, attributes }) => ({
+            record,
+            attributes: input === undefined ? attributes : { ...attributes, [INPUT_ATTRIBUTE]: input },
+          }))
+          .slice(0, SAMPLES),
       );
     }
-    return samples.slice(0, SAMPLES);
+    return deployment.definition(id)?.inputs ? samples : samples.slice(0, SAMPLES);
   }
 
   private async outputFor(id: string, samples: Sample[]): Promise<Output> {
@@ -156,16 +167,41 @@ class Trial {
       await this.apply(id, input, new Map(), describe);
       return this.fetchedBefore(id);
     }
-    const context = { ...this.contexts.of(id), state: new MemoryState(), run: 1, isReopened: false };
+    const parts = this.byInput(id, input);
+    const context = {
+      ...this.contexts.of(id),
+      state: new MemoryState(),
+      run: 1,
+      isReopened: false,
+      inputs: [
+        ...new Set([
+          ...this.deployment.inputsOf(id),
+          ...parts.flatMap((part) => part.attribute(0, INPUT_ATTRIBUTE) ?? []),
+        ]),
+      ],
+      kept: new MemoryKept(),
+      scratchFolder: temporaryFolder,
+    };
     const step: OwnedStep = await blame(id, () => definition.start(config, context));
     try {
-      await this.apply(id, input, output, (batch) => step.onBatch(batch, () => {}));
+      for (const part of parts) await this.apply(id, part, output, (batch) => step.onBatch(batch, () => {}));
       await this.apply(id, Batch.of([]), output, (batch) => step.onRunEnd?.(batch, () => {}, { clean: true }));
     } finally {
       await step.close?.();
     }
     if (isOnRequest) this.result.sources[id] = output.get('success')?.slice(0, SAMPLES) ?? [];
     return output;
+  }
+
+  /** A batch for each named input. A sample that names none is of the first. */
+  private byInput(id: string, batch: Batch): Batch[] {
+    const declared = this.deployment.definition(id)?.inputs;
+    if (!declared) return [batch];
+    const [first = DEFAULT_INPUT] = declared === 'any' ? this.deployment.inputsOf(id) : declared;
+    const names = batch.map((index) => batch.attribute(index, INPUT_ATTRIBUTE) ?? first);
+    return Array.from(new Set(names), (name) =>
+      batch.pick(names.flatMap((it, index) => (it === name ? index : []))).withAttributes({ [INPUT_ATTRIBUTE]: name }),
+    );
   }
 
   /** What a step gave when it was last asked serves those after it. Its own preview shows its input as it is now. */

@@ -28,6 +28,8 @@ export function keysOf(flow: string) {
     /** Changes with every commit, so that other processes know when to read again. */
     revision: [flow, 'revision'],
     run: [flow, 'run'],
+    /** When a run last ended with no failure held. */
+    endedWell: [flow, 'endedWell'],
     nextPlace: [flow, 'nextPlace'],
     /** What other processes ask of the one that runs the flow. */
     request: (...id: [] | [string]): Key => [flow, 'request', ...id],

@@ -9,6 +9,8 @@ const EDITOR_HINTS: Record<Exclude<keyof SettingHints, 'title'>, true> = {
   widget: true,
   needs: true,
   creates: true,
+  defaultFrom: true,
+  input: true,
   keyTitle: true,
   placeholder: true,
   labels: true,

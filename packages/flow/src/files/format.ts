@@ -17,12 +17,18 @@ function byId<Item>(items: Record<string, Item> = {}, spell: (item: Item) => obj
 }
 
 /** `config` is always there and last, so that adding any other key adds one line and moves no comma. */
-function spellProcessor({ type, name, disabled, schedule, discard, config }: FlowProcessor): object {
+function spellProcessor({ type, name, disabled, schedule, after, discard, config }: FlowProcessor): object {
   return {
     type,
     name,
     disabled: disabled || undefined,
-    schedule: schedule && { every: schedule.every, cron: schedule.cron, timeZone: schedule.timeZone },
+    schedule: schedule && {
+      every: schedule.every,
+      cron: schedule.cron,
+      timeZone: schedule.timeZone,
+      after: schedule.after,
+    },
+    after: after?.length ? sortedSet(after) : undefined,
     discard: discard?.length ? sortedSet(discard) : undefined,
     config,
   };

@@ -13,8 +13,9 @@ interface GraphNode {
   /** Undefined if it is unknown. */
   type: ProcessorType | undefined;
   relationships: string[];
-  /** Those of a sub-flow. */
-  inputs: string[];
+  inputs: string[] | 'any';
+  /** The inputs that connections feed. */
+  fed: Set<string | undefined>;
   connected: Set<string>;
   next: string[];
 }
@@ -25,15 +26,15 @@ function unknownRelationship({ label, type, relationships }: GraphNode, name: st
   const conditions = Object.entries(type?.relationships.find((other) => other.name === name)?.when ?? {});
   const advice =
     conditions.length > 0
-      ? `It exists only while ${conditions.map(([key, value]) => `"${key}" is "${value}"`).join(' and ')}.`
+      ? `It exists only while ${conditions.map(([key, value]) => `"${key}" is ${value === true ? 'set' : `"${value}"`}`).join(' and ')}.`
       : didYouMean(name, relationships);
   return errorAt(path, 'unknown_relationship', `${label} has no relationship "${name}". ${advice}`);
 }
 
 function* inputProblems({ label, type, inputs }: GraphNode, input: string | undefined, path: Place): Iterable<Problem> {
-  if (!type) return;
+  if (!type || inputs === 'any') return;
   if (input !== undefined && !inputs.includes(input)) {
-    const advice = inputs.length > 0 ? didYouMean(input, inputs) : 'Only a sub-flow has named inputs. Remove "input".';
+    const advice = inputs.length > 0 ? didYouMean(input, inputs) : 'It has no named inputs. Remove "input".';
     yield errorAt([...path, 'input'], 'unknown_input', `${label} has no input "${input}". ${advice}`);
   } else if (input === undefined && inputs.length > 1) {
     yield errorAt(
@@ -63,6 +64,7 @@ function* connectionProblems({ connections }: Flow, graph: Graph): Iterable<Prob
       const message = `${to.label} is a source, so it takes no records. Remove the connection, or turn it around.`;
       yield errorAt(at('to'), 'connection_into_source', message);
     }
+    to?.fed.add(connection.input);
     if (to) yield* inputProblems(to, connection.input, at());
     if (!from) continue;
     from.next.push(connection.to);
@@ -102,6 +104,40 @@ function* relationshipProblems(id: string, node: GraphNode): Iterable<Problem> {
   }
 }
 
+/** Of a Join with one side, every record would be unmatched. */
+function* unfedProblems(id: string, { label, type, fed }: GraphNode): Iterable<Problem> {
+  const names = Array.isArray(type?.inputs) && fed.size > 0 && !fed.has(undefined) ? type.inputs : [];
+  for (const name of names.filter((it) => !fed.has(it))) {
+    yield errorAt(
+      ['processors', id],
+      'unconnected_input',
+      `Nothing feeds the input "${name}" of ${label}. Connect it.`,
+    );
+  }
+}
+
+function* orderProblems(flow: Flow, id: string, graph: Graph): Iterable<Problem> {
+  const { processor, label, type } = graph.get(id) as GraphNode;
+  for (const [index, awaited] of (processor.after ?? []).entries()) {
+    const problem = (message: string): Problem =>
+      errorAt(['processors', id, 'after', index], 'invalid_after', `${label}: ${message}`);
+    // All that cannot finish before this source has fired.
+    const later = new Set([id]);
+    for (const from of later) {
+      const waiting = [...graph].filter(([, node]) => node.processor.after?.includes(from)).map(([other]) => other);
+      for (const next of [...(graph.get(from)?.next ?? []), ...waiting]) later.add(next);
+    }
+    if (type && !actsAsSource(flow, id, type))
+      yield problem('only a source can have "after"; others run when records arrive. Remove it.');
+    else if (!graph.has(awaited))
+      yield problem(
+        `there is no processor "${awaited}" to wait for. ${didYouMean(awaited, graph.keys(), 'Remove it from "after".')}`,
+      );
+    else if (later.has(awaited))
+      yield problem(`it would wait for ${graph.get(awaited)?.label}, which waits for it. Remove that from "after".`);
+  }
+}
+
 function* feedProblems(flow: Flow, graph: Graph): Iterable<Problem> {
   // A processor of an unknown type may be a source.
   const fed = new Set([...graph].filter(([id, { type }]) => !type || actsAsSource(flow, id, type)).map(([id]) => id));
@@ -123,7 +159,7 @@ export function graphProblems(flow: Flow, types: ProcessorType[], subFlows?: Rea
     const inner = subFlows?.get(id);
     // Nothing is known of a step whose flow cannot be used.
     const type = general?.type === SUB_FLOW ? inner && stepType(general, inner) : general;
-    const inputs = inner ? flowPorts(inner).inputs : [];
+    const inputs = inner ? flowPorts(inner).inputs : (type?.inputs ?? []);
     const relationships = type ? relationshipsOf(type, processor.config).map(({ name }) => name) : [];
     graph.set(id, {
       processor,
@@ -131,13 +167,18 @@ export function graphProblems(flow: Flow, types: ProcessorType[], subFlows?: Rea
       type,
       relationships,
       inputs,
+      fed: new Set(),
       connected: new Set(),
       next: [],
     });
   }
   return [
     ...connectionProblems(flow, graph),
-    ...[...graph].flatMap(([id, node]) => [...relationshipProblems(id, node)]),
+    ...[...graph].flatMap(([id, node]) => [
+      ...relationshipProblems(id, node),
+      ...unfedProblems(id, node),
+      ...orderProblems(flow, id, graph),
+    ]),
     ...feedProblems(flow, graph),
   ];
 }

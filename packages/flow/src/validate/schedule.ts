@@ -18,7 +18,7 @@ function cronFault(cron: string): string | undefined {
 
 export function* scheduleProblems(id: string, processor: FlowProcessor, takesInput = false): Iterable<Problem> {
   if (!processor.schedule) return;
-  const { every, cron, timeZone } = processor.schedule;
+  const { every, cron, timeZone, after } = processor.schedule;
   const problem = (message: string, ...key: Place): Problem =>
     errorAt(['processors', id, 'schedule', ...key], 'invalid_schedule', `${labelOf(id, processor)}: ${message}`);
 
@@ -26,7 +26,8 @@ export function* scheduleProblems(id: string, processor: FlowProcessor, takesInp
     yield problem('only a source can have a schedule; others run when records arrive. Remove it.');
     return;
   }
-  if ((every === undefined) === (cron === undefined)) yield problem('a schedule needs either "every" or "cron".');
+  if ([every, cron, after].filter((it) => it !== undefined).length !== 1)
+    yield problem('a schedule needs one of "every", "cron" and "after".');
   if (every !== undefined && !parseDuration(every)) {
     yield problem(`"${every}" is not a duration above zero. Write it like 30s, 5m or 1h.`, 'every');
   }

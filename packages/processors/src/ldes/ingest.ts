@@ -119,7 +119,7 @@ function contextFor(signal: AbortSignal, warnings: IngestResult['warnings']): Co
   return {
     signal,
     resolvePath: (path) => path,
-    defaultMongoUri: async () => process.env.MILLRACE_MONGO_URI || DEFAULT_URI,
+    defaultOf: async () => process.env.MILLRACE_MONGO_URI || DEFAULT_URI,
     conceal: (text) => text,
     inform() {},
     warn(code, message) {

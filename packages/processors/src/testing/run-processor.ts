@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { relationshipsOf } from '@millrace/flow';
+import { DEFAULT_INPUT, relationshipsOf } from '@millrace/flow';
 import { type Json, type JsonObject, parseJson } from '@millrace/records';
 import { Batch, GROUP_ATTRIBUTE, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
 import {
@@ -9,6 +9,7 @@ import {
   decodeChunk,
   describeProcessor,
   FieldWatch,
+  INPUT_ATTRIBUTE,
   inForm,
   type OwnedStep,
   type ProcessorDefinition,
@@ -122,7 +123,11 @@ export async function runProcessor(given: ProcessorDefinition, test: ProcessorTe
     } else {
       const step: OwnedStep = await definition.start(config, context);
       instance = step;
-      for (const input of inputBatches(test)) await apply(input, (batch) => step.onBatch(batch, count));
+      for (const [name, input] of Object.entries(test.inputs ?? { [DEFAULT_INPUT]: test.input })) {
+        const attributes = definition.inputs ? { ...test.attributes, [INPUT_ATTRIBUTE]: name } : test.attributes;
+        for (const records of inputBatches({ ...test, input, attributes }))
+          await apply(records, (batch) => step.onBatch(batch, count));
+      }
       while (await apply(Batch.of([]), (batch) => step.onRunEnd?.(batch, count, end())));
     }
   } finally {
@@ -130,7 +135,9 @@ export async function runProcessor(given: ProcessorDefinition, test: ProcessorTe
     await context.close();
   }
   const lost = [...unaccounted.values()].filter((group) => !emittedGroups.has(group));
-  if (lost.length > 0) throw new Error(`${lost.length} records were used up, but have no children.`);
+  // A query may leave records out.
+  if (lost.length > 0 && definition.inputs !== 'any')
+    throw new Error(`${lost.length} records were used up, but have no children.`);
   const absent = absentFields(sightings, false);
   if (absent) context.warn(ABSENT_FIELD, absent);
   return run;

@@ -1,6 +1,8 @@
 import path from 'node:path';
+import { DEFAULT_INPUT } from '@millrace/flow';
 import { type Json, type JsonObject, toValue, type ValueObject } from '@millrace/records';
 import {
+  MemoryKept,
   MemoryState,
   newRunStamp,
   type Query,
@@ -8,7 +10,9 @@ import {
   type ServiceDefinition,
   type ServiceInstance,
   type SourceContext,
+  type StatefulContext,
   type StreamContext,
+  temporaryFolder,
 } from '@millrace/sdk';
 import { queryOf } from '@millrace/sdk/kit/queries/query';
 import { builtIn } from '../built-in.ts';
@@ -19,6 +23,8 @@ export interface TestSetting {
   mongoUri?: string;
   /** A type is a built-in one's name, or a definition. */
   services?: Record<string, { type: string | ServiceDefinition; config: JsonObject }>;
+  /** The records of each named input, or their JSON text. */
+  inputs?: Record<string, (JsonObject | string)[]> | undefined;
   state?: MemoryState;
   run?: number;
   runStamp?: RunStamp;
@@ -32,7 +38,10 @@ export interface TestSetting {
 }
 
 /** Stands in for the engine, and notes what it is told. */
-export class TestContext implements StreamContext, SourceContext {
+export class TestContext implements StreamContext, SourceContext, StatefulContext {
+  readonly kept = new MemoryKept();
+  readonly scratchFolder = temporaryFolder;
+  readonly inputs: string[];
   readonly warnings: { code: string; message: string }[] = [];
   readonly lines: string[] = [];
   readonly state: MemoryState;
@@ -50,6 +59,7 @@ export class TestContext implements StreamContext, SourceContext {
 
   constructor(private readonly setting: TestSetting = {}) {
     this.state = setting.state ?? new MemoryState();
+    this.inputs = Object.keys(setting.inputs ?? { [DEFAULT_INPUT]: [] });
     this.run = setting.run ?? 1;
     this.runStamp = setting.runStamp ?? newRunStamp();
     this.isReopened = setting.isReopened ?? false;
@@ -61,7 +71,7 @@ export class TestContext implements StreamContext, SourceContext {
 
   resolvePath = (relative: string): string => path.resolve(this.setting.folder ?? '.', relative);
 
-  defaultMongoUri = async (): Promise<string> => {
+  defaultOf = async (): Promise<string> => {
     if (!this.setting.mongoUri) throw new Error('This test gives no mongoUri.');
     return this.setting.mongoUri;
   };

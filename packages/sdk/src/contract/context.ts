@@ -1,9 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import type { Json, Value, ValueObject } from '@millrace/records';
+import type { StepBatch } from '@millrace/records/batch';
 import type { RelayedAnswer, RelayedRequest } from '../kit/http/relayed.ts';
 
 /** Replayed records have this attribute, with one value for each replay. */
 export const REPLAY_ATTRIBUTE = 'replay.id';
+
+/** At a processor with named inputs, the one that a record has come by. */
+export const INPUT_ATTRIBUTE = 'input.name';
 
 /** The code with which `resolvePath` refuses the engine's own files. */
 export const PRIVATE_PATH = 'path_private';
@@ -27,8 +31,8 @@ export interface Context {
   signal: AbortSignal;
   /** The absolute form of a path. Throws if the flow may not touch it, so pass it every file that you open. */
   resolvePath(path: string): string;
-  /** The URI to use when a setting gives none. It may have to start the local MongoDB. */
-  defaultMongoUri(): Promise<string>;
+  /** The engine's value for an unset setting with this `defaultFrom`. It may have to start a server for that. */
+  defaultOf(name: string): Promise<string>;
   /** The text without the flow's secrets, for what goes into a record or its attributes. */
   conceal(text: string): string;
   /** Tells the user something once, however often it is said: the server in use, say. */
@@ -102,6 +106,32 @@ export interface OwnerContext extends ProcessorContext {
   startedOver?: readonly { number: number; stamp?: RunStamp | undefined }[] | undefined;
   /** The flow has a source that never ends, and so does not give its records again in a new run. */
   isEndless?: boolean;
+}
+
+export interface KeptBatch {
+  /** As they arrived. Edits to it go nowhere. */
+  records: StepBatch;
+  /** Their ids and attributes alone, which take little memory. */
+  outline: StepBatch;
+}
+
+/** Records that stay on disk for a step with `hasRunState`, without being copied. Changes are committed with the batch. */
+export interface Kept {
+  /** Keeps those of the current batch that have not failed. */
+  add(batch: StepBatch): void;
+  /** In the order of their arrival: those of one input, or all. */
+  batches(input?: string): AsyncIterable<KeptBatch>;
+  clear(): Promise<void>;
+}
+
+/** For stateful steps, and sinks that take queued batches. */
+export interface StatefulContext extends OwnerContext {
+  /** The names of its inputs that are connected. */
+  inputs: readonly string[];
+  /** Only for a step that `isLocal`, as is the folder. */
+  kept: Kept;
+  /** An empty folder of its own in the data folder, which it removes when it is done. */
+  scratchFolder(): Promise<string>;
 }
 
 export interface StreamContext extends OwnerContext {

@@ -4,7 +4,7 @@ import type { FieldPath, Json, JsonObject } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import type { z } from 'zod';
 import type { Offer } from './capability.ts';
-import type { Context, OwnerContext, ProcessorContext, Query, SourceContext, StreamContext } from './context.ts';
+import type { Context, ProcessorContext, Query, SourceContext, StatefulContext, StreamContext } from './context.ts';
 import type { RecordView } from './per-record.ts';
 
 type Awaitable<T> = T | Promise<T>;
@@ -28,6 +28,8 @@ export interface Example {
   /** Those of every input record. */
   attributes?: Record<string, string>;
   input: JsonObject[];
+  /** The records of each named input. */
+  inputs?: Record<string, JsonObject[]>;
   output: Record<string, JsonObject[]>;
 }
 
@@ -46,6 +48,8 @@ interface Described<Config> {
    * test then runs it, where it would otherwise need a stand-in.
    */
   reaches?: 'nothing' | 'services' | 'files' | 'http';
+  /** The collection, table or file that it writes or looks in. A lookup waits for a branch that writes its place. */
+  place?(config: Config, context: Pick<Context, 'resolvePath'>): string | undefined;
 }
 
 export interface SettingProblem {
@@ -65,6 +69,8 @@ interface Declaration<Config> extends Described<Config> {
   /** Name to description. `failure` is added if it is not described here. */
   relationships: Record<string, string | Omit<Relationship, 'name'>>;
   relationshipsFrom?: string;
+  /** The names of its inputs, if they differ. Each record has that of its own in `INPUT_ATTRIBUTE`. */
+  inputs?: ProcessorType['inputs'];
   /** Whether, in a cluster, it stays in the process that started the flow. One with a file setting always does. */
   isLocal?(config: Config): boolean;
   /**
@@ -84,12 +90,13 @@ interface Declaration<Config> extends Described<Config> {
   ownsFile?(config: Config, context: Pick<Context, 'resolvePath'>): { setting: string; file: string } | undefined;
   /**
    * If each run's output takes the place of the last one's: the setting to change, and how. `keeping` is the
-   * value that it gets, where the flow gives none, behind a processor that emits only what is new.
+   * value that it gets, where the flow gives none, behind a processor that emits only what is new. With `isRefused`,
+   * such a flow cannot run at all.
    */
   replacesOutput?(
     config: Config,
     context: Pick<Context, 'resolvePath'>,
-  ): { setting: string; advice: string; keeping?: string } | undefined;
+  ): { setting: string; advice: string; keeping?: string; isRefused?: boolean } | undefined;
   /** If it writes dates without their zone: the setting for that, which while unset is the zone that they were read in. */
   zoneSetting?(config: Config): string | undefined;
   /** Whether this file is one that it writes, whole or unfinished. The flow's sources leave those out of a folder. */
@@ -118,7 +125,10 @@ export interface Chunk {
   position: Json;
   /** Amounts to add to the source's counters. */
   counts?: Record<string, number>;
-  /** Called once its records are durable. If the source is stopped before that, they may or may not be. */
+  /**
+   * Called once its records are durable. If the source is stopped before that, they may or may not be. A source may wait
+   * for this before it ends, and on a stop it is closed only after the commits under way.
+   */
   onCommitted?(): void;
 }
 
@@ -140,6 +150,8 @@ export interface Step {
 export interface RunEnd {
   /** No failure of this run is held. If some are, the hook fires again once they are retried or dropped. */
   clean: boolean;
+  /** Every source before it was read to its end in this run: none was drained or left out. */
+  isWhole?: boolean;
   /** Other runs, read to their end, whose last failures were retried or dropped along with this one's. */
   settledRuns?: number[];
   /** The run's counts so far, by processor. */
@@ -236,7 +248,7 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
   /** Given with `keysOf` by a step that tells the first record with a key from the rest: the first's relationship. */
   firstGoesTo?: string;
   /** How many `onBatch` calls may overlap; they start in order. More than one rules out `state`. Default 1. */
-  concurrency?: number;
+  concurrency?: number | ((config: Config) => number);
   /** Its records take long and unlike times, so each part of a batch commits once it is `ready`. Rules out `state`. */
   inParts?: boolean;
   /**
@@ -250,7 +262,7 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
   previewsOnRequest?: boolean;
   /** With no input connected, it is this source instead. */
   asSource?: Pick<SourceDefinition<Config>, 'rereadable' | 'incremental' | 'read' | 'decode' | 'refine'>;
-  start(config: Config, context: OwnerContext): Awaitable<OwnedStep>;
+  start(config: Config, context: StatefulContext): Awaitable<OwnedStep>;
 }
 
 /** A sink that can undo uncommitted writes, so it needs no queue in front of it and encodes in any thread. */

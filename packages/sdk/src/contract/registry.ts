@@ -19,12 +19,13 @@ export function describeProcessor(definition: ProcessorDefinition): ProcessorTyp
     effects,
     writesWhen: definition.writesWhen,
     canBeSource: 'asSource' in definition || undefined,
+    inputs: definition.inputs,
     keywords,
     relationships: Object.entries({ ...others, failure }).map(([name, about]) =>
       typeof about === 'string' ? { name, description: about } : { name, ...about },
     ),
     relationshipsFrom,
-    examples: examples.map(({ title, config, input, output }) => ({ title, config, input, output })),
+    examples: examples.map(({ title, config, input, inputs, output }) => ({ title, config, input, inputs, output })),
   };
 }
 

@@ -49,8 +49,10 @@ function partsInside(id: string, step: FlowProcessor, inner: Flow, isFailureConn
  */
 export function inlineSteps(flow: Flow, inners: ReadonlyMap<string, Flow>): Flow {
   if (inners.size === 0) return flow;
-  const pieces = flow.connections.map(({ input, ...connection }): Connection[] => {
-    const target = inners.get(connection.to);
+  const pieces = flow.connections.map((written): Connection[] => {
+    const target = inners.get(written.to);
+    const { input } = written;
+    const connection = target ? { ...written, input: undefined } : written;
     const to = target ? entryOf(connection.to, flowPorts(target), input) : connection.to;
     if (!inners.has(connection.from)) return [{ ...connection, to }];
     return carriedBy(connection).map((name) => ({

@@ -5,6 +5,7 @@ import { Serial } from '../serial.ts';
 import { release } from '../stage/buffers.ts';
 import { type QueueItem, sumTallies, type Tally, type TaskResult } from '../stage/task.ts';
 import type { Ledger } from './ledger.ts';
+import { partOf } from './queue-items.ts';
 
 export interface QueueEntry {
   queue: string;
@@ -27,6 +28,8 @@ export interface Commit {
   taken?: QueueEntry & { rest?: QueueItem };
   /** The queue that the taken item goes to as it is. */
   movedTo?: string;
+  /** The rows of the taken item that its step keeps. */
+  kept?: { queue: string; rows: number[]; input: string | undefined } | undefined;
   sources?: [id: string, progress: SourceProgress][];
   /** A new number also clears the tallies. */
   run?: Run;
@@ -116,10 +119,14 @@ export class Committer {
       if (taken) {
         const key = keys.queue(taken.queue, taken.place);
         // Expiry may have moved the item's snapshot since it was taken.
-        const stored = taken.rest || commit.movedTo ? await store.get<QueueItem>(key) : undefined;
+        const stored = taken.rest || commit.movedTo || commit.kept ? await store.get<QueueItem>(key) : undefined;
         writes.push([key, taken.rest && { ...taken.rest, snapshot: stored?.snapshot ?? taken.rest.snapshot }]);
         moves.push([taken.queue, taken.item, -1]);
         if (taken.rest) moves.push([taken.queue, taken.rest, 1]);
+        if (commit.kept) {
+          const { queue, rows, input } = commit.kept;
+          writes.push([keys.queue(queue, ledger.nextPlace++), { ...partOf(stored ?? taken.item, rows), input }]);
+        }
         if (commit.movedTo) {
           writes.push([keys.queue(commit.movedTo, ledger.nextPlace++), stored]);
           moves.push([commit.movedTo, taken.item, 1]);

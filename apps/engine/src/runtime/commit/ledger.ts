@@ -1,4 +1,4 @@
-import { deferredRun, isHeldQueue, queueOwner } from '@millrace/flow';
+import { deferredRun, isHeldQueue, isKeptQueue, queueOwner } from '@millrace/flow';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
 import { scan } from '../../storage/ports.ts';
 import type { Run, SourceProgress } from '../runs/run.ts';
@@ -87,6 +87,7 @@ export class Ledger {
   }
 
   count(queue: string, item: QueueItem, sign: 1 | -1): void {
+    if (isKeptQueue(queue)) return;
     const { count, bytes } = this.total(queue);
     if (count + sign * item.count === 0) this.queues.delete(queue);
     else this.queues.set(queue, { count: count + sign * item.count, bytes: bytes + sign * item.bytes });

@@ -21,7 +21,7 @@ import type { Host } from '../stage/contexts.ts';
 import { StageFault } from '../stage/stage-fault.ts';
 import { type Trouble, troubleAfter } from '../stage/stage-runner.ts';
 import type { Dispatcher } from '../threads/dispatcher.ts';
-import type { FlowRuntime } from './flow-runtime.ts';
+import type { FlowRuntime, Surroundings } from './flow-runtime.ts';
 import { FlowSession, type Started } from './flow-session.ts';
 import { Meter } from './meter.ts';
 import { type Moves, moveProcessors } from './moving.ts';
@@ -55,7 +55,10 @@ export interface ControllerSetting {
   writeCounts: Int32Array;
   isLasting: boolean;
   print(line: string): void;
-  defaultMongoUri(folder: string): Promise<string>;
+  defaultOf(name: string, folder: string): Promise<string>;
+  /** A folder for its steps' temporary files. */
+  scratch: string;
+  endedWellAt: Surroundings['endedWellAt'];
   /** The log has begun a new segment, so history may have outgrown its cap. */
   onNewSegment(): void;
 }
@@ -85,7 +88,8 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
     this.remarks = new Remarks(setting.print);
     const host: Host = {
       writeCounts: setting.writeCounts,
-      defaultMongoUri: () => setting.defaultMongoUri(this.deployment.folder),
+      defaultOf: (name) => setting.defaultOf(name, this.deployment.folder),
+      scratch: setting.scratch,
       remark: (remark) => this.remarks.add(remark, this.deployment),
     };
     this.session = new FlowSession({

@@ -5,12 +5,13 @@ import { type Commit, Committer } from '../commit/committer.ts';
 import type { Ledger } from '../commit/ledger.ts';
 import { QueueActions } from '../commit/queue-actions.ts';
 import type { Deployment } from '../plan/deployment.ts';
-import { nextFiring } from '../plan/schedule.ts';
+import { leaderFile, nextFiring } from '../plan/schedule.ts';
 import { beginRun, fired, releaseDeferred } from '../runs/beginning.ts';
-import { RunEnding } from '../runs/ending.ts';
+import { RunEnding, SOURCE_WAITS } from '../runs/ending.ts';
 import { mayResume, parametersOf, type Run, type SourceProgress } from '../runs/run.ts';
 import { hasBegun, isEdited } from '../runs/settings.ts';
 import { Restarter } from '../runs/starting-over.ts';
+import { awaitedBranch, notYetStarted, waitingSources } from '../runs/waiting-sources.ts';
 import type { Host } from '../stage/contexts.ts';
 import type { StageEnvironment } from '../stage/pipeline.ts';
 import { StageFault } from '../stage/stage-fault.ts';
@@ -20,6 +21,8 @@ import type { Dispatcher } from '../threads/dispatcher.ts';
 
 /** Timers cannot wait for weeks, and the clock may be set meanwhile. */
 const LONGEST_TIMER_MS = 60_000;
+/** Another flow may run in any process, so the store is asked. */
+const LEADER_POLL_MS = 500;
 
 export interface RuntimeListener {
   /** Runs a job when no other is changing the flow. */
@@ -37,6 +40,8 @@ export interface Surroundings {
   host: Host;
   listener: RuntimeListener;
   followsDeath: boolean;
+  /** When the flow in this file last ended a run with no failure held. */
+  endedWellAt(file: string): Promise<number | undefined>;
 }
 
 /**
@@ -59,6 +64,9 @@ export class FlowRuntime implements StageEnvironment {
   private readonly activeSince = Date.now();
   private readonly ending = new RunEnding(this);
   private readonly warnedOfFields = new Map<string, string>();
+  private readonly endedWellAt: Surroundings['endedWellAt'];
+  /** By source, when the flow that it follows last ended well. */
+  private readonly leaders = new Map<string, number | undefined>();
   private isAdvanceDue = false;
   /** What keeps a run from beginning or ending. */
   private trouble: Trouble | undefined;
@@ -66,8 +74,9 @@ export class FlowRuntime implements StageEnvironment {
 
   constructor(
     public deployment: Deployment,
-    { storage, ledger, dispatcher, host, listener, followsDeath }: Surroundings,
+    { storage, ledger, dispatcher, host, listener, followsDeath, endedWellAt }: Surroundings,
   ) {
+    this.endedWellAt = endedWellAt;
     this.storage = storage;
     this.ledger = ledger;
     this.dispatcher = dispatcher;
@@ -99,7 +108,7 @@ export class FlowRuntime implements StageEnvironment {
   nextFiring(id: string): number | undefined {
     const { schedule } = this.deployment.processor(id);
     if (!schedule || !this.followsSchedules || !this.started.has(id) || this.deployment.problemOf(id)) return undefined;
-    return nextFiring(schedule, this.ledger.sources.get(id)?.firedAt, this.activeSince);
+    return nextFiring(schedule, this.ledger.sources.get(id)?.firedAt, this.activeSince, this.leaders.get(id));
   }
 
   start(ids: string[]): Promise<void> {
@@ -153,7 +162,8 @@ export class FlowRuntime implements StageEnvironment {
     const { number } = run;
     const sources = this.deployment.sources().map((id): [string, SourceProgress] => {
       const progress = ledger.sources.get(id);
-      return [id, { ...(progress?.run === number ? progress : this.fired(id, number)[1]), done }];
+      const own = progress?.run === number ? progress : this.fired(id, number)[1];
+      return [id, { ...own, done: done || own.isWaiting === true, isWaiting: own.isWaiting && !done }];
     });
     await this.committer.commit({ sources, run: { ...run, isDrained: done } });
   }
@@ -166,7 +176,7 @@ export class FlowRuntime implements StageEnvironment {
   }
 
   fired(id: string, run: number): [string, SourceProgress] {
-    return fired(id, run, this.ledger.sources.get(id));
+    return fired(this.deployment, id, run, this.ledger.sources.get(id));
   }
 
   /** Has the run take on the edits that nothing of it is built on yet. */
@@ -189,7 +199,8 @@ export class FlowRuntime implements StageEnvironment {
   }
 
   private active(without: string[] = []): string[] {
-    return [...this.started].filter((id) => !without.includes(id) && !this.deployment.problemOf(id));
+    const early = notYetStarted(this);
+    return [...this.started].filter((id) => !without.includes(id) && !early.has(id) && !this.deployment.problemOf(id));
   }
 
   /** The queues with records for a processor that still exists. */
@@ -205,7 +216,8 @@ export class FlowRuntime implements StageEnvironment {
       clearTimeout(this.timer);
       if (this.started.size === 0) return;
       try {
-        if (this.isRunAtItsEnd()) await this.endRun();
+        const isBusyWithOrder = await this.releaseSources();
+        if (!isBusyWithOrder && this.hasOpenRun && this.isQuiet()) await this.endRun();
         else if (this.deployment.isEndless) this.warnOfAbsentFields(true);
         await this.fireDueSources();
         this.trouble = undefined;
@@ -219,14 +231,32 @@ export class FlowRuntime implements StageEnvironment {
     });
   }
 
-  private isRunAtItsEnd(): boolean {
-    const { deployment, ledger, stages } = this;
-    return (
-      this.hasOpenRun &&
-      this.waiting().length === 0 &&
-      stages.all().every((runner) => !runner.isBusy) &&
-      deployment.enabled().every((id) => stages.of(id) && ledger.sources.get(id)?.done !== false)
-    );
+  /** Whether these processors, or all, work and have nothing left to do. */
+  private isQuiet(among = new Set(this.deployment.enabled())): boolean {
+    const { ledger, stages } = this;
+    const early = notYetStarted(this);
+    const isIdle = (id: string): boolean =>
+      early.has(id) ? this.started.has(id) : stages.of(id)?.isBusy === false && ledger.sources.get(id)?.done !== false;
+    const isAll = among.size === this.deployment.enabled().length;
+    return !this.waiting().some((queue) => isAll || among.has(queueOwner(queue))) && [...among].every(isIdle);
+  }
+
+  /** Finishes what a source waits for, and then fires it. Answers whether it has done anything. */
+  private async releaseSources(): Promise<boolean> {
+    const { ledger } = this;
+    for (const source of this.hasOpenRun ? waitingSources(this) : []) {
+      const run = ledger.run as Run;
+      const branch = awaitedBranch(this, source);
+      if (!branch || !this.isQuiet(branch) || ledger.holdersIn(run.number).some((id) => branch.has(id))) continue;
+      if (this.ending.fireNext(branch)) return true;
+      const progress = { ...(ledger.sources.get(source) as SourceProgress), done: false, isWaiting: undefined };
+      // If the run had ended without this source, it is not over after all.
+      await this.committer.commit({ sources: [[source, progress]], run: { ...run, state: 'open', endId: undefined } });
+      this.withdrawWarning(source, SOURCE_WAITS);
+      await this.arrange();
+      return true;
+    }
+    return false;
   }
 
   private async endRun(): Promise<void> {
@@ -250,13 +280,20 @@ export class FlowRuntime implements StageEnvironment {
   /** A firing waits for the open run, whose files would otherwise get its records twice, unless that never ends. */
   private async fireDueSources(): Promise<void> {
     const { deployment, ledger } = this;
-    const now = Date.now();
     const sources = deployment.sources();
+    for (const id of this.followsSchedules ? sources : []) {
+      const leader = deployment.processor(id).schedule?.after;
+      if (leader !== undefined) this.leaders.set(id, await this.endedWellAt(leaderFile(deployment.folder, leader)));
+    }
+    const now = Date.now();
     const idle = sources.filter((id) => ledger.sources.get(id)?.done !== false);
     const times = idle.map((id) => this.nextFiring(id) ?? Number.POSITIVE_INFINITY);
     const due = idle.filter((_, index) => (times[index] as number) <= now);
     clearTimeout(this.timer);
-    const wait = Math.min(LONGEST_TIMER_MS, ...times.filter((time) => time > now).map((time) => time - now));
+    const wait = Math.min(
+      this.leaders.size > 0 ? LEADER_POLL_MS : LONGEST_TIMER_MS,
+      ...times.filter((time) => time > now).map((time) => time - now),
+    );
     if (this.started.size > 0) this.timer = setTimeout(() => this.advanceSoon(), wait);
     if (due.length === 0) return;
     if (!this.hasOpenRun) await beginRun(this, due);

@@ -4,6 +4,7 @@ import {
   deferredRun,
   heldQueue,
   isHeldQueue,
+  keptQueue,
   queueOwner,
   retryQueue,
 } from '@millrace/flow';
@@ -65,6 +66,7 @@ export async function moveProcessors(runtime: FlowRuntime, moves: Moves, next: G
     const names = [[from, to], ...runs.map(({ number }) => [runStateName(from, number), runStateName(to, number)])];
     for (const [before, after] of names as [string, string][]) {
       await moveRange(runtime, keys.state(before), keys.state(after));
+      await moveRange(runtime, keys.queue(keptQueue(before)), keys.queue(keptQueue(after)));
       await moveRange(runtime, keys.keyJournal(before), keys.keyJournal(after));
     }
     if (started.delete(from)) started.add(to);

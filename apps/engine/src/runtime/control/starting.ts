@@ -38,13 +38,16 @@ export function startable(deployment: Deployment, processors?: string[]): string
   return ids;
 }
 
-/** Starting a source begins a run, unless one is open. Sources with a cron schedule wait for their time. */
+/** Starting a source begins a run, unless one is open. Sources that wait for a time or for another flow do not fire yet. */
 export async function startProcessors(runtime: FlowRuntime, ids: string[], fresh = false): Promise<void> {
   const { deployment, ledger, started } = runtime;
   const isFiring = ids.some((id) => deployment.isSource(id) && !started.has(id));
   runtime.followsSchedules = true;
   if (fresh || (isFiring && !mayResume(ledger.run, deployment))) {
-    const due = deployment.sources().filter((id) => deployment.processor(id).schedule?.cron === undefined);
+    const due = deployment.sources().filter((id) => {
+      const { schedule } = deployment.processor(id);
+      return !schedule || schedule.every !== undefined;
+    });
     if (due.length > 0 || runtime.hasOpenRun) await beginRun(runtime, due, fresh ? 'fresh' : 'keep');
   }
   await runtime.start(ids);

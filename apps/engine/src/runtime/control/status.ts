@@ -2,7 +2,9 @@ import { heldQueue, queueOwner } from '@millrace/flow';
 import type { FlowStatus, Notice, ProcessorStatus, QueueStatus } from '@millrace/flow/api';
 import type { Ledger } from '../commit/ledger.ts';
 import type { Deployment } from '../plan/deployment.ts';
+import { RESULT_WAITS } from '../runs/ending.ts';
 import { mayResume } from '../runs/run.ts';
+import { notYetStarted } from '../runs/waiting-sources.ts';
 import { fillOf } from '../stage/back-pressure.ts';
 import { emptyTally } from '../stage/task.ts';
 import type { FlowRuntime } from './flow-runtime.ts';
@@ -27,6 +29,13 @@ function stateOf(id: string, observation: Observation): Pick<ProcessorStatus, 's
     return { state: 'invalid', reason: problem.message };
   if (observation.isLockedElsewhere) return { state: 'running' };
   const runner = runtime?.stages.of(id);
+  if (!runner && runtime?.started.has(id) && notYetStarted(observation).has(id)) {
+    const awaited = deployment.awaitedBy(id).map((other) => deployment.label(other));
+    return {
+      state: 'heldBack',
+      reason: awaited.length > 0 ? `It waits for ${awaited.join(' and ')} to finish.` : 'Its source has not fired yet.',
+    };
+  }
   if (!runner)
     return { state: flowState(observation) === 'finished' && ledger.tallies.has(id) ? 'finished' : 'stopped' };
   const { trouble, heldBackBy } = runner;
@@ -62,6 +71,18 @@ function processorStatus(id: string, observation: Observation): ProcessorStatus 
       time: new Date(since).toISOString(),
     });
   }
+  if (
+    ledger.run?.state === 'ended' &&
+    ledger.run.waiting?.includes(id) &&
+    !remarks.of(id).some(({ code }) => code === RESULT_WAITS.code)
+  ) {
+    faults.push({
+      severity: 'warning',
+      ...RESULT_WAITS,
+      count: 1,
+      time: new Date(ledger.run.stamp?.startedAt ?? 0).toISOString(),
+    });
+  }
   const recent = meter.recent(id);
   // A schedule begins each run from nothing, which would make the figure blink.
   const timed = tally.in > 0 ? tally : recent;
@@ -77,7 +98,7 @@ function processorStatus(id: string, observation: Observation): ProcessorStatus 
     held: ledger.total(heldQueue(id)).count,
     information: remarks.latest(id),
     notices: [...faults, ...remarks.of(id)],
-    nextRun: nextRun === undefined ? undefined : new Date(nextRun).toISOString(),
+    nextRun: nextRun === undefined || !Number.isFinite(nextRun) ? undefined : new Date(nextRun).toISOString(),
   };
 }
 

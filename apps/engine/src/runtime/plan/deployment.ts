@@ -1,6 +1,8 @@
 import path from 'node:path';
 import {
+  carriedBy,
   conceal,
+  DEFAULT_INPUT,
   DEFAULT_QUEUE_BYTES,
   DEFAULT_QUEUE_LIMIT,
   type Flow,
@@ -21,7 +23,8 @@ import { catalogueFor } from '../../flows/binding.ts';
 import type { PreparedFlow } from '../../flows/prepared-flow.ts';
 import { UserError } from '../../user-error.ts';
 import type { Invocation } from '../runs/run.ts';
-import { Graph } from './graph.ts';
+import { firingOrder } from './firing-order.ts';
+import { Graph, type Link } from './graph.ts';
 import { type Traits, traitsOf } from './traits.ts';
 
 export interface QueueLimit {
@@ -43,6 +46,7 @@ export class Deployment {
   private readonly invalid = new Map<string, Problem>();
   private readonly declared = new Map<string, Traits>();
   private readonly byTraits = new Map<string, string[]>();
+  private order: Map<string, string[]> | undefined;
   private uses: ServiceUse[] | undefined;
 
   constructor(
@@ -131,6 +135,26 @@ export class Deployment {
       this.byTraits.get(String(anyOf)) ?? this.enabled().filter((id) => anyOf.some((it) => this.traits(id)[it]));
     this.byTraits.set(String(anyOf), ids);
     return ids;
+  }
+
+  /** What a link carries to each named input of the processor at its end. */
+  waysOf({ to, relationships, connections }: Link): { input?: string; relationships: string[] }[] {
+    if (!this.definition(to)?.inputs) return [{ relationships }];
+    const names = new Set(connections.map(({ input = DEFAULT_INPUT }) => input));
+    return Array.from(names, (name) => ({
+      input: name,
+      relationships: connections.filter(({ input = DEFAULT_INPUT }) => input === name).flatMap(carriedBy),
+    }));
+  }
+
+  inputsOf(id: string): string[] {
+    return [...new Set(this.graph.inputs(id).flatMap((link) => this.waysOf(link).flatMap(({ input }) => input ?? [])))];
+  }
+
+  /** The processors that must finish before a source fires. */
+  awaitedBy(source: string): string[] {
+    this.order ??= firingOrder(this);
+    return this.order.get(source) ?? [];
   }
 
   /** The services that a processor uses, and those that they use. */

@@ -12,6 +12,8 @@ export interface PlanEdge {
   queue: string;
   to: string;
   relationships: string[];
+  /** The input that it feeds, if the processor at its end has named ones. */
+  input?: string | undefined;
   /** The processor at its end, if that is in the same stage. Otherwise the records are queued. */
   next?: PlanNode;
 }
@@ -34,6 +36,7 @@ export interface PlanNode extends Standing {
   config: JsonObject;
   discard: string[];
   isFed: boolean;
+  inputs: string[];
   /** Whether a processor after it needs the origins of the records that it makes. */
   stampsOrigins: boolean;
   /** Keeps the keys of one store apart from those of another, should its settings change. */
@@ -114,9 +117,9 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
 
   const node = (id: string): PlanNode => {
     const { type, config, discard = [] } = deployment.processor(id);
-    const edges = graph.outputs(id).map((link): PlanEdge => {
-      const { queue, to, relationships } = link;
-      return { queue, to, relationships, next: isFused(link) ? node(to) : undefined };
+    const edges = graph.outputs(id).flatMap((link): PlanEdge[] => {
+      const { queue, to } = link;
+      return deployment.waysOf(link).map((way) => ({ queue, to, ...way, next: isFused(link) ? node(to) : undefined }));
     });
     const isFed = graph.inputs(id).length > 0;
     const stampsOrigins = deployment.downstreamWith(id, 'usesOrigins').some((other) => other !== id);
@@ -128,6 +131,7 @@ export function planStages(deployment: Deployment, situation: Situation): StageP
       config,
       discard,
       isFed,
+      inputs: deployment.inputsOf(id),
       stampsOrigins,
       keySeed,
       ...situation.standingOf(id),

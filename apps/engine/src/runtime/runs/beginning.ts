@@ -1,4 +1,4 @@
-import { own, queueOwner, retryQueue } from '@millrace/flow';
+import { keptQueue, own, queueOwner, retryQueue } from '@millrace/flow';
 import { newRunStamp } from '@millrace/sdk';
 import { deleteRange } from '../../storage/ports.ts';
 import { SUPERSEDE } from '../commit/actions.ts';
@@ -13,6 +13,7 @@ import { fits, parametersOf, type Run, type SourceProgress } from './run.ts';
 import { hadOtherType, settingsOf } from './settings.ts';
 import { awaitsFailures, type FlowState, runStateName } from './standing.ts';
 import { dropForStartingOver } from './superseded.ts';
+import { behindWaiting } from './waiting-sources.ts';
 
 /**
  * What becomes of an unfinished run when another begins. `keep` leaves its outputs and holds its queued records as
@@ -20,9 +21,15 @@ import { dropForStartingOver } from './superseded.ts';
  */
 export type GivingUp = 'keep' | 'redo' | 'fresh';
 
-export function fired(id: string, run: number, before: SourceProgress | undefined): [string, SourceProgress] {
+export function fired(
+  deployment: Deployment,
+  id: string,
+  run: number,
+  before: SourceProgress | undefined,
+): [string, SourceProgress] {
   const previousPosition = before?.position ?? before?.previousPosition;
-  return [id, { run, firedAt: Date.now(), done: false, previousPosition }];
+  const isWaiting = deployment.awaitedBy(id).length > 0;
+  return [id, { run, firedAt: Date.now(), done: isWaiting, isWaiting, previousPosition }];
 }
 
 /** The current run, unless it has ended before. One that ended just before a kill is opened again only to tell of it. */
@@ -63,10 +70,13 @@ async function switchTo(
   remainsOfRun = (other: Run): Run['remains'] => other.remains,
 ): Promise<void> {
   const { ledger, deployment, storage } = runtime;
+  // What a source that never fired would have fed can no longer be finished.
+  const unfed = behindWaiting(runtime);
   const left = ledger.run && {
     ...ledger.run,
     state: 'ended' as const,
-    isAbandoned: ledger.run.isAbandoned || unfinishedRun(ledger) !== undefined,
+    isAbandoned: ledger.run.isAbandoned || unfinishedRun(ledger) !== undefined || unfed.size > 0,
+    waiting: ledger.run.waiting?.filter((id) => !unfed.has(id)),
   };
   const others = [...ledger.earlierRuns.values(), ...(left ? [left] : [])].map((other) => ({
     ...other,
@@ -86,7 +96,11 @@ async function switchTo(
     for (const id of deployment.having('hasRunState')) {
       if (!hasOwnState && deployment.isEndless) continue;
       const name = hasOwnState ? runStateName(id, number) : id;
-      for (const prefix of [storage.keys.state(name), storage.keys.keyJournal(name)])
+      for (const prefix of [
+        storage.keys.state(name),
+        storage.keys.keyJournal(name),
+        storage.keys.queue(keptQueue(name)),
+      ])
         await deleteRange(storage.store, prefix);
     }
   }
@@ -133,7 +147,7 @@ export async function beginRun(runtime: FlowRuntime, sources: string[], givingUp
     files: filesOf(deployment, sources),
   };
   const firings = sources.map((id) =>
-    fired(id, number, hadOtherType(deployment, id, ledger.run) ? undefined : before.get(id)),
+    fired(deployment, id, number, hadOtherType(deployment, id, ledger.run) ? undefined : before.get(id)),
   );
   await switchTo(runtime, run, [...closed, ...firings], (other) => {
     if (other.number === unfinished?.number) return remains;
@@ -146,7 +160,7 @@ export async function beginRun(runtime: FlowRuntime, sources: string[], givingUp
 export async function returnTo(runtime: FlowRuntime, run: Run): Promise<void> {
   const sources = [...runtime.ledger.sources].map(([id, progress]): [string, SourceProgress] => [
     id,
-    { ...progress, run: run.number },
+    { ...progress, run: run.number, isWaiting: undefined },
   ]);
   await runtime.stages.arrange([]);
   await switchTo(runtime, run, sources);

@@ -4,10 +4,15 @@ import { dueRun, returnTo } from './beginning.ts';
 import type { Run } from './run.ts';
 import { awaitsFailures, roleInRounds, runOf } from './standing.ts';
 import { dropSuperseded, inputOf } from './superseded.ts';
+import { behindWaiting, waitingSources } from './waiting-sources.ts';
 
-const RESULT_WAITS = 'result_waits';
+export const SOURCE_WAITS = 'source_waits';
+export const RESULT_WAITS = {
+  code: 'result_waits',
+  message: 'Failures before it are held, so its result waits. It goes on once they are retried or dropped.',
+};
 /** Warnings that a run's end gives again as long as they hold. */
-const WAITING_CODES = [RESULT_WAITS, 'output_waits', 'batches_waiting'];
+const WAITING_CODES = [RESULT_WAITS.code, 'output_waits', 'batches_waiting'];
 
 /** Takes a run whose queues are empty through its processors' run-end hooks, in graph order. */
 export class RunEnding {
@@ -23,11 +28,14 @@ export class RunEnding {
     this.endedRound.clear();
   }
 
-  /** Fires the next hook, and answers false if none is left. What it emits is handled before the one after it fires. */
-  fireNext(): boolean {
+  /** Fires the next hook, of these processors or of all, and answers false if none is left. What it emits is handled before the one after it fires. */
+  fireNext(among?: ReadonlySet<string>): boolean {
     const { runtime } = this;
     const { deployment, ledger, stages } = runtime;
-    const next = deployment.graph.order().find((id) => !this.ended.has(id) && this.isDue(id));
+    const unfed = behindWaiting(runtime);
+    const next = deployment.graph
+      .order()
+      .find((id) => (among?.has(id) ?? true) && !unfed.has(id) && !this.ended.has(id) && this.isDue(id));
     if (next === undefined) return false;
     const clean = ledger.heldIn(runOf(runtime, next)) === 0 && !ledger.run?.isAbandoned;
     const settledRuns = [...ledger.earlierRuns.values()]
@@ -57,16 +65,23 @@ export class RunEnding {
     const isFirstEnd = run.state === 'open';
     const input = isFirstEnd ? inputOf(runtime, run) : run.input;
     if (isFirstEnd) await dropSuperseded(runtime, { ...run, input });
+    const unfed = behindWaiting(runtime);
     const mayWait = isFirstEnd && !deployment.isEndless ? deployment.having('needsAllInput') : (run.waiting ?? []);
-    const waiting = mayWait.filter((id) => awaitsFailures(runtime, id, run.number));
+    const waiting = mayWait.filter((id) => awaitsFailures(runtime, id, run.number) || unfed.has(id));
     const due = dueRun(runtime);
     // After a crash, a run that is still open is what leads to the one that is due.
     const state = due ? 'reopened' : 'ended';
-    await committer.commit({ run: { ...run, input, waiting, endId: run.endId ?? newTaskId(), state } });
-    for (const processor of waiting) {
-      const message = 'Failures before it are held, so its result waits. It goes on once they are retried or dropped.';
-      host.remark({ kind: 'warn', processor, code: RESULT_WAITS, message });
+    const isGood = ledger.heldIn(run.number) === 0 && unfed.size === 0 && !run.isAbandoned && !run.isDrained;
+    await committer.commit({
+      run: { ...run, input, waiting, endId: run.endId ?? newTaskId(), state, hasEndedWell: isGood || run.hasEndedWell },
+      writes: isGood && !run.hasEndedWell ? [[runtime.storage.keys.endedWell, Date.now()]] : [],
+    });
+    for (const processor of waitingSources(runtime)) {
+      const message =
+        'It has not fired, since failures are held in what it comes after. It does once they are retried or dropped.';
+      host.remark({ kind: 'warn', processor, code: SOURCE_WAITS, message });
     }
+    for (const processor of waiting) host.remark({ kind: 'warn', processor, ...RESULT_WAITS });
     if (due) await returnTo(runtime, { ...due, state: 'reopened' });
   }
 

@@ -28,6 +28,8 @@ export interface Run {
   remains?: { hasAdded: boolean; positions: [source: string, position: Json][] } | undefined;
   /** The earlier runs whose additions a later run may still take back. */
   leftUnfinished?: number[] | undefined;
+  /** It has ended with no failure held, and so has set off the flows that follow it. */
+  hasEndedWell?: boolean | undefined;
   /** It was finished without reading its sources to their end. */
   isDrained?: boolean;
   /** It was begun by a flow that follows its schedules, as it does again when this run is resumed. */
@@ -53,6 +55,8 @@ export interface SourceProgress {
   run: number;
   firedAt: number;
   done: boolean;
+  /** It has not begun, since processors that it comes after have not finished. It counts as done meanwhile. */
+  isWaiting?: boolean | undefined;
   position?: Json;
   previousPosition?: Json;
 }

@@ -40,18 +40,21 @@ function rereading({ deployment, ledger }: FlowState, earlier: Run, later: Run):
     const isSameSource = earlier.settings
       ? own(earlier.settings, source) === settings
       : earlier.parameters === later.parameters;
-    const wasRead = ledger.sources.get(source)?.run === later.number && !later.isDrained;
+    const wasRead =
+      ledger.sources.get(source)?.run === later.number && !ledger.sources.get(source)?.isWaiting && !later.isDrained;
     if (!wasRead || isStream || isIncremental || isEndless || !fits(earlier, deployment)) return false;
     // Past a step that remembers earlier runs, the earlier copy is the only one.
     if (deployment.upstreamWith(processor, 'remembersRuns').length > 0) return false;
     if (now?.has(source) && now.get(source) === before?.get(source)) return true;
+    const writers = [...deployment.graph.downstream(processor)].filter((id) => deployment.writes(id));
+    // A file that is added to is still owed the earlier delivery's records.
+    if (writers.some((id) => deployment.traits(id).file && !deployment.traits(id).replacesOutput)) return false;
     if (deployment.downstreamWith(processor, 'replacesOutput').some((id) => earlier.replaced?.includes(id)))
       return true;
     if (!isSameSource) return false;
     if (deployment.downstreamWith(processor, 'replacesOutput').length > 0) return true;
     // What a URL answers may be only the latest of its data.
     if (deployment.definition(source)?.reaches === 'http') return false;
-    const writers = [...deployment.graph.downstream(processor)].filter((id) => deployment.writes(id));
     return writers.length === 0 || writers.some((id) => deployment.traits(id).isKeyed);
   };
 }

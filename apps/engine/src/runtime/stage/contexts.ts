@@ -1,3 +1,5 @@
+import { mkdir, rm } from 'node:fs/promises';
+import path from 'node:path';
 import { crc32 } from 'node:zlib';
 import { conceal, type Flow, type FlowProcessor } from '@millrace/flow';
 import {
@@ -10,6 +12,7 @@ import {
   type RunStamp,
   type ServiceInstance,
   type SourceDefinition,
+  temporaryFolder,
 } from '@millrace/sdk';
 import { type Confinement, pathResolver } from '../../access/confinement.ts';
 import { spellingsOf } from './concealing.ts';
@@ -23,7 +26,9 @@ export interface Remark {
 
 /** What a thread needs from the engine. In a worker, calls travel as messages. */
 export interface Host extends Pick<Context, 'leaseLeftMs' | 'relay'> {
-  defaultMongoUri(): Promise<string>;
+  defaultOf(name: string): Promise<string>;
+  /** Given in the flow's own thread: a folder for its steps' temporary files. */
+  scratch?: string;
   remark(remark: Remark): void;
   /** Given on a cluster's worker, which has none of the files that queries may be in. */
   queries?: (() => Promise<Query[]>) | undefined;
@@ -73,7 +78,7 @@ export class Contexts {
         return this.queries;
       },
       resolvePath: (relative) => this.resolvePath(relative),
-      defaultMongoUri: () => host.defaultMongoUri(),
+      defaultOf: (name) => host.defaultOf(name),
       conceal: (text) => conceal(text, secrets),
       inform: (message) => host.remark({ kind: 'inform', processor, message }),
       warn: (code, message) => host.remark({ kind: 'warn', processor, code, message }),
@@ -98,6 +103,15 @@ export class Contexts {
       return { definition, config: definition?.config.parse(config) };
     });
     return (file) => writers.some(({ definition, config }) => definition?.writesFile?.(config, context, file));
+  }
+
+  async scratchFolder(processor: string): Promise<string> {
+    if (!this.host.scratch) return temporaryFolder();
+    const folder = path.join(this.host.scratch, encodeURIComponent(processor));
+    // A process that was killed has left its files.
+    await rm(folder, { recursive: true, force: true });
+    await mkdir(folder, { recursive: true });
+    return folder;
   }
 
   abort(): void {

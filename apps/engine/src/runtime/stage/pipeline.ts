@@ -3,6 +3,7 @@ import type { RunEnd, StreamSinkDefinition, StreamWriter } from '@millrace/sdk';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
 import type { Commit, Committer, Lane, QueueEntry } from '../commit/committer.ts';
 import { DurableState } from '../commit/durable-state.ts';
+import { KeptItems } from '../commit/kept-items.ts';
 import type { Ledger } from '../commit/ledger.ts';
 import { partOf } from '../commit/queue-items.ts';
 import type { Deployment } from '../plan/deployment.ts';
@@ -72,6 +73,7 @@ export class Pipeline {
   private readonly ownWidth: number | undefined;
   /** Absent if the singleton runs the tasks. */
   private readonly stage: StageHandle | undefined;
+  private readonly kept: KeptItems;
   private readonly states = new Map<string, DurableState>();
   private readonly writers = new Map<string, Promise<StreamWriter>>();
   private readonly unsynced = new Set<string>();
@@ -87,12 +89,14 @@ export class Pipeline {
   ) {
     const { deployment, dispatcher, host, storage } = environment;
     const state = new DurableState(storage, plan.head.stateName);
-    const program = new Program(plan, deployment.registry, host, state);
+    this.kept = new KeptItems(storage, plan.head.stateName);
+    const program = new Program(plan, deployment.registry, host, state, this.kept);
     const { definition } = program.head;
     const isOwned = 'start' in definition && definition.form !== 'step';
     this.program = program;
     this.isInParts = 'inParts' in definition && definition.inParts === true;
-    this.ownWidth = isOwned ? (definition.concurrency ?? 1) : undefined;
+    const width = isOwned ? (definition.concurrency ?? 1) : undefined;
+    this.ownWidth = typeof width === 'function' ? width(program.head.config) : width;
     this.stage = isOwned ? undefined : dispatcher.open(plan, host, program);
     const local = new LocalSingleton(program, state);
     this.singleton =
@@ -232,12 +236,13 @@ export class Pipeline {
     result: Computed | undefined,
   ): Promise<void> {
     const changes = Array.from(this.states.values(), (state) => state.take()).concat(result?.changes ?? []);
-    const writes = [...given, ...changes.flatMap((change) => change.writes)];
+    const { kept, writes: cleared } = this.kept.take();
+    const writes = [...given, ...cleared, ...changes.flatMap((change) => change.writes)];
     const { keyJournal } = this.environment.storage.keys;
     if (result?.keys) writes.push([keyJournal(this.plan.head.stateName, result.keys.task), result.keys.page]);
     if (result) this.lastOutput = Math.max(0, ...result.outputs.map(({ item }) => item.count));
     if (taken || sources || result?.trace || writes.length > 0) {
-      await this.environment.committer.commit({ lane: this.lane, result, taken, movedTo, sources, writes });
+      await this.environment.committer.commit({ lane: this.lane, result, taken, movedTo, kept, sources, writes });
     }
     for (const change of changes) change.committed();
     onCommitted?.(result);

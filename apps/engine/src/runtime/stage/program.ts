@@ -5,7 +5,9 @@ import {
   decodeChunk,
   Fault,
   FieldWatch,
+  INPUT_ATTRIBUTE,
   inForm,
+  type Kept,
   type OwnedStep,
   type ProcessorDefinition,
   type Registry,
@@ -57,12 +59,13 @@ export class Program {
   readonly head: Member;
   private readonly members = new Map<string, Member>();
 
-  /** `headState` is given in the one thread that runs a stateful step or a sink. */
+  /** `headState` and `headKept` are given in the one thread that runs a stateful step or a sink. */
   constructor(
     private readonly plan: StagePlan,
     registry: Registry,
     host: Host,
     private readonly headState?: State,
+    private readonly headKept?: Kept,
   ) {
     this.contexts = new Contexts(plan, registry, host);
     for (const node of nodesOf(plan.head)) {
@@ -85,6 +88,9 @@ export class Program {
     const context = () => ({
       ...this.contexts.of(node.id),
       state: this.headState as State,
+      kept: this.headKept as Kept,
+      inputs: node.inputs,
+      scratchFolder: () => this.contexts.scratchFolder(node.id),
       run: node.run,
       isReopened: this.plan.isReopened,
       isEndless: this.plan.isEndless,
@@ -263,8 +269,9 @@ export class Program {
       const held = { ...leaving(outputOf(input.batch, edit, 'failure'), true), unreadable: input.unreadable };
       recorder.enqueue(heldQueue(node.id), held, node.run);
     }
-    for (const { queue, relationships, next } of node.edges) {
-      for (const { batch, failed } of carried(input.batch, edit, relationships)) {
+    for (const { queue, relationships, next, input: name } of node.edges) {
+      for (const { batch: sent, failed } of carried(input.batch, edit, relationships)) {
+        const batch = name === undefined ? sent : sent.withAttributes({ [INPUT_ATTRIBUTE]: name });
         recorder.pass(queue, batch.size);
         if (next) await this.visit(this.member(next.id), leaving(batch, failed), taskRun);
         else recorder.enqueue(queue, leaving(batch, failed), node.run);
@@ -275,7 +282,7 @@ export class Program {
 
 function destinationOf({ node, definition }: Member, relationship: string): Destination {
   const targets = node.edges.filter((edge) => edge.relationships.includes(relationship)).map(({ to }) => to);
-  if (targets.length > 0) return targets;
+  if (targets.length > 0) return [...new Set(targets)];
   if (relationship === 'success' && definition.form === 'sink') return 'delivered';
   if (node.discard.includes(relationship)) return 'discarded';
   if (relationship === 'failure') return 'held';

@@ -88,7 +88,6 @@ export class LocalSingleton implements Singleton {
   stop(): void {
     if (this.aborter.signal.aborted) return;
     this.aborter.abort();
-    this.chunks?.return?.().catch(() => {});
     this.program.head.instance?.then((step) => step.onStopping?.()).catch(() => {});
   }
 
@@ -97,7 +96,8 @@ export class LocalSingleton implements Singleton {
     this.program.contexts.abort();
   }
 
-  close(): Promise<void> {
-    return this.program.close();
+  /** A source is closed only now, so that it can still be told of its last commits. */
+  async close(): Promise<void> {
+    await Promise.allSettled([this.chunks?.return?.(), this.program.close()]);
   }
 }

@@ -27,6 +27,8 @@ export interface QueueItem extends Marks {
   bytes: number;
   time: number;
   run: number;
+  /** Of a kept item, the input that it came by. */
+  input?: string | undefined;
   /** How often these records have failed. */
   attempts: number;
   /** They are text that a source could not read, so no retry can help. */

@@ -6,11 +6,11 @@ export type ToWorker =
   | { type: 'open'; stage: number; plan: string }
   | { type: 'run'; stage: number; task: Task }
   | { type: 'close'; stage: number }
-  | { type: 'mongoUri'; request: number; uri?: string; fault?: FaultReport };
+  | { type: 'default'; request: number; value?: string; fault?: FaultReport };
 
 export type FromWorker =
   | { type: 'opened'; stage: number }
   | { type: 'done'; task: string; result: TaskResult }
   | { type: 'failed'; task: string; fault: FaultReport }
   | { type: 'remark'; stage: number; remark: Remark }
-  | { type: 'mongoUri'; stage: number; request: number };
+  | { type: 'default'; stage: number; request: number; name: string };

@@ -97,11 +97,11 @@ export class WorkerThread {
     const stage = this.stages.get(message.stage);
     if (message.type === 'remark') stage?.host.remark(message.remark);
     else if (message.type === 'opened' && stage) stage.ready = true;
-    else if (message.type === 'mongoUri') {
-      const { request } = message;
-      (stage?.host.defaultMongoUri() ?? Promise.reject(new Error('The stage has stopped.'))).then(
-        (uri) => this.send({ type: 'mongoUri', request, uri }),
-        (error) => this.send({ type: 'mongoUri', request, fault: StageFault.from(error, '').report }),
+    else if (message.type === 'default') {
+      const { request, name } = message;
+      (stage?.host.defaultOf(name) ?? Promise.reject(new Error('The stage has stopped.'))).then(
+        (value) => this.send({ type: 'default', request, value }),
+        (error) => this.send({ type: 'default', request, fault: StageFault.from(error, '').report }),
       );
     }
   }

@@ -16,7 +16,7 @@ sequence.cell = workerData.sequence;
 const registry = await loadPlugins(workerData.plugins);
 const port = parentPort as MessagePort;
 const programs = new Map<number, Program>();
-const uriRequests = new Map<number, (answer: ToWorker & { type: 'mongoUri' }) => void>();
+const defaultRequests = new Map<number, (answer: ToWorker & { type: 'default' }) => void>();
 let lastRequest = 0;
 
 function send(message: FromWorker, moved: ArrayBuffer[] = []): void {
@@ -27,12 +27,12 @@ function hostOf(stage: number): Host {
   return {
     writeCounts: workerData.writeCounts,
     remark: (remark) => send({ type: 'remark', stage, remark }),
-    defaultMongoUri: () =>
+    defaultOf: (name) =>
       new Promise((resolve, reject) => {
-        uriRequests.set(++lastRequest, ({ uri, fault }) =>
-          fault ? reject(new Fault(fault.code, fault.message, fault)) : resolve(uri as string),
+        defaultRequests.set(++lastRequest, ({ value, fault }) =>
+          fault ? reject(new Fault(fault.code, fault.message, fault)) : resolve(value as string),
         );
-        send({ type: 'mongoUri', stage, request: lastRequest });
+        send({ type: 'default', stage, request: lastRequest, name });
       }),
   };
 }
@@ -71,8 +71,8 @@ port.on('message', (message: ToWorker) => {
     case 'close':
       void programs.get(message.stage)?.close();
       return void programs.delete(message.stage);
-    case 'mongoUri':
-      uriRequests.get(message.request)?.(message);
-      return void uriRequests.delete(message.request);
+    case 'default':
+      defaultRequests.get(message.request)?.(message);
+      return void defaultRequests.delete(message.request);
   }
 });

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { DEFAULT_MONGODB } from '@millrace/flow';
 import { type AbstractCursor, type Collection, type Db, ReadConcern } from 'mongodb';
 import { type Context, Fault } from '../../index.ts';
 import { abortable } from '../async/abortable.ts';
@@ -123,7 +124,7 @@ export class Connection {
   }
 
   private async locate(): Promise<SharedClient> {
-    const uri = this.config.uri ?? (await this.context.defaultMongoUri());
+    const uri = this.config.uri ?? (await this.context.defaultOf(DEFAULT_MONGODB));
     if (this.closed) throw new Fault('mongo_closed', 'The connection to MongoDB was closed.', { passing: true });
     const earlier = this.shared;
     const shared = SharedClient.acquire(uri, this.config, this.context);

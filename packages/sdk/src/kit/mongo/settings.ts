@@ -1,3 +1,4 @@
+import { DEFAULT_MONGODB } from '@millrace/flow';
 import { type FieldPath, isNumber, type Json } from '@millrace/records';
 import { z } from 'zod';
 import { fieldPath, filePath, jsonObject, secret, setting } from '../../index.ts';
@@ -30,7 +31,7 @@ export const connectionSettings = {
       .optional(),
     'URI',
     'The server, such as mongodb://host:27017. Left out, it is MILLRACE_MONGO_URI or else the local MongoDB.',
-    { widget: 'uri', placeholder: 'The local MongoDB' },
+    { widget: 'uri', placeholder: 'The local MongoDB', defaultFrom: DEFAULT_MONGODB },
   ),
   database: setting(
     z

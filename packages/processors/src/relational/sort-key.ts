@@ -1,0 +1,60 @@
+import { numberText, plainText, typeOf, type Value } from '@millrace/records';
+
+const DECIMAL = /^(-?)(\d*)\.?(\d*)(?:e([+-]?\d+))?$/i;
+/** With a leading zero it is a code, such as a postcode. */
+export const NUMBER_AS_TEXT = /^-?(0|[1-9]\d*)(\.\d+)?$/;
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
+const POWER_OFFSET = 5e9;
+/** Makes the seconds of every date positive, with as many digits. */
+const SECONDS_OFFSET = 2e13;
+
+function numberKey(text: string): string {
+  const parts = DECIMAL.exec(text);
+  if (!parts) return /^-inf/i.test(text) ? '0' : /^inf/i.test(text) ? '4' : '5';
+  const [, sign, whole = '', fraction = '', exponent = 0] = parts;
+  const all = whole + fraction;
+  let [first, end] = [0, all.length];
+  while (all[first] === '0') first++;
+  while (end > first && all[end - 1] === '0') end--;
+  if (first === end) return '2';
+  const [digits, power] = [all.slice(first, end), whole.length - first + Number(exponent)];
+  if (!sign) return `3${POWER_OFFSET + power}${digits}`;
+  return `1${POWER_OFFSET - power}${digits.replace(/./g, (digit) => `${9 - Number(digit)}`)}~`;
+}
+
+/** A time with no zone counts as UTC. */
+function timeKey(text: string): string | undefined {
+  const [, day, clock = '00:00', fraction = '.', zone = 'Z'] = ISO_TIME.exec(text) ?? [];
+  const time = day ? Date.parse(`${day}T${clock}${zone.length === 3 ? `${zone}:00` : zone}`) : Number.NaN;
+  return Number.isNaN(time) ? undefined : `${SECONDS_OFFSET + time / 1000}${fraction.replace(/0+$/, '')}`;
+}
+
+/** Control characters would break a row, so they and the space become two characters, in the same order. */
+const textKey = (text: string): string =>
+  text.replace(/[^!-\uffff]/g, (low) => ` ${String.fromCharCode(64 + low.charCodeAt(0))}`);
+
+/**
+ * Text whose order by code points is that of the values: booleans, numbers, dates and then text. It is empty for a
+ * value that is absent, null or empty.
+ */
+export function sortKey(value: Value | undefined): string {
+  if (value === undefined || value === null || value === '') return '';
+  if (typeof value === 'boolean') return `a${Number(value)}`;
+  const digits = typeof value === 'string' ? (NUMBER_AS_TEXT.test(value) ? value : undefined) : numberText(value);
+  if (digits !== undefined) return `b${numberKey(digits)}`;
+  const text = plainText(value);
+  if (typeof value !== 'string' && typeOf(value) === 'date') {
+    const time = Date.parse(text);
+    const seconds = Math.floor(time / 1000);
+    return `c${SECONDS_OFFSET + seconds}.${`${time - seconds * 1000}`.padStart(3, '0').replace(/0+$/, '')}`;
+  }
+  const time = text[4] === '-' ? timeKey(text) : undefined;
+  return time === undefined ? `d${textKey(text)}` : `c${time}`;
+}
+
+/** An origin, as text that sorts in the order of reading. */
+export function originKey(origin: string): string {
+  const dot = origin.indexOf('.');
+  if (!origin.includes('/')) return `${origin.slice(0, dot)} ${origin.slice(dot + 1).padStart(9, '0')}`;
+  return origin.replace(/\.(\d+)(\/\d+)?/g, (_, number: string) => ` ${number.padStart(9, '0')}`);
+}
