@@ -1,15 +1,13 @@
 // Text that spells a number exactly is that number, in every step that matches records.
-import { Batch, StepBatch } from '@millrace/records/batch';
 import { MemoryState } from '@millrace/sdk';
 import { digest, shortKey } from '@millrace/sdk/kit/values/value-key';
 import { expect, test } from 'vitest';
 import { collect } from './collect/collect.ts';
 import { deduplicate } from './deduplicate/deduplicate.ts';
-import { SeenKeys } from './deduplicate/seen-keys.ts';
 import { lookupRecord } from './lookup/lookup-record.ts';
 import { route } from './route/route.ts';
 import { script } from './script/script.ts';
-import { runProcessor, TestContext } from './testing/index.ts';
+import { runProcessor } from './testing/index.ts';
 import { unite } from './units/unite.ts';
 
 const input = ['{"k":"1","a":1}', '{"k":1,"b":2}', '{"k":1.0}', '{"k":"01"}', '{"k":"1.0"}'];
@@ -44,11 +42,9 @@ test('a lookup in a table of the flow', async () => {
 test('Deduplicate still knows the keys that were stored as text', async () => {
   const state = new MemoryState();
   const long = 'x'.repeat(70);
-  const earlier = await SeenKeys.load(state, { run: 1, acrossRuns: true, isEndless: false, expiry: undefined });
   const keys = ['"1","a"', `"2","${long}"`].map((key) => `k:${digest('k,n').slice(0, 6)}${shortKey(key)}`);
-  earlier.book.matchesText = undefined;
-  await earlier.add(keys, () => undefined);
-  earlier.endRun();
+  state.set('book', { firstPage: 0, firstRecentPage: 0, nextPage: 1, unfinishedRun: null, abandonedRuns: [] });
+  state.set('page:0', { run: 1, time: 0, keys });
   const config = { key: ['k', 'n'], scope: 'flow' };
   const known = [
     { k: '1', n: 'a' },
@@ -63,9 +59,9 @@ test('Deduplicate still knows the keys that were stored as text', async () => {
 test('a collection that was opened under a key as text stays one', async () => {
   const state = new MemoryState();
   const config = { key: ['k'], gather: false };
-  const step = await collect.start(collect.config.parse(config), new TestContext({ state }));
-  step.collections.book.matchesText = undefined;
-  await step.onBatch(new StepBatch(Batch.of([{ k: '1' }]), { base: 'b', delivery: 'd' }));
+  const opening = { key: `${digest('k').slice(0, 6)}"1"`, id: 'd.0', since: 0, keyFields: '{"k":"1"}' };
+  state.set('book', { run: 1, nextNumber: 1, journalLength: 1 });
+  state.set('journal:0', JSON.stringify({ totals: [], opened: [[0, opening]], changed: [0, 1, 0, 0, 1, 'b.0'] }));
   const { output } = await runProcessor(collect, { config, state, input: [{ k: '1' }] });
   expect(output.success).toEqual([{ k: '1', count: 2 }]);
 });

@@ -8,6 +8,7 @@ import { compileRecordPath, looksLikeRecordPath, type RecordPath } from './recor
 
 export { sequence } from './expression/functions/subjects.ts';
 export type { Escape } from './expression/parse.ts';
+export { divide } from './language/arithmetic.ts';
 export { type Field, ItemField, placeOf, RecordField, type Records, remembering } from './language/selection.ts';
 export { compileFieldPath, compileRecordPath, RecordPath } from './record-path/record-path.ts';
 export { type FunctionReference, Template };

@@ -1,12 +1,13 @@
 import { parseValue } from '@millrace/records';
 import { Batch, LISTED_PARENTS, StepBatch } from '@millrace/records/batch';
 import { MemoryState } from '@millrace/sdk';
+import { KEYED_LIMITS } from '@millrace/sdk/kit/state/keyed-state';
 import { digest } from '@millrace/sdk/kit/values/value-key';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runProcessor, TestContext } from '../testing/index.ts';
 import { collect } from './collect.ts';
-import { LIMIT } from './collections.ts';
+import { PART } from './collection.ts';
 
 const totals = { gather: false, sum: ['v'], min: ['v'], max: ['v'] };
 const valued = (...texts) => texts.map((text) => `{"v":${text}}`);
@@ -34,6 +35,26 @@ test.each([
 ])('totals of %j are exact', async (values, sum, min, max) => {
   const run = await runProcessor(collect, { config: totals, input: valued(...values), batchSize: 2 });
   expect(run.text.success).toEqual([`{"count":${values.length},"sum_v":${sum},"min_v":${min},"max_v":${max}}`]);
+});
+
+test.each([
+  [['0.1', '0.2', '"0.3"', 'null', '""'], '0.2'],
+  [['1.5', '2.5'], '2'],
+  [['9007199254740993', '9007199254740994'], '9007199254740993.5'],
+  [['1', '1', '2'], '1.3333333333333333'],
+  [['{"$numberDecimal":"1.10"}', '1', '1'], '{"$numberDecimal":"1.033333333333333333333333333333333"}'],
+  [['null'], 'null'],
+])('the average of %j is %s', async (values, average) => {
+  const config = { gather: false, average: ['v'] };
+  const run = await runProcessor(collect, { config, input: valued(...values), batchSize: 2 });
+  expect(run.text.success).toEqual([`{"count":${values.length},"average_v":${average}}`]);
+});
+
+test('distinct values are equal as keys are, and a record that fails adds none', async () => {
+  const input = [...valued('1', '1.0', '"1"', '"01"', 'null', '""', '[1]'), '{"v":7,"n":"x"}', '{"l":[2,3,2]}'];
+  const config = { gather: false, sum: ['n'], distinct: ['v', '/l[*]', 'none'] };
+  const { output } = await runProcessor(collect, { config, input, batchSize: 3 });
+  expect(output.success).toEqual([{ count: 8, sum_n: 0, distinct_v: 3, distinct_l: 2, distinct_none: 0 }]);
 });
 
 test('a record that fails one total is in none', async () => {
@@ -175,24 +196,26 @@ test('collections that 0.1.0 stored still open', async () => {
   const { batch, parents } = await arrival(async (it) => (await start(totals, { state })).onRunEnd(it));
   expect(batch.texts()).toEqual(['{"count":4,"sum_v":10.50,"min_v":-2,"max_v":6}']);
   expect(parents).toEqual([['a.0', 'a.1', 'a.2', 'b.0']]);
-  expect([...state.values.keys()]).toEqual(['book']);
+  expect([...state.values.keys()]).toEqual(['progress', 'settings']);
 });
 
 test('collections and their parents are those of a plain list, whatever the limits and restarts', async () => {
-  const limits = { ...LIMIT };
-  onTestFinished(() => void Object.assign(LIMIT, limits));
+  const [limits, part] = [{ ...KEYED_LIMITS }, { ...PART }];
+  onTestFinished(() => void [Object.assign(KEYED_LIMITS, limits), Object.assign(PART, part)]);
   const now = vi.spyOn(Date, 'now');
   onTestFinished(() => now.mockRestore());
   const records = fc.array(fc.record({ k: fc.nat(4), v: fc.integer({ min: -99, max: 99 }) }), { maxLength: 15 });
   const steps = fc.array(fc.tuple(records, fc.boolean(), fc.boolean()), { maxLength: 15, size: 'max' });
   const limit = fc.record({
-    residents: fc.constantFrom(0, 1000, 2000, 1e6),
-    growth: fc.constantFrom(0, 2e4, 1e6),
+    memory: fc.constantFrom(0, 1000, 2000, 1e6),
+    journalSlack: fc.constantFrom(0, 2e4, 1e6),
     part: fc.constantFrom(0, 50, 1e6),
-    held: fc.constantFrom(100, 1e6),
+    page: fc.constantFrom(1, 1e6),
   });
   const property = fc.asyncProperty(steps, limit, fc.integer({ min: 1, max: 20 }), async (all, small, size) => {
-    Object.assign(LIMIT, small);
+    const { part: length, ...keyed } = small;
+    Object.assign(KEYED_LIMITS, keyed);
+    PART.length = length;
     const [config, state] = [{ key: ['k'], size, wait: '5ms', sum: ['v'] }, new MemoryState()];
     const [open, wanted, got] = [new Map(), [], []];
     const leave = (k) => {
@@ -221,7 +244,7 @@ test('collections and their parents are those of a plain list, whatever the limi
     await take((it) => step.onRunEnd(it));
     for (const k of open.keys()) leave(k);
     expect(got).toEqual(wanted);
-    expect([...state.values.keys()].filter((key) => key !== 'book')).toEqual([]);
+    expect([...state.values.keys()].filter((key) => key !== 'progress' && key !== 'settings')).toEqual([]);
   });
   await fc.assert(property, { seed: 21, numRuns: 400 });
 });

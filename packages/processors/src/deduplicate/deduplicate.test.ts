@@ -1,9 +1,9 @@
 import { MemoryState } from '@millrace/sdk';
+import { KEYED_LIMITS } from '@millrace/sdk/kit/state/keyed-state';
 import fc from 'fast-check';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { runProcessor } from '../testing/index.ts';
 import { deduplicate } from './deduplicate.ts';
-import { MEMORY, SeenKeys } from './seen-keys.ts';
 
 afterEach(() => vi.restoreAllMocks());
 const keyed = (...texts) => texts.map((text) => `{"k":${text}}`);
@@ -49,7 +49,7 @@ test('a new run starts anew and frees the old keys, unless told to remember', as
   expect(await uniques({}, many, { state })).toHaveLength(many.length);
   expect(await uniques({}, keyed(0, 50_999, -1), { state })).toEqual(keyed(-1));
   expect(await uniques({}, keyed(1), { state, run: 2 })).toEqual(keyed(1));
-  expect(state.values.size).toBe(2);
+  expect(JSON.stringify([...state.values]).length).toBeLessThan(500);
   expect(await uniques({ scope: 'flow' }, keyed(1, 2), { state, run: 3 })).toEqual(keyed(2));
 });
 
@@ -70,27 +70,22 @@ test('expiry makes a key new again, and frees it', async () => {
   expect(await uniques(config, keyed(1), setting)).toEqual([]);
   now.mockReturnValue(120_000);
   await uniques(config, [], setting);
-  expect([...setting.state.values.keys()]).toEqual(['book']);
+  expect([...setting.state.values.keys()]).toEqual(['runs']);
 });
 
-test('keys that have moved from memory to disk still count, also after a restart', async () => {
-  const limits = { ...MEMORY };
-  onTestFinished(() => void Object.assign(MEMORY, limits));
-  const batches = fc.array(fc.tuple(fc.array(fc.nat(30), { maxLength: 8 }), fc.boolean()), { maxLength: 12 });
-  const property = fc.asyncProperty(batches, fc.constantFrom(0, 400, 1e6), async (given, mostBytes) => {
-    MEMORY.withinRun = mostBytes;
-    const state = new MemoryState();
-    const load = () =>
-      SeenKeys.load(state, { run: 1, acrossRuns: false, isEndless: false, expiry: undefined, startedOver: [] });
-    const known = new Set();
-    let seen = await load();
-    for (const [numbers, restarts] of given) {
-      const keys = numbers.map((number) => `k:${number}`);
-      expect(await seen.add(keys)).toEqual(keys.map((key) => known.size < known.add(key).size));
-      if (restarts) seen = await load();
+test('keys that have moved from memory to disk still count and expire, also after a restart', async () => {
+  const limits = { ...KEYED_LIMITS };
+  onTestFinished(() => void Object.assign(KEYED_LIMITS, limits));
+  const now = vi.spyOn(Date, 'now');
+  const batches = fc.array(fc.array(fc.nat(30), { maxLength: 8 }), { maxLength: 12, size: 'max' });
+  const property = fc.asyncProperty(batches, fc.constantFrom(0, 400, 1e6), async (given, memory) => {
+    KEYED_LIMITS.memory = memory;
+    const [state, known] = [new MemoryState(), new Map()];
+    for (const [time, numbers] of given.entries()) {
+      now.mockReturnValue(time);
+      const fresh = numbers.filter((it) => !(known.get(it) > time - 4) && known.set(it, time));
+      expect(await uniques({ expiry: '4ms' }, keyed(...numbers), { state })).toEqual(keyed(...fresh));
     }
-    if (mostBytes === 0)
-      expect([...state.values.keys()].filter((key) => key.startsWith('k:'))).toHaveLength(known.size);
   });
   await fc.assert(property, { seed: 12, numRuns: 200 });
 });

@@ -16,7 +16,7 @@ function keysOf(batch: StepBatch, paths: RecordPath[], keyOf: (value: Value) => 
   // One at a time, so that each is garbage while it is still cheap to collect.
   if (paths.length === 0) return batch.texts().map((text) => prefix + shortKey(keyOf(decodeValue(text))));
   const columns = paths.map((path) => columnOf(batch, path));
-  return batch.rows.map((_, index) => {
+  return batch.map((index) => {
     let key = '';
     let isBlank = true;
     for (const column of columns) {
@@ -102,10 +102,8 @@ export const deduplicate = defineProcessor({
     return {
       async onBatch(batch, count) {
         const keys = matchKeysOf(batch, key);
-        const olderKeys = seen.hasOlderKeys ? keysOf(batch, key, valueKey) : [];
-        const wereSeen = await seen.has(olderKeys.map((it, at) => (it === keys[at] ? undefined : it)));
-        const areNew = await seen.add(seen.hasOlderKeys ? keys.map((it, at) => (wereSeen[at] ? undefined : it)) : keys);
-        batch.each((index) => batch.route(index, areNew[index] && !wereSeen[index] ? 'unique' : 'duplicate'));
+        const areNew = await seen.add(keys, seen.hasOlderKeys ? keysOf(batch, key, valueKey) : []);
+        batch.each((index) => batch.route(index, areNew[index] ? 'unique' : 'duplicate'));
         count('withoutKey', keys.filter((it, index) => it === undefined && !batch.hasFailed(index)).length);
         // Faster than keys come, so that the state cannot outgrow its expiry.
         await seen.sweep(2 * batch.size);

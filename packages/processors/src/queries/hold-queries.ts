@@ -1,6 +1,9 @@
 import { defineProcessor } from '@millrace/sdk';
 import { QUERY_ATTRIBUTE } from '@millrace/sdk/kit/queries/query';
-import { Shelf } from '@millrace/sdk/kit/state/shelf';
+import { frontOf, openShelf, shelved } from '@millrace/sdk/kit/state/shelf';
+
+/** How much the hook emits at a time. */
+const AT_ONCE = { records: 5000, characters: 2 ** 21 };
 
 export const holdQueries = defineProcessor({
   type: 'HoldQueries',
@@ -29,13 +32,17 @@ export const holdQueries = defineProcessor({
   hasRunState: () => true,
   rounds: 'ends',
   async start(_, context) {
-    const shelf = await Shelf.open(context);
+    const shelf = await openShelf(context);
     return {
       onBatch(batch) {
         for (const [index, text] of batch.texts().entries())
-          if (text === batch.attribute(index, QUERY_ATTRIBUTE)) shelf.add(Shelf.take(batch, index, text));
+          if (text === batch.attribute(index, QUERY_ATTRIBUTE)) shelf.push(shelved(batch, index, text));
       },
-      onRunEnd: (batch) => shelf.release(batch, 'queries'),
+      async onRunEnd(batch) {
+        const items = await frontOf(shelf, AT_ONCE.records, AT_ONCE.characters);
+        for (const { text, ...about } of items) batch.emitted.addText(text, { ...about, relationship: 'queries' });
+        shelf.shift(items.length);
+      },
     };
   },
 });

@@ -1,6 +1,6 @@
 import { defineProcessor, setting } from '@millrace/sdk';
 import { BATCH_QUERIES_ATTRIBUTE, QUERY_ATTRIBUTE } from '@millrace/sdk/kit/queries/query';
-import { Shelf, type Shelved } from '@millrace/sdk/kit/state/shelf';
+import { frontOf, openShelf, runPrefix, type Shelved, shelved } from '@millrace/sdk/kit/state/shelf';
 import { z } from 'zod';
 
 export const multiplex = defineProcessor({
@@ -47,23 +47,24 @@ export const multiplex = defineProcessor({
   waitsForRunEnd: () => ({ setting: 'size', advice: 'Use a source that ends, with a schedule.' }),
   async start({ size, continueOnError, inEveryBatch }, context) {
     const { state } = context;
-    const shelf = await Shelf.open(context);
-    const [sharedKey, numberKey] = [shelf.noteKey('shared'), shelf.noteKey('number')];
+    const shelf = await openShelf(context);
+    const prefix = await runPrefix(context);
+    const [sharedKey, numberKey] = [`${prefix}shared`, `${prefix}number`];
     const shared = async (): Promise<Shelved[]> => ((await state.get(sharedKey)) ?? []) as Shelved[];
     return {
       async onBatch(batch) {
         const added: Shelved[] = [];
         for (const [index, text] of batch.texts().entries()) {
-          const item = Shelf.take(batch, index, text);
+          const item = shelved(batch, index, text);
           if (inEveryBatch.includes(item.attributes['query.type'] ?? '')) added.push(item);
-          else shelf.add(item);
+          else shelf.push(item);
         }
         if (added.length > 0) state.set(sharedKey, [...(await shared()), ...added]);
       },
       async onRunEnd(batch, count, { clean }) {
-        const next = await shelf.front(size);
+        const next = await frontOf(shelf, size);
         const done = Number((await state.get(numberKey)) ?? 0);
-        const items = [...next.map(([, item]) => item), ...(await shared())];
+        const items = [...next, ...(await shared())];
         // With nothing but the queries of every batch, there is still one batch.
         if (next.length === 0 && (done > 0 || items.length === 0)) return;
         if (!clean && !continueOnError) {
@@ -77,7 +78,7 @@ export const multiplex = defineProcessor({
         };
         for (const { text, attributes, parents } of items)
           batch.emitted.addText(text, { parents, attributes: { ...attributes, ...about } });
-        for (const [place] of next) shelf.remove(place);
+        shelf.shift(next.length);
         state.set(numberKey, done + 1);
         count('batches', 1);
       },

@@ -67,23 +67,19 @@ export const route = defineProcessor({
     },
   ],
   reads: (config) => config.routes.flatMap(({ condition }) => condition.reads),
-  start: (config) => ({
-    onBatch(batch) {
-      batch.each((index) => {
-        let isRouted = false;
-        for (const { name, condition } of config.routes) {
-          try {
-            if (!condition.test(batch, index)) continue;
-          } catch (error) {
-            throw failingAs(`Route "${name}"`, error);
-          }
-          if (isRouted) batch.copy(index, name);
-          else batch.route(index, name);
-          isRouted = true;
-          if (config.match === 'first') break;
-        }
-        if (!isRouted) batch.route(index, 'unmatched');
-      });
-    },
-  }),
+  onRecord(record, { routes, match }) {
+    let isRouted = false;
+    for (const { name, condition } of routes) {
+      try {
+        if (!record.test(condition)) continue;
+      } catch (error) {
+        throw failingAs(`Route "${name}"`, error);
+      }
+      if (isRouted) record.copy(name);
+      else record.route(name);
+      isRouted = true;
+      if (match === 'first') return;
+    }
+    if (!isRouted) record.route('unmatched');
+  },
 });

@@ -5,12 +5,10 @@ export const SCRIPT_PARAMETERS = ['record', 'attributes', 'route', 'console'];
  * a few calls. `mark` starts a string that stands for a BigInt, which JSON lacks.
  *
  * An input is two lines, the record and its attributes. An answer is two lines, the result and an Outcome or nothing.
- * The result starts with a space if it is the very object that the script was given. It then lacks the fields in
- * `onlyRead`, a JSON list, since printing is the slowest thing that QuickJS does here.
+ * The result starts with a space if it is the very object that the script was given.
  */
-export const DRIVER = `(script, mark, sliceMs, onlyRead) => {
+export const DRIVER = `(script, mark, sliceMs) => {
   const { parse, stringify } = JSON;
-  const unchanged = parse(onlyRead);
   const { now } = Date;
   BigInt.prototype.toJSON = function () { return mark + this; };
   const revive = (name, value) =>
@@ -50,7 +48,6 @@ export const DRIVER = `(script, mark, sliceMs, onlyRead) => {
     const attributes = given ? parse(given) : undefined;
     const record = text[0] === '!' ? parse(text.slice(1), revive) : parse(text);
     const result = script(record, attributes, route, console) ?? null;
-    if (result === record) for (let n = 0; n < unchanged.length; n++) record[unchanged[n]] = undefined;
     const json = stringify(result);
     if (json === undefined) throw new TypeError('The result is a ' + typeof result + ', not a record');
     if (json.includes('null') || json.includes('{}')) stringify(result, refuseLoss);

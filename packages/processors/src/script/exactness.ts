@@ -7,7 +7,7 @@ import {
   type Value,
   type ValueObject,
 } from '@millrace/records';
-import type { Base } from '@millrace/records/batch';
+import type { Differences } from '@millrace/records/batch';
 import { canonicalDecimal } from '@millrace/sdk/kit/values/decimal-text';
 import { isIndex } from '@millrace/sdk/kit/values/index-names';
 
@@ -16,6 +16,9 @@ const MAYBE_HUGE = /[:,[]\s*-?(?:\d{16}|[\d.]+[eE])/;
 /** A number that JavaScript may spell otherwise. */
 const MAYBE_RESPELT = /[:,[]\s*(?:-0|-?(?:[\d.]{16}|[\d.]+[eE]|\d+\.\d*0\b|0\.0{6}))/;
 const WHOLE = /^-?\d+$/;
+
+/** Undefined removes the field. */
+export type FieldEdit = [name: string, json: string | undefined];
 
 const NONE = new Map<string, Value>();
 
@@ -45,14 +48,24 @@ export class Restorer {
   private spellings: ReadonlyMap<string, Value | undefined> | undefined;
 
   constructor(
-    private readonly base: Base,
-    private readonly row: number,
+    private readonly differences: Differences,
+    private readonly index: number,
     private readonly mark: string,
   ) {}
 
   /** The record as it came. */
   original(): ValueObject {
-    return decodeValue(this.base.line(this.row).toString()) as ValueObject;
+    return decodeValue(this.differences.textBefore(this.index)) as ValueObject;
+  }
+
+  /** What sets and removes fields to give the script's result. It could remove only the fields that it was `given`. */
+  edits(given: ReadonlySet<string> | undefined): FieldEdit[] {
+    const edits: FieldEdit[] = [];
+    for (const [name, was, value] of this.differences.of(this.index, given)) {
+      const json = value === undefined ? value : stringify(this.restore(value, was, name));
+      if (was === undefined || json !== stringify(was)) edits.push([name, json]);
+    }
+    return edits;
   }
 
   /** `was` is what the record had in the same place, and `name` is that of the nearest field. */
@@ -71,12 +84,9 @@ export class Restorer {
     }
     if (typeof value !== 'number') return value;
     // It may have been moved, as by sorting a list.
-    if (!this.spellings) {
-      const { bytes, index } = this.base;
-      // Only digits and punctuation matter, so the text need not be decoded.
-      const text = bytes.toString('latin1', index.lineStart[this.row], index.lineStart[this.row + 1]);
-      this.spellings = MAYBE_RESPELT.test(text) ? spellingsIn(this.original(), '', new Map()) : NONE;
-    }
+    this.spellings ??= MAYBE_RESPELT.test(this.differences.textBefore(this.index))
+      ? spellingsIn(this.original(), '', new Map())
+      : NONE;
     if (this.spellings === NONE) return value;
     return this.spellings.get(`${name}:${value}`) ?? this.spellings.get(`${value}`) ?? value;
   }

@@ -9,7 +9,7 @@ const PAGE = 65_536;
 const FIRST_PAGES = 256;
 const STACK_BYTES = 512 * 1024;
 
-const { source, driver, mark, sliceMs, onlyRead, timeLimit, memoryLimit } = workerData;
+const { source, driver, mark, sliceMs, timeLimit, memoryLimit } = workerData;
 
 // QuickJS's own memory limit cannot tell the size of allocations in this build, so the memory itself is capped.
 const maximum = Math.max(FIRST_PAGES, Math.floor(memoryLimit / PAGE));
@@ -23,7 +23,7 @@ vm.runtime.setInterruptHandler(() => performance.now() > deadline);
 const script = vm.unwrapResult(vm.evalCode(source, 'script'));
 const makeDriver = vm.unwrapResult(vm.evalCode(driver, 'driver'));
 const calls = vm.unwrapResult(
-  vm.callFunction(makeDriver, vm.undefined, script, vm.newString(mark), vm.newNumber(sliceMs), vm.newString(onlyRead)),
+  vm.callFunction(makeDriver, vm.undefined, script, vm.newString(mark), vm.newNumber(sliceMs)),
 );
 
 function call(name, argument) {

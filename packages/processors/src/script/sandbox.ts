@@ -87,7 +87,6 @@ export class Sandbox {
   constructor(
     private readonly code: string,
     private readonly limits: Limits,
-    private readonly onlyRead: string[],
   ) {}
 
   /** The input has two lines for each record, as DRIVER takes them. */
@@ -153,9 +152,8 @@ export class Sandbox {
   private async startThread(): Promise<Thread> {
     const { timeLimit, memoryLimit } = this.limits;
     const source = `(function (${SCRIPT_PARAMETERS.join()}) { 'use strict'; ${this.code}\n})`;
-    const onlyRead = JSON.stringify(this.onlyRead);
     const worker = new Worker(new URL('./sandbox-thread.js', import.meta.url), {
-      workerData: { source, driver: DRIVER, mark: this.mark, sliceMs: SLICE_MS, onlyRead, timeLimit, memoryLimit },
+      workerData: { source, driver: DRIVER, mark: this.mark, sliceMs: SLICE_MS, timeLimit, memoryLimit },
       // Enough for QuickJS to reach its own stack limit first, which a script can be told about.
       resourceLimits: { stackSizeMb: 16 },
       execArgv: [],

@@ -8,17 +8,17 @@ import {
   type Value,
   type ValueObject,
 } from '@millrace/records';
-import { Base, REMOVED, type StepBatch } from '@millrace/records/batch';
+import { Differences, type StepBatch } from '@millrace/records/batch';
 import type { ProcessorContext, Step } from '@millrace/sdk';
 import { abortable } from '@millrace/sdk/kit/async/abortable';
-import { textsWith } from '@millrace/sdk/kit/values/path-access';
-import { Differences, type FieldEdit } from './differences.ts';
-import { Restorer, toSandbox } from './exactness.ts';
+import { isIndex } from '@millrace/sdk/kit/values/index-names';
+import { type FieldEdit, Restorer, toSandbox } from './exactness.ts';
 import { type Answer, type Outcome, Sandbox } from './sandbox.ts';
 import type { ScriptConfig } from './script.ts';
 import { usedFields } from './used-fields.ts';
 
 const NOTHING = Object.freeze({});
+const FIRST_NAME = /^\{"(\d+)"/;
 const LINE = /\bscript:(\d+)/;
 
 function failureOf({ error, stopped, stack = '' }: Outcome, { timeLimit, memoryLimit }: ScriptConfig): RecordError {
@@ -65,31 +65,25 @@ export class ScriptStep implements Step {
   private readonly usesAttributes: boolean;
   /** Reading and writing JSON is most of what the sandbox does, so it gets only these, if they are known. */
   private readonly fields: Set<string> | undefined;
-  /** Those of them that come back, if the script returns the record itself. */
-  private readonly returned: Set<string> | undefined;
 
   constructor(
     private readonly config: ScriptConfig,
     private readonly context: ProcessorContext,
   ) {
-    const { named, onlyRead = [] } = usedFields(config.code) ?? {};
-    this.sandbox = new Sandbox(config.code, config, onlyRead);
+    this.sandbox = new Sandbox(config.code, config);
     this.relationships = ['success', 'dropped', ...config.relationships];
     this.usesAttributes = /attributes|arguments|eval/.test(config.code);
-    this.fields = named;
-    this.returned = named && new Set([...named].filter((name) => !onlyRead.includes(name)));
+    this.fields = usedFields(config.code);
     context.signal.addEventListener('abort', () => void this.close(), { once: true });
   }
 
   async onBatch(batch: StepBatch): Promise<void> {
     const answers = await abortable(this.sandbox.run(this.inputOf(batch), batch.size), this.context.signal);
     // Wrapped, a list passes the same check of depth as a record does.
-    const after = new Base(
-      Buffer.from(answers.map(({ json }) => (json[0] === '{' ? json : `{"":${json}}`)).join('\n')),
-    );
-    const differences = new Differences(batch.toBase(), after, this.returned);
+    const texts = answers.map(({ json }) => (json[0] === '{' ? json : `{"":${json}}`));
+    const differences = new Differences(batch, texts);
     const results: Result[] = [];
-    for (const { row, reason } of after.index.problems) {
+    for (const { row, reason } of differences.problems) {
       batch.fail(row, 'script_result', `The script returned a record that cannot be kept: ${reason}.`);
     }
     batch.each((index) => {
@@ -102,12 +96,15 @@ export class ScriptStep implements Step {
       const { relationship, attributes, edits, records } = results[index] as Result;
       if (isRemade && relationship !== 'dropped') {
         const parents = [batch.id(index)];
-        const restorer = new Restorer(differences.before, index, this.sandbox.mark);
+        const restorer = new Restorer(differences, index, this.sandbox.mark);
         for (const it of records ?? [this.wholeRecord(answers[index] as Answer, edits, restorer)])
           batch.emitted.addText(stringify(it), { relationship, parents, heirOf: [batch, index], attributes });
         return batch.useUp(index);
       }
-      for (const [name, json] of edits ?? []) batch.setText(index, name, json);
+      for (const [name, json] of edits ?? []) {
+        if (json === undefined) batch.remove(index, [name]);
+        else batch.setText(index, name, json);
+      }
       for (const name in attributes) batch.setAttribute(index, name, attributes[name]);
       batch.route(index, relationship);
     });
@@ -118,7 +115,7 @@ export class ScriptStep implements Step {
   }
 
   private inputOf(batch: StepBatch): string {
-    const inputs = textsWith(batch, this.fields).map((text, index) => {
+    const inputs = batch.texts(this.fields).map((text, index) => {
       const attributes = this.usesAttributes ? JSON.stringify(batch.attributesOf(index)) : '';
       return `${toSandbox(text, this.sandbox.mark)}\n${attributes}`;
     });
@@ -155,7 +152,7 @@ export class ScriptStep implements Step {
       );
     }
 
-    const restorer = new Restorer(differences.before, index, mark);
+    const restorer = new Restorer(differences, index, mark);
     if (json[0] !== '{') {
       const was = restorer.original();
       const records = [decodeValue(json)].flat().map((record) => {
@@ -167,8 +164,13 @@ export class ScriptStep implements Step {
       });
       return { relationship, attributes, records };
     }
-    const isEdit = this.isPart(isInPlace) || differences.keepsOrder(index);
-    return { relationship, attributes, edits: isEdit ? differences.edits(index, isInPlace, restorer) : undefined };
+    // An order that JavaScript has imposed is not the script's.
+    const isEdit = this.isPart(isInPlace) || differences.keepsOrder(index) || isIndex(FIRST_NAME.exec(json)?.[1] ?? '');
+    return {
+      relationship,
+      attributes,
+      edits: isEdit ? restorer.edits(isInPlace ? this.fields : undefined) : undefined,
+    };
   }
 
   /** The one object that the script returned, as a whole record. */
@@ -184,7 +186,7 @@ export class ScriptStep implements Step {
 
 function edited(record: ValueObject, edits: FieldEdit[]): ValueObject {
   for (const [name, json] of edits) {
-    if (json === REMOVED) record.delete(name);
+    if (json === undefined) record.delete(name);
     else record.set(name, decodeValue(json));
   }
   return record;

@@ -106,27 +106,8 @@ test.each([
   expect(usedFields(code)).toBeUndefined();
 });
 
-test.each([
-  'record.l.sort()',
-  'record.l.length = 0',
-  'delete record.l?.[0].a',
-  'record.l.forEach((it) => it.a++)',
-  'for (const it of record.l) [it.a] = [1]',
-  'const [it] = record.l; ({ b: it.a = 1 } = {})',
-  'const [it] = record.l; for (it.a of [1]);',
-  'const [it] = record.l; ({ ...it.a } = {})',
-  'record.l["po" + "p"]()',
-  'const { ["po" + "p"]: take } = []; [0].forEach(take, record.l)',
-  'Object.assign(record.l, [1])',
-  'record.l ??= []',
-  'record.m = { get late() { return record.l; } }',
-])('%s may change its field', (code) => {
-  expect(usedFields(`${code}; return record`).onlyRead).toEqual([]);
-});
-
-test('a field that is only read stays as it is, and need not come back', async () => {
+test('a field that is only read stays as it is', async () => {
   const code = 'record.n = record.l.reduce((sum, { a }) => sum + a, record.l[0].a); record.m = record.l; return record';
-  expect(usedFields(code).onlyRead).toEqual(['l']);
   expect((await run(code, ['{"l":[{"a": 1.50}]}'])).text.success).toEqual([
     '{"l":[{"a": 1.50}],"n":3,"m":[{"a":1.50}]}',
   ]);

@@ -40,7 +40,7 @@ function mergerAt(path: FieldPath, added: Value): (batch: StepBatch, index: numb
 
 function mergeIntoAll(batch: StepBatch, fields: ValueObject): void {
   for (const [name, added] of fields) {
-    if (!isObject(added) || !batch.rows.some((_, index) => batch.hasObject(index, [name]))) batch.setAll([name], added);
+    if (!isObject(added) || !batch.some((index) => batch.hasObject(index, [name]))) batch.setAll([name], added);
     else {
       const mergeInto = mergerAt([name], added);
       batch.each((index) => mergeInto(batch, index));

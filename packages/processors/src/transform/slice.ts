@@ -37,7 +37,7 @@ export const slice = defineProcessor({
   hasRunState: () => true,
   stateSettings: ['limit', 'chunkSize'],
   // All records compete for the same places.
-  keysOf: (batch, { limit }) => (limit === undefined ? undefined : batch.rows.map(() => '')),
+  keysOf: (batch, { limit }) => (limit === undefined ? undefined : batch.map(() => '')),
   firstGoesTo: 'success',
   async start({ limit = Number.POSITIVE_INFINITY, chunkSize = Number.POSITIVE_INFINITY }, { state, run }) {
     const stored = (await state.get('seen')) as [run: number, seen: number] | undefined;

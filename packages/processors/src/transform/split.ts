@@ -1,25 +1,30 @@
-import { decodeValue, ExactNumber, type FieldPath, formatPath, isObject, RecordError } from '@millrace/records';
-import { ByteWriter, checkDepth, NEWLINE, type NewRecordOptions, StepBatch, wordsOf } from '@millrace/records/batch';
+import { decodeValue, type FieldPath, formatPath, isObject, quoted, RecordError } from '@millrace/records';
+import { checkDepth, StepBatch } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
 import { defineProcessor, fieldPath, setting, valuePath } from '@millrace/sdk';
 import { z } from 'zod';
 import { itemsOf, listPlaceOf } from './split-items.ts';
 
 const MOST_BYTES = 128 * 2 ** 20;
-/** JSON text never has this character, so it can mark the item's place in the parent's text. */
-const GAP = '\0';
-/** Room for the items' characters of more than one byte, so that the buffer seldom has to grow. */
-const SPARE_BYTES = 2 ** 16;
+
+/** A parent's JSON text before and after the item's place. */
+type Frame = [before: string, after: string];
 
 /** Only an object with a $ in it can spell a typed value. */
 function isObjectText(json: string): boolean {
   return json[0] === '{' && (!json.includes('$') || isObject(decodeValue(json)));
 }
 
-/** The records as JSON Lines, with a gap where the item goes. A record in which an item has no place fails. */
-function templatesOf(batch: StepBatch, list: RecordPath, given: FieldPath | undefined, lists: string[][]): Buffer {
-  const draft = new StepBatch(batch, { base: '', delivery: '' });
+/** A record in which an item has no place fails. */
+function framesOf(
+  batch: StepBatch,
+  list: RecordPath,
+  given: FieldPath | undefined,
+  lists: string[][],
+): (Frame | undefined)[] {
+  const draft = StepBatch.draftOf(batch);
   const place = listPlaceOf(list);
+  const itemPaths: (FieldPath | undefined)[] = batch.map(() => undefined);
   batch.each((index) => {
     const items = lists[index] as string[];
     if (items.length === 0) return;
@@ -32,55 +37,24 @@ function templatesOf(batch: StepBatch, list: RecordPath, given: FieldPath | unde
     if (isMoved && draft.get(index, itemPath) !== undefined) {
       throw new RecordError('target_exists', `${formatPath(itemPath)} already has a value. Choose another item path.`);
     }
-    draft.set(index, itemPath, new ExactNumber(GAP));
+    if (itemPath.length > 1) draft.set(index, itemPath, null);
     for (const item of items) checkDepth(item, itemPath.length);
+    itemPaths[index] = itemPath;
   });
-  return draft.toLines();
+  return draft.textsAround(itemPaths);
 }
 
-/** As templates with no other fields. An item that is no object is put in a field of this name. */
-function withoutParents(batch: StepBatch, name: string, lists: string[][]): Buffer {
-  const label = JSON.stringify(name);
-  batch.each((index) => {
-    const items = (lists[index] as string[]).map((text) => (isObjectText(text) ? text : `{${label}:${text}}`));
-    for (const item of items) checkDepth(item);
-    lists[index] = items;
-  });
-  return Buffer.from(`${GAP}\n`.repeat(batch.size));
+function inFrame(items: string[], [before, after]: Frame): string[] {
+  if ((before.length + after.length) * items.length <= MOST_BYTES) return items.map((item) => before + item + after);
+  const message = `Copying the other fields to ${items.length} items takes over 128 MB. Omit large fields first.`;
+  throw new RecordError('split_too_large', message);
 }
 
-/** Copies each record's template around each of its items, as bytes. */
-function emitItems(batch: StepBatch, templates: Buffer, lists: string[][]): void {
-  const starts = [0];
-  let size = 0;
-  for (const items of lists) {
-    const start = starts[starts.length - 1] as number;
-    const length = templates.indexOf(NEWLINE, start) + 1 - start;
-    starts.push(start + length);
-    if (length * items.length <= MOST_BYTES) for (const item of items) size += length + item.length;
-  }
-  const source = wordsOf(templates);
-  const writer = new ByteWriter(size + SPARE_BYTES);
-  const runs: [number, NewRecordOptions][] = [];
-  batch.each((index) => {
-    const items = lists[index] as string[];
-    if (items.length === 0) return batch.route(index, 'empty');
-    const [start, end] = [starts[index] as number, starts[index + 1] as number];
-    if ((end - start) * items.length > MOST_BYTES) {
-      const message = `Copying the other fields to ${items.length} items takes over 128 MB. Omit large fields first.`;
-      throw new RecordError('split_too_large', message);
-    }
-    const gap = templates.indexOf(GAP.charCodeAt(0), start);
-    for (const item of items) {
-      writer.copy(source, start, gap);
-      writer.text(item);
-      writer.copy(source, gap + 1, end);
-    }
-    const attributes = { 'split.index': String, 'split.count': `${items.length}` };
-    runs.push([items.length, { parents: [batch.id(index)], heirOf: [batch, index], attributes }]);
-    batch.useUp(index);
-  });
-  batch.emitted.addLines(writer.written, runs);
+/** An item that is no object is put in a field of this name. */
+function alone(items: string[], name: string): string[] {
+  const records = items.map((text) => (isObjectText(text) ? text : `{${quoted(name)}:${text}}`));
+  for (const record of records) checkDepth(record);
+  return records;
 }
 
 export const split = defineProcessor({
@@ -148,14 +122,20 @@ export const split = defineProcessor({
   reads: ({ path }) => path.reads,
   start: ({ path, keepParent, itemPath }) => ({
     onBatch(batch) {
-      const lists = batch.rows.map((): string[] => []);
+      const lists = batch.map((): string[] => []);
       batch.each((index) => {
         lists[index] = itemsOf(batch, index, path);
       });
-      const templates = keepParent
-        ? templatesOf(batch, path, itemPath, lists)
-        : withoutParents(batch, listPlaceOf(path)?.at(-1) ?? 'item', lists);
-      emitItems(batch, templates, lists);
+      const frames = keepParent ? framesOf(batch, path, itemPath, lists) : [];
+      const name = listPlaceOf(path)?.at(-1) ?? 'item';
+      batch.each((index) => {
+        const items = lists[index] as string[];
+        if (items.length === 0) return batch.route(index, 'empty');
+        const records = keepParent ? inFrame(items, frames[index] as Frame) : alone(items, name);
+        const attributes = { 'split.index': String, 'split.count': `${items.length}` };
+        batch.emitted.addTexts(records, { parents: [batch.id(index)], heirOf: [batch, index], attributes });
+        batch.useUp(index);
+      });
     },
   }),
 });

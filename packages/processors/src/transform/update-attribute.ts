@@ -1,13 +1,10 @@
-import { plainText, type Value } from '@millrace/records';
-import { Template } from '@millrace/records/languages';
+import { plainText } from '@millrace/records';
 import { compileAnyValue, compiledEntries, defineProcessor, failingAs, setting } from '@millrace/sdk';
 import { z } from 'zod';
 
 const set = compiledEntries((name, given) => ({ name, value: compileAnyValue(given) }), {
   value: { title: 'Value', widget: 'expression', yields: 'attribute' },
 });
-
-const asText = (value: Value | undefined): string | undefined => (value == null ? undefined : plainText(value));
 
 export const updateAttribute = defineProcessor({
   type: 'UpdateAttribute',
@@ -42,23 +39,15 @@ export const updateAttribute = defineProcessor({
     },
   ],
   reads: (config) => config.set.flatMap(({ value }) => ('reads' in value ? value.reads : [])),
-  start: (config) => ({
-    onBatch(batch) {
-      const arrived = batch.snapshot();
-      for (const { name, value } of config.set) {
-        if ('literal' in value) {
-          batch.setAttributeAll(name, asText(value.literal));
-          continue;
-        }
-        batch.each((index) => {
-          try {
-            const text = value instanceof Template ? value.text(arrived, index) : asText(value.value(arrived, index));
-            batch.setAttribute(index, name, text);
-          } catch (error) {
-            throw failingAs(name, error);
-          }
-        });
+  onRecord(record, { set }) {
+    const texts = set.map(({ name, value }) => {
+      if ('literal' in value) return value.literal === null ? undefined : plainText(value.literal);
+      try {
+        return record.text(value);
+      } catch (error) {
+        throw failingAs(name, error);
       }
-    },
-  }),
+    });
+    for (const [at, { name }] of set.entries()) record.setAttribute(name, texts[at]);
+  },
 });

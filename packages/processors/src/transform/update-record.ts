@@ -44,10 +44,11 @@ function assign(batch: StepBatch, arrived: Batch, { target, value }: Assignment)
   const place = 'literal' in value || value.usesCurrent ? undefined : simple;
   const valueFor = (records: Records, index: number, field?: Field): Value | undefined =>
     'literal' in value ? value.literal : value.value(records, index, field);
-  const copied = place && 'simpleIn' in value ? value.simpleIn(arrived) : undefined;
-  const column = copied && arrived.column(copied);
   const edited = new Set(
-    [...batch.fields.keys()].filter((name) => batch.fields.get(name) !== arrived.fields.get(name)),
+    batch
+      .fieldNames()
+      .concat(arrived.fieldNames())
+      .filter((name) => batch.hasChanged(name)),
   );
   const inEachItem = target.inEachItem && !edited.has(target.inEachItem.list[0]) ? target.inEachItem : undefined;
   /** Rewrites the list's text, if it can. */
@@ -63,7 +64,7 @@ function assign(batch: StepBatch, arrived: Batch, { target, value }: Assignment)
   };
   const setOne = (index: number): void => {
     if (place) {
-      const result = column ? column[index] : valueFor(arrived, index);
+      const result = valueFor(arrived, index);
       if (result !== undefined) batch.set(index, place, result);
       return;
     }

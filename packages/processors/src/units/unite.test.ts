@@ -1,6 +1,7 @@
 import { RecordError, toJson, toValue } from '@millrace/records';
 import { Batch, StepBatch } from '@millrace/records/batch';
 import { MemoryState } from '@millrace/sdk';
+import { KEYED_LIMITS } from '@millrace/sdk/kit/state/keyed-state';
 import { SUGARCUBE } from '@millrace/sdk/kit/units/sugarcube';
 import { deepMerge } from '@millrace/sdk/kit/values/deep-merge';
 import fc from 'fast-check';
@@ -11,14 +12,17 @@ import { AT_ONCE } from './uniting.ts';
 import { WAITING_LIMIT } from './waiting-records.ts';
 
 test('records, parents and attributes are those of a plain map, whatever the limits and restarts', async () => {
-  const [limits, atOnce] = [{ ...WAITING_LIMIT }, { ...AT_ONCE }];
-  onTestFinished(() => void [Object.assign(WAITING_LIMIT, limits), Object.assign(AT_ONCE, atOnce)]);
+  for (const limits of [WAITING_LIMIT, AT_ONCE, KEYED_LIMITS]) {
+    const usual = { ...limits };
+    onTestFinished(() => void Object.assign(limits, usual));
+  }
   const value = fc.oneof(fc.constantFrom('é"', 1, null), fc.dictionary(fc.constantFrom('x', 'y'), fc.nat(9)));
   const record = fc.record({ k: fc.nat(8), a: value, b: value }, { requiredKeys: [] });
   const steps = fc.array(fc.tuple(fc.array(record, { maxLength: 12 }), fc.boolean(), fc.boolean()));
   const size = fc.constantFrom(1, 60, 200, 1e5);
   const property = fc.asyncProperty(steps, size, size, size, async (all, page, keys, characters) => {
-    Object.assign(WAITING_LIMIT, { page, keys });
+    Object.assign(WAITING_LIMIT, { page });
+    KEYED_LIMITS.memory = keys;
     Object.assign(AT_ONCE, { characters });
     const state = new MemoryState();
     const start = () => unite.start(unite.config.parse({ key: ['k'] }), new TestContext({ state }));
@@ -52,7 +56,7 @@ test('records, parents and attributes are those of a plain map, whatever the lim
       if (restarts) step = await start();
     }
     while (model.size > 0) await release();
-    expect([...state.values.keys()].filter((key) => !/(book|last)$/.test(key))).toEqual([]);
+    expect([...state.values.keys()].filter((key) => !/(progress|last)$/.test(key))).toEqual([]);
   });
   await fc.assert(property, { seed: 7, numRuns: 150 });
 });

@@ -109,9 +109,9 @@ export async function startUniting(
   const textOfKey = keyRule(waiting.matchesText);
   return {
     async onBatch(batch, count) {
-      const keys = batch.rows.map((_, index) => {
+      const keys = batch.map((index) => {
         const key = rules.keyOf(batch, index);
-        return key ? shortKey(textOfKey(key)) : '';
+        return key && shortKey(textOfKey(key));
       });
       const merged = await waiting.add(batch, keys);
       if (merged > 0) count('merged', merged);

@@ -1,23 +1,24 @@
-import { Base, Batch, type Column, cellAt, packColumns, type StepBatch, unpackColumns } from '@millrace/records/batch';
+import { Batch, type StepBatch } from '@millrace/records/batch';
 import { ORIGIN_ATTRIBUTE, type OwnerContext, originOf, type State } from '@millrace/sdk';
-import { Shelf } from '@millrace/sdk/kit/state/shelf';
+import { COUNTERS, KeyedState } from '@millrace/sdk/kit/state/keyed-state';
+import { migrateWaiting } from '@millrace/sdk/kit/state/migration';
+import { Pages } from '@millrace/sdk/kit/state/pages';
+import { runPrefix } from '@millrace/sdk/kit/state/shelf';
 import { fromBase64, toBase64 } from '@millrace/sdk/kit/values/base64';
 
-/** In characters. Keys that memory has no room for get entries of their own; each takes `perKey` more than its length. */
-export const WAITING_LIMIT = { page: 2 ** 18, keys: 48e6, perKey: 64 };
+/** In characters. */
+export const WAITING_LIMIT = { page: 2 ** 18 };
 /** A record's place is its page's number times this, plus its row. */
 const ROWS = 2 ** 18;
 
 /** Records of one batch. `lines` is JSON Lines in base64. The origins are the ids unless they are listed. */
 type Sheet = { lines: string; ids: string; origins?: string };
-/** Records whose keys were new, with their packed attributes as JSON. */
+/** Records whose keys were new, with their packed attributes. */
 type Page = Sheet & { attributes: string };
 /** Later records with the keys of a page, and the rows there that they belong to. */
 type Supplement = Sheet & { rows: string };
-/** Empty for a record with no key. They are apart from their page, since those in memory are read at every start. */
-type Keys = { keys: string[]; hasEntries: boolean };
-/** `first` is the place of the first record that still waits. For `matchesText`, see `keyRule`. */
-type Book = { first: number; nextPage: number; hasEntries: boolean; matchesText?: boolean };
+/** The first row of the first page that still waits. For `matchesText`, see `keyRule`. */
+type Progress = { firstRow: number; matchesText?: boolean };
 
 /** A record and its id in provenance. */
 export type Waiting = { text: string; id: string; origin: string };
@@ -37,7 +38,9 @@ function sheetOf(batch: StepBatch, texts: string[], indexes: number[]): Sheet {
   return {
     lines: toBase64(indexes.map((index) => texts[index]).join('\n')),
     ids: indexes.map((index) => batch.id(index)).join(),
-    ...(batch.attributes.has(ORIGIN_ATTRIBUTE) && { origins: indexes.map((index) => originOf(batch, index)).join() }),
+    ...(batch.attributeNames().includes(ORIGIN_ATTRIBUTE) && {
+      origins: indexes.map((index) => originOf(batch, index)).join(),
+    }),
   };
 }
 
@@ -55,97 +58,83 @@ const pageOf = (place: number): number => Math.floor(place / ROWS);
  * a time and never changed, since a write for each would cost more than all else.
  */
 export class WaitingRecords {
-  private readonly places = new Map<string, number>();
-  private keyCharacters = 0;
-
   private constructor(
     private readonly state: State,
     private readonly prefix: string,
-    private readonly book: Book,
+    private readonly progress: Progress,
+    private readonly pages: Pages<Page>,
+    /** The place of each key's first record. */
+    private readonly places: KeyedState<number>,
   ) {}
 
   static async open(context: OwnerContext): Promise<WaitingRecords> {
-    const prefix = (await Shelf.open(context)).noteKey('');
-    const book = (await context.state.get(`${prefix}book`)) as Book | undefined;
-    const waiting = new WaitingRecords(context.state, prefix, book ?? { first: 0, nextPage: 0, hasEntries: false });
-    const { first, nextPage } = waiting.book;
-    if (pageOf(first) === nextPage) waiting.book.matchesText = true;
-    for (let page = pageOf(first); page < nextPage; page++) {
-      const { keys, hasEntries } = await waiting.get<Keys>(`keys:${page}`);
-      for (const [row, key] of hasEntries ? [] : keys.entries())
-        if (key && page * ROWS + row >= first) waiting.remember(key, page * ROWS + row);
-    }
-    return waiting;
+    const { state } = context;
+    const prefix = await runPrefix(context);
+    const places = await KeyedState.open(state, `${prefix}places:`, COUNTERS);
+    await migrateWaiting(state, prefix, places, ROWS);
+    const pages = await Pages.open<Page>(state, `${prefix}page:`);
+    const stored = pages.length > 0 ? ((await state.get(`${prefix}progress`)) as Progress) : undefined;
+    return new WaitingRecords(state, prefix, stored ?? { firstRow: 0, matchesText: true }, pages, places);
   }
 
   get matchesText(): boolean | undefined {
-    return this.book.matchesText;
+    return this.progress.matchesText;
   }
 
-  /** Uses up the records. A key is empty if there is none. Answers how many had a key that was known. */
-  async add(batch: StepBatch, keys: string[]): Promise<number> {
-    const { places, book } = this;
+  /** Uses up the records. Answers how many had a key that was known. */
+  async add(batch: StepBatch, keys: (string | undefined)[]): Promise<number> {
+    const { places, pages, state, prefix } = this;
     const texts = batch.texts();
-    const isFull = this.keyCharacters >= WAITING_LIMIT.keys;
-    // Asked for together, since a cluster's store then answers in one round trip.
-    const entries = book.hasEntries
-      ? await Promise.all(keys.map((key) => (key && !places.has(key) ? this.get<number>(`key:${key}`) : undefined)))
-      : [];
-    const added = isFull ? new Map<string, number>() : places;
+    await places.fetch(keys);
     const supplements = new Map<number, { indexes: number[]; rows: number[] }>();
     let page: number[] = [];
     let length = 0;
     let known = 0;
-    for (let index = 0; index < keys.length; index++) {
+    for (const [index, key] of keys.entries()) {
       batch.useUp(index);
-      const key = keys[index] as string;
-      const place = places.get(key) ?? entries[index] ?? (isFull ? added.get(key) : undefined);
-      if (place !== undefined) {
+      const place = key === undefined ? key : places.get(key);
+      if (place === undefined) {
+        if (key !== undefined) places.add(key, pages.next * ROWS + page.length);
+        page.push(index);
+        length += (texts[index] as string).length;
+      } else {
         const supplement = supplements.get(pageOf(place)) ?? { indexes: [], rows: [] };
         if (supplement.indexes.push(index) === 1) supplements.set(pageOf(place), supplement);
         supplement.rows.push(place % ROWS);
         known++;
-        continue;
       }
-      const own = book.nextPage * ROWS + page.push(index) - 1;
-      if (key && isFull) added.set(key, own);
-      else if (key) this.remember(key, own);
-      length += (texts[index] as string).length;
-      if (length < WAITING_LIMIT.page) continue;
-      this.writePage(batch, texts, keys, page, isFull);
+      if (page.length === 0 || (length < WAITING_LIMIT.page && index + 1 < keys.length)) continue;
+      pages.push({ ...sheetOf(batch, texts, page), attributes: batch.pick(page).packAttributes() });
       [page, length] = [[], 0];
     }
-    if (page.length > 0) this.writePage(batch, texts, keys, page, isFull);
-    for (const [key, place] of isFull ? added : []) this.set(`key:${key}`, place);
     for (const [number, { indexes, rows }] of supplements) {
-      const count = (await this.get<number | undefined>(`supplements:${number}`)) ?? 0;
-      this.set(`supplement:${number}:${count}`, { ...sheetOf(batch, texts, indexes), rows: rows.join() });
-      this.set(`supplements:${number}`, count + 1);
+      const count = await this.supplementsOf(number);
+      state.set(`${prefix}supplement:${number}:${count}`, { ...sheetOf(batch, texts, indexes), rows: rows.join() });
+      state.set(`${prefix}supplements:${number}`, count + 1);
     }
-    this.set('book', book);
+    await this.save();
     return known;
   }
 
   async front(): Promise<Front | undefined> {
-    const number = pageOf(this.book.first);
-    if (number === this.book.nextPage) return undefined;
-    const from = this.book.first % ROWS;
-    const page = await this.get<Page>(`page:${number}`);
-    const supplements = (await this.get<number | undefined>(`supplements:${number}`)) ?? 0;
-    const records = recordsOf(page);
-    const rows = records.map((_, row) => row);
-    const attributes = unpackColumns(JSON.parse(page.attributes), rows);
+    const { pages, progress } = this;
+    if (pages.length === 0) return undefined;
+    const from = progress.firstRow;
+    const page = await pages.get(pages.first);
+    const supplements = await this.supplementsOf(pages.first);
+    const all = recordsOf(page);
+    const records = all.slice(from);
     return {
-      records: records.slice(from),
-      attributes: new Batch(new Base(Buffer.alloc(0)), rows.slice(from), undefined, attributes),
-      later: () => this.later(number, supplements, from),
-      remove: (count) => this.remove(count, supplements),
+      records,
+      attributes: Batch.ofAttributes(page.attributes, all.length).pick(records.map((_, at) => from + at)),
+      later: () => this.later(pages.first, supplements, from),
+      remove: (count) => this.remove(count, count === records.length, supplements),
     };
   }
 
   private async *later(page: number, supplements: number, from: number): ReturnType<Front['later']> {
     for (let at = 0; at < supplements; at++) {
-      const supplement = await this.get<Supplement>(`supplement:${page}:${at}`);
+      const supplement = (await this.state.get(`${this.prefix}supplement:${page}:${at}`)) as Supplement;
       const rows = supplement.rows.split(',');
       yield recordsOf(supplement)
         .map((record, at): [number, Waiting] => [Number(rows[at]) - from, record])
@@ -153,52 +142,25 @@ export class WaitingRecords {
     }
   }
 
-  private async remove(count: number, supplements: number): Promise<void> {
-    const { book } = this;
-    const [page, from] = [pageOf(book.first), book.first % ROWS];
-    const { keys, hasEntries } = await this.get<Keys>(`keys:${page}`);
-    for (const key of keys.slice(from, from + count)) {
-      if (key && hasEntries) this.delete(`key:${key}`);
-      else if (this.places.delete(key)) this.keyCharacters -= WAITING_LIMIT.perKey + key.length;
+  private async remove(count: number, endsPage: boolean, supplements: number): Promise<void> {
+    const { pages, progress, state, prefix } = this;
+    const end = pages.first * ROWS + progress.firstRow + count;
+    await this.places.sweep(count, (place) => place < end);
+    progress.firstRow = endsPage ? 0 : progress.firstRow + count;
+    if (endsPage) {
+      state.delete(`${prefix}supplements:${pages.first}`);
+      for (let at = 0; at < supplements; at++) state.delete(`${prefix}supplement:${pages.first}:${at}`);
+      pages.shift();
     }
-    book.first += count;
-    if (from + count === keys.length) {
-      for (const kind of ['page', 'keys', 'supplements']) this.delete(`${kind}:${page}`);
-      for (let at = 0; at < supplements; at++) this.delete(`supplement:${page}:${at}`);
-      book.first = (page + 1) * ROWS;
-      book.hasEntries &&= page + 1 < book.nextPage;
-    }
-    this.set('book', book);
+    await this.save();
   }
 
-  private writePage(batch: StepBatch, texts: string[], keys: string[], indexes: number[], hasEntries: boolean): void {
-    const number = this.book.nextPage++;
-    const rows = indexes.map((index) => batch.rows[index] as number);
-    // A column that is a number counts from the batch's rows, and the page has its own.
-    const columns = Array.from(batch.attributes, ([name, column]): [string, Column] => [
-      name,
-      typeof column === 'string' ? column : rows.map((row) => cellAt(column, row)),
-    ]);
-    const attributes = JSON.stringify(packColumns(new Map(columns), [...rows.keys()]));
-    this.set(`page:${number}`, { ...sheetOf(batch, texts, indexes), attributes });
-    this.set(`keys:${number}`, { keys: indexes.map((index) => keys[index] as string), hasEntries });
-    this.book.hasEntries ||= hasEntries;
+  private async supplementsOf(page: number): Promise<number> {
+    return Number((await this.state.get(`${this.prefix}supplements:${page}`)) ?? 0);
   }
 
-  private remember(key: string, place: number): void {
-    this.places.set(key, place);
-    this.keyCharacters += WAITING_LIMIT.perKey + key.length;
-  }
-
-  private get<Stored>(name: string): Promise<Stored> {
-    return this.state.get(this.prefix + name) as Promise<Stored>;
-  }
-
-  private set(name: string, value: Page | Supplement | Keys | Book | number): void {
-    this.state.set(this.prefix + name, value);
-  }
-
-  private delete(name: string): void {
-    this.state.delete(this.prefix + name);
+  private save(): Promise<void> {
+    this.state.set(`${this.prefix}progress`, this.progress);
+    return this.places.save();
   }
 }

@@ -1,7 +1,6 @@
 import { formatPath, quote } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
 import { defineProcessor, Fault, filePath, jsonObject, setting } from '@millrace/sdk';
-import { textsWith } from '@millrace/sdk/kit/values/path-access';
 import type { ErrorObject } from 'ajv';
 import { z } from 'zod';
 import { parsePlain } from './plain-data.ts';
@@ -80,8 +79,8 @@ export const validateRecord = defineProcessor({
     return {
       onBatch(batch) {
         // With a name such as $date, the other fields decide whether the record itself is a typed value.
-        const texts = textsWith(batch, batch.fieldNames().some((name) => name[0] === '$') ? undefined : fields);
-        const isRechecked = batch.attributes.has('validation.error');
+        const texts = batch.texts(batch.fieldNames().some((name) => name[0] === '$') ? undefined : fields);
+        const isRechecked = batch.attributeNames().includes('validation.error');
         const report = (index: number, field?: string, reason?: string): void => {
           batch.setAttribute(index, 'validation.field', field);
           batch.setAttribute(index, 'validation.error', reason);

@@ -2,7 +2,17 @@ import { decodeValue, quoted, stringify } from '../json-text.ts';
 import { type FieldPath, getIn } from '../path.ts';
 import type { Value, ValueObject } from '../value.ts';
 import { Base, encodeLines } from './base.ts';
-import { type Cell, type Column, type Columns, cellAt, isInner, REMOVED, withInner } from './column.ts';
+import {
+  type Cell,
+  type Column,
+  type Columns,
+  cellAt,
+  isInner,
+  packColumns,
+  REMOVED,
+  unpackColumns,
+  withInner,
+} from './column.ts';
 import { listItems } from './descent.ts';
 import { ListSpans } from './list-spans.ts';
 import { splice } from './splice.ts';
@@ -11,6 +21,8 @@ const NO_COLUMNS: Columns = new Map();
 
 /** Records to read: a base, the rows of it that remain, and an overlay. Methods take an index from 0 to `size`. */
 export class Batch {
+  private latin1: string | undefined;
+
   constructor(
     readonly base: Base,
     /** Ascending. */
@@ -31,6 +43,12 @@ export class Batch {
     return new Batch(base, base.index.records);
   }
 
+  /** Stands for records of which only the attributes are left, as `packAttributes` gave them. */
+  static ofAttributes(packed: string, size: number): Batch {
+    const rows = Array.from({ length: size }, (_, row) => row);
+    return new Batch(new Base(Buffer.alloc(0)), rows, NO_COLUMNS, unpackColumns(JSON.parse(packed), rows));
+  }
+
   get size(): number {
     return this.rows.length;
   }
@@ -38,6 +56,10 @@ export class Batch {
   /** A result for each record, failed or not. */
   map<Result>(visit: (index: number) => Result): Result[] {
     return this.rows.map((_, index) => visit(index));
+  }
+
+  some(test: (index: number) => boolean): boolean {
+    return this.rows.some((_, index) => test(index));
   }
 
   /** The records at these indexes, which must ascend. */
@@ -68,6 +90,23 @@ export class Batch {
     const member = this.memberOf(row, name);
     if (member < 0) return undefined;
     return isInner(column) ? stringify(this.get(index, [name])) : this.base.text(member);
+  }
+
+  /**
+   * The JSON text of a top-level field in each record, if no step has changed that field. It has a character for each
+   * byte, so it is right only where it is ASCII, and still tells values apart.
+   */
+  rawTexts(name: string): (string | undefined)[] | undefined {
+    if (this.fields.has(name)) return undefined;
+    const { base } = this;
+    const { members, nameIds } = base.index;
+    const nameId = nameIds.get(name) ?? -1;
+    this.latin1 ??= base.bytes.toString('latin1');
+    const source = this.latin1;
+    return this.rows.map((row) => {
+      const member = base.member(row, nameId);
+      return member < 0 ? undefined : source.slice(members[member + 2], members[member + 3]);
+    });
   }
 
   /** The JSON text of each item, if the field is a list. One that is as it was read need not be decoded. */
@@ -166,6 +205,17 @@ export class Batch {
   attributesOf(index: number): Record<string, string> {
     const pairs = Array.from(this.attributes.keys(), (name) => [name, this.attribute(index, name)]);
     return Object.fromEntries(pairs.filter(([, value]) => value !== undefined));
+  }
+
+  /** All records' attributes as one short text. */
+  packAttributes(): string {
+    const { rows } = this;
+    // A column that is a number counts from this batch's rows, which the text does not keep.
+    const columns = Array.from(this.attributes, ([name, column]): [string, Column] => [
+      name,
+      typeof column === 'string' ? column : rows.map((row) => cellAt(column, row)),
+    ]);
+    return JSON.stringify(packColumns(new Map(columns), [...rows.keys()]));
   }
 
   /** The records' size as read, without later edits. */

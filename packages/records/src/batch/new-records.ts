@@ -68,13 +68,6 @@ export class NewRecords {
     if (texts.length > 0) this.describe(texts.length, options);
   }
 
-  /** Takes over valid JSON Lines. Each of `runs` describes the next so many of them. */
-  addLines(lines: Buffer, runs: Iterable<[count: number, options: NewRecordOptions]>): void {
-    this.flush();
-    this.pieces.push(lines);
-    for (const [count, options] of runs) this.describe(count, options);
-  }
-
   toBatch(): Batch {
     return this.toArrival().batch;
   }

@@ -148,18 +148,37 @@ export class StepBatch extends Batch {
     else this.each((index) => this.remove(index, path));
   }
 
+  /** Whether this step has changed the top-level field in any record. */
+  hasChanged(name: string): boolean {
+    return this.fieldEdits.changed.has(name);
+  }
+
+  /**
+   * Each record's JSON text before and after the value at its path, which must be settable. It overwrites those values.
+   * Of two texts that differ in that value alone, the last difference shows its place.
+   */
+  textsAround(paths: readonly (FieldPath | undefined)[]): ([before: string, after: string] | undefined)[] {
+    const textsWith = (digit: string): string[] => {
+      for (const [index, path] of paths.entries()) if (path) this.setJson(index, path, digit);
+      return this.texts();
+    };
+    const [zeros, ones] = [textsWith('0'), textsWith('1')];
+    return paths.map((path, index) => {
+      if (!path) return undefined;
+      const [zero, one] = [zeros[index]!, ones[index]!];
+      let at = zero.lastIndexOf('0');
+      while (one[at] === '0') at = zero.lastIndexOf('0', at - 1);
+      return [zero.slice(0, at), zero.slice(at + 1)];
+    });
+  }
+
   /** As `isObject(get(index, path))`, mostly without decoding. */
   hasObject(index: number, path: FieldPath): boolean {
     return this.placeFor(index, [...path, '']).length > path.length || isObject(this.get(index, path));
   }
 
   setAttribute(index: number, name: string, value: string | undefined): void {
-    this.setAttributeText(index, name, value === undefined ? REMOVED : quoted(value));
-  }
-
-  /** For a value that is already JSON text. */
-  setAttributeText(index: number, name: string, json: string): void {
-    this.attributeEdits.cells(name)[this.rows[index]!] = json;
+    this.attributeEdits.cells(name)[this.rows[index]!] = value === undefined ? REMOVED : quoted(value);
   }
 
   setAttributeAll(name: string, value: string | undefined): void {

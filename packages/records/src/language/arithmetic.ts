@@ -85,7 +85,7 @@ function calculate(operator: Operator, left: Item, right: Item): Value {
 }
 
 /** Divides the digits as they are written. A quotient that never ends is the nearest double, or has a decimal's digits. */
-function divide(left: Item, right: Item): Value {
+export function divide(left: Item, right: Item): Value {
   const [a, b] = [operandOf(left), operandOf(right)];
   if (a === undefined || b === undefined) return null;
   const [x, y] = [writtenDecimal(left, a), writtenDecimal(right, b)];

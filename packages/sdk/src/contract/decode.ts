@@ -1,4 +1,4 @@
-import { Base, Batch } from '@millrace/records/batch';
+import { Batch } from '@millrace/records/batch';
 import type { Chunk, Decoded, SourceDefinition } from './definition.ts';
 
 export async function decodeChunk(
@@ -11,8 +11,8 @@ export async function decodeChunk(
 
 /** JSON Lines that a source of this type has made itself. */
 export function decodeLines(bytes: Uint8Array, type: string): Decoded {
-  const base = new Base(bytes);
-  const [problem] = base.index.problems;
-  if (problem) throw new Error(`${type} made a record that cannot be kept: ${problem.reason}.`);
-  return { records: new Batch(base, base.index.records) };
+  const records = Batch.ofLines(bytes, ({ reason }) => {
+    throw new Error(`${type} made a record that cannot be kept: ${reason}.`);
+  });
+  return { records };
 }

@@ -33,7 +33,7 @@ function describedBy({ summary, config }: { summary: string; config?: z.ZodType 
 
 function perRecord<Config>({ form = 'step', onRecord }: Written<PerRecordDefinition<Config>>) {
   const start = (config: Config, context: ProcessorContext): Step => ({
-    onBatch: (batch) => visitRecords(batch, context, (record) => onRecord(record, config, context)),
+    onBatch: (batch) => visitRecords(onRecord, config, context, batch),
   });
   return { form, start };
 }

@@ -35,9 +35,10 @@ function nearestPath(batch: Batch, [first, ...rest]: FieldPath): string {
 function hasField(batch: Batch, path: FieldPath): boolean {
   // In an expression, a dotted name may also be an attribute's or one field's.
   const names = batch.fieldNames();
-  if (batch.attributes.has(path.join('.')) || (path.length > 1 && names.includes(path.join('.')))) return true;
+  if (batch.attributeNames().includes(path.join('.')) || (path.length > 1 && names.includes(path.join('.'))))
+    return true;
   if (!names.includes(path[0])) return false;
-  return batch.rows.some((_, index) => batch.get(index, path) !== undefined);
+  return batch.some((index) => batch.get(index, path) !== undefined);
 }
 
 /** Looks for the fields that a processor reads, each only until it has been seen. */

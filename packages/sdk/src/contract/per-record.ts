@@ -3,13 +3,14 @@ import {
   type Json,
   type JsonObject,
   parsePath,
+  plainText,
   RecordError,
   type Scalar,
   toJson,
 } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import type { Expression } from '@millrace/records/languages';
-import type { Context } from './context.ts';
+import { type Expression, Template } from '@millrace/records/languages';
+import type { ProcessorContext } from './context.ts';
 import { Fault } from './fault.ts';
 import { recordText, recordValue } from './record-value.ts';
 
@@ -65,6 +66,13 @@ export class RecordView {
     return value === undefined ? value : toJson(value);
   }
 
+  /** As `evaluate`, as text. A path that selects nothing, or null, gives undefined. */
+  text(expression: Expression): string | undefined {
+    if (expression instanceof Template) return expression.text(this.batch, this.index);
+    const value = expression.value(this.batch, this.index);
+    return value == null ? undefined : plainText(value);
+  }
+
   /** Whether a `condition()` setting holds for it. */
   test(condition: Expression): boolean {
     return condition.test(this.batch, this.index);
@@ -73,6 +81,11 @@ export class RecordView {
   /** Sends it to this relationship, not to `success`. */
   route(relationship: string): void {
     this.batch.route(this.index, relationship);
+  }
+
+  /** Sends it to this relationship as well. */
+  copy(relationship: string): void {
+    this.batch.copy(this.index, relationship);
   }
 
   /** Sends it to `failure` as it arrived. */
@@ -93,19 +106,21 @@ export class RecordView {
 }
 
 /** Visits the records in turn. Whatever is thrown, but for a Fault, fails that record alone. */
-export async function visitRecords(
+export async function visitRecords<Config>(
+  onRecord: (record: RecordView, config: Config, context: ProcessorContext) => unknown,
+  config: Config,
+  context: ProcessorContext,
   batch: StepBatch,
-  { signal, conceal }: Context,
-  visit: (record: RecordView) => unknown,
 ): Promise<void> {
+  const { signal } = context;
   for (let index = 0; index < batch.size; index++) {
     try {
-      const work = visit(new RecordView(batch, index));
+      const work = onRecord(new RecordView(batch, index), config, context);
       if (work instanceof Promise) await work.then(() => signal.throwIfAborted());
     } catch (error) {
       if (error instanceof Fault || signal.aborted) throw error;
       const code = error instanceof RecordError ? error.code : 'processor_error';
-      batch.fail(index, code, conceal(error instanceof Error ? error.message : String(error)));
+      batch.fail(index, code, context.conceal(error instanceof Error ? error.message : String(error)));
     }
   }
 }

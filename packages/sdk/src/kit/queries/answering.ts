@@ -5,7 +5,7 @@ import { decodeChunk } from '../../contract/decode.ts';
 import type { Chunk, OwnedStep, SourceDefinition } from '../../contract/definition.ts';
 import { Fault } from '../../contract/fault.ts';
 import { MemoryState } from '../../contract/memory-state.ts';
-import { Shelf, type Shelved } from '../state/shelf.ts';
+import { openShelf, type Shelved, shelved } from '../state/shelf.ts';
 import { noQuery, ownQuery, QUERY_ATTRIBUTE, queryInText } from './query.ts';
 
 /** It reads a chunk this often, while the connections after it have room. */
@@ -28,7 +28,7 @@ export async function answering<Config>(
   configFor: (query: Query) => Config,
   context: OwnerContext,
 ): Promise<OwnedStep> {
-  const shelf = await Shelf.open<Asked>(context);
+  const shelf = await openShelf<Asked>(context);
   let reading: Reading<Config> | undefined;
   let mayHaveWork = true;
 
@@ -67,9 +67,9 @@ export async function answering<Config>(
 
   async function emitSome(batch: StepBatch): Promise<void> {
     while (mayHaveWork && batch.emitted.size === 0) {
-      const [[place, asked] = []] = await shelf.front(1);
-      mayHaveWork = asked !== undefined;
-      if (!place || !asked) return;
+      mayHaveWork = shelf.length > 0;
+      if (!mayHaveWork) return;
+      const asked = await shelf.get(shelf.first);
       const position = await readChunk(asked, batch).catch((error) => {
         const isQuerysOwn = error instanceof RecordError || (error instanceof Fault && !error.passing);
         if (!isQuerysOwn || context.signal.aborted) throw error;
@@ -80,9 +80,9 @@ export async function answering<Config>(
         };
         batch.emitted.addText(asked.text, { relationship: 'failure', parents: asked.parents, attributes });
       });
-      if (position !== undefined) shelf.replace(place, { ...asked, position });
+      if (position !== undefined) shelf.replace(shelf.first, { ...asked, position });
       else {
-        shelf.remove(place);
+        shelf.shift();
         await finish();
       }
     }
@@ -94,7 +94,7 @@ export async function answering<Config>(
         const query = ownQuery(batch, index);
         if (!query) throw noQuery();
         configFor(query);
-        shelf.add(Shelf.take(batch, index));
+        shelf.push(shelved(batch, index));
       });
       mayHaveWork = true;
     },

@@ -128,7 +128,6 @@ export function applyTypes(
   const names = new Set(batch.fieldNames());
   const fields =
     types === 'infer' ? Array.from(names, (name) => ({ name, path: [name] as const, type: 'infer' as const })) : types;
-  let source: string | undefined;
   for (const field of fields) {
     const path = pathIn(names, field);
     const selection = 'selection' in field ? field.selection : undefined;
@@ -150,9 +149,9 @@ export function applyTypes(
         batch.fail(index, error.code, `${place ? `${place}, field ` : ''}${field.name}: ${error.message}`);
       }
     };
-    if (!selection && path.length === 1 && !batch.fields.has(path[0])) {
-      source ??= batch.base.bytes.toString('latin1');
-      convertAsRead(batch, source, path[0], shortcutFor(field.type, { decimalMark, timeZone }), converted, orFail);
+    const raw = !selection && path.length === 1 ? batch.rawTexts(path[0]) : undefined;
+    if (raw) {
+      convertAsRead(batch, raw, path[0], shortcutFor(field.type, { decimalMark, timeZone }), converted, orFail);
       continue;
     }
     batch.each((index) =>
@@ -172,28 +171,23 @@ export function applyTypes(
   }
 }
 
-/** Converts a top-level field that no step has changed. `source` is the batch's base, with a character for each byte. */
+/** Converts a top-level field that no step has changed. */
 function convertAsRead(
   batch: StepBatch,
-  source: string,
+  raw: (string | undefined)[],
   name: string,
   shortcut: Shortcut,
   converted: (value: Value) => Value,
   orFail: (index: number, work: () => void) => void,
 ): void {
-  const { base, rows } = batch;
-  const { members, nameIds } = base.index;
-  const nameId = nameIds.get(name) ?? -1;
   /** Columns repeat their values. Empty text stands for one that stays as it is. */
   const known = new Map<string, string>();
-  const cells = rows.map((row, index) => {
-    const member = base.member(row, nameId);
-    if (member < 0) return undefined;
-    const json = source.slice(members[member + 2], members[member + 3]);
+  const cells = raw.map((json, index) => {
+    if (json === undefined) return undefined;
     const cell = shortcut(json) ?? known.get(json);
     if (cell !== undefined) return cell;
     orFail(index, () => {
-      const value = base.value(member);
+      const value = batch.get(index, [name]) as Value;
       const result = converted(value);
       known.set(json, result === value ? '' : stringify(result));
     });

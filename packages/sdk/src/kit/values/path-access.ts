@@ -1,5 +1,5 @@
 import type { Value } from '@millrace/records';
-import { type Batch, REMOVED, type StepBatch } from '@millrace/records/batch';
+import type { StepBatch } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
 
 /** A path's value in each record. A record for which it cannot be computed fails. */
@@ -11,10 +11,4 @@ export function columnOf(batch: StepBatch, path: RecordPath): (Value | undefined
     values[index] = path.value(batch, index);
   });
   return values;
-}
-
-/** Each record's JSON text with only these top-level fields, or with all. */
-export function textsWith(batch: Batch, fields: ReadonlySet<string> | undefined): string[] {
-  const others = fields ? batch.fieldNames().filter((name) => !fields.has(name)) : [];
-  return batch.overlaid(new Map(others.map((name) => [name, REMOVED])), new Map()).texts();
 }
