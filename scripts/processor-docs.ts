@@ -66,6 +66,7 @@ function example({
   collections = {},
   indexes = {},
   input,
+  inputs = {},
   output,
 }: Example): string[] {
   const listing: [label: string, items: unknown[]][] = [
@@ -75,6 +76,7 @@ function example({
     ...Object.entries(collections).map(([name, stored]): [string, unknown[]] => [`collection ${name}`, stored]),
     ...Object.entries(indexes).map(([name, stored]): [string, unknown[]] => [`index ${name}`, [stored]]),
     ['input', input],
+    ...Object.entries(inputs),
     ...Object.entries(output).map(([name, records]): [string, unknown[]] => [`-> ${name}`, records]),
   ];
   const width = Math.max(...listing.map(([label]) => label.length)) + 2;
@@ -86,7 +88,9 @@ function example({
 
 function relationships({ relationships: fixed, relationshipsFrom }: ProcessorType): string {
   const rows = fixed.map(({ name, description, when = {} }) => {
-    const conditions = Object.entries(when).map(([setting, value]) => ` If \`${setting}\` is ${code(value)}.`);
+    const conditions = Object.entries(when).map(
+      ([setting, value]) => ` If \`${setting}\` is ${value === true ? 'set' : code(value)}.`,
+    );
     return [`\`${name}\``, description + conditions.join('')];
   });
   const own = relationshipsFrom ? [[`Each name in \`${relationshipsFrom}\``, 'The records that are sent there.']] : [];
