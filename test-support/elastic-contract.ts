@@ -8,6 +8,7 @@ import { runProcessor, TestContext } from '@millrace/processors/testing';
 import { inForm } from '@millrace/sdk';
 import { beforeEach, expect, test } from 'vitest';
 import { prepareFlow } from '../apps/engine/src/flows/prepare.ts';
+import { storeContract } from './kit-contracts.ts';
 import { nifiDefinition } from './nifi-export.ts';
 import { keep, Rig } from './rig.ts';
 
@@ -21,6 +22,13 @@ export function elasticContract(server) {
     runProcessor(builtIn.processors.get(type), { config: { url: server.url, index, ...config }, input, ...more });
   const store = (...given) => run('ElasticStore', ...given);
   const stored = async (config) => (await run('ElasticQuery', config)).text.success?.sort() ?? [];
+
+  storeContract('ElasticStore', {
+    config: () => ({ url: server.url, index }),
+    rows: async () => (await stored()).map(JSON.parse).map(({ _id, ...row }) => row),
+    // The first number that was stored has set the field's type.
+    refused: () => {},
+  });
 
   async function runFlow(flow, rig = new Rig()) {
     await rig.flow.load(prepareFlow({ file: rig.file, flow, registry: rig.engine.registry }), 1);
@@ -46,7 +54,7 @@ export function elasticContract(server) {
   test.each([
     ['deep', { old: true, in: { a: 1, b: 2 } }, []],
     ['replace', { in: { b: 2 } }, []],
-    ['insert', { old: true, in: { a: 1 } }, ['key_exists']],
+    ['insert', { old: true, in: { a: 1 } }, ['duplicate_key']],
   ])('the mode %s', async (mode, document, codes) => {
     await store({}, [{ _id: 'x', old: true, in: { a: 1 } }]);
     expect((await store({ mode }, [{ _id: 'x', in: { b: 2 } }])).errors.map(({ code }) => code)).toEqual(codes);
@@ -81,8 +89,8 @@ export function elasticContract(server) {
     const { errors, output } = await store({ key: ['id'] }, input);
     expect(output.success).toEqual([input[0], input[3]]);
     expect(errors).toMatchObject([
-      { code: 'elastic_refused', message: expect.stringContaining('[qty]') },
-      { code: 'key_missing' },
+      { code: 'write_refused', message: expect.stringContaining('[qty]') },
+      { code: 'key_not_scalar' },
     ]);
     expect((await stored())[0]).toBe('{"_id":"a","id":"a","qty":1,"note":"kept"}');
   });

@@ -66,7 +66,9 @@ class MockElastic {
       const isNumeric = (field: string): boolean =>
         [...index.values()].some((other) => isNumber(other.source.get(field)));
       const [misfit] =
-        [...(source ?? [])].find(([field, value]) => typeof value === 'string' && isNumeric(field)) ?? [];
+        [...(source ?? [])].find(
+          ([field, value]) => typeof value === 'string' && Number.isNaN(Number(value)) && isNumeric(field),
+        ) ?? [];
       let result: object = { status: 200 };
       if (misfit) result = { status: 400, ...errorOf('mapper_parsing_exception', `failed to parse field [${misfit}]`) };
       else if (
@@ -74,7 +76,7 @@ class MockElastic {
       ) {
         result = { status: 409, ...errorOf('version_conflict_engine_exception') };
       } else if (source) index.set(id, { source, version: ++this.version });
-      else index.delete(id);
+      else if (!index.delete(id)) result = { status: 404 };
       items.push({ [verb]: result });
     }
     return items;
@@ -90,7 +92,7 @@ class MockElastic {
     const query = body.get('query');
     const term = getIn(query, ['term']) as ValueObject | undefined;
     if (query && !term) return [400, errorOf('parsing_exception', 'unknown query')];
-    const fields = body.get('_source') as Value[] | undefined;
+    const fields = (body.get('_source') === false ? [] : body.get('_source')) as Value[] | undefined;
     const hits = [...index]
       .filter(([, { source }]) => [...(term ?? [])].every(([field, value]) => sameValue(source.get(field), value)))
       .map(([_id, { source }], at) => ({

@@ -43,7 +43,7 @@ test.each([
     true,
   ],
   ['an unknown trouble with every document', '_bulk', 200, item(503, 'exception'), 'elastic_unavailable', true],
-  ['endless conflicts', '_bulk', 200, item(409, 'version_conflict_engine_exception'), 'elastic_conflict', true],
+  ['endless conflicts', '_bulk', 200, item(409, 'version_conflict_engine_exception'), 'write_conflict', true],
   ['a wrong password', '_mget', 401, 'Unauthorized', 'elastic_denied', false],
   ['a closed index', '_bulk', 200, item(400, 'index_closed_exception'), 'elastic_refused', false],
   ['another kind of server', '_bulk', 200, '<h1>Welcome</h1>', 'elastic_strange_answer', false],

@@ -37,6 +37,10 @@ export function declaredProblems(
     const source = onlyNew.get(id);
     const replacing = source && definition.replacesOutput?.(config, context);
     if (!replacing) return problems;
+    if (replacing.isRefused) {
+      const message = `${source.label} emits only what is new since its last run, so ${label} would delete all the rest. ${replacing.advice}`;
+      return [...problems, errorAt([...place, replacing.setting], 'mirror_needs_all', message)];
+    }
     const loss = `${source.label} emits only what is new since its last run, so each run of ${label} erases the earlier records.`;
     const problem = errorAt([...place, replacing.setting], 'earlier_output_replaced', `${loss} ${replacing.advice}`);
     return [...problems, { ...problem, severity: 'warning' }];

@@ -38,7 +38,12 @@ export {
   size,
   template,
 } from '@millrace/sdk';
+export { changeSource, followChanges } from '@millrace/sdk/kit/changes/follow-changes';
+export { lookBackSetting, readInOrder } from '@millrace/sdk/kit/incremental/read-in-order';
+export { cachedLookup, cacheForSetting } from '@millrace/sdk/kit/lookup/cached-lookup';
 export type { LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
+export { storeDeclarations, storeSettings } from '@millrace/sdk/kit/store/store-settings';
+export { tableStore } from '@millrace/sdk/kit/store/table-store';
 export { z } from 'zod';
 export * from '../headless/run-types.ts';
 export * from './ingest.ts';

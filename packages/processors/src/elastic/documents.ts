@@ -60,7 +60,7 @@ export function toRecord(source: ValueObject, { preset }: Keyed): ValueObject {
 }
 
 /** One value is its text, and several are a JSON list. Undefined if one is a list, an object, null or empty. */
-export function documentId(key: Value[]): string | undefined {
+export function documentId(key: readonly Value[]): string | undefined {
   if (key.some((part) => part === null || Array.isArray(part) || isObject(part))) return undefined;
   const parts = key.map((part) => (numberText(part) === undefined ? plainText(part) : numberId(part)));
   const id = parts.length === 1 ? parts[0] : stringify(parts);

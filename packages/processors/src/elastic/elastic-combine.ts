@@ -15,7 +15,7 @@ import {
 import { keyOrPreset, presetSetting, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
 import { documentId, toRecord } from './documents.ts';
-import { accessSettings, indexSetting, urlSetting } from './settings.ts';
+import { accessSettings, indexSetting, place, urlSetting } from './settings.ts';
 
 const config = z
   .strictObject({
@@ -69,6 +69,7 @@ function combining(combination: Combination, type: string): ProcessorDefinition 
     keywords: [combination, 'OpenSearch', 'Elasticsearch', 'merge', 'annotations', `elastic_${combination}`],
     keySettings: ['index', 'key', 'preset'],
     config,
+    place,
     relationships: { success: 'Every record, merged if it is stored.' },
     counters: COMBINE_COUNTERS,
     examples: [

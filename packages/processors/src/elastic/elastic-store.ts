@@ -1,11 +1,13 @@
 import { formatPath, stringify } from '@millrace/records';
 import { defineProcessor, fieldPath, filePath, jsonObject, setting } from '@millrace/sdk';
-import { modeSetting, onRemovedSetting } from '@millrace/sdk/kit/store/store-settings';
+import { prepared } from '@millrace/sdk/kit/store/keyed-store';
+import { storeDeclarations, storeSettings } from '@millrace/sdk/kit/store/store-settings';
+import { tableStore } from '@millrace/sdk/kit/store/table-store';
 import { noKeyBesidePreset, presetSetting, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
 import { toDocument } from './documents.ts';
-import { entriesOf, recordKeys } from './entries.ts';
-import { accessSettings, indexSetting, urlSetting } from './settings.ts';
+import { idOf, keyOf, recordKeys, without } from './records.ts';
+import { accessSettings, indexSetting, place, urlSetting } from './settings.ts';
 
 const config = z
   .strictObject({
@@ -17,9 +19,8 @@ const config = z
       "The fields that make the document's id. With none, a record is known by its own _id, or else is added as new.",
       { placeholder: 'Add every record' },
     ),
-    mode: modeSetting,
+    ...storeSettings,
     preset: presetSetting("Keeps units by their id hash in an index like Sugarcube's, and merges them by its rules."),
-    onRemoved: onRemovedSetting,
     omit: setting(z.array(fieldPath()).default([]), 'Leave out', 'Fields that are not stored. The records keep them.', {
       advanced: true,
     }),
@@ -67,7 +68,7 @@ export const elasticStore = defineProcessor({
     success: 'Records that are stored.',
     failure: 'Records with no usable key, and those that the server refuses.',
   },
-  counters: ['inserted', 'updated', 'unchanged'],
+  ...storeDeclarations<StoreConfig>(place),
   examples: [
     {
       title: 'Keep one document for each tea',
@@ -79,18 +80,22 @@ export const elasticStore = defineProcessor({
   ],
   stateSettings: ['url', 'index'],
   keysOf: recordKeys,
-  canStartOver: (settings) => rulesOf(settings).key.length > 0,
-  reads: ({ key }) => key,
 
-  start: async (settings, context) => new (await import('./store-writer.ts')).StoreWriter(settings, context),
+  start: async (settings, context) =>
+    tableStore(settings, context, new (await import('./index-table.ts')).IndexTable(settings, context)),
 
   preview(batch, settings) {
     const { key } = rulesOf(settings);
-    const lines = entriesOf(batch, settings)
-      .flatMap(({ id, items }) => items.map((item) => ({ id, ...item })))
-      .sort((a, b) => a.index - b.index)
-      .map(({ id, record }) => (record ? stringify(toDocument(record, settings)) : `Delete the document ${id}`));
+    const { removals, keyOf: keyAt } = prepared(batch, settings, {
+      keyOf: () => (index) => keyOf(settings, batch, index),
+      idOf,
+    });
+    let text = '';
+    batch.each((index) => {
+      const document = toDocument(settings.omit.reduce(without, batch.record(index)), settings);
+      text += `${removals.has(index) ? `Delete the document ${idOf(keyAt(index))}` : stringify(document)}\n`;
+    });
     const how = key.length > 0 ? `${settings.mode} by ${key.map(formatPath).join(', ')}` : 'no key';
-    return { target: `${settings.index} (${how})`, text: lines.map((line) => `${line}\n`).join('') };
+    return { target: `${settings.index} (${how})`, text };
   },
 });

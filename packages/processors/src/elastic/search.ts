@@ -18,7 +18,7 @@ function bodyOf({ search = {}, fields, preset }: QueryConfig, size: number): Jso
   return { ...search, ...(_source && { _source }), size };
 }
 
-function checkWhole(page: Value | undefined, client: ElasticClient): void {
+export function checkWhole(page: Value | undefined, client: ElasticClient): void {
   if (!Array.isArray(getIn(page, ['hits', 'hits']))) throw client.strangeAnswer();
   if (getIn(page, ['timed_out']) === true || getIn(page, ['_shards', 'failed'])) {
     throw new Fault('elastic_partial', 'A part of the index did not answer, so hits would be missing.', {

@@ -37,3 +37,6 @@ export const accessSettings = {
 };
 
 export type ServerConfig = z.output<z.ZodObject<typeof accessSettings>> & { url: string; index: string };
+
+/** One server has many names, so the server is left out. */
+export const place = <Config extends ServerConfig>({ index }: Config): string => `elastic:${index}`;

@@ -29,6 +29,7 @@ export const fileLookupService = defineService({
   icon: 'file-search',
   keySettings: ['path', 'valueField'],
   config,
+  place: ({ path }, context) => context.resolvePath(path),
   start: async (settings, context): Promise<LookupService> =>
     (await import('./file-table.ts')).FileTable.open(settings, context),
   async check(settings, context) {

@@ -1,15 +1,15 @@
 import { stat } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { didYouMean, type FieldPath, RecordError, stringify, type Value } from '@millrace/records';
+import { didYouMean, type FieldPath, stringify } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
 import { type Context, Fault } from '@millrace/sdk';
 import { fileFault } from '@millrace/sdk/kit/files/file-fault';
 import { readWhole } from '@millrace/sdk/kit/files/read/read-whole';
+import { isKeyValue, type KeyId, keyId } from '@millrace/sdk/kit/keys/keys';
+import { bestMatch } from '@millrace/sdk/kit/keys/spellings';
 import type { KeyColumn, Lookup, LookupService, Match } from '@millrace/sdk/kit/lookup/lookup-service';
 import { pathOrName } from '@millrace/sdk/kit/values/field-types';
 import { lookalike } from '@millrace/sdk/kit/values/spelling';
-import { combinations, isKeyValue, type Key, type KeyId, keyId } from '../mongo/client/keys.ts';
-import { spellings } from '../mongo/client/spellings.ts';
 import type { FileLookupConfig } from './file-lookup-service.ts';
 
 /** A file that changed more recently than this may still be being written. */
@@ -28,15 +28,6 @@ async function versionOf(file: string): Promise<Version> {
   });
   if (!stats.isFile()) throw new Fault('not_a_file', `${file} is not a file. A lookup table is one file.`);
   return { stamp: `${stats.ino} ${stats.size} ${stats.ctimeMs}`, age: Math.abs(Date.now() - stats.mtimeMs) };
-}
-
-function idOf(key: (Value | undefined)[]): KeyId | undefined {
-  try {
-    return key.every(isKeyValue) ? keyId(key) : undefined;
-  } catch (error) {
-    if (error instanceof RecordError) return undefined;
-    throw error;
-  }
 }
 
 /** A file's records, with an index for each set of fields that they are looked up by. */
@@ -76,12 +67,10 @@ export class FileTable implements LookupService {
       });
       await this.refreshing;
       const index = this.indexes.get(name) as Index;
-      return (columns[0] as KeyColumn).map((_, at) =>
-        find(
-          index,
-          columns.map((column) => column[at]),
-        ),
-      );
+      return (columns[0] as KeyColumn).map((_, at) => {
+        const key = columns.map((column) => column[at]);
+        return key.every(isKeyValue) ? (bestMatch(index, key) ?? null) : null;
+      });
     };
   }
 
@@ -136,8 +125,9 @@ export class FileTable implements LookupService {
         ? batch.column(valuePath).map((it) => (it == null ? undefined : stringify(it)))
         : batch.texts();
       for (const [at, json] of results.entries()) {
-        const id = idOf(columns.map((column) => column[at]));
-        if (id === undefined) continue;
+        const key = columns.map((column) => column[at]);
+        if (!key.every(isKeyValue)) continue;
+        const id = keyId(key);
         const first = index.get(id);
         if (first) first.several = true;
         else if (first === undefined) index.set(id, json === undefined ? null : { json, several: false });
@@ -145,13 +135,4 @@ export class FileTable implements LookupService {
     }
     return index;
   }
-}
-
-function find(index: Index, key: (Value | undefined)[]): Match | null {
-  if (!key.every(isKeyValue)) return null;
-  for (const spelling of combinations((key as Key).map(spellings))) {
-    const match = index.get(keyId(spelling));
-    if (match !== undefined) return match;
-  }
-  return null;
 }

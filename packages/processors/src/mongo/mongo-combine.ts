@@ -3,6 +3,7 @@ import { accessSettings, connectionSettings, storedPath } from '@millrace/sdk/ki
 import { COMBINE_COUNTERS, type Combination, combineWithStored } from '@millrace/sdk/kit/units/combine';
 import { keyOrPreset, presetSetting, rulesOf, withoutInternal } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
+import { place } from './place.ts';
 
 const config = z
   .strictObject({
@@ -38,6 +39,7 @@ function combining(combination: Combination, type: string, winner: string, shown
     keywords: [combination, 'merge', 'annotations', 'existing', 'database', 'Sugarcube'],
     keySettings: ['collection', 'key', 'preset'],
     config,
+    place,
     relationships: { success: 'Every record, merged if it is stored.' },
     counters: COMBINE_COUNTERS,
     examples: [shown],

@@ -2,6 +2,7 @@ import { defineProcessor, fieldPath, setting } from '@millrace/sdk';
 import { accessSettings, connectionSettings, storedPath } from '@millrace/sdk/kit/mongo/settings';
 import { noKeyBesidePreset, presetSetting, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { z } from 'zod';
+import { place } from './place.ts';
 
 const config = z
   .strictObject({
@@ -30,6 +31,7 @@ export const mongoFetch = defineProcessor({
   keywords: ['get', 'by id', 'findOne', 'load', 'database', 'Sugarcube'],
   keySettings: ['collection', 'key', 'preset'],
   config,
+  place,
   relationships: { success: 'The documents.', unmatched: 'Records whose id no document has.' },
   examples: [
     {

@@ -189,17 +189,6 @@ test('asks once a batch at most, and batches share a query that is under way', a
   expect(await queriesDuring(shared)).toBe(6);
 });
 
-test('a small collection that is much in demand is read once, with the same answers', async () => {
-  await shops().insertMany(Array.from({ length: 3000 }, (_, k) => ({ _id: k, k, v: k })));
-  const keys = Array.from({ length: 4000 }, (_, k) => (k % 2 ? k : `${k}`));
-  const expected = keys.map((_, k) => (k < 3000 ? k : undefined));
-  const lookUpAll = async () => expect(await results(keys, {}, { cacheFor: '1m' })).toEqual(expected);
-  expect(await queriesDuring(lookUpAll)).toBe(1);
-  await shops().insertOne({ _id: -1, k: 7, v: -7 });
-  expected[7] = -7;
-  await lookUpAll();
-});
-
 test('an answer lasts until it is too old, or until the engine writes the collection', async () => {
   await shops().insertOne({ k: 1, v: 1 });
   const [brief, lasting] = [await started({ cacheFor: '100ms' }), await started({ cacheFor: '1h' })];

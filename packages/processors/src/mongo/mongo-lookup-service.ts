@@ -1,27 +1,15 @@
-import { defineService, duration, fieldPath, setting } from '@millrace/sdk';
+import { defineService } from '@millrace/sdk';
+import { cachedLookup, cacheForSetting, lookupValueFieldSetting } from '@millrace/sdk/kit/lookup/cached-lookup';
 import { LOOKUP } from '@millrace/sdk/kit/lookup/lookup-service';
 import { accessSettings, connectionSettings, projectionSetting } from '@millrace/sdk/kit/mongo/settings';
 import { z } from 'zod';
+import { place } from './place.ts';
 
 const config = z.strictObject({
   ...connectionSettings,
-  lookupValueField: setting(
-    z
-      .string()
-      .transform((text) => text.trim() || undefined)
-      .pipe(fieldPath().optional())
-      .optional(),
-    'Lookup Value Field',
-    'The field of the matching document that becomes the result. Leave it empty for the whole document.',
-    { placeholder: 'The whole document' },
-  ),
+  lookupValueField: lookupValueFieldSetting,
   projection: projectionSetting(),
-  cacheFor: setting(
-    duration().prefault('1s'),
-    'Cache for',
-    'How old an answer may be, and so how late a change by another program may show. 0s asks for every batch.',
-    { widget: 'duration', advanced: true },
-  ),
+  cacheFor: cacheForSetting,
   ...accessSettings,
 });
 
@@ -39,6 +27,8 @@ export const mongoDbLookupService = defineService({
   icon: 'database',
   keySettings: ['collection', 'lookupValueField'],
   config,
-  start: async (settings, context) => new (await import('./lookup/mongo-lookup.ts')).MongoLookup(settings, context),
+  place,
+  start: async (settings, context) =>
+    cachedLookup(settings, context, (await import('./lookup/mongo-lookup.ts')).lookupTable(settings, context)),
   check: async (settings, context) => (await import('./lookup/check.ts')).checkLookup(settings, context),
 });

@@ -3,13 +3,13 @@ import {
   type Chunk,
   type Decoded,
   defineProcessor,
-  duration,
   Fault,
   jsonObject,
   type Query,
   type SourceContext,
   setting,
 } from '@millrace/sdk';
+import { lookBackSetting } from '@millrace/sdk/kit/incremental/read-in-order';
 import { accessSettings, connectionSettings, projectionSetting, storedPath } from '@millrace/sdk/kit/mongo/settings';
 import { answering } from '@millrace/sdk/kit/queries/answering';
 import { objectTerm } from '@millrace/sdk/kit/queries/query';
@@ -52,12 +52,7 @@ const config = z
       'A field that only ever grows, such as updatedAt. Each run then reads on from where the last one ended.',
       { widget: 'fieldPath', placeholder: 'Read everything each time' },
     ),
-    lookBack: setting(
-      duration().prefault('5m'),
-      'Look back',
-      'A document that is written late is still read, if its time is at most this much before the latest one read.',
-      { widget: 'duration', advanced: true, showWith: 'onlyNewBy' },
-    ),
+    lookBack: lookBackSetting,
     pipeline: setting(
       z.array(stage).min(1).optional(),
       'Aggregation pipeline',

@@ -1,11 +1,12 @@
 import { formatPath } from '@millrace/records';
 import { defineProcessor, setting } from '@millrace/sdk';
 import { accessSettings, connectionSettings, storedPath } from '@millrace/sdk/kit/mongo/settings';
-import { removalsIn } from '@millrace/sdk/kit/store/removals';
-import { modeSetting, onRemovedSetting } from '@millrace/sdk/kit/store/store-settings';
-import { noKeyBesidePreset, presetSetting, readyToStore, rulesOf } from '@millrace/sdk/kit/units/rules';
+import { prepared } from '@millrace/sdk/kit/store/keyed-store';
+import { storeDeclarations, storeSettings } from '@millrace/sdk/kit/store/store-settings';
+import { noKeyBesidePreset, presetSetting, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { applyTypes, conversionSettings, typedPaths, typesSetting } from '@millrace/sdk/kit/values/field-types';
 import { z } from 'zod';
+import { place } from './place.ts';
 import { recordKeys } from './store/record-keys.ts';
 
 const config = z
@@ -20,9 +21,8 @@ const config = z
       'The fields that identify a document. With none, a record is known by its own _id, or else is added as new.',
       { placeholder: 'Add every record' },
     ),
-    mode: modeSetting,
+    ...storeSettings,
     preset: presetSetting("Keeps units by their id hash, which it indexes, and merges them by Sugarcube's rules."),
-    onRemoved: onRemovedSetting,
     types: typesSetting('Stores fields as these types, such as text as a date or an ObjectId.'),
     ...accessSettings,
     ...conversionSettings(),
@@ -52,7 +52,7 @@ export const mongoStore = defineProcessor({
     success: 'Records that are stored.',
     failure: 'Records with no usable key, and those that MongoDB refuses or cannot hold.',
   },
-  counters: ['inserted', 'updated', 'unchanged'],
+  ...storeDeclarations<StoreConfig>(place),
   examples: [
     {
       title: 'Keep one document for each order',
@@ -68,28 +68,27 @@ export const mongoStore = defineProcessor({
       },
     },
   ],
-  concurrency: 32,
+  // Mirroring keeps state, which batches that overlap cannot.
+  concurrency: ({ mirror }) => (mirror ? 1 : 32),
   stateSettings: ['uri', 'database', 'collection'],
   keysOf: recordKeys,
   canStartOver: () => true,
   reads: ({ key, types }, records) => [...key, ...typedPaths(records, types)],
 
-  start: async (settings, context) => new (await import('./store/store-writer.ts')).StoreWriter(settings, context),
+  start: async (settings, context) => (await import('./store/collection.ts')).startStore(settings, context),
 
   async preview(batch, settings) {
     const { database, collection, mode, types } = settings;
-    const rules = rulesOf(settings);
-    const { key } = rules;
+    const { key } = rulesOf(settings);
     applyTypes(batch, types, settings);
-    if (settings.preset) readyToStore(batch, rules);
-    const removals = removalsIn(batch, { ...settings, key });
-    const { entriesOf } = await import('./store/entries.ts');
-    const records = [...entriesOf(batch, key).values()].flatMap((entry) => entry.records);
-    const byIndex = new Map(records.map((record) => [record.index, record]));
+    const { Incoming, keying } = await import('./store/incoming.ts');
+    const { removals, keyOf } = prepared(batch, settings, keying(key));
+    const incoming = new Incoming(batch, key);
     let text = '';
     batch.each((index) => {
-      const record = byIndex.get(index);
-      if (record?.encode()) text += `${removals.has(index) ? 'Delete the document of ' : ''}${record.text}\n`;
+      // It throws for a record that MongoDB cannot hold.
+      incoming.insertion({ key: keyOf(index), indexes: [index] });
+      text += `${removals.has(index) ? 'Delete the document of ' : ''}${batch.text(index)}\n`;
     });
     const how = key.length > 0 ? `${mode} by ${key.map(formatPath).join(', ')}` : 'no key';
     return {

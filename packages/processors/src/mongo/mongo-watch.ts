@@ -1,5 +1,5 @@
-import { defineProcessor } from '@millrace/sdk';
-import { type Change, decodeChanges, routeByChange } from '@millrace/sdk/kit/changes/changes';
+import { defineProcessor, setting } from '@millrace/sdk';
+import { changeSource } from '@millrace/sdk/kit/changes/follow-changes';
 import { accessSettings, connectionSettings } from '@millrace/sdk/kit/mongo/settings';
 import { z } from 'zod';
 
@@ -16,7 +16,15 @@ export const mongoWatch = defineProcessor({
   icon: 'radio-tower',
   keywords: ['change stream', 'CDC', 'trigger', 'follow', 'tail', 'sync', 'mirror', 'database'],
   keySettings: ['collection'],
-  config: z.strictObject({ ...connectionSettings, ...accessSettings }),
+  config: z.strictObject({
+    ...connectionSettings,
+    snapshot: setting(
+      z.boolean().default(false),
+      'Start with what is stored',
+      'Emits the stored documents as new first, and then every change since, with no gap.',
+    ),
+    ...accessSettings,
+  }),
   relationships: {
     new: 'Documents that were inserted.',
     updated: 'Documents that were changed or replaced.',
@@ -31,11 +39,9 @@ export const mongoWatch = defineProcessor({
       output: { new: [{ _id: 1, status: 'placed' }], removed: [{ _id: 1 }] },
     },
   ],
-  endless: () => true,
+  ...changeSource,
 
   async *read(settings, context) {
-    yield* (await import('./watch/follow-changes.ts')).followChanges(settings, context);
+    yield* (await import('./watch/change-stream.ts')).watch(settings, context);
   },
-  decode: ({ bytes, detail }) => ({ records: decodeChanges(bytes, detail as Change[]) }),
-  refine: routeByChange,
 });

@@ -1,9 +1,11 @@
 import type { Value } from '@millrace/records';
+import { ObjectId } from 'mongodb';
 import { areSame } from './compare.ts';
-import { fieldValue, nameOf } from './from-bson.ts';
+import { driverValue, fieldValue, nameOf } from './from-bson.ts';
 import { FIRST, nextField, TYPE, valueStart } from './layout.ts';
+import { toBson } from './to-bson.ts';
 
-/** A field in the bytes of a document. As a value of another document, it is copied undecoded. */
+/** A field in the bytes of a document. It can be a value in a command. */
 export class Field {
   constructor(
     readonly bytes: Buffer,
@@ -28,6 +30,15 @@ export class Field {
 
   get value(): Value {
     return fieldValue(this.bytes, this.at);
+  }
+
+  /** The driver calls this as it writes a command. */
+  toBSON(): unknown {
+    const { bytes, at, type } = this;
+    if (type === TYPE.string || type === TYPE.int) return this.value;
+    if (this.isContainer || type === TYPE.double) return toBson(this.value);
+    const content = bytes.subarray(valueStart(bytes, at), nextField(bytes, at));
+    return type === TYPE.objectId ? new ObjectId(content) : driverValue(type, content);
   }
 
   /** The name of its object's first member. */

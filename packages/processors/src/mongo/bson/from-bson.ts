@@ -24,13 +24,12 @@ function date(time: bigint): Value {
 }
 
 /** Leaves the rarer types to the driver, as the one field, with no name, of a document. */
-function rare(type: number, content: Buffer): Value {
+export function driverValue(type: number, content: Buffer): unknown {
   const document = Buffer.alloc(content.length + 7);
   document.writeInt32LE(document.length);
   document[4] = type;
   content.copy(document, 6);
-  const value = BSON.deserialize(document, { bsonRegExp: true, promoteValues: false })[''];
-  return decodeValue(BSON.EJSON.stringify(value ?? null, { relaxed: false }));
+  return BSON.deserialize(document, { bsonRegExp: true, promoteValues: false })[''] ?? null;
 }
 
 /** The same few names come again and again, and a string that is kept needs neither decoding nor hashing. */
@@ -74,7 +73,9 @@ export function fieldValue(bytes: Buffer, field: number): Value {
     case TYPE.date:
       return date(bytes.readBigInt64LE(at));
     default:
-      return rare(type, bytes.subarray(at, valueEnd(bytes, type, at)));
+      return decodeValue(
+        BSON.EJSON.stringify(driverValue(type, bytes.subarray(at, valueEnd(bytes, type, at))), { relaxed: false }),
+      );
   }
 }
 

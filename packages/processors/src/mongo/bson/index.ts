@@ -6,4 +6,3 @@ export { fromBson } from './from-bson.ts';
 export * from './keyed-list.ts';
 export * from './stored-document.ts';
 export * from './to-bson.ts';
-export { MAX_DOCUMENT } from './writer.ts';

@@ -14,7 +14,7 @@ import { Binary, BSONRegExp, Decimal128, Double, MaxKey, MinKey, ObjectId, Times
 export const MAX_DEPTH = 100;
 const INT64_DIGITS = /^(0|-?[1-9]\d{0,18})$/;
 const LONG_DIGITS = /^-?\d{19,}$/;
-const LONE_SURROGATE = /\p{Surrogate}/u;
+export const LONE_SURROGATE = /\p{Surrogate}/u;
 const UNFIT_FOR_NAME = /[\0\p{Surrogate}]/u;
 
 function decimal(text: string): Decimal128 {

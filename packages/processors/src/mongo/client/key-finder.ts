@@ -1,11 +1,12 @@
-import type { FieldPath, JsonObject } from '@millrace/records';
+import { type FieldPath, getIn, type JsonObject, type Value } from '@millrace/records';
+import { combinations, isKeyValue, type Key, type KeyId, keyId } from '@millrace/sdk/kit/keys/keys';
+import { matchId, spellings } from '@millrace/sdk/kit/keys/spellings';
 import type { Connection } from '@millrace/sdk/kit/mongo/connection';
 import type { AbstractCursor, Collection, Document } from 'mongodb';
 import { StoredDocument } from '../bson/index.ts';
 import { findAtOnce } from './find-at-once.ts';
-import { combinations, type Key, type KeyId, keyId, keysFilter, valuesAt } from './keys.ts';
+import { isStorable, keysFilter, valuesAt } from './key-filter.ts';
 import { isGiven, projectionStages, takeNeeded } from './projection.ts';
-import { matchId, spellings } from './spellings.ts';
 
 /** Much larger pages outlive the young heap, and collecting them costs more. */
 const PAGE_SIZE = 2500;
@@ -92,29 +93,29 @@ export class KeyFinder {
     return keysFilter(this.fields, keys, this.shape.anySpelling ? spellings : undefined);
   }
 
-  /** Every document, undecoded, of about `count`. Gives up beyond `maxBytes`. */
-  async readAll(count: number, maxBytes: number): Promise<Buffer[] | undefined> {
-    const pages: Buffer[][] = [];
-    let size = 0;
-    const atOnce = await this.atOnce({}, count);
-    for await (const page of atOnce ? [atOnce] : this.connection.pages((it) => this.open(it, {}, false))) {
-      size = page.reduce((sum, bytes) => sum + bytes.length, size);
-      if (size > maxBytes) return undefined;
-      pages.push(page);
-    }
-    return pages.flat();
-  }
-
   /** A document, and its keys under no collation. */
-  read(bytes: Buffer): { stored: StoredDocument; keys: Key[] } {
+  private read(bytes: Buffer): { stored: StoredDocument; keys: Key[] } {
     const stored = new StoredDocument(bytes);
     const needed = isGiven(this.shape.projection) ? takeNeeded(stored.document) : stored;
     return { stored, keys: combinations(this.paths.map((path) => valuesAt(needed.get(path[0]), path, 1))) };
   }
 
+  /** The key of each document that has one. */
+  async *allKeys(): AsyncIterable<Key[]> {
+    const projection = { _id: 0, ...Object.fromEntries(this.paths.map(([name]) => [name, 1])) };
+    for await (const page of this.connection.pages((it) =>
+      it.find({}, { raw: true, batchSize: PAGE_SIZE, projection }),
+    )) {
+      yield page
+        .map((bytes) => new StoredDocument(bytes))
+        .map((stored) => this.paths.map((path) => getIn(stored.get(path[0]), path, 1)))
+        .filter((key): key is Value[] => key.every(isKeyValue));
+    }
+  }
+
   /** Gives ids that are equal for keys that the collation takes for equal. Only the server knows which those are. */
   async collatedIds(keys: readonly Key[], collation: Document): Promise<(key: Key) => KeyId> {
-    const texts = [...new Set(keys.flat().filter((value) => typeof value === 'string'))];
+    const texts = [...new Set(keys.flat().filter((value) => typeof value === 'string' && isStorable(value)))];
     const pipeline = [
       { $documents: [{ text: { $literal: texts } }] },
       { $unwind: '$text' },

@@ -1,11 +1,10 @@
 import type { Value, ValueObject } from '@millrace/records';
 import type { Context } from '@millrace/sdk';
+import { isKeyValue, keyId } from '@millrace/sdk/kit/keys/keys';
 import { Connection } from '@millrace/sdk/kit/mongo/connection';
 import type { ConnectionConfig } from '@millrace/sdk/kit/mongo/settings';
 import { folded, type Rules, withoutInternal } from '@millrace/sdk/kit/units/rules';
 import { copiesOf, KeyFinder } from './key-finder.ts';
-import { isKeyValue, keyId } from './keys.ts';
-import { isStorable } from './spellings.ts';
 
 /** Reads whole records by key. Several documents with one key give one record. */
 export class StoredRecords {
@@ -26,7 +25,7 @@ export class StoredRecords {
     const { connection, finder, rules } = this;
     const facts = await connection.facts();
     connection.warnIfUnindexed(facts, finder.fields);
-    const ids = keys.map((key) => (key.every((part) => isKeyValue(part) && isStorable(part)) ? keyId(key) : undefined));
+    const ids = keys.map((key) => (key.every(isKeyValue) ? keyId(key) : undefined));
     const distinct = new Map(keys.flatMap((key, at) => (ids[at] === undefined ? [] : [[ids[at], key]])));
     const found = await finder.find([...distinct.values()], facts.collation);
     return ids.map((id) => {

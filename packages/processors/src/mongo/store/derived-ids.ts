@@ -1,9 +1,9 @@
 // ObjectIds that MongoStore computes, so that writing a document twice clashes in the `_id` index.
 import { hash } from 'node:crypto';
-import type { Value } from '@millrace/records';
+import { stringify, typeOf, type Value } from '@millrace/records';
 import type { RunStamp } from '@millrace/sdk';
+import { type KeyId, valueId } from '@millrace/sdk/kit/keys/keys';
 import { type Document, ObjectId } from 'mongodb';
-import type { KeyId } from '../client/keys.ts';
 
 const ID_DIGITS = 24;
 const MARK_DIGITS = 10;
@@ -70,6 +70,8 @@ export function idOfKey(fields: readonly string[], ids: readonly KeyId[]): Value
 }
 
 /** For the document that takes the place of the one with this id. */
-export function idAfter(id: KeyId): Value {
-  return objectId(digestOf(`after ${id}`, ID_DIGITS));
+export function idAfter(id: Value): Value {
+  // Stored documents have ids that were derived from this spelling.
+  const text = typeOf(id) === 'objectId' ? `\0v${stringify(id)}` : valueId(id);
+  return objectId(digestOf(`after ${text}`, ID_DIGITS));
 }

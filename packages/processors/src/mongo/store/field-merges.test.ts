@@ -6,8 +6,8 @@ import { BSON } from 'mongodb';
 import { expect, test } from 'vitest';
 import { StoredDocument, toDocument } from '../bson/index.ts';
 import { storesAlike } from './change.ts';
-import { entriesOf } from './entries.ts';
 import { FieldMerges } from './field-merges.ts';
+import { Incoming } from './incoming.ts';
 
 const fetched = (day) => ({ fetch: { $date: `2031-01-0${day}T00:00:00.000Z` } });
 const entry = (term, more = {}) => ({ type: 'url', term, ...more });
@@ -44,11 +44,12 @@ test.each([{ preset: 'sugarcube' as const }, {}])('merging field by field is mer
     const records = given.map(([, over], id) => ({ id, ...over }));
     const batch = new StepBatch(Batch.of(records), { base: 'b', delivery: 'd' });
     const merges = new FieldMerges(rules, false);
-    for (const [id, { records }] of entriesOf(batch, [['id']])) {
-      const under = toValue({ id, ...given[id as number]![0] }) as ValueObject;
+    const incoming = new Incoming(batch, [['id']]);
+    for (const id of records.keys()) {
+      const under = toValue({ id, ...given[id]![0] }) as ValueObject;
       const stored = new StoredDocument(Buffer.from(BSON.serialize(toDocument(under))));
-      const edits = merges.editsOf(stored, records[0]!.encode());
-      const over = records[0]!.document;
+      const edits = merges.editsOf(stored, incoming.encode({ key: [id], indexes: [id] }));
+      const over = batch.record(id);
       // A typed list that comes just as it is stored stays so, even if it has repeats.
       const isKept = (name) => name === '_sc_relations' && storesAlike(under.get(name), over.get(name));
       const merged = [...rules.merge(under, over)].filter(([name]) => !isKept(name));

@@ -14,7 +14,7 @@ function withTypedKeys(batch: Batch, key: FieldPath[], config: StoreConfig): Bat
       ? types
       : types.filter(({ path, selection }) => selection || key.some(([name]) => name === path[0]));
   if (typed.length === 0) return batch;
-  const copy = new StepBatch(batch, { base: '', delivery: '' });
+  const copy = StepBatch.draftOf(batch);
   applyTypes(copy, typed, config);
   return copy;
 }
@@ -27,7 +27,7 @@ export function recordKeys(given: Batch, config: StoreConfig): (string | undefin
   const rules = rulesOf(isKeyed ? config : { key: [['_id']] });
   const batch = withTypedKeys(given, rules.key, config);
   const place = `${config.database ?? ''}.${config.collection}:`;
-  return batch.rows.map((_, index) => {
+  return batch.map((index) => {
     const key = rules.keyOf(batch, index);
     return key && place + key.map(isKeyed ? matchKey : valueKey).join();
   });

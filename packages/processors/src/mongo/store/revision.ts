@@ -127,6 +127,8 @@ export function revision(
   stored: StoredDocument,
   edits: FieldEdit[],
   removed: string[] = [],
+  /** The statement's size or more, if that is known. */
+  atMost?: number,
 ): Statement {
   const isPlain = edits.every(({ name }) => isPlainName(name));
   const onlyIf = (a: unknown, b: unknown): Identity => new Map(identity).set('$expr', { $eq: [a, b] });
@@ -135,7 +137,7 @@ export function revision(
       return update(withPipeline(onlyIf('$$ROOT', { $literal: toDocument(stored.document) }), edits, removed), 'match');
     }
     const hasConditions = edits.some(({ condition }) => condition);
-    return update(withOperators(hasConditions ? new Map(identity) : identity, edits, removed), 'match');
+    return update(withOperators(hasConditions ? new Map(identity) : identity, edits, removed), 'match', atMost);
   } catch (error) {
     if (!(error instanceof RecordError && error.code === 'document_too_large')) throw error;
   }

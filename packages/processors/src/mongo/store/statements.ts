@@ -4,15 +4,15 @@ import type { Connection } from '@millrace/sdk/kit/mongo/connection';
 import { DUPLICATE_KEY, isPassingCode, UNAUTHORIZED } from '@millrace/sdk/kit/mongo/faults';
 import { isPlainName } from '@millrace/sdk/kit/mongo/settings';
 import { writeConcernOf } from '@millrace/sdk/kit/mongo/write-concern';
+import type { Mode } from '@millrace/sdk/kit/store/store-settings';
 import { BSON, type ClientSession, type Db, type Document, MongoServerError, MongoWriteConcernError } from 'mongodb';
-// Not part of the driver's public API, but how its own bulk writes send documents that are BSON already.
-import { DocumentSequence } from 'mongodb/lib/cmap/commands.js';
-import { encodeDocument, MAX_DOCUMENT, toDocument } from '../bson/index.ts';
-import type { Mode } from './change.ts';
+import { MAX_DOCUMENT, sizeOf, toDocument } from '../bson/index.ts';
 import { cameTooLate, untilLeaseEnds } from './deadline.ts';
 
 /** The server takes no more in one command. */
 const MAX_STATEMENTS = 100_000;
+/** What a statement's place in the command's list takes. */
+const ITEM_BYTES = 8;
 
 /** IllegalOperation and InvalidOptions. */
 const NOT_IN_THIS_COMMAND = new Set([20, 72]);
@@ -22,17 +22,19 @@ type Reply = { n: number; writeErrors?: Document[]; upserted?: Document[] };
 /** One write in an `insert`, `update` or `delete` command. */
 export interface Statement {
   command: 'insert' | 'update' | 'delete';
-  bytes: Buffer;
+  body: Document;
+  /** Its bytes, or more. */
+  size: number;
   /** What it is meant to do, if another writer can keep it from that. */
   expects: 'match' | 'insert' | undefined;
 }
 
-export function insertion(bytes: Buffer): Statement {
-  return { command: 'insert', bytes, expects: undefined };
+export function insertion(body: Document, atMost?: number): Statement {
+  return { command: 'insert', body, size: sizeOf(body, atMost), expects: undefined };
 }
 
-export function update(body: Document, expects?: Statement['expects']): Statement {
-  return { command: 'update', bytes: encodeDocument(body), expects };
+export function update(body: Document, expects: Statement['expects'], atMost?: number): Statement {
+  return { command: 'update', body, size: sizeOf(body, atMost), expects };
 }
 
 export function modification(document: Map<string, unknown>, mode: Mode): Document {
@@ -43,7 +45,8 @@ export function modification(document: Map<string, unknown>, mode: Mode): Docume
 
 /** It deletes every document that matches, so that repeating it after a crash deletes no further one. */
 export function deletion(filter: Document): Statement {
-  return { command: 'delete', bytes: encodeDocument({ q: filter, limit: 0 }), expects: undefined };
+  const body = { q: filter, limit: 0 };
+  return { command: 'delete', body, size: sizeOf(body), expects: undefined };
 }
 
 /** Where no unique index would refuse a second document with the key. The filter must not name `_id`. */
@@ -64,19 +67,13 @@ function* commandsOf(statements: Statement[]): Iterable<Statement[]> {
   let start = 0;
   let size = 0;
   for (const [at, statement] of statements.entries()) {
-    if (at > start && (size + statement.bytes.length > MAX_DOCUMENT || at - start === MAX_STATEMENTS)) {
+    if (at > start && (size + statement.size > MAX_DOCUMENT || at - start === MAX_STATEMENTS)) {
       yield statements.slice(start, at);
       [start, size] = [at, 0];
     }
-    size += statement.bytes.length;
+    size += statement.size + ITEM_BYTES;
   }
   if (start < statements.length) yield statements.slice(start);
-}
-
-function sequenceOf(list: string, statements: Statement[]): DocumentSequence {
-  const sequence = new DocumentSequence(list);
-  for (const { bytes } of statements) sequence.push(undefined, bytes);
-  return sequence;
 }
 
 function changesShardKey({ code, errmsg }: Document): boolean {
@@ -108,7 +105,7 @@ async function run(db: Db, connection: Connection, head: Document, list: string,
   const commandFor = async (statements: Statement[]): Promise<Document> => {
     const deadline = head.insert ? {} : await untilLeaseEnds(db, context);
     checkLease(context);
-    return { ...head, [list]: sequenceOf(list, statements), ordered: false, ...deadline };
+    return { ...head, [list]: statements.map(({ body }) => body), ordered: false, ...deadline };
   };
   const reply = (await db.command({ ...(await commandFor(part)), writeConcern: writeConcernOf(db) })) as Reply;
   const errors = reply.writeErrors ?? [];
@@ -139,7 +136,7 @@ export async function send(
     ['insert', 'documents'],
   ] as const) {
     for (const part of commandsOf(statements.filter((statement) => statement.command === command))) {
-      await connection.use(async ({ collectionName }, db) => {
+      const sending = connection.use(async ({ collectionName }, db) => {
         const {
           writeErrors = [],
           n,
@@ -158,6 +155,7 @@ export async function send(
             doubtful.add(statement);
         });
       });
+      await sending.finally(() => connection.context.markWritten(connection.resource));
     }
   }
   return { refusals, doubtful, deleted };

@@ -1,14 +1,12 @@
-import { Base, Batch, type StepBatch } from '@millrace/records/batch';
+import { Batch, type StepBatch } from '@millrace/records/batch';
 
 export type Change = 'new' | 'updated' | 'removed';
 
 export const CRAWL_COUNTERS = ['new', 'updated', 'unchanged', 'removed', 'duplicate', 'failed', 'skipped'] as const;
 
-/** The records of a chunk that a CrawlRun made, each with its attribute `change`. */
+/** JSON Lines as records, each with its attribute `change`. */
 export function decodeChanges(bytes: Uint8Array, changes: Change[]): Batch {
-  const base = new Base(bytes);
-  const column = changes.map((change) => `"${change}"`);
-  return new Batch(base, base.index.records, undefined, new Map([['change', column]]));
+  return Batch.ofLines(bytes).withAttributes({ change: changes });
 }
 
 export function routeByChange(batch: StepBatch): void {

@@ -1,8 +1,12 @@
-// The settings that keyed stores share.
+// The settings and declarations that keyed stores share.
+import type { FieldPath } from '@millrace/records';
 import { z } from 'zod';
+import type { OwnedDefinition } from '../../contract/definition.ts';
 import { setting } from '../../contract/settings.ts';
+import { type Keyed, rulesOf } from '../units/rules.ts';
+import { matchKey } from '../values/value-key.ts';
 
-export const modeSetting = setting(
+const mode = setting(
   z.enum(['merge', 'deep', 'replace', 'insert']).default('merge'),
   'If the key is stored',
   "Merge sets the record's top-level fields and keeps the others. A deep merge does so inside objects too. Insert never changes a document: a record that differs from it fails.",
@@ -16,7 +20,7 @@ export const modeSetting = setting(
   },
 );
 
-export const onRemovedSetting = setting(
+const onRemoved = setting(
   z.enum(['fail', 'delete', 'store']).default('fail'),
   'If a record is marked removed',
   'Crawl, ReadFile and MongoWatch set the attribute change to "removed" for what is gone. No field of a record can cause a deletion.',
@@ -29,7 +33,54 @@ export const onRemovedSetting = setting(
   },
 );
 
+const mirror = setting(
+  z.boolean().default(false),
+  'Mirror',
+  'At the end of a whole run with no failure held, deletes the keys that the run did not bring.',
+);
+
+const mirrorLimit = setting(
+  z.int().min(0).max(100).default(50),
+  'Most to delete (%)',
+  'If mirroring would delete more than this share of the stored keys, it deletes nothing and waits for you.',
+  { advanced: true, showWhen: { mirror: [true] } },
+);
+
+/** A store adds its own `key`, a list of field paths. */
+export const storeSettings = { mode, onRemoved, mirror, mirrorLimit };
+
+export type StoreSettings = z.output<z.ZodObject<typeof storeSettings>> & Keyed & { key: FieldPath[] };
+export type Mode = StoreSettings['mode'];
+
 /** Whether a record can change or delete a stored document. */
-export function overwrites({ mode, onRemoved }: { mode: string; onRemoved: string }): boolean {
+export function overwrites({ mode, onRemoved }: StoreSettings): boolean {
   return mode !== 'insert' || onRemoved === 'delete';
+}
+
+type Declared = 'place' | 'counters' | 'keysOf' | 'canStartOver' | 'reads' | 'replacesOutput' | 'waitsForRunEnd';
+
+/** What the engine must know of a keyed store. `tableOf` names where its records go. */
+export function storeDeclarations<Config extends StoreSettings>(
+  tableOf: (config: Config) => string,
+): Pick<OwnedDefinition<Config>, Declared> {
+  return {
+    place: tableOf,
+    counters: ['inserted', 'updated', 'unchanged'],
+    keysOf(batch, config) {
+      const [rules, table] = [rulesOf(config), tableOf(config)];
+      if (!overwrites(config) || rules.key.length === 0) return undefined;
+      return batch.map((index) => {
+        const key = rules.keyOf(batch, index);
+        return key && `${table}:${key.map(matchKey).join()}`;
+      });
+    },
+    canStartOver: (config) => rulesOf(config).key.length > 0,
+    reads: ({ key }) => key,
+    replacesOutput: (config) =>
+      config.mirror
+        ? { setting: 'mirror', advice: 'Read everything in each run, or turn off mirror.', isRefused: true }
+        : undefined,
+    waitsForRunEnd: (config) =>
+      config.mirror ? { setting: 'mirror', advice: 'Turn off mirror, and set onRemoved to "delete".' } : undefined,
+  };
 }

@@ -1,33 +1,55 @@
 import type { StepBatch } from '@millrace/records/batch';
-import { type Count, Fault, type OwnedStep, type OwnerContext, REPLAY_ATTRIBUTE } from '@millrace/sdk';
+import { Fault, type OwnedStep, type OwnerContext, REPLAY_ATTRIBUTE } from '@millrace/sdk';
+import type { Key } from '@millrace/sdk/kit/keys/keys';
+import { hasOtherSpellings } from '@millrace/sdk/kit/keys/spellings';
 import { type CollectionFacts, isUnindexed, isUnique } from '@millrace/sdk/kit/mongo/collection-facts';
 import { Connection } from '@millrace/sdk/kit/mongo/connection';
 import { isPassingCode } from '@millrace/sdk/kit/mongo/faults';
 import { awaitEarlierWrites } from '@millrace/sdk/kit/mongo/write-concern';
-import { KeyOrder, type Turn } from '@millrace/sdk/kit/store/key-order';
-import { removalsIn } from '@millrace/sdk/kit/store/removals';
-import { type Rules, readyToStore, rulesOf } from '@millrace/sdk/kit/units/rules';
+import type { Entry } from '@millrace/sdk/kit/store/entries';
+import { type BatchWriter, type Deletion, type Destination, KeyedStore } from '@millrace/sdk/kit/store/keyed-store';
+import { type Rules, rulesOf } from '@millrace/sdk/kit/units/rules';
 import { applyTypes } from '@millrace/sdk/kit/values/field-types';
 import { type Document, MongoServerError } from 'mongodb';
 import { KeyFinder } from '../client/key-finder.ts';
-import { hasOtherSpellings } from '../client/spellings.ts';
 import type { StoreConfig } from '../mongo-store.ts';
 import { BatchWrite, type Target } from './batch-write.ts';
 import { DeepWrite } from './deep-write.ts';
 import { ArrivalIds, insertedBy, unmarkedIdsOf } from './derived-ids.ts';
-import { type Entry, entriesOf, regroup } from './entries.ts';
+import { Incoming, keying } from './incoming.ts';
 import { deletion, send } from './statements.ts';
 import { TimeSeriesWrite } from './time-series-write.ts';
 
 /** After this many new keys in a row, the next are unlikely to need a read. The unique index catches any that do. */
 const BLIND_FROM = 100;
 
-export class StoreWriter implements OwnedStep {
+export function startStore(config: StoreConfig, context: OwnerContext): OwnedStep {
+  const store = new KeyedStore(config, context, new Collection(config, context));
+  return {
+    onBatch(batch, count) {
+      applyTypes(batch, config.types, config);
+      return store.onBatch(batch, (counter, amount) => {
+        count(counter, amount);
+        if (config.preset && counter !== 'deleted') count(counter === 'inserted' ? 'stored' : 'matched', amount);
+      });
+    },
+    onRunEnd: (batch, count, end) => store.onRunEnd(batch, count, end),
+    close: () => store.close(),
+  };
+}
+
+function writeFor(target: Target, incoming: Incoming): BatchWrite {
+  if (target.facts.isTimeSeries) return new TimeSeriesWrite(target, incoming);
+  return target.rules ? new DeepWrite(target, incoming, target.rules) : new BatchWrite(target, incoming);
+}
+
+class Collection implements Destination {
+  readonly keyOf: Destination['keyOf'];
+  readonly idOf: Destination['idOf'];
   private readonly connection: Connection;
   private readonly finder: KeyFinder;
   private readonly rules: Rules;
   private readonly isDeep: boolean;
-  private readonly order = new KeyOrder();
   private indexing: { after: CollectionFacts; facts: Promise<CollectionFacts> } | undefined;
   private newKeysInARow = 0;
   private hasAwaitedEarlierWrites = false;
@@ -46,31 +68,81 @@ export class StoreWriter implements OwnedStep {
       everyCopy: this.isDeep,
       anySpelling: isKeyed,
     });
+    const idsFor = (batch: StepBatch): ArrivalIds =>
+      new ArrivalIds(this.isMarked(batch) ? context.runStamp : undefined);
+    ({ keyOf: this.keyOf, idOf: this.idOf } = keying(key, idsFor));
   }
 
-  async onBatch(batch: StepBatch, count: Count): Promise<void> {
-    applyTypes(batch, this.config.types, this.config);
-    if (this.config.preset) readyToStore(batch, this.rules);
-    const { key } = this.rules;
-    const removals = removalsIn(batch, { ...this.config, key });
-    // A replayed record is not read again by a run that starts over, and nor are those of an endless source.
-    const isMarked = key.length === 0 && !this.context.isEndless && !batch.attributes.has(REPLAY_ATTRIBUTE);
-    const entries = entriesOf(batch, key, new ArrivalIds(isMarked ? this.context.runStamp : undefined));
-    if (entries.size === 0) return;
-    await this.order.run(batch.deliveryId(0), entries, async (turn) => {
-      await this.takeBack();
-      // An earlier version, which marked no ids, may have been interrupted in the middle of this batch.
-      const wasBegun = isMarked && (await this.hasAny(unmarkedIdsOf(batch.deliveryId(0))));
-      await this.write(batch, [...(wasBegun ? entriesOf(batch, key) : entries).values()], removals, turn, count);
-    });
+  get name(): string {
+    return this.connection.namespace;
   }
 
-  onRunEnd(): Promise<void> {
+  async open(batch: StepBatch, entries: Entry[]): Promise<BatchWriter> {
+    const { connection, finder, rules } = this;
+    await this.takeBack();
+    // An earlier version, which marked no ids, may have been interrupted in the middle of this batch.
+    if (this.isMarked(batch) && (await this.hasAny(unmarkedIdsOf(batch.deliveryId(0))))) {
+      const unmarked = keying([]).keyOf(batch);
+      for (const entry of entries) entry.key = unmarked(entry.indexes[0] as number);
+    }
+    const facts = await this.facts();
+    const unique = isUnique(facts, finder.fields);
+    connection.warnIfUnindexed(facts, finder.fields);
+    const target = {
+      connection,
+      finder,
+      mode: this.config.mode,
+      unique,
+      facts,
+      rules: this.isDeep ? rules : undefined,
+    };
+    const writer = writeFor(target, new Incoming(batch, rules.key));
+    // The index does not catch a key that is stored in another spelling.
+    let mayBeBlind =
+      unique && facts.plain && (rules.key.length === 0 || !entries.some(({ key }) => key.some(hasOtherSpellings)));
+    return {
+      idOf:
+        facts.collation &&
+        (await finder.collatedIds(
+          entries.map(({ key }) => key),
+          facts.collation,
+        )),
+      write: async (some) => {
+        const isBlind = mayBeBlind && this.newKeysInARow >= BLIND_FROM;
+        mayBeBlind = false;
+        const results = await writer.write(some, isBlind);
+        if (writer.metStored && !this.hasAwaitedEarlierWrites) {
+          await connection.use(awaitEarlierWrites);
+          this.hasAwaitedEarlierWrites = true;
+        }
+        this.newKeysInARow = writer.metStored ? 0 : this.newKeysInARow + some.length;
+        return results;
+      },
+    };
+  }
+
+  async delete(keys: Key[]): Promise<Deletion> {
+    const statements = keys.map((key) => deletion(this.finder.filterOf([key])));
+    const { deleted, refusals } = await send(this.connection, statements);
+    return { deleted, refusals: statements.map((statement) => refusals.get(statement)) };
+  }
+
+  async *keys(): AsyncIterable<Key[]> {
+    await this.takeBack();
+    yield* this.finder.allKeys();
+  }
+
+  finish(): Promise<void> {
     return this.takeBack();
   }
 
   close(): Promise<void> {
     return this.connection.close();
+  }
+
+  /** A replayed record is not read again by a run that starts over, and nor are those of an endless source. */
+  private isMarked(batch: StepBatch): boolean {
+    return this.rules.key.length === 0 && !this.context.isEndless && !batch.attributeNames().includes(REPLAY_ATTRIBUTE);
   }
 
   private hasAny(filter: Document): Promise<boolean> {
@@ -84,7 +156,6 @@ export class StoreWriter implements OwnedStep {
       for (const { number, stamp } of context.startedOver ?? []) {
         if (!stamp || !(await this.hasAny(insertedBy(stamp)))) continue;
         const { deleted, refusals } = await send(connection, [deletion(insertedBy(stamp))]);
-        context.markWritten(connection.resource);
         const what = `that the unfinished run ${number} had added to ${connection.namespace}`;
         for (const { message } of refusals.values())
           throw new Fault('cannot_start_over', `The documents ${what} cannot be deleted. ${message}`);
@@ -96,50 +167,6 @@ export class StoreWriter implements OwnedStep {
       throw error;
     });
     return this.takingBack;
-  }
-
-  private async write(
-    batch: StepBatch,
-    entries: Entry[],
-    removals: Set<number>,
-    turn: Turn,
-    count: Count,
-  ): Promise<void> {
-    const { connection, finder } = this;
-    const facts = await this.facts();
-    const { collation } = facts;
-    const unique = isUnique(facts, finder.fields);
-    connection.warnIfUnindexed(facts, finder.fields);
-    // Under a collation, keys that differ here may be one key to the server.
-    await turn(collation !== undefined);
-    const idOf =
-      collation &&
-      (await finder.collatedIds(
-        entries.map(({ key }) => key),
-        collation,
-      ));
-
-    const write = this.writeFor({ connection, finder, mode: this.config.mode, unique, facts }, batch);
-    // The index does not catch a key that is stored in another spelling.
-    const isCaught = this.rules.key.length === 0 || !entries.some(({ key }) => key.some(hasOtherSpellings));
-    const isBlind = unique && facts.plain && this.newKeysInARow >= BLIND_FROM && isCaught;
-    const grouped = idOf ? regroup(entries, idOf) : entries;
-    const rest = removals.size > 0 ? await write.remove(grouped, removals) : grouped;
-    if (rest.length > 0) await write.write(rest, isBlind ? 'blind' : 'read');
-    if (write.metStored && !this.hasAwaitedEarlierWrites) {
-      await connection.use(awaitEarlierWrites);
-      this.hasAwaitedEarlierWrites = true;
-    }
-    this.newKeysInARow = write.metStored ? 0 : this.newKeysInARow + entries.length;
-    for (const [counter, amount] of Object.entries(write.counts)) count(counter, amount);
-    if (!this.config.preset) return;
-    count('matched', write.counts.updated + write.counts.unchanged);
-    count('stored', write.counts.inserted);
-  }
-
-  private writeFor(target: Target, batch: StepBatch): BatchWrite {
-    if (target.facts.isTimeSeries) return new TimeSeriesWrite(target, batch, this.isDeep ? this.rules : undefined);
-    return this.isDeep ? new DeepWrite(target, batch, this.rules) : new BatchWrite(target, batch);
   }
 
   private async facts(): Promise<CollectionFacts> {

@@ -1,22 +1,20 @@
-import { hash } from 'node:crypto';
 import { dateMilliseconds, decodeValue, numberText, type Value } from '@millrace/records';
-import type { State } from '@millrace/sdk';
-import { valueKey } from '@millrace/sdk/kit/values/value-key';
+import type { State } from '../../contract/context.ts';
+import { DigestSet, digestCount, packDigests } from '../keys/digest-set.ts';
+import { valueKey } from '../values/value-key.ts';
 
-/** A field that tells no time, such as a counter, is looked back on by this many documents. */
-const LEAST_DOCUMENTS = 10_000;
-const DIGEST_BYTES = 8;
+/** A field that tells no time, such as a counter, is looked back on by this many rows. */
+const LEAST_ROWS = 10_000;
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(:\d\d)?)/;
 const PREFIX = 'read:';
 
-/** Each document that was emitted with a place after `floor` is in one of the pages `from` up to `to`. */
+/** Each row that was emitted with a place after `floor` is in one of the pages `from` up to `to`. */
 export type Window = { floor: string | null; from: number; to: number };
 
 /** The digests of one chunk's places in base64, and the latest place that had been read by then. */
 type Page = { digests: string; high: string };
 type Summary = { count: number; high: string };
 
-const digestOf = (place: string): Buffer => hash('sha1', place, 'buffer').subarray(0, DIGEST_BYTES);
 const valueAt = (place: string): Value => (decodeValue(place) as [Value])[0];
 
 /** In milliseconds, if a value tells a time. Only differences count, so a text's zone does not. */
@@ -33,15 +31,15 @@ function timeOf(value: Value): number | undefined {
 }
 
 /**
- * Remembers the places of the documents that were read last. A run looks among those places again, and so finds a
- * document that was written late with an earlier or equal value. The position names the pages that count, so a run
+ * Remembers the places of the rows that were read last. A run looks among those places again, and so finds a
+ * row that was written late with an earlier or equal value. The position names the pages that count, so a run
  * that is started over forgets what the unfinished one read.
  */
 export class LookBack {
   private readonly pages: Summary[] = [];
   private count = 0;
-  /** Sorted. */
-  private known = new BigUint64Array(0);
+  /** The places that were emitted before this reading began. */
+  known = new DigestSet();
 
   private constructor(
     private readonly state: State,
@@ -70,29 +68,15 @@ export class LookBack {
     if (!window || pages.filter(Boolean).length < window.to - window.from)
       return new LookBack(state, span, { floor: place, from: next, to: next }, finished.to);
     const lookBack = new LookBack(state, span, window, finished.to);
-    const digests = pages.map((page) => Buffer.from(page.digests, 'base64'));
-    for (const [at, { high }] of pages.entries()) lookBack.list((digests[at] as Buffer).length / DIGEST_BYTES, high);
-    lookBack.known = new BigUint64Array(Uint8Array.from(Buffer.concat(digests)).buffer).sort();
+    for (const { digests, high } of pages) lookBack.list(digestCount(digests), high);
+    lookBack.known = new DigestSet(pages.map(({ digests }) => digests));
     return lookBack;
-  }
-
-  /** Whether it was emitted before this reading began. */
-  has(place: string): boolean {
-    const { known } = this;
-    const wanted = new BigUint64Array(Uint8Array.from(digestOf(place)).buffer)[0] as bigint;
-    let [low, high] = [0, known.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((known[middle] as bigint) < wanted) low = middle + 1;
-      else high = middle;
-    }
-    return known[low] === wanted;
   }
 
   /** Remembers a chunk's places, and forgets what lies far enough behind `high`. */
   add(places: string[], high: string): void {
     let { floor, from, to } = this.window;
-    this.state.set(PREFIX + to++, { digests: Buffer.concat(places.map(digestOf)).toString('base64'), high });
+    this.state.set(PREFIX + to++, { digests: packDigests(places), high });
     this.list(places.length, high);
     for (let [oldest] = this.pages; oldest && this.isPast(oldest, valueAt(high)); [oldest] = this.pages) {
       this.pages.shift();
@@ -113,9 +97,9 @@ export class LookBack {
     const value = valueAt(high);
     if (valueKey(value) === valueKey(latest)) return false;
     const [then, now] = [timeOf(value), timeOf(latest)];
-    const areManyLater = this.count - count >= LEAST_DOCUMENTS;
+    const areManyLater = this.count - count >= LEAST_ROWS;
     if (then === undefined || now === undefined) return areManyLater;
-    // A document that is dated in the future must not hide all that come until then.
+    // A row that is dated in the future must not hide all that come until then.
     const isOld = then < Math.min(now, Date.now()) - this.span;
     // A large number may be a counter after all.
     return isOld && (numberText(value) === undefined || areManyLater);

@@ -1,15 +1,14 @@
-import { stringify, type Value } from '@millrace/records';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import type { Change } from '@millrace/sdk/kit/changes/changes';
+import { type ChangedRecord, type ChangeFeed, followChanges } from '@millrace/sdk/kit/changes/follow-changes';
 import { Connection } from '@millrace/sdk/kit/mongo/connection';
 import type { ConnectionConfig } from '@millrace/sdk/kit/mongo/settings';
 import { Binary, type ChangeStream, MongoServerError } from 'mongodb';
 import { fromBson } from '../bson/index.ts';
+import { Order } from '../query/order.ts';
+import { pagesOf, stagesOf } from '../query/read-query.ts';
 
 const BATCH_SIZE = 1000;
-const SAMPLES = 20;
-/** The place moves on even while nothing changes, or a quiet collection's would drop out of the oplog. */
-const NOTE_PLACE_MS = 30_000;
 const NO_CHANGE_STREAMS = new Set([115, 40324, 40573]);
 const HISTORY_LOST = new Set([136, 260, 280, 286]);
 const START_OVER = 'Start the run over, with --fresh on the command line, to follow it from then on.';
@@ -22,7 +21,7 @@ const CHANGES = new Map<unknown, Change>([
 ]);
 
 /** The token's `_typeBits`, in base64, tell apart keys that sort alike, such as an Int64 and a Double. */
-type Position = { namespace: string; token: string; typeBits?: string };
+type Position = { token: string; typeBits?: string };
 type Token = { _data: string; _typeBits?: Binary };
 
 /** The driver leaves only the items of a list undecoded, so the document is the one item of `raw`. */
@@ -33,8 +32,8 @@ const IS_DELETE = { $eq: ['$operationType', 'delete'] };
 /** Nothing else is kept: with its description, the event of a large update could pass the limit on a document's size. */
 const PIPELINE = [{ $project: { operationType: 1, raw: [{ $cond: [IS_DELETE, '$documentKey', '$fullDocument'] }] } }];
 
-function positionOf(namespace: string, { _data, _typeBits }: Token): Position {
-  return { namespace, token: _data, ...(_typeBits && { typeBits: _typeBits.toString('base64') }) };
+function positionOf({ _data, _typeBits }: Token): Position {
+  return { token: _data, ...(_typeBits && { typeBits: _typeBits.toString('base64') }) };
 }
 
 function tokenOf({ token, typeBits }: Position): Token {
@@ -63,11 +62,11 @@ async function nextEvents(stream: ChangeStream<Event, Event>): Promise<Event[]> 
 }
 
 /** The driver's stream keeps to the server that has its cursor, which matters behind several mongos. */
-async function* batchesAfter(connection: Connection, resumeAfter: Token | undefined): AsyncIterable<[Event[], Token]> {
+async function* batchesAfter(connection: Connection, resumeAfter?: Token): AsyncIterable<[Event[], Token]> {
   const options = {
     fullDocument: 'updateLookup',
     batchSize: BATCH_SIZE,
-    maxAwaitTimeMS: 1000,
+    maxAwaitTimeMS: resumeAfter ? 1000 : 1,
     fieldsAsRaw: { raw: true },
   };
   const stream = await connection.use(async (collection) =>
@@ -85,51 +84,50 @@ async function* batchesAfter(connection: Connection, resumeAfter: Token | undefi
   }
 }
 
-function chunkOf(changes: [Change, Value][], position: Position | null): Chunk {
-  const bytes = Buffer.from(changes.map(([, record]) => `${stringify(record)}\n`).join(''));
-  return { bytes, detail: changes.map(([change]) => change), position };
-}
-
-function changeOf({ operationType, raw: [record] }: Event): [Change, Value][] {
+function changeOf({ operationType, raw: [record] }: Event): ChangedRecord[] {
   const change = CHANGES.get(operationType);
   // An updated document that has been deleted since has no content, and its removal follows.
   return change && record ? [[change, fromBson(record)]] : [];
 }
 
-async function* follow(connection: Connection, context: SourceContext): AsyncIterable<Chunk> {
-  connection.warnIfMissing(await connection.facts());
+function feedOf(connection: Connection, primary: Connection): ChangeFeed<Position> {
   const { namespace } = connection;
-  const known = context.position as Position | undefined;
-  const resumed = known?.namespace === namespace ? tokenOf(known) : undefined;
-  let notedAt = Number.NEGATIVE_INFINITY;
-  for await (const [events, token] of batchesAfter(connection, resumed)) {
-    if (!resumed && notedAt < 0) context.inform(`Following the changes to ${namespace} from now on.`);
-    const end = events.findIndex(({ operationType }) => ENDS.test(operationType));
-    if (end >= 0) {
-      const last = events[end - 1]?._id;
-      if (last) yield chunkOf(events.slice(0, end).flatMap(changeOf), positionOf(namespace, last));
-      throw new Fault(
-        'collection_dropped',
-        `${namespace} was dropped or renamed. No removal is reported for its documents. ${START_OVER}`,
-      );
-    }
-    if (events.length === 0 && performance.now() - notedAt < NOTE_PLACE_MS) continue;
-    notedAt = performance.now();
-    yield chunkOf(events.flatMap(changeOf), positionOf(namespace, token));
-  }
+  return {
+    namespace,
+    async now() {
+      // Changes that come this early count as made before the start.
+      for await (const [, token] of batchesAfter(connection)) return positionOf(token);
+      throw new Error('A change stream never ends.');
+    },
+    async *snapshot(after) {
+      const order = new Order({});
+      for await (const page of pagesOf(primary, stagesOf({}, order, { after }), order))
+        yield { records: page.map((bytes) => fromBson(bytes)), last: order.placeOf(page.at(-1) as Buffer) };
+    },
+    async *stream(after) {
+      for await (const [events, token] of batchesAfter(connection, tokenOf(after))) {
+        const end = events.findIndex(({ operationType }) => ENDS.test(operationType));
+        const [before, last] = end < 0 ? [events, token] : [events.slice(0, end), events[end - 1]?._id];
+        if (last) yield { changes: before.flatMap(changeOf), token: positionOf(last) };
+        if (end < 0) continue;
+        const message = `${namespace} was dropped or renamed. No removal is reported for its documents. ${START_OVER}`;
+        throw new Fault('collection_dropped', message);
+      }
+    },
+  };
 }
 
-export async function* followChanges(config: ConnectionConfig, context: SourceContext): AsyncIterable<Chunk> {
+export async function* watch(
+  config: ConnectionConfig & { snapshot: boolean },
+  context: SourceContext,
+): AsyncIterable<Chunk> {
   const connection = new Connection(config, context);
+  // A secondary that lags could lack a change from before the token, which the snapshot must have.
+  const primary = new Connection(config, context, { isWriter: true });
   try {
-    if (!context.sampling) return yield* follow(connection, context);
-    // Stored documents stand in for changes, which may be long in coming.
-    for await (const page of connection.pages((collection) => collection.find({}, { raw: true, limit: SAMPLES })))
-      yield chunkOf(
-        page.map((bytes) => ['new', fromBson(bytes)]),
-        null,
-      );
+    connection.warnIfMissing(await connection.facts());
+    yield* followChanges(config, context, feedOf(connection, primary));
   } finally {
-    await connection.close();
+    await Promise.all([connection.close(), primary.close()]);
   }
 }

@@ -1,32 +1,10 @@
 // The stored values that a key matches. Text that spells a number or an ObjectId exactly is that value.
-import {
-  numberFromText,
-  numberText,
-  plainText,
-  RecordError,
-  spellsNumber,
-  typeOf,
-  type Value,
-} from '@millrace/records';
-import { toBson } from '../bson/index.ts';
-import { type Key, type KeyId, keyId, valueId } from './keys.ts';
+import { numberFromText, numberText, plainText, spellsNumber, typeOf, type Value } from '@millrace/records';
+import { combinations, type Key, type KeyId, keyId, valueId } from './keys.ts';
 
 const HEX_ID = /^[0-9a-f]{24}$/i;
-/** A key's request must fit in one command, and no key in use comes near this. */
-const LONGEST_TEXT = 4_000_000;
 
-export function isStorable(value: Value): boolean {
-  if (typeof value === 'string' && value.length > LONGEST_TEXT) return false;
-  try {
-    toBson(value);
-    return true;
-  } catch (error) {
-    if (error instanceof RecordError) return false;
-    throw error;
-  }
-}
-
-/** MongoDB does not take the Double 0.1 for the Decimal128 0.1, but people do. */
+/** A database may not take the double 0.1 for the decimal 0.1, but people do. */
 function numbersOf(text: string): Value[] {
   const number = numberFromText(text);
   return text.includes('.') ? [number, new Map([['$numberDecimal', text]])] : [number];
@@ -58,7 +36,21 @@ function otherSpellings(value: Value): Value[] {
 /** The stored values that a key's value matches, best first. */
 export function spellings(value: Value): Value[] {
   if (Number.isSafeInteger(value)) return [value, `${value}`];
-  return isStorable(value) ? [value, ...otherSpellings(value).filter(isStorable)] : [];
+  return [value, ...otherSpellings(value)];
+}
+
+/** The stored keys that a key matches, best first. */
+export function keySpellings(key: Key): Key[] {
+  return combinations(key.map(spellings));
+}
+
+/** What a table has under the best of a key's spellings. */
+export function bestMatch<Item>(table: ReadonlyMap<KeyId, Item>, key: Key): Item | undefined {
+  const own = table.get(keyId(key));
+  if (own !== undefined) return own;
+  return keySpellings(key)
+    .map((spelling) => table.get(keyId(spelling)))
+    .find((item) => item !== undefined);
 }
 
 export function hasOtherSpellings(value: Value): boolean {
