@@ -29,6 +29,7 @@ export const ENGINE_BUNDLE = {
     'plugin-hooks': 'apps/engine/src/library/plugin-hooks.ts',
     worker: 'apps/engine/src/runtime/threads/worker.ts',
     'sandbox-thread': 'packages/processors/src/script/sandbox-thread.js',
+    'sqlite-process': 'packages/processors/src/sql/sqlite/sqlite-process.js',
   },
   platform: 'node',
   preserveEntrySignatures: 'allow-extension',
@@ -36,7 +37,7 @@ export const ENGINE_BUNDLE = {
   transform: { target: 'node20' },
   // Bundled libraries load in half the time, in every thread. These are native, or not needed by a run.
   // They, and what is required by name at run time, are the root package's `dependencies`: see runtime-packages.ts.
-  external: ['@duckdb/node-api', 'lmdb', 'snappy', 'mongodb-memory-server-core', 'express', 'ws', /quickjs/],
+  external: ['@duckdb/node-api', 'libsql', 'lmdb', 'snappy', 'mongodb-memory-server-core', 'express', 'ws', /quickjs/],
   // Its CommonJS build finds its own files at run time, which a bundle cannot follow.
   resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
   // The MongoDB driver tries optional packages, such as Kerberos, that are there only if the user adds them.

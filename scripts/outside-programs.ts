@@ -2,21 +2,26 @@
 
 import { execFileSync, execSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { cacheFolder, condaArguments } from '../apps/engine/src/local-mongo/installing.ts';
 
 const CACHE = cacheFolder('outside');
 
 /** A folder counts once it is marked, so an interrupted install is done again. Other versions get another folder. */
-function installed(name: string, packages: readonly string[], install: (folder: string) => void): string {
+function installed(
+  name: string,
+  packages: readonly string[],
+  install: (folder: string) => void,
+  cache = CACHE,
+): string {
   const digest = createHash('sha256').update(packages.join(' ')).digest('hex').slice(0, 8);
-  const folder = path.join(CACHE, `${name}-${digest}`);
+  const folder = path.join(cache, `${name}-${digest}`);
   const marker = path.join(folder, 'installed');
   if (existsSync(marker)) return folder;
   console.error(`Installing ${packages.join(', ')} in ${folder}`);
   rmSync(folder, { recursive: true, force: true });
-  mkdirSync(CACHE, { recursive: true });
+  mkdirSync(cache, { recursive: true });
   install(folder);
   writeFileSync(marker, '');
   return folder;
@@ -36,9 +41,27 @@ export function npmPeer(name: string, dependencies: Record<string, string>): str
 }
 
 /** Answers with a prefix that has these conda-forge packages, such as `opensearch=2`. It needs micromamba. */
-export function condaPrefix(name: string, packages: readonly string[]): string {
-  return installed(name, packages, (prefix) => {
-    execFileSync('micromamba', condaArguments(prefix, packages), { stdio: ['ignore', 'ignore', 'inherit'] });
+export function condaPrefix(name: string, packages: readonly string[], cache = CACHE): string {
+  return installed(
+    name,
+    packages,
+    (prefix) => {
+      execFileSync('micromamba', condaArguments(prefix, packages), { stdio: ['ignore', 'ignore', 'inherit'] });
+    },
+    cache,
+  );
+}
+
+/** Answers with a folder that has the files of these Debian packages. Nothing is set up, so no service starts. */
+export function debianFiles(name: string, packages: readonly string[]): string {
+  return installed(name, packages, (folder) => {
+    mkdirSync(folder);
+    const download = ['download', ...packages];
+    if (spawnSync('apt-get', download, { cwd: folder }).status !== 0) {
+      spawnSync('apt-get', ['update']);
+      execFileSync('apt-get', download, { cwd: folder, stdio: ['ignore', 'ignore', 'inherit'] });
+    }
+    for (const file of readdirSync(folder)) execFileSync('dpkg-deb', ['--extract', file, '.'], { cwd: folder });
   });
 }
 

@@ -1,0 +1,111 @@
+import { userInfo } from 'node:os';
+import { pipeline } from 'node:stream/promises';
+import pg from 'pg';
+import copy from 'pg-copy-streams';
+import type { Address } from '../address.ts';
+import {
+  type Cell,
+  type Column,
+  PAGE_BYTES,
+  PAGE_ROWS,
+  type Page,
+  type Result,
+  type Session,
+  sizeOfRow,
+} from '../dialect.ts';
+import { Types } from './types.ts';
+
+/** With these, a value's text is the same from every server, and has all of its digits. */
+const SETTINGS = `set timezone = 'UTC'; set datestyle = 'ISO'; set intervalstyle = 'iso_8601';
+  set extra_float_digits = 3; set bytea_output = 'hex'; set standard_conforming_strings = on`;
+const AS_TEXT = { getTypeParser: () => (text: string) => text };
+const FIRST_PAGE_ROWS = 16;
+
+/** The driver would take what is not given from the engine's environment and home folder, so all is given. */
+export async function connectClient(address: Address, more: { replication?: 'database' } = {}): Promise<pg.Client> {
+  const { host, port, socket, tls, password } = address;
+  const user = address.user || userInfo().username;
+  const client = new pg.Client({
+    host: socket ?? host,
+    port,
+    user,
+    database: address.database || user,
+    password: () => password,
+    ssl: tls ? { ...tls, host, rejectUnauthorized: true } : false,
+    enableChannelBinding: true,
+    options: address.options,
+    application_name: 'millrace',
+    client_encoding: 'UTF8',
+    connectionTimeoutMillis: address.connectMs,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 30_000,
+    types: AS_TEXT,
+    ...more,
+  });
+  // The next statement reports a connection that was lost while idle.
+  client.on('error', () => {});
+  try {
+    await client.connect();
+    await client.query(SETTINGS);
+    return client;
+  } catch (error) {
+    await client.end().catch(() => {});
+    throw error;
+  }
+}
+
+export class PostgresSession implements Session {
+  readonly types = new Types((sql, parameters) => this.send(sql, parameters));
+
+  constructor(readonly client: pg.Client) {}
+
+  async query(sql: string, parameters: readonly Cell[] = []): Promise<Result> {
+    const { fields, rows, rowCount } = await this.send(sql, parameters);
+    return { columns: await this.columnsOf(fields), rows, affected: rowCount ?? 0 };
+  }
+
+  async *stream(sql: string, parameters: readonly Cell[]): AsyncIterable<Page> {
+    await this.send('begin read only');
+    // Else the plan is chosen for the first tenth of the rows.
+    await this.send('set local cursor_tuple_fraction = 1');
+    await this.send(`declare millrace no scroll cursor for ${sql}`, parameters);
+    let wanted = FIRST_PAGE_ROWS;
+    let coming = this.send(`fetch ${wanted} from millrace`);
+    const columns = await this.columnsOf((await coming).fields);
+    for (let isLast = false; !isLast; ) {
+      const { rows } = await coming;
+      isLast = rows.length < wanted;
+      const size = rows.reduce((sum, row) => sum + sizeOfRow(row), 1);
+      wanted = Math.min(PAGE_ROWS, wanted * 8, Math.ceil((PAGE_BYTES * rows.length) / size));
+      // The server makes the next page while this one is handled.
+      coming = this.send(isLast ? 'commit' : `fetch ${wanted} from millrace`);
+      coming.catch(() => {});
+      yield { columns, rows };
+    }
+    await coming;
+  }
+
+  async copyIn(sql: string, data: string | Uint8Array): Promise<number> {
+    const stream = this.client.query(copy.from(sql));
+    await pipeline([typeof data === 'string' ? Buffer.from(data) : data], stream);
+    return stream.rowCount;
+  }
+
+  close(): Promise<void> {
+    return this.client.end().catch(() => {});
+  }
+
+  /** The extended protocol takes one statement only, also where there are no parameters. */
+  private send(text: string, parameters: readonly Cell[] = []): Promise<pg.QueryArrayResult<Cell[]>> {
+    const query = { text, values: [...parameters], rowMode: 'array' as const, queryMode: 'extended' };
+    return this.client.query<Cell[]>(query);
+  }
+
+  private async columnsOf(fields: pg.FieldDef[]): Promise<Column[]> {
+    const columns: Column[] = [];
+    for (const { name, dataTypeID, dataTypeModifier } of fields) {
+      columns.push({ name, ...(await this.types.of(dataTypeID, dataTypeModifier)) });
+    }
+    return columns;
+  }
+}

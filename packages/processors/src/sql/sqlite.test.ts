@@ -1,0 +1,4 @@
+import { sqlDatabaseContract } from '../../../../test-support/sql-database-contract.ts';
+import { newSqliteUri } from '../../../../test-support/sql-rig.ts';
+
+sqlDatabaseContract('sqlite', newSqliteUri);
