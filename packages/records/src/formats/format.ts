@@ -97,16 +97,6 @@ export interface Piece<Detail = unknown> {
   detail: Detail;
 }
 
-export interface Part<Detail = unknown> extends Omit<Piece<Detail>, 'bytes'> {
-  length: number;
-}
-
-export interface Joined {
-  detail: unknown;
-  /** How many records each part gives, if all can be read. */
-  counts: number[];
-}
-
 export type Warning = { code: string; message: string };
 
 export interface ReadPiece extends Piece {
@@ -140,8 +130,6 @@ export interface Format<Layout extends Json = Json> {
   /** Cuts the bytes that follow `from` into pieces. It runs in the main thread, so it does as little as it can. */
   read(source: ByteSource, from: Cursor, options: ReadOptions): AsyncIterable<ReadPiece>;
   decode(piece: Piece, options: ReadOptions): DecodedPiece;
-  /** Makes one piece, which starts on line 0, of several whose bytes follow one another. */
-  join?(parts: Part[]): Joined;
 
   /** The records that the format cannot hold, which must not be encoded. */
   refusals?(batch: Batch): Iterable<Refusal>;

@@ -4,7 +4,7 @@ import { decodeOversize, isOversize } from './oversize.ts';
 export { PIECE_BYTES } from './cut.ts';
 export * from './format.ts';
 export { gunzip, gzipped, isGzip, isGzipName } from './gzip.ts';
-export { isOversize, MAX_RECORD_BYTES } from './oversize.ts';
+export { MAX_RECORD_BYTES } from './oversize.ts';
 export { sourceOf, unpacked } from './source-of.ts';
 export * from './stream-source.ts';
 export { explainUnreadable, unreadableBatch } from './unreadable.ts';

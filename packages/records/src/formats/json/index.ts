@@ -6,8 +6,6 @@ import {
   type DecodedPiece,
   type Format,
   FormatError,
-  type Joined,
-  type Part,
   type Piece,
   type ReadOptions,
   type ReadPiece,
@@ -150,16 +148,6 @@ export function decodeJson({ bytes, line, detail: spans }: Piece<Spans>): Decode
   return { records, unreadable: [...problems, ...cutShort] };
 }
 
-function joinSpans(parts: Part<Spans>[]): Joined {
-  const joined: Spans = [];
-  let offset = 0;
-  for (const { length, line, detail: spans } of parts) {
-    for (let at = 0; at < spans.length; at++) joined.push((spans[at] as number) + (at % SPAN === 2 ? line : offset));
-    offset += length;
-  }
-  return { detail: joined, counts: parts.map(({ detail }) => detail.length / SPAN) };
-}
-
 /** The file's first item, if it is an object that is little more than one array of objects, is likely not the record. */
 function cutFirst(window: Window<JsonState>): Cut<JsonState> | undefined {
   const { bytes, isLast, isFull, isIdle } = window;
@@ -191,7 +179,6 @@ export function readJson(source: ByteSource, from: Cursor, { recordsPath }: Read
 export const json: Format<true> = {
   read: readJson,
   decode: decodeJson,
-  join: joinSpans,
   encode(batch) {
     const lines = wordsOf(batch.toLines());
     const writer = new ByteWriter(lines.bytes.length + batch.size + 16);

@@ -9,7 +9,6 @@ import {
   type SchemaTree,
 } from 'hyparquet';
 import { ByteWriter, wordsOfText } from '../../batch/index.ts';
-import { quoted } from '../../json-text.ts';
 import {
   type ByteSource,
   type Cursor,
@@ -162,42 +161,20 @@ function asDamage(error: unknown): unknown {
   return new FormatError('invalid_parquet', `It is damaged, or uses what cannot be read here: ${error.message}.`);
 }
 
-class RowWriter extends ByteWriter {
-  /** Plain ASCII is copied as it is checked. */
-  quoted(text: string): void {
-    this.reserve(text.length + 2);
-    const { bytes } = this;
-    let to = this.length;
-    bytes[to++] = 0x22;
-    for (let at = 0; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      if (code < 0x20 || code > 0x7f || code === 0x22 || code === 0x5c) {
-        this.text(quoted(text));
-        return;
-      }
-      bytes[to++] = code;
-    }
-    bytes[to++] = 0x22;
-    this.length = to;
-  }
-}
-
 function* spelledRows(file: ParquetFile, spellers: Speller[], { start, end, readers }: Slice): Iterable<EncodedRow> {
   const columns = file.root.children.map((child, at) => ({
     label: wordsOfText(labelOf(child, at)),
     speller: spellers[at] as Speller,
     reader: readers.get(keyOf(at)) ?? new ColumnReader(),
   }));
-  const writer = new RowWriter(1024);
+  const writer = new ByteWriter(1024);
   for (let line = start + 1; line <= end; line++) {
     writer.length = 0;
     writer.byte(0x7b);
     try {
       for (const { label, speller, reader } of columns) {
-        const raw = reader.next();
         writer.label(label);
-        if (speller === quoted && typeof raw === 'string') writer.quoted(raw);
-        else writer.text(spelled(speller, raw));
+        writer.text(spelled(speller, reader.next()));
       }
     } catch (error) {
       throw asDamage(error);
