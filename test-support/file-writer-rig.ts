@@ -10,7 +10,7 @@ import { scratchFolder } from './scratch-folder.ts';
 export const sink = writeFile as StreamSinkDefinition<unknown>;
 
 /** Drives a writer as the engine does. `crash` forgets whatever was not committed. */
-export async function engine(config, files = {}) {
+export async function engine(config, files = {}, open = sink.open) {
   const folder = await scratchFolder(files);
   let committed = new Map();
   let writer: StreamWriter | undefined;
@@ -40,7 +40,7 @@ export async function engine(config, files = {}) {
         await it.commit();
         it.onCommitState();
       };
-      writer = await sink.open(sink.config.parse(it.config), it.context);
+      writer = await open(sink.config.parse(it.config), it.context);
       return writer;
     },
     async write(...records) {

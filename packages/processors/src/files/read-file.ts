@@ -2,15 +2,15 @@ import { existsSync } from 'node:fs';
 import { defineProcessor } from '@millrace/sdk';
 import { CRAWL_DATABASE } from '@millrace/sdk/kit/crawl/capability';
 import { FORMAT_KEYWORDS } from '@millrace/sdk/kit/files/format-settings';
+import { localFiles } from '@millrace/sdk/kit/files/local-files';
 import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
 import { fileReader } from '@millrace/sdk/kit/files/read/file-reader';
-import { listInputs } from '@millrace/sdk/kit/files/read/inputs';
-import { checkResumable, type ReadPosition } from '@millrace/sdk/kit/files/read/read-position';
+import type { ReadPosition } from '@millrace/sdk/kit/files/read/read-position';
 import { type ReadConfig, readConfig } from '@millrace/sdk/kit/files/read/read-settings';
 import { folderDatasource } from './datasource.ts';
 
 export const readFile = defineProcessor<ReadConfig>({
-  ...fileReader,
+  ...fileReader(),
   category: 'source',
   form: 'source',
   effects: 'reads',
@@ -64,8 +64,8 @@ export const readFile = defineProcessor<ReadConfig>({
       output: { success: [{ id: 1 }, { id: 3 }], failure: [{ text: '{"id":' }] },
     },
   ],
-  rereadable: (config, context) => !isStreamPath(targetOf(config.path, context)),
-  isStream: (config, context) => isStreamPath(targetOf(config.path, context)),
+  rereadable: (config, context) => !isStreamPath(targetOf(config.path, localFiles(context))),
+  isStream: (config, context) => isStreamPath(targetOf(config.path, localFiles(context))),
   isGone: ({ 'file.path': file }) => file !== undefined && !existsSync(file),
   stateSettings: ['path', 'recordsPath', 'recordElement', 'sheet', 'recordPer'],
   inputAt(position, { emit, watch, recordsPath, recordElement, sheet, recordPer }) {
@@ -73,13 +73,6 @@ export const readFile = defineProcessor<ReadConfig>({
     if (emit === 'changes' || watch || isStream) return undefined;
     return JSON.stringify([before, file, stamp, recordsPath, recordElement, sheet, ...(recordPer ? [recordPer] : [])]);
   },
-  isUnchanged: (position, { path, format }, { resolvePath }) =>
-    listInputs(path, format, { resolvePath, warn: () => {} })
-      .then((inputs) => checkResumable(inputs, position as ReadPosition))
-      .then(
-        () => true,
-        () => false,
-      ),
   incremental: ({ emit }) => emit === 'changes',
   endless: ({ watch }) => watch,
   offers: ({ emit, path }) => (emit === 'changes' ? [CRAWL_DATABASE.offer(folderDatasource(path))] : []),

@@ -3,10 +3,11 @@ import { type Encoded, type Format, formatOfFile, loadFormat } from '@millrace/r
 import { type Context, defineProcessor, type Payload } from '@millrace/sdk';
 import { naming } from '@millrace/sdk/kit/files/file-fault';
 import { FORMAT_KEYWORDS, formatFor } from '@millrace/sdk/kit/files/format-settings';
+import { localFiles } from '@millrace/sdk/kit/files/local-files';
 import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
 import type { Contents } from '@millrace/sdk/kit/files/write/open-writer';
 import { writesFile } from '@millrace/sdk/kit/files/write/own-files';
-import { indexesByPath, selected } from '@millrace/sdk/kit/files/write/path-template';
+import { indexesByPath } from '@millrace/sdk/kit/files/write/path-template';
 import { canAppend, type WriteConfig, writeConfig } from '@millrace/sdk/kit/files/write/write-settings';
 
 /** How often full files get their names, and idle ones are let go. */
@@ -26,14 +27,14 @@ async function groupsOf(batch: StepBatch, config: WriteConfig): Promise<Group[]>
   for (const [path, indexes] of indexesByPath(batch, config.path, config.format !== undefined)) {
     // Whether the path is a stream is for `open` to find out.
     const format = await loadFormat(formatFor(path, config.format, true));
-    const prepared = await format.prepare?.(selected(batch, indexes), config);
-    const refusals = prepared?.refusals ?? format.refusals?.(selected(batch, indexes));
+    const prepared = await format.prepare?.(batch.pick(indexes), config);
+    const refusals = prepared?.refusals ?? format.refusals?.(batch.pick(indexes));
     let fitting = indexes;
     if (refusals) {
       for (const [at, { code, message }] of refusals) batch.fail(indexes[at] as number, code, message);
       fitting = indexes.filter((index) => !batch.hasFailed(index));
     }
-    if (fitting.length > 0) groups.push({ path, format, records: prepared?.records ?? selected(batch, fitting) });
+    if (fitting.length > 0) groups.push({ path, format, records: prepared?.records ?? batch.pick(fitting) });
   }
   return groups;
 }
@@ -63,7 +64,7 @@ async function preview(batch: StepBatch, config: WriteConfig): Promise<{ target:
 }
 
 function isStream({ constant }: WriteConfig['path'], context: Pick<Context, 'resolvePath'>): boolean {
-  return constant !== undefined && isStreamPath(targetOf(constant, context));
+  return constant !== undefined && isStreamPath(targetOf(constant, localFiles(context)));
 }
 
 function isSentAtOnce({ path, format = formatOfFile(path.source) }: WriteConfig): boolean {
@@ -135,7 +136,8 @@ export const writeFile = defineProcessor<WriteConfig>({
       : undefined,
   stateSettings: ['format', 'mode', 'delimiter', 'decimalMark', 'rootElement'],
   zoneSetting: ({ path, format = formatOfFile(path.source) ?? 'xlsx' }) => (format === 'xlsx' ? 'timeZone' : undefined),
-  writesFile: (config, context, file) => !isStream(config.path, context) && writesFile(config, context, file),
+  writesFile: (config, context, file) =>
+    !isStream(config.path, context) && writesFile(config, localFiles(context), file),
   canStartOver: (config, context) => !isStream(config.path, context) || !isSentAtOnce(config),
   waitsForRunEnd(config, context) {
     const { path, mode, rollRecords, rollSize, rollEvery } = config;
@@ -149,6 +151,6 @@ export const writeFile = defineProcessor<WriteConfig>({
   timerMs: ({ mode }) => (mode === 'replace' ? undefined : TIMER_MS),
   encode: (batch, config) => naming('write', config.path.source, () => encode(batch, config)),
   open: async (config, context) =>
-    (await import('@millrace/sdk/kit/files/write/open-writer')).openWriter(config, context),
+    (await import('@millrace/sdk/kit/files/write/open-writer')).openWriter(localFiles(context), config, context),
   preview,
 });

@@ -41,6 +41,6 @@ export const fileQuery = defineProcessor({
         throw new RecordError('not_a_path', `The term ${quote(term)} is no file, folder or pattern.`);
       return { ...readConfig.parse({ path: term, badRecords: 'stop' }), ...given };
     };
-    return answering(fileReader, configFor, context);
+    return answering(fileReader(), configFor, context);
   },
 });

@@ -20,7 +20,7 @@ async function withFailures(input, out = write()) {
 }
 
 /** Leaves an interrupted run that has written all of its input, since a disabled processor keeps it from ending. */
-async function interrupted(out) {
+async function interrupted(out, later = records(51).reverse()) {
   const terminal = new Terminal();
   terminal.write('in.jsonl', jsonLines(records(50)));
   const flow = (disabled) =>
@@ -28,7 +28,7 @@ async function interrupted(out) {
   flow(true);
   expect((await terminal.run('run flow.json')).stderr).toContain('keeps its place');
   flow(false);
-  terminal.write('in.jsonl', jsonLines(records(51)));
+  terminal.write('in.jsonl', jsonLines(later));
   return terminal;
 }
 
@@ -38,6 +38,12 @@ test('a run whose input has changed starts over by itself, where its output is r
     status: 0,
     stderr: expect.stringContaining('Starting over'),
   });
+  expect(output(terminal)).toEqual(records(51).reverse());
+});
+
+test('a run whose input has only grown reads on, also where its output is added to', async () => {
+  const terminal = await interrupted(write({ mode: 'append' }), records(51));
+  expect((await terminal.run('run flow.json')).status).toBe(0);
   expect(output(terminal)).toEqual(records(51));
 });
 
@@ -48,7 +54,7 @@ test('where its output is added to, it asks first, and --fresh takes its lines b
     stderr: expect.stringMatching(/--fresh.*takes back what "out" has added/),
   });
   expect((await terminal.run('run flow.json --fresh')).status).toBe(0);
-  expect(output(terminal)).toEqual(records(51));
+  expect(output(terminal)).toEqual(records(51).reverse());
 });
 
 test('every --where counts, and any other option that is given twice is refused', async () => {

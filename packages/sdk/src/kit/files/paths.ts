@@ -1,13 +1,16 @@
 import { realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
-import type { Context } from '../../index.ts';
+import { type FileSystem, isLocal } from './file-system.ts';
 
 export const PARTIAL = '.partial';
 
 /** A path setting as an absolute path, or `-`. */
-export function targetOf(given: string, context: Pick<Context, 'resolvePath'>): string {
-  return given === '-' ? given : context.resolvePath(given);
+export function targetOf(given: string, files: FileSystem): string {
+  return given === '-' ? given : files.resolve(given);
 }
+
+/** Another name in a file's folder. `path.join` would spoil a URL. */
+export const siblingOf = (file: string, name: string): string => file.slice(0, -path.basename(file).length) + name;
 
 /** These may lead to a regular file, but one that the shell has opened, and that is not ours to seek in or replace. */
 const DESCRIPTOR = /^\/dev\/(std(in|out|err)|fd\/\d+)$|^\/proc\/[^/]+\/fd\/\d+$/;
@@ -32,10 +35,11 @@ export function keyOf(file: string): string {
 }
 
 /** Where a path leads, even if its end has yet to be made. */
-export function realPathOf(file: string): string {
+export function realPathOf(file: string, files: FileSystem): string {
+  if (!isLocal(files, file) || file === path.dirname(file)) return file;
   try {
     return realpathSync.native(file);
   } catch {
-    return file === path.dirname(file) ? file : path.join(realPathOf(path.dirname(file)), path.basename(file));
+    return path.join(realPathOf(path.dirname(file), files), path.basename(file));
   }
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Batch, NewRecords } from '@millrace/records/batch';
 import type { Chunk, Decoded } from '../../../index.ts';
-import { SMALL_FILE_BYTES } from './open-input.ts';
+import { SMALL_FILE_BYTES } from '../local-files.ts';
 
 // A commit costs a hundred times as much as a small file, so such files travel together.
 
@@ -69,5 +69,5 @@ export async function decodeBundle(
     if (decoded.unreadable) addAll(unreadable, decoded.unreadable);
     start += length;
   }
-  return { records: records.toArrival().batch, unreadable: unreadable.toArrival().batch };
+  return { records: records.toBatch(), unreadable: unreadable.toBatch() };
 }

@@ -1,73 +1,61 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { lstat, opendir, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { type Cursor, START } from '@millrace/records/formats';
 import { type Chunk, Fault, type SourceContext } from '../../../index.ts';
 import { CrawlRun } from '../../crawl/crawl-run.ts';
 import { deliverRemovals, judgeRemovals } from '../../crawl/removals.ts';
 import type { Item } from '../../crawl/rows.ts';
-import { fileFault, ifAbsent } from '../file-fault.ts';
+import { fileFault } from '../file-fault.ts';
+import { bytesOf, type Entry } from '../file-system.ts';
+import { placeAfterGrowth } from './growth.ts';
 import { type Input, listArrivals } from './inputs.ts';
-import type { ReadConfig } from './read-settings.ts';
+import { type Place, type Reading, readInput } from './read-input.ts';
+import { unlessTemporary } from './watched-file.ts';
 
 const NOT_MATCHED = 'The path no longer matches it.';
 const FOLDER_GONE = 'Its folder is gone.';
 
-type ReadInput = (input: Input, from: Cursor) => AsyncIterable<Omit<Chunk, 'position'> & { cursor: Cursor }>;
-
 /** Where a run is within a file. */
-type Place = { file: string; signature: string; cursor: Cursor };
+type Position = Place & { file: string; signature: string };
 
-async function signatureOf(file: string, signal: AbortSignal): Promise<string> {
+async function signatureOf({ files, context }: Reading, file: string): Promise<string> {
   const hash = createHash('sha256');
-  for await (const bytes of createReadStream(file, { signal })) hash.update(bytes);
+  for await (const bytes of bytesOf(files, file, { signal: context.signal })) hash.update(bytes);
   return `sha256:${hash.digest('hex')}`;
-}
-
-/** Why a file that was not listed counts as gone. Throws if its folder cannot be looked into. */
-async function absenceOf(file: string): Promise<string> {
-  try {
-    await (await opendir(path.dirname(file))).close();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return FOLDER_GONE;
-    throw error;
-  }
-  return (await lstat(file).catch(ifAbsent))?.isFile() ? NOT_MATCHED : 'It has been deleted.';
 }
 
 /** One run over a folder. */
 class FolderRun {
-  private readonly resumed: Partial<Place>;
+  private readonly resumed: Position | undefined;
+  private readonly folders = new Map<string, Promise<Set<string> | undefined>>();
 
   constructor(
     private readonly run: CrawlRun,
-    private readonly config: ReadConfig,
-    private readonly readInput: ReadInput,
+    private readonly reading: Reading,
   ) {
-    this.resumed = (run.context.position ?? {}) as Partial<Place>;
+    this.resumed = (run.context.position ?? undefined) as Position | undefined;
   }
 
   async *compare(): AsyncIterable<Chunk> {
-    const { run, config } = this;
+    const { run } = this;
+    const { files, config } = this.reading;
     const { database, context } = run;
-    const target = context.resolvePath(config.path);
+    const target = files.resolve(config.path);
     const hasHistory = database.totals.tables.items > 0;
-    const inputs = await listArrivals(config.path, config.format, context).catch((error) => {
-      if (hasHistory) return [];
+    const inputs = await listArrivals(files, config, context).catch((error) => {
+      if (hasHistory) return unlessTemporary(error) ?? [];
       throw error;
     });
     if (inputs.length === 0 && !hasHistory) {
       throw new Fault('file_not_found', `No file matches ${target}. Check the path.`);
     }
     // The file that was under way comes first, while the position still tells where.
-    const isResumed = (input: Input): number => Number(input.path === this.resumed.file);
+    const isResumed = (input: Input): number => Number(input.path === this.resumed?.file);
     for (const input of inputs.sort((a, b) => isResumed(b) - isResumed(a))) yield* this.visit(input);
 
     for await (const [, known] of database.items.entries()) {
       if (this.isDone(known)) continue;
       const item = { ...known, lastRun: run.number };
-      const next = await absenceOf(item.id).then(
+      const next = await this.absenceOf(item.id).then(
         (reason) => (reason === NOT_MATCHED ? run.leftOut(item, reason) : run.withdrawn(item, 'excluded', reason)),
         (error) => run.failed(item, { kind: 'file', message: this.faultOf(error, path.dirname(item.id)).message }),
       );
@@ -79,6 +67,23 @@ class FolderRun {
     const { failed } = run.job.counters;
     const message = `${failed} of the files could not be read. They are listed among the crawl's errors.`;
     run.finish(failed > 0 ? [['files_unreadable', message]] : []);
+  }
+
+  /** Why a file that was not listed counts as gone. Throws if its folder cannot be looked into. */
+  private async absenceOf(file: string): Promise<string> {
+    const folder = path.dirname(file);
+    const pathsOf = (entries?: Entry[]) =>
+      entries && new Set(entries.flatMap((it) => (it.kind === 'file' ? it.path : [])));
+    if (!this.folders.has(folder)) this.folders.set(folder, this.reading.files.list(folder).then(pathsOf));
+    const present = await this.folders.get(folder);
+    return !present ? FOLDER_GONE : present.has(file) ? NOT_MATCHED : 'It has been deleted.';
+  }
+
+  /** Where the run was interrupted in a file, if it can go on from there. */
+  private async placeIn(input: Input, signature: string): Promise<Place | undefined> {
+    const { resumed } = this;
+    if (resumed?.file !== input.path) return undefined;
+    return resumed.signature === signature ? resumed : placeAfterGrowth(this.reading, input, resumed);
   }
 
   private isDone({ lastRun, status }: Item): boolean {
@@ -93,24 +98,33 @@ class FolderRun {
     if (saved && this.isDone(saved)) return;
     const item: Item = { id: file, status: 'pending', depth: 0, firstSeen: run.now(), ...saved, lastRun: run.number };
     try {
-      const { size, mtimeMs, ctimeMs, mtime } = await stat(run.context.resolvePath(file));
-      const etag = `${size}-${mtimeMs}-${ctimeMs}`;
+      const { files } = this.reading;
+      // If it has gone since it was listed, opening it says so.
+      const { size, modified = 0, changed } = (await files.stat(files.resolve(file))) ?? {};
+      const etag = `${size}-${modified}-${changed}`;
       const isTrusted = etag === item.etag && item.nextFetch === undefined;
-      const signature = (isTrusted && item.signature) || (await signatureOf(file, run.context.signal));
+      const signature = (isTrusted && item.signature) || (await signatureOf(this.reading, file));
       const change = item.isDelivered ? (item.owed ?? (signature !== item.signature && 'updated')) : 'new';
       if (change) {
         // From its first record on, something downstream may have it.
         saved = database.save({ ...item, status: 'pending', isDelivered: true, owed: change }, saved);
-        const { resumed } = this;
-        const from = (resumed.file === file && resumed.signature === signature && resumed.cursor) || START;
-        for await (const { cursor, bytes, detail } of this.readInput(input, from)) {
+        for await (const { place, bytes, detail } of readInput(
+          this.reading,
+          input,
+          await this.placeIn(input, signature),
+        )) {
           const { position, counts } = run.chunk();
-          const place: Place = { file, signature, cursor };
-          yield { bytes, counts, detail: { ...(detail as object), change }, position: { ...position, ...place } };
+          yield { bytes, counts, detail: { ...detail, change }, position: { ...position, file, signature, ...place } };
         }
       }
       await database.strike('errors', file);
-      const read = { ...item, etag, signature, lastModified: mtime.toISOString(), lastFetched: run.now() };
+      const read = {
+        ...item,
+        etag,
+        signature,
+        lastModified: new Date(Math.round(modified)).toISOString(),
+        lastFetched: run.now(),
+      };
       const next = change ? run.sent(read, change) : run.unchanged(read);
       database.save({ ...next, reason: undefined, failures: undefined, nextFetch: undefined }, saved);
     } catch (error) {
@@ -142,13 +156,9 @@ class FolderRun {
 }
 
 /** The records of the files that are new or have changed since the last run, and a record for each that is gone. */
-export async function* readChanges(
-  config: ReadConfig,
-  context: SourceContext,
-  readInput: ReadInput,
-): AsyncIterable<Chunk> {
+export async function* readChanges(reading: Reading, context: SourceContext): AsyncIterable<Chunk> {
   const run = await CrawlRun.open(context, Date.now);
   yield* run.prepare();
-  if (!run.hasEnded) yield* new FolderRun(run, config, readInput).compare();
+  if (!run.hasEnded) yield* new FolderRun(run, reading).compare();
   yield* deliverRemovals(run, 'path');
 }

@@ -1,12 +1,16 @@
 import type { Batch } from '@millrace/records/batch';
 import { formatOfFile } from '@millrace/records/formats';
-import type { SourceDefinition } from '../../../index.ts';
+import type { Context, SourceDefinition } from '../../../index.ts';
 import { routeByChange } from '../../changes/changes.ts';
 import { applyTypes, type Types, typedPaths } from '../../values/field-types.ts';
 import { lookalike } from '../../values/spelling.ts';
+import type { FileSystem } from '../file-system.ts';
+import { localFiles } from '../local-files.ts';
 import { areRemoved, decode } from './decode-chunks.ts';
+import { listInputs } from './inputs.ts';
 import { read } from './read-chunks.ts';
-import { displayName } from './read-position.ts';
+import { displayName } from './read-input.ts';
+import { type ReadPosition, resumption } from './read-position.ts';
 import type { ReadConfig } from './read-settings.ts';
 
 const isFromTable = (records: Batch): boolean =>
@@ -24,11 +28,21 @@ function typesFor(records: Batch, types: Types): Types {
   });
 }
 
+type FileReader = Pick<SourceDefinition<ReadConfig>, 'type' | 'reads' | 'isUnchanged' | 'read' | 'decode' | 'refine'>;
+
 /** The parts of a source that turn files into records. ReadFile is built on them, as is whatever else reads a file. */
-export const fileReader: Pick<SourceDefinition<ReadConfig>, 'type' | 'reads' | 'read' | 'decode' | 'refine'> = {
+export const fileReader = (
+  filesOf: (context: Pick<Context, 'resolvePath'>) => FileSystem = localFiles,
+): FileReader => ({
   type: 'ReadFile',
   reads: ({ types }, records) => (areRemoved(records) ? [] : typedPaths(records, types && typesFor(records, types))),
-  read,
+  async isUnchanged(position, config, given) {
+    const [files, context] = [filesOf(given), { warn: () => {}, signal: new AbortController().signal }];
+    return listInputs(files, config, context)
+      .then((inputs) => resumption({ files, config, context }, inputs, position as ReadPosition))
+      .then(Boolean, () => false);
+  },
+  read: (config, context) => read(filesOf(context), config, context),
   decode,
   refine(batch, { emit, types, decimalMark, dateOrder, timeZone }) {
     if (emit === 'changes') routeByChange(batch);
@@ -40,4 +54,4 @@ export const fileReader: Pick<SourceDefinition<ReadConfig>, 'type' | 'reads' | '
       return file && `Line ${batch.attribute(index, 'file.line')} of ${displayName(file)}`;
     });
   },
-};
+});

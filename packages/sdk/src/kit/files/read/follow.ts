@@ -1,23 +1,15 @@
-import { type Cursor, type FormatName, isGzipName, isRaw, START } from '@millrace/records/formats';
-import { type Chunk, Fault, type SourceContext } from '../../../index.ts';
+import { isGzipName, isRaw, START } from '@millrace/records/formats';
+import { type Chunk, Fault } from '../../../index.ts';
 import { fileFault } from '../file-fault.ts';
+import { sliceOf } from '../file-system.ts';
 import { inputChanged } from './change-guard.ts';
 import type { Input } from './inputs.ts';
-import { type Sighting, sightingOf, sliceOf, type Taken } from './watched-file.ts';
+import { type FilePiece, GROWING_FORMATS, type Reading, readInput } from './read-input.ts';
+import { type Sighting, sightingOf, type Taken } from './watched-file.ts';
 
 /** How long a last line with no end waits for the rest, in a file that has never been added to. */
 const OPEN_LINE_MS = 15_000;
-const FOLLOWED = new Set<FormatName>(['jsonl', 'json', 'csv', 'tsv', 'lines']);
 const HEAD_BYTES = 4096;
-
-/** How much of a file to read, and whether more may come. */
-export interface Part {
-  size: number;
-  isGrowing: boolean;
-}
-
-type Piece = Omit<Chunk, 'position'> & { cursor: Cursor };
-export type ReadInput = (input: Input, from: Cursor, part: Part) => AsyncIterable<Piece>;
 
 /** The detail of a chunk with no records, which tells that a file has ended, or why it could not be read. */
 export interface FileEnd {
@@ -26,7 +18,7 @@ export interface FileEnd {
 }
 
 /** Whether its whole records can be read while it is still being written. */
-export const canFollow = ({ path, format }: Input): boolean => FOLLOWED.has(format) && !isGzipName(path);
+export const canFollow = ({ path, format }: Input): boolean => GROWING_FORMATS.has(format) && !isGzipName(path);
 
 export const canGrow = ({ format }: Input): boolean => !isRaw(format);
 
@@ -44,8 +36,7 @@ export class Follower {
     private readonly input: Input,
     private readonly sighting: Sighting,
     private taken: Taken,
-    private readonly context: SourceContext,
-    private readonly read: ReadInput,
+    private readonly reading: Reading,
     private readonly note: (taken: Taken) => void,
   ) {}
 
@@ -55,7 +46,7 @@ export class Follower {
     let problem: FileEnd['problem'];
     let isDone = true;
     try {
-      this.context.resolvePath(file);
+      this.reading.files.resolve(file);
       if (canFollow(this.input)) {
         problem = await this.takeUp();
         yield* this.pieces(true);
@@ -64,7 +55,7 @@ export class Follower {
       if (isDone) yield* this.pieces(false);
     } catch (error) {
       const fault = fileFault(error, 'read', file);
-      if (this.context.signal.aborted || (fault instanceof Fault && fault.passing)) throw fault;
+      if (this.reading.context.signal.aborted || (fault instanceof Fault && fault.passing)) throw fault;
       // The next look finds out what has become of it.
       isDone = !(fault instanceof Fault && ['input_changed', 'file_not_found'].includes(fault.code));
       const { code, message } =
@@ -85,14 +76,16 @@ export class Follower {
     const { path: file } = this.input;
     const { table, openLine, cursor } = this.taken;
     if (table) {
-      const head = await sliceOf(file, 0, HEAD_BYTES);
+      const head = await sliceOf(this.reading.files, file, 0, HEAD_BYTES);
       const [name = ''] = (table as { names: string[] }).names;
       const [firstLine = '', more] = head.toString().split('\n');
       if (!firstLine.includes(name) && cursor.offset === 0) this.save({ cursor: { ...START, state: table } });
       if (more !== undefined) this.save({ table: undefined, ...(firstLine.includes(name) && { cursor: START }) });
     }
     if (!openLine || openLine.size >= this.sighting.size) return undefined;
-    const lineEnd = /^\r?\n/.exec((await sliceOf(file, openLine.size, openLine.size + 2)).toString());
+    const lineEnd = /^\r?\n/.exec(
+      (await sliceOf(this.reading.files, file, openLine.size, openLine.size + 2)).toString(),
+    );
     this.save({ openLine: undefined, isLive: !lineEnd });
     if (lineEnd) {
       if (cursor.offset === openLine.size)
@@ -109,18 +102,28 @@ export class Follower {
 
   private async *pieces(isGrowing: boolean): AsyncIterable<Chunk> {
     const { input, sighting } = this;
-    for await (const { cursor, ...chunk } of this.read(input, this.taken.cursor, { size: sighting.size, isGrowing })) {
+    for await (const { place, ...chunk } of this.read(isGrowing)) {
       // It may have been rotated between the look and the opening.
-      const now = await sightingOf(input.path);
+      const now = await sightingOf(this.reading.files, input.path);
       if (now?.id !== sighting.id || now.size < sighting.size) throw inputChanged(input.path, 'was replaced');
       const isOpenLine = !isGrowing && canFollow(input) && !(await this.endsWithLine());
       const openLine = isOpenLine ? { from: this.taken.cursor, size: sighting.size } : this.taken.openLine;
       this.save({
-        cursor,
+        cursor: place.cursor,
         openLine: isOpenLine && this.isJson && isWholeJson(`${Buffer.from(chunk.bytes)}`) ? undefined : openLine,
       });
       yield { ...chunk, position: null };
     }
+  }
+
+  private read(isGrowing: boolean): AsyncIterable<FilePiece> {
+    const { reading, input, taken, sighting } = this;
+    return readInput(
+      reading,
+      input,
+      { cursor: taken.cursor },
+      { size: sighting.size, isGrowing, mayBeEmpty: canFollow(input) },
+    );
   }
 
   private get isJson(): boolean {
@@ -130,14 +133,14 @@ export class Follower {
   private async endsWithLine(): Promise<boolean> {
     const { size } = this.sighting;
     // The zero is for UTF-16.
-    return /[\r\n]\0?$/.test((await sliceOf(this.input.path, size - 2, size)).toString('latin1'));
+    return /[\r\n]\0?$/.test((await sliceOf(this.reading.files, this.input.path, size - 2, size)).toString('latin1'));
   }
 
   /** Whether what is left after the whole records, if anything, is all that will come of it. */
   private async isAtEnd(quietMs: number): Promise<boolean> {
     const { input, sighting, taken } = this;
-    let rest: Piece | undefined;
-    for await (rest of this.read(input, taken.cursor, { size: sighting.size, isGrowing: false })) break;
+    let rest: FilePiece | undefined;
+    for await (rest of this.read(false)) break;
     if (!rest) return true;
     const text = Buffer.from(rest.bytes).toString();
     const hasLineEnd = await this.endsWithLine();
@@ -146,7 +149,7 @@ export class Follower {
     const isComplete = sighting.isHandedOver && !taken.isLive && !taken.rotatedFrom;
     if (isComplete || (isClosed && Math.max(quietMs, Date.now() - sighting.modified) >= OPEN_LINE_MS)) return true;
     if (!isClosed && quietMs >= OPEN_LINE_MS && !taken.isWarned) {
-      this.context.warn(
+      this.reading.context.warn(
         'line_unfinished',
         `Line ${taken.cursor.line} of ${input.path} has no end yet. It is read once it has one.`,
       );

@@ -1,48 +1,40 @@
-import { constants, createReadStream, open as openDescriptor, readFileSync, statSync } from 'node:fs';
-import { open, stat } from 'node:fs/promises';
+import { constants, createReadStream, open as openDescriptor } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { type ByteSource, chunksOf, FormatError, isGzip, isRaw, sourceOf, unpacked } from '@millrace/records/formats';
-import { GuardedFile } from './change-guard.ts';
+import type { FileInfo, FileSystem, OpenFile } from '../file-system.ts';
+import { GuardedFile, type Prefix } from './change-guard.ts';
 import type { Input } from './inputs.ts';
 
 export interface OpenInput {
   source: ByteSource;
-  /** Throws if the file has been overwritten since it was opened. */
-  check?(): Promise<void> | undefined;
+  /** A stream has neither of these. */
+  info?: FileInfo;
+  guard?: GuardedFile;
   close(): unknown;
 }
 
-/** Handing each call to another thread would take ten times as long as reading a file of this size at once. */
-export const SMALL_FILE_BYTES = 64 * 1024;
-
-interface OpenFile {
-  read(target: Uint8Array, at: number, length: number, position: number): Promise<{ bytesRead: number }>;
-  stat(): Promise<{ size: number }>;
-  check?(): Promise<void>;
-  close(): Promise<void>;
+export interface Opening {
+  /** It counts unpacked bytes of UTF-8, whatever the file's encoding. */
+  offset?: number;
+  encoding?: string | undefined;
+  /** How much of the file to read. Default: what it has now. */
+  size?: number | undefined;
+  prefix?: Prefix | undefined;
+  signal?: AbortSignal | undefined;
 }
 
-async function openFile(path: string, size = statSync(path).size): Promise<OpenFile> {
-  if (size === 0 || size > SMALL_FILE_BYTES) return GuardedFile.of(path, await open(path));
-  const bytes = readFileSync(path);
-  return {
-    read: async (target, at, length, position) => ({
-      bytesRead: position < bytes.length ? bytes.copy(target, at, position, position + length) : 0,
-    }),
-    stat: async () => ({ size: bytes.length }),
-    close: async () => {},
-  };
-}
+type Reader = Pick<OpenFile, 'read'>;
 
 /** The bytes of an open file from `start` up to `end`. */
-export function fileSource(handle: OpenFile, start: number, end: number): ByteSource {
+export function fileSource(file: Reader, start: number, end: number): ByteSource {
   let position = start;
   return {
     isEnded: false,
     async read(target) {
-      const { bytesRead } = await handle.read(target, 0, Math.min(target.length, end - position), position);
+      const bytesRead = await file.read(target.subarray(0, end - position), position);
       if (bytesRead === 0 && position < end && end !== Number.POSITIVE_INFINITY) {
         throw new FormatError('input_changed', 'the file ends: it was cut short while it was being read.');
       }
@@ -61,40 +53,40 @@ async function openStream(path: string): Promise<Readable> {
   return new Socket({ fd, writable: false });
 }
 
-async function fill(bytes: Buffer, handle: OpenFile, start: number): Promise<Buffer> {
-  const source = fileSource(handle, start, start + bytes.length);
+async function fill(bytes: Buffer, file: Reader, start: number): Promise<Buffer> {
+  const source = fileSource(file, start, start + bytes.length);
   for (let filled = 0; filled < bytes.length; ) filled += await source.read(bytes.subarray(filled));
   return bytes;
 }
 
-/** Opens an input at an offset, which counts unpacked bytes of UTF-8 whatever the file's encoding. */
 export async function openInput(
-  { path, format, isStream, recentSize }: Input,
-  offset: number,
-  encoding: string | undefined,
-  signal: AbortSignal,
-  knownSize?: number,
+  files: FileSystem,
+  { path, format, isStream }: Input,
+  { offset = 0, encoding, size: knownSize, prefix, signal }: Opening = {},
 ): Promise<OpenInput> {
   const other = isRaw(format) || /^utf-?8$/i.test(encoding ?? '') ? undefined : encoding;
   if (isStream) {
-    const stream = addAbortSignal(signal, await openStream(path));
+    const stream = await openStream(path);
+    if (signal) addAbortSignal(signal, stream);
     return { source: sourceOf(stream, other, offset), close: () => stream.destroy() };
   }
-  const handle = await openFile(path, recentSize);
-  const close = (): Promise<void> => handle.close();
+  const file = await files.open(path);
+  const close = (): Promise<void> => file.close();
   try {
+    const guard = new GuardedFile(path, file, prefix);
+    await guard.noteEnd();
     // What is added during the run is left out, or a flow that appends to its own input would never end.
-    const size = knownSize ?? (await handle.stat()).size;
+    const size = knownSize ?? file.info.size;
     // Files that the system makes up as they are read claim a size of zero.
     const end = knownSize ?? (size || Number.POSITIVE_INFINITY);
-    const chunks = (): AsyncIterable<Uint8Array> => chunksOf(fileSource(handle, 0, end), end || 1);
-    const isPacked = isGzip(await fill(Buffer.allocUnsafe(Math.min(2, size)), handle, 0));
-    const source = isPacked || other ? sourceOf(chunks(), other, offset) : fileSource(handle, offset, end);
+    const chunks = (): AsyncIterable<Uint8Array> => chunksOf(fileSource(guard, 0, end), end || 1);
+    const isPacked = isGzip(await fill(Buffer.allocUnsafe(Math.min(2, size)), guard, 0));
+    const source = isPacked || other ? sourceOf(chunks(), other, offset) : fileSource(guard, offset, end);
     source.fromStart = () => unpacked(chunks());
     const slice = (start: number, stop: number): Promise<Buffer> =>
-      fill(Buffer.allocUnsafeSlow(Math.min(stop, size) - start), handle, start);
+      fill(Buffer.allocUnsafeSlow(Math.min(stop, size) - start), guard, start);
     if (!isPacked) source.whole = { size, slice };
-    return { source, close, check: () => handle.check?.() };
+    return { source, close, guard, info: file.info };
   } catch (error) {
     await close();
     throw error;

@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
-import { type Stats, statSync } from 'node:fs';
-import type { Cursor } from '@millrace/records/formats';
 import { Fault } from '../../../index.ts';
+import type { FileInfo } from '../file-system.ts';
+import { placeAfterGrowth } from './growth.ts';
 import type { Input } from './inputs.ts';
+import { displayName, type Place, type Reading } from './read-input.ts';
 
 /** An input as it was when it was opened. It stays small however many files came before. */
 export type Mark = {
@@ -14,15 +15,11 @@ export type Mark = {
   before: string;
 };
 
-export type ReadPosition = Mark & { cursor: Cursor };
+export type ReadPosition = Mark & Place;
 
-export const displayName = (path: string): string => (path === '-' ? 'standard input' : path);
-
-export const statsOf = ({ path, isStream }: Input): Stats | undefined => (isStream ? undefined : statSync(path));
-
-export function markOf(input: Input, previous: Mark | undefined, stats = statsOf(input)): Mark {
+export function markOf(input: Input, previous: Mark | undefined, info: FileInfo | undefined): Mark {
   const { path, format, isStream } = input;
-  const stamp = `${format} ${stats?.size ?? ''} ${stats?.mtimeMs ?? ''}`;
+  const stamp = `${format} ${info?.size ?? ''} ${info?.modified ?? ''}`;
   if (!previous) return { path, isStream, index: 0, stamp, before: '' };
   const before = hash('sha256', `${previous.before}\n${previous.path}\n${previous.stamp}`, 'base64url');
   return { path, isStream, index: previous.index + 1, stamp, before };
@@ -35,20 +32,31 @@ function cannotResume(code: string, why: string): Fault {
   );
 }
 
-/** Throws unless all that has been read is still as it was. */
-export function checkResumable(inputs: Input[], { path, isStream, index, stamp, before }: Mark): void {
+/** Where a run goes on, and how far the file then reaches. Throws unless all that has been read is still as it was. */
+export async function resumption(
+  reading: Reading,
+  inputs: Input[],
+  position: ReadPosition,
+): Promise<{ mark: Mark; place: Place; size: number | undefined }> {
+  const { path, isStream, index, stamp, before, cursor, read } = position;
   if (isStream) throw cannotResume('cannot_resume', `${displayName(path)} cannot be read again`);
   const changed = (why: string): Fault => cannotResume('input_changed', why);
-  if (!inputs.some((input) => input.path === path)) throw changed(`${path} is no longer among the files to read`);
-  if (inputs[index]?.path !== path) throw changed(`files that come before ${path} were added or removed`);
-  let now: Mark | undefined;
-  for (const input of inputs.slice(0, index + 1)) now = markOf(input, now);
-  if (now?.stamp !== stamp) throw changed(`${path}, or the format that it is read as, has changed`);
-  if (now.before === before) return;
+  const input = inputs[index];
+  if (!inputs.some((it) => it.path === path)) throw changed(`${path} is no longer among the files to read`);
+  if (input?.path !== path) throw changed(`files that come before ${path} were added or removed`);
+  let previous: Mark | undefined;
   let latest = { path, time: 0 };
-  for (const input of inputs.slice(0, index)) {
-    const time = statSync(input.path).ctimeMs;
-    if (time > latest.time) latest = { path: input.path, time };
+  for (const earlier of inputs.slice(0, index)) {
+    const info = await reading.files.stat(earlier.path);
+    previous = markOf(earlier, previous, info);
+    if (info && info.changed > latest.time) latest = { path: earlier.path, time: info.changed };
   }
-  throw changed(`a file that was read has changed, most likely ${latest.path}`);
+  const info = await reading.files.stat(path);
+  const mark = markOf(input, previous, info);
+  const isSameFormat = stamp.startsWith(`${input.format} `);
+  const place =
+    mark.stamp === stamp ? { cursor, read } : isSameFormat && (await placeAfterGrowth(reading, input, position));
+  if (!place) throw changed(`${path}, or the format that it is read as, has changed`);
+  if (mark.before !== before) throw changed(`a file that was read has changed, most likely ${latest.path}`);
+  return { mark, place, size: info?.size || undefined };
 }

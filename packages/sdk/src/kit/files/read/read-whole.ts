@@ -1,4 +1,4 @@
-import { type Batch, outputOf, StepBatch } from '@millrace/records/batch';
+import { type Batch, StepBatch } from '@millrace/records/batch';
 import {
   type Context,
   decodeChunk,
@@ -17,7 +17,7 @@ export function tooLargeToHold(file: string, maxBytes: number): Fault {
 
 /** All of a file in memory, as ReadFile reads it with these parsed settings. One bad record is a Fault. */
 export async function readWhole(given: { path: string }, context: Context, maxBytes = Infinity): Promise<Batch[]> {
-  const source = fileReader as SourceDefinition<unknown>;
+  const source = fileReader() as SourceDefinition<unknown>;
   const config = { ...readConfig.parse({ path: given.path }), ...given, badRecords: 'stop' };
   const reading: SourceContext = {
     ...context,
@@ -38,9 +38,9 @@ export async function readWhole(given: { path: string }, context: Context, maxBy
     const { records } = await decodeChunk(source, chunk, config);
     size += records.byteSize();
     if (size > maxBytes) throw tooLargeToHold(given.path, maxBytes);
-    const typed = new StepBatch(records, { base: '', delivery: '' });
+    const typed = StepBatch.draftOf(records);
     source.refine?.(typed, config);
-    const failed = outputOf(records, typed.toEdit(), 'failure');
+    const failed = typed.failures();
     if (failed.size > 0) throw new Fault('bad_table', failed.attribute(0, 'error.message') as string);
     batches.push(typed);
   }

@@ -1,8 +1,8 @@
-import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { isGzipName } from '@millrace/records/formats';
+import type { FileSystem } from '../file-system.ts';
 import { isTemporary } from './inputs.ts';
-import { type Digests, type Sighting, sightingOf, type Taken } from './watched-file.ts';
+import { type Digests, type Sighting, sightingOf, type Taken, unlessTemporary } from './watched-file.ts';
 
 export interface Sibling extends Sighting {
   path: string;
@@ -30,7 +30,10 @@ function isNumberedAfter(origin: string, file: string): boolean {
 export class Rotations {
   private readonly folders = new Map<string, Promise<Sibling[]>>();
 
-  constructor(private readonly digests: Digests) {}
+  constructor(
+    private readonly files: FileSystem,
+    private readonly digests: Digests,
+  ) {}
 
   /** The file itself under another name, or a copy that was made of it, among those that `isFree` allows. */
   async heirOf(origin: string, taken: Taken, isFree: (sibling: Sibling) => boolean): Promise<Sibling | undefined> {
@@ -56,18 +59,17 @@ export class Rotations {
 
   private siblingsOf(file: string): Promise<Sibling[]> {
     const folder = path.dirname(file);
-    const siblings = this.folders.get(folder) ?? filesByAge(folder);
+    const siblings = this.folders.get(folder) ?? filesByAge(this.files, folder);
     this.folders.set(folder, siblings);
     return siblings;
   }
 }
 
-async function filesByAge(folder: string): Promise<Sibling[]> {
-  const files: Sibling[] = [];
-  for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
-    const file = path.join(folder, entry.name);
-    const sighting = entry.isFile() && !isTemporary(file) && (await sightingOf(file));
-    if (sighting) files.push({ ...sighting, path: file });
+async function filesByAge(files: FileSystem, folder: string): Promise<Sibling[]> {
+  const siblings: Sibling[] = [];
+  for (const { path: file, kind } of (await files.list(folder).catch(unlessTemporary)) ?? []) {
+    const sighting = kind === 'file' && !isTemporary(file) && (await sightingOf(files, file));
+    if (sighting) siblings.push({ ...sighting, path: file });
   }
-  return files.sort((a, b) => a.modified - b.modified);
+  return siblings.sort((a, b) => a.modified - b.modified);
 }

@@ -2,8 +2,10 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FormatName, formatOfFile, isGzipName, START } from '@millrace/records/formats';
 import type { Chunk, SourceContext } from '../../../index.ts';
-import { canFollow, canGrow, type FileEnd, Follower, type ReadInput } from './follow.ts';
+import type { FileSystem } from '../file-system.ts';
+import { canFollow, canGrow, type FileEnd, Follower } from './follow.ts';
 import { type Input, listArrivals } from './inputs.ts';
+import type { Reading } from './read-input.ts';
 import { isGenerationOf, Rotations, type Sibling } from './rotation.ts';
 import { Digests, EMPTY_DIGEST, type Sighting, sightingOf, type Taken } from './watched-file.ts';
 
@@ -25,12 +27,6 @@ interface Seen extends Sighting {
   content?: { digest?: string; continues: boolean };
 }
 
-export interface Watching {
-  path: string;
-  format?: FormatName | undefined;
-  settleTime: number;
-}
-
 /** What is known of a file of which nothing has been read. */
 function untaken({ id, modified }: Sighting, format: FormatName): Taken {
   return { stamp: '', id, size: 0, modified, digest: EMPTY_DIGEST, cursor: START, isDone: false, format };
@@ -40,21 +36,23 @@ function untaken({ id, modified }: Sighting, format: FormatName): Taken {
 export class Watcher {
   private readonly taken = new Map<string, Taken>();
   private seen = new Map<string, Seen>();
+  private readonly files: FileSystem;
   private readonly digests: Digests;
   private lookedAt = 0;
   /** The state has changed, and no chunk has gone out with it yet. */
   private isUnsaved = false;
 
   constructor(
-    private readonly settings: Watching,
+    private readonly reading: Reading,
     private readonly context: SourceContext,
-    private readonly read: ReadInput,
   ) {
-    this.digests = new Digests(context.signal);
+    this.files = reading.files;
+    this.digests = new Digests(reading.files, context.signal);
   }
 
   async *chunks(): AsyncIterable<Chunk> {
-    const { settings, context } = this;
+    const { context } = this;
+    const settings = this.reading.config;
     for await (const [key, taken] of context.state.entries(TAKEN))
       this.taken.set(key.slice(TAKEN.length), taken as Taken);
     const said = new Map<string, string>();
@@ -62,14 +60,9 @@ export class Watcher {
       if (message !== said.get(code)) context.warn(code, message);
       said.set(code, message);
     };
-    const listing = {
-      resolvePath: (given: string) => context.resolvePath(given),
-      isOwnOutput: context.isOwnOutput,
-      warn,
-    };
     for (;;) {
       this.lookedAt = Date.now();
-      const listed = await listArrivals(settings.path, settings.format, listing);
+      const listed = await listArrivals(this.files, settings, { isOwnOutput: context.isOwnOutput, warn });
       await this.look(listed);
       const lookMs = Date.now() - this.lookedAt;
       if (await this.followMoves(new Set(listed.map((input) => input.path)))) await this.look(listed);
@@ -89,7 +82,7 @@ export class Watcher {
       .map(([file, { format }]): Input => ({ path: file, format: format as FormatName, isStream: false }));
     const all = new Map<string, Seen>();
     for (const input of [...rotated, ...listed]) {
-      const now = !all.has(input.path) && (await sightingOf(input.path));
+      const now = !all.has(input.path) && (await sightingOf(this.files, input.path));
       if (!now) continue;
       const before = this.seen.get(input.path);
       const taken = this.taken.get(input.path);
@@ -104,7 +97,7 @@ export class Watcher {
   }
 
   private isSettled({ since }: Seen): boolean {
-    return since + this.settings.settleTime <= this.lookedAt;
+    return since + this.reading.config.settleTime <= this.lookedAt;
   }
 
   private async contentOf(seen: Seen): Promise<NonNullable<Seen['content']>> {
@@ -122,7 +115,7 @@ export class Watcher {
   /** Whether a file's path may no longer hold what it did. */
   private async mayHaveMoved(file: string, taken: Taken): Promise<boolean> {
     const seen = this.seen.get(file);
-    if (!seen) return !(await sightingOf(file));
+    if (!seen) return !(await sightingOf(this.files, file));
     if (seen.id !== (taken.id ?? seen.id)) return true;
     if (seen.stamp === taken.stamp || !canFollow(seen.input)) return false;
     return taken.size === 0 ? seen.modified !== taken.modified : !(await this.contentOf(seen)).continues;
@@ -132,7 +125,7 @@ export class Watcher {
   private async followMoves(listed: Set<string>): Promise<boolean> {
     const lost = new Map<string, Taken>();
     for (const [file, taken] of this.taken) if (await this.mayHaveMoved(file, taken)) lost.set(file, taken);
-    const rotations = new Rotations(this.digests);
+    const rotations = new Rotations(this.files, this.digests);
     const heirs = new Map<string, Taken>();
     const isFree = ({ path: file }: Sibling): boolean =>
       !heirs.has(file) && (lost.has(file) || !this.taken.get(file)?.size) && !this.context.isOwnOutput?.(file);
@@ -146,7 +139,7 @@ export class Watcher {
         heir && seen && heir.size === taken.size && taken.size > 0 && (await this.contentOf(seen)).continues;
       if (!heir || isBackup) continue;
       const isPacked = heir.id !== taken.id && isGzipName(heir.path);
-      const format = taken.format ?? seen?.input.format ?? this.settings.format ?? formatOfFile(file);
+      const format = taken.format ?? seen?.input.format ?? this.reading.config.format ?? formatOfFile(file);
       const isPlainRename = listed.has(heir.path) && !seen;
       const moved = { ...taken, stamp: '', id: heir.id, format, rotatedFrom: isPlainRename ? undefined : origin };
       heirs.set(heir.path, isPacked ? { ...moved, size: 0, digest: EMPTY_DIGEST } : moved);
@@ -173,7 +166,7 @@ export class Watcher {
       return;
     }
     const isLong = (taken.goneSince ?? Date.now()) + FORGET_FOLDER_MS < Date.now();
-    if (hasMoved || isLong || (await sightingOf(path.dirname(file)))) {
+    if (hasMoved || isLong || (await sightingOf(this.files, path.dirname(file)))) {
       if (seen && !hasMoved && seen.id === taken.id && taken.size === 0) return;
       this.digests.forget(hasMoved ? undefined : taken.id);
       this.taken.delete(file);
@@ -193,11 +186,11 @@ export class Watcher {
       // The copy that a rotation makes of a large log grows too, for a while.
       const isCopy = (): boolean => [...this.taken.keys()].some((origin) => isGenerationOf(origin, input.path));
       const keepsGrowing =
-        seen.changingSince + this.settings.settleTime <= this.lookedAt && seen.size > seen.sizeBefore;
+        seen.changingSince + this.reading.config.settleTime <= this.lookedAt && seen.size > seen.sizeBefore;
       if (keepsGrowing && !isCopy()) return true;
     }
     // Reading the files before it may have taken long.
-    const isStill = async (): Promise<boolean> => (await sightingOf(input.path))?.stamp === seen.stamp;
+    const isStill = async (): Promise<boolean> => (await sightingOf(this.files, input.path))?.stamp === seen.stamp;
     return (this.isSettled(seen) || taken?.rotatedFrom !== undefined) && isStill();
   }
 
@@ -222,7 +215,7 @@ export class Watcher {
       this.note(file, taken);
       return yield* this.end({ file });
     }
-    const follower = new Follower(input, seen, { ...taken, isDone: false }, this.context, this.read, (now) =>
+    const follower = new Follower(input, seen, { ...taken, isDone: false }, this.reading, (now) =>
       this.note(file, now),
     );
     const problem = yield* follower.chunks(this.lookedAt - seen.since, this.isSettled(seen));

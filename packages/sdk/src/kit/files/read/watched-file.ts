@@ -1,8 +1,8 @@
 import { createHash, type Hash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import { type Cursor, type FormatName, gunzip } from '@millrace/records/formats';
+import { Fault } from '../../../index.ts';
+import { bytesOf, type FileSystem, sliceOf } from '../file-system.ts';
 
 /** Up to this size, a file that has grown is compared whole. A large log would be read again with every line. */
 const COMPARED_WHOLE = 2 ** 20;
@@ -44,32 +44,16 @@ export type Taken = {
   table?: Cursor['state'];
 };
 
-export async function sightingOf(file: string): Promise<Sighting | undefined> {
-  const stats = await stat(file).catch(() => undefined);
-  if (!stats) return undefined;
-  const { size, ino, mtimeMs, ctimeMs } = stats;
-  return {
-    stamp: `${size} ${mtimeMs} ${ctimeMs}`,
-    id: `${ino}`,
-    size,
-    modified: mtimeMs,
-    isHandedOver: ctimeMs > mtimeMs,
-  };
+export async function sightingOf(files: FileSystem, file: string): Promise<Sighting | undefined> {
+  const info = await files.stat(file).catch(unlessTemporary);
+  if (!info) return undefined;
+  const { size, id, modified, changed } = info;
+  return { stamp: `${size} ${modified} ${changed}`, id, size, modified, isHandedOver: changed > modified };
 }
 
-async function* bytesOf(file: string, start: number, end: number, signal?: AbortSignal): AsyncIterable<Buffer> {
-  if (end > start)
-    yield* createReadStream(file, { start, end: end - 1, signal, highWaterMark: Math.min(end - start, 2 ** 20) });
-}
-
-export async function sliceOf(file: string, start: number, end: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of bytesOf(file, Math.max(0, start), end)) chunks.push(chunk);
-  return Buffer.concat(chunks);
-}
-
-async function edgesOf(file: string, size: number): Promise<number> {
-  return crc32(await sliceOf(file, size - EDGE_BYTES, size), crc32(await sliceOf(file, 0, EDGE_BYTES)));
+/** For `catch`: what cannot be looked at counts as absent, but not during an outage. */
+export function unlessTemporary(error: unknown): undefined {
+  if (error instanceof Fault && error.passing) throw error;
 }
 
 async function hashed(hash: Hash, chunks: AsyncIterable<Uint8Array>, length = Number.POSITIVE_INFINITY): Promise<Hash> {
@@ -91,29 +75,41 @@ export class Digests {
   /** By file id, the hash of a large file as far as it was taken. */
   private readonly large = new Map<string, { hash: Hash; size: number; edges: number }>();
 
-  constructor(private readonly signal: AbortSignal) {}
+  constructor(
+    private readonly files: FileSystem,
+    private readonly signal: AbortSignal,
+  ) {}
 
   /** The digest of the file as it was sighted, and whether it starts with what was taken. */
   async compare(file: string, { id, size }: Sighting, taken?: Taken): Promise<{ digest: string; continues: boolean }> {
     const from = taken && taken.size <= size ? taken.size : 0;
     const known = this.large.get(id);
-    const isKnown = known?.size === from && from < size && known.edges === (await edgesOf(file, from));
-    const hash = isKnown ? known.hash.copy() : await hashed(createHash('sha256'), bytesOf(file, 0, from, this.signal));
+    const isKnown = known?.size === from && from < size && known.edges === (await this.edgesOf(file, from));
+    const hash = isKnown ? known.hash.copy() : await hashed(createHash('sha256'), this.bytesOf(file, 0, from));
     const continues = from === taken?.size && digestOf(hash) === taken.digest;
-    await hashed(hash, bytesOf(file, from, size, this.signal));
-    if (size > COMPARED_WHOLE) this.large.set(id, { hash, size, edges: await edgesOf(file, size) });
+    await hashed(hash, this.bytesOf(file, from, size));
+    if (size > COMPARED_WHOLE) this.large.set(id, { hash, size, edges: await this.edgesOf(file, size) });
     return { digest: digestOf(hash), continues };
   }
 
   /** Whether a file starts with what was taken of another, also if it is that file's compressed copy. */
   async isCopy(file: string, { size, digest }: Taken, isPacked: boolean): Promise<boolean> {
     const { signal } = this;
-    const chunks = isPacked ? gunzip(createReadStream(file, { signal })) : bytesOf(file, 0, size, signal);
+    const chunks = isPacked ? gunzip(this.bytesOf(file)) : this.bytesOf(file, 0, size);
     const hash = await hashed(createHash('sha256'), chunks, size).catch(() => signal.throwIfAborted());
     return hash !== undefined && digestOf(hash) === digest;
   }
 
   forget(id: string | undefined): void {
     if (id !== undefined) this.large.delete(id);
+  }
+
+  private bytesOf(file: string, start?: number, end?: number): AsyncIterable<Buffer> {
+    return bytesOf(this.files, file, { start, end, signal: this.signal });
+  }
+
+  private async edgesOf(file: string, size: number): Promise<number> {
+    const head = await sliceOf(this.files, file, 0, EDGE_BYTES);
+    return crc32(await sliceOf(this.files, file, size - EDGE_BYTES, size), crc32(head));
   }
 }

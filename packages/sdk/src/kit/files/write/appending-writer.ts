@@ -2,13 +2,14 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Json } from '@millrace/records';
 import { type Encoded, FormatError } from '@millrace/records/formats';
+import { isLocal } from '../file-system.ts';
 import { syncFolder } from '../sync-folder.ts';
 import { type Additions, copyWidened, untracked, withAddition } from './additions.ts';
 import { announce, endOf, findAnnounced, type Range } from './announcement.ts';
 import { lockFile, type Unlock } from './file-lock.ts';
 import { damaged, FileWriter, idOf } from './file-writer.ts';
 import { OutputFile } from './output-file.ts';
-import { removeRanges, replaceWithCopy, rewritePath } from './rewriting.ts';
+import { removeRanges, replaceWithCopy, rewriteOf } from './rewriting.ts';
 import { isStartedOver, noteWritten, type Written, writtenKey } from './written.ts';
 
 const NO_BYTES = Buffer.of();
@@ -37,6 +38,8 @@ export class AppendingWriter extends FileWriter {
   async begin(): Promise<void> {
     const { output, context } = this;
     if (!output.format.adopt) throw new FormatError('cannot_append', 'Its format cannot be added to. Roll instead.');
+    if (!isLocal(this.files, output.path))
+      throw new FormatError('cannot_append', 'Only a local file can be added to. Roll instead.');
     const isNew = (await idOf(output.path)) === undefined;
     const file = await this.open();
     await syncFolder(path.dirname(output.path));
@@ -57,7 +60,7 @@ export class AppendingWriter extends FileWriter {
     if ((await idOf(output.path)) === undefined) return this.beginAgain();
     const file = await this.open();
     if (file.id === this.progress.successor) this.save(this.progress.rewritten ?? { extent: file.extent });
-    else if (this.progress.successor) await rm(rewritePath(output.path), { force: true });
+    else if (this.progress.successor) await rm(rewriteOf(this.files, output.path), { force: true });
     if (!(await file.holds(this.progress.extent))) return this.beginAgain();
     const { announced, announces, extent, run } = this.progress;
     const found = announced && (await findAnnounced(file, announced, output.isGzip));
@@ -201,7 +204,7 @@ export class AppendingWriter extends FileWriter {
 
   private async withoutLeftover(): Promise<OutputFile> {
     if (this.leftover) {
-      await removeRanges(await this.fileToWrite(), [this.leftover]);
+      await removeRanges(this.files, await this.fileToWrite(), [this.leftover]);
       this.file = undefined;
       this.leftover = undefined;
     }
@@ -217,7 +220,7 @@ export class AppendingWriter extends FileWriter {
 
   /** Widens the header before the rows that need it come, so that the file is valid at all times. It commits. */
   private async widen(file: OutputFile, layout: Json): Promise<void> {
-    await replaceWithCopy(file, async (copy) => {
+    await replaceWithCopy(this.files, file, async (copy) => {
       const added = await copyWidened(file, copy, this.output, layout, this.progress.added as Additions);
       const rewritten = { extent: copy.extent, layout: this.output.format.rewriting?.layoutAfter?.(layout), added };
       this.save({ successor: copy.id, rewritten, announced: undefined });

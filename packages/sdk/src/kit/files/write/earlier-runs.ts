@@ -1,8 +1,6 @@
-import { rm } from 'node:fs/promises';
-import path from 'node:path';
 import { Fault, type StreamContext } from '../../../index.ts';
 import { naming } from '../file-fault.ts';
-import { syncFolder } from '../sync-folder.ts';
+import type { FileSystem } from '../file-system.ts';
 import { type Additions, areIntact } from './additions.ts';
 import { AppendingWriter } from './appending-writer.ts';
 import { lockFile } from './file-lock.ts';
@@ -24,8 +22,8 @@ async function savedUnder<Saved>(prefix: string, { state }: StreamContext): Prom
 }
 
 /** Ends the writing of a file that another run had open. */
-async function closeFile(progress: Progress, context: StreamContext): Promise<void> {
-  const output = await outputSpelled(progress.path, progress.spelling);
+async function closeFile(files: FileSystem, progress: Progress, context: StreamContext): Promise<void> {
+  const output = await outputSpelled(files, progress.path, progress.spelling);
   if (progress.mode === 'append') {
     const writer = new AppendingWriter(output, context, progress);
     try {
@@ -37,7 +35,7 @@ async function closeFile(progress: Progress, context: StreamContext): Promise<vo
   }
   const writer = new (progress.rolling ? RollingWriter : ReplacingWriter)(output, context, progress);
   if (writer instanceof RollingWriter && (await writer.takeUp()) && writer.progress.isFinished)
-    await notePublished(progress, context);
+    await notePublished(files, progress, context);
   else if (!progress.isFinished) await writer.discard();
   if (progress.rolling && !progress.announces) {
     const message = `An earlier release kept no list of the files that the unfinished run completed before ${progress.path}.`;
@@ -47,8 +45,11 @@ async function closeFile(progress: Progress, context: StreamContext): Promise<vo
 }
 
 /** Whether the file has something of the run's, or is as the run found it, or has changed beyond telling. */
-async function stateOf({ path: file, added, stamp }: Written): Promise<'own' | 'clean' | 'gone' | 'changed'> {
-  const now = await stampOf(file);
+async function stateOf(
+  files: FileSystem,
+  { path: file, added, stamp }: Written,
+): Promise<'own' | 'clean' | 'gone' | 'changed'> {
+  const now = await stampOf(files, file);
   if (now === undefined) return 'gone';
   if (!added) return now === stamp ? 'own' : 'changed';
   return OutputFile.using(file, async (open) => {
@@ -57,38 +58,38 @@ async function stateOf({ path: file, added, stamp }: Written): Promise<'own' | '
   });
 }
 
-async function removeAdditions({ path: file, spelling }: Written, added: Additions): Promise<void> {
-  const { format, options } = await outputSpelled(file, spelling);
+async function removeAdditions(files: FileSystem, { path: file, spelling }: Written, added: Additions): Promise<void> {
+  const { format, options } = await outputSpelled(files, file, spelling);
   const { start, end, spans, isShared, isNew, isWidened, layoutBefore } = added;
   await OutputFile.using(file, async (open) => {
     // Others' rows may need the header, and the columns, that the run has written.
-    if (isShared || open.length !== end) return removeRanges(open, spans);
-    if (isNew) return rm(file);
-    if (!isWidened || layoutBefore === undefined) return removeRanges(open, [{ at: start, length: end - start }]);
-    await replaceWithCopy(open, async (copy) => {
+    if (isShared || open.length !== end) return removeRanges(files, open, spans);
+    if (isNew) return files.remove(file);
+    if (!isWidened || layoutBefore === undefined)
+      return removeRanges(files, open, [{ at: start, length: end - start }]);
+    await replaceWithCopy(files, open, async (copy) => {
       const earlier = open.source({ at: 0, length: start });
       for await (const bytes of format.rewriting?.rewrite(earlier, layoutBefore, options) ?? []) await copy.add(bytes);
     });
   });
 }
 
-async function takeBack(written: Written, context: StreamContext): Promise<void> {
+async function takeBack(files: FileSystem, written: Written, context: StreamContext): Promise<void> {
   const { path: file, added } = written;
   const unlock = added && (await lockFile(file, context));
   try {
-    if ((await stateOf(written)) !== 'own') return;
-    await (added ? removeAdditions(written, added) : rm(file));
-    await syncFolder(path.dirname(file));
+    if ((await stateOf(files, written)) !== 'own') return;
+    await (added ? removeAdditions(files, written, added) : files.remove(file));
   } finally {
     await unlock?.();
   }
 }
 
 /** Throws unless all can be taken back, and gives the files that are gone. */
-async function check(written: Written[], context: StreamContext): Promise<Set<string>> {
+async function check(files: FileSystem, written: Written[], context: StreamContext): Promise<Set<string>> {
   const gone = new Set<string>();
   for (const it of written) {
-    const state = await naming('write', it.path, () => stateOf(it));
+    const state = await naming('write', it.path, () => stateOf(files, it));
     if (state === 'gone' && (it.added?.spans.length !== 0 || it.added.isUntracked)) gone.add(it.path);
     if (state !== 'changed') continue;
     const why = `Cannot start over: ${it.path} has records of the unfinished run, and they can no longer be told from others'`;
@@ -97,10 +98,10 @@ async function check(written: Written[], context: StreamContext): Promise<Set<st
   }
   const [first] = gone;
   if (first !== undefined) {
-    const files = gone.size > 1 ? `${first} and ${gone.size - 1} more` : first;
+    const where = gone.size > 1 ? `${first} and ${gone.size - 1} more` : first;
     context.warn(
       'output_gone',
-      `The unfinished run wrote to ${files}, since moved or removed. Those records are written again.`,
+      `The unfinished run wrote to ${where}, since moved or removed. Those records are written again.`,
     );
   }
   return gone;
@@ -117,21 +118,21 @@ async function rewindCounter(files: string[], { state }: StreamContext): Promise
 }
 
 /** Takes back what the runs that this one starts over have written, and forgets what the others have. */
-export async function settleEarlierRuns(context: StreamContext): Promise<void> {
+export async function settleEarlierRuns(files: FileSystem, context: StreamContext): Promise<void> {
   const { state, run, isReopened, leftUnfinished = [] } = context;
   const open = (await savedUnder<Progress>(PROGRESS, context)).filter(
     (it) => it.run !== run && (it.mode === 'append' || isStartedOver(it.run, context)),
   );
-  for (const progress of open) await naming('write', progress.path, () => closeFile(progress, context));
+  for (const progress of open) await naming('write', progress.path, () => closeFile(files, progress, context));
   const all = await savedUnder<Written>(WRITTEN, context);
   const undone = all.filter((it) => isStartedOver(it.run, context)).sort((a, b) => b.run - a.run);
   const unchecked = undone.filter((it) => !it.isBeingTakenBack);
-  const gone = await check(unchecked, context);
+  const gone = await check(files, unchecked, context);
   const freed = [...open, ...unchecked].map((it) => it.path).filter((file) => !gone.has(file));
   if (freed.length > 0) await rewindCounter(freed, context);
   for (const it of unchecked) state.set(writtenKey(it), { ...it, isBeingTakenBack: true });
   if (unchecked.length > 0) await context.commitState();
-  for (const it of undone) await naming('write', it.path, () => takeBack(it, context));
+  for (const it of undone) await naming('write', it.path, () => takeBack(files, it, context));
   const standing = all.filter((it) => it.run < run && !isReopened && !leftUnfinished.includes(it.run));
   for (const it of [...undone, ...standing]) state.delete(writtenKey(it));
   if (undone.length + open.length > 0) await context.commitState();

@@ -1,9 +1,11 @@
 import type { Encoded } from '@millrace/records/formats';
 import type { RunEnd, StreamContext } from '../../../index.ts';
 import { naming } from '../file-fault.ts';
-import { keyOf, PARTIAL } from '../paths.ts';
+import type { FileSystem } from '../file-system.ts';
+import { keyOf } from '../paths.ts';
 import { checkSpelling, type FileWriter, idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { type Output, type OutputSettings, outputAt, realTarget } from './output.ts';
+import { partialOf } from './rewriting.ts';
 
 /** How many files are worked on at once. */
 const AT_ONCE = 16;
@@ -24,6 +26,7 @@ export abstract class FileSet<Writer extends FileWriter> {
   private readonly targets = new Map<string, string>();
 
   constructor(
+    protected readonly files: FileSystem,
     protected readonly settings: OutputSettings,
     protected readonly context: StreamContext,
     /** The one path, unless records choose theirs. */
@@ -74,7 +77,7 @@ export abstract class FileSet<Writer extends FileWriter> {
   }
 
   protected async targetOf(file: string): Promise<string> {
-    const target = this.targets.get(file) ?? (await naming('write', file, () => realTarget(file)));
+    const target = this.targets.get(file) ?? (await naming('write', file, () => realTarget(this.files, file)));
     this.targets.set(file, target);
     return target;
   }
@@ -94,12 +97,13 @@ export abstract class FileSet<Writer extends FileWriter> {
   /** Forgets a file that this mode does not go on with. */
   protected async leave({ path, mode, isFinished, extent }: Progress): Promise<void> {
     this.context.state.delete(PROGRESS + path);
-    if (mode !== 'append' && !isFinished && extent.length > 0 && (await idOf(path + PARTIAL)))
-      this.context.warn('output_left', `A run with other settings left records in ${path}${PARTIAL}. They stay there.`);
+    const partial = partialOf(this.files, path);
+    if (mode !== 'append' && !isFinished && extent.length > 0 && (await idOf(partial)))
+      this.context.warn('output_left', `A run with other settings left records in ${partial}. They stay there.`);
   }
 
   protected outputAt(file: string): Promise<Output> {
-    return outputAt(file, this.settings);
+    return outputAt(this.files, file, this.settings);
   }
 
   /** The output for a file that was begun earlier, which must still be spelled as it was. */

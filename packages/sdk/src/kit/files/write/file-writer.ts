@@ -4,12 +4,13 @@ import type { Json } from '@millrace/records';
 import { gunzip, PIECE_BYTES } from '@millrace/records/formats';
 import { Fault, type StreamContext } from '../../../index.ts';
 import { ifAbsent } from '../file-fault.ts';
+import type { FileSystem } from '../file-system.ts';
 import { PARTIAL } from '../paths.ts';
 import type { Additions } from './additions.ts';
 import type { Announcement } from './announcement.ts';
 import type { Output } from './output.ts';
 import { EMPTY, type Extent, type OutputFile } from './output-file.ts';
-import { rewritePath } from './rewriting.ts';
+import { REWRITE } from './rewriting.ts';
 
 /** The start of the state's key for each file's progress. */
 export const PROGRESS = 'file:';
@@ -65,6 +66,7 @@ interface Content {
 /** Writes one file. It holds it open only from a write to the next `close`, and takes it up again from its progress. */
 export abstract class FileWriter {
   progress: Progress;
+  protected readonly files: FileSystem;
   protected file: OutputFile | undefined;
   /** The file that was written to since the last sync. */
   protected unsynced: string | undefined;
@@ -76,8 +78,9 @@ export abstract class FileWriter {
     protected readonly context: StreamContext,
     saved?: Progress,
   ) {
+    this.files = output.files;
     // A link may be waiting under a name that the writer makes up.
-    for (const file of [output.path, output.path + PARTIAL, rewritePath(output.path)]) context.resolvePath(file);
+    for (const ending of ['', PARTIAL, REWRITE]) this.files.resolve(output.path + ending);
     this.progress = saved ?? this.blank();
   }
 

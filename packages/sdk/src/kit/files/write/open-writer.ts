@@ -1,5 +1,6 @@
 import type { Payload, StreamContext, StreamWriter } from '../../../index.ts';
 import { naming } from '../file-fault.ts';
+import type { FileSystem } from '../file-system.ts';
 import { formatFor } from '../format-settings.ts';
 import { isStreamPath, targetOf } from '../paths.ts';
 import { AppendedFiles } from './appended-files.ts';
@@ -15,53 +16,64 @@ import type { WriteConfig } from './write-settings.ts';
 /** A payload's detail: the parts that its bytes are made of. */
 export type Contents = { path: string; length: number; detail: unknown }[];
 
-function partsOf({ bytes, detail }: Payload, context: StreamContext): Part[] {
+function partsOf({ bytes, detail }: Payload, files: FileSystem): Part[] {
   let end = 0;
   return (detail as Contents).map(({ path, length, detail }) => {
     end += length;
-    return { path: context.resolvePath(path), bytes: bytes.subarray(end - length, end), detail };
+    return { path: files.resolve(path), bytes: bytes.subarray(end - length, end), detail };
   });
 }
 
-function filesFor(config: WriteConfig, context: StreamContext, fixed: string | undefined): FileSet<FileWriter> {
+function fileSetFor(
+  files: FileSystem,
+  config: WriteConfig,
+  context: StreamContext,
+  fixed: string | undefined,
+): FileSet<FileWriter> {
   const { mode, rollRecords: records, rollSize: size, rollEvery: every } = config;
-  if (mode === 'roll') return new RolledFiles(config, context, fixed, { records, size, every });
-  return mode === 'append' ? new AppendedFiles(config, context, fixed) : new ReplacedFiles(config, context, fixed);
+  if (mode === 'roll') return new RolledFiles(files, config, context, fixed, { records, size, every });
+  return new (mode === 'append' ? AppendedFiles : ReplacedFiles)(files, config, context, fixed);
 }
 
 async function openFiles(
+  files: FileSystem,
   config: WriteConfig,
   context: StreamContext,
   fixed: string | undefined,
 ): Promise<StreamWriter> {
   if (/[\\/]$/.test(config.path.source)) throw notAFile(fixed ?? config.path.source);
-  if (fixed !== undefined) formatFor(await realTarget(fixed), config.format, false);
-  const files = filesFor(config, context, fixed);
+  if (fixed !== undefined) formatFor(await realTarget(files, fixed), config.format, false);
+  const set = fileSetFor(files, config, context, fixed);
   try {
-    await files.recover();
+    await set.recover();
   } catch (error) {
-    await files.close();
+    await set.close();
     throw error;
   }
   // Writing may commit, so all of a batch is written at once. The engine frees a payload that it has handed over.
   const held: Part[] = [];
   return {
     async write(payload, hasMore) {
-      if (hasMore) held.push(...partsOf({ ...payload, bytes: Buffer.from(payload.bytes) }, context));
-      else await files.write([...held.splice(0), ...partsOf(payload, context)]);
+      if (hasMore) held.push(...partsOf({ ...payload, bytes: Buffer.from(payload.bytes) }, files));
+      else await set.write([...held.splice(0), ...partsOf(payload, files)]);
     },
-    sync: () => files.sync(),
-    onTimer: () => files.onTimer(),
-    onRunEnd: (end) => files.onRunEnd(end),
-    close: () => files.close(),
+    sync: () => set.sync(),
+    onTimer: () => set.onTimer(),
+    onRunEnd: (end) => set.onRunEnd(end),
+    close: () => set.close(),
   };
 }
 
-async function openStream(config: WriteConfig, context: StreamContext, target: string): Promise<StreamWriter> {
-  const writer = openStreamWriter(await outputAt(target, { ...config, mode: 'replace' }, true), context);
+async function openStream(
+  files: FileSystem,
+  config: WriteConfig,
+  context: StreamContext,
+  target: string,
+): Promise<StreamWriter> {
+  const writer = openStreamWriter(await outputAt(files, target, { ...config, mode: 'replace' }, true), context);
   return {
     async write(payload) {
-      for (const part of partsOf(payload, context)) await writer.write(part);
+      for (const part of partsOf(payload, files)) await writer.write(part);
     },
     sync: () => writer.sync(),
     onRunEnd: (end) => writer.onRunEnd?.(end),
@@ -69,13 +81,20 @@ async function openStream(config: WriteConfig, context: StreamContext, target: s
   };
 }
 
-export async function openWriter(config: WriteConfig, context: StreamContext): Promise<StreamWriter> {
+/** The writer of a sink that puts records into files. */
+export async function openWriter(
+  files: FileSystem,
+  config: WriteConfig,
+  context: StreamContext,
+): Promise<StreamWriter> {
   const { constant, source } = config.path;
-  const fixed = constant === undefined ? undefined : targetOf(constant, context);
+  const fixed = constant === undefined ? undefined : targetOf(constant, files);
   const named = <Result>(work: () => Result): Promise<Awaited<Result>> => naming('write', fixed ?? source, work);
   const isStream = fixed !== undefined && isStreamPath(fixed);
-  await settleEarlierRuns(context);
-  const writer = await named(() => (isStream ? openStream(config, context, fixed) : openFiles(config, context, fixed)));
+  await settleEarlierRuns(files, context);
+  const writer = await named(() =>
+    isStream ? openStream(files, config, context, fixed) : openFiles(files, config, context, fixed),
+  );
   return {
     write: (payload, hasMore) => named(() => writer.write(payload, hasMore)),
     sync: () => named(() => writer.sync()),

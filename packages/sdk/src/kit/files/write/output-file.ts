@@ -68,7 +68,9 @@ export class OutputFile {
   }
 
   source({ at, length }: Range): ByteSource {
-    return fileSource(this.handle, at, at + length);
+    const read = async (target: Uint8Array, position: number): Promise<number> =>
+      (await this.handle.read(target, 0, target.length, position)).bytesRead;
+    return fileSource({ read }, at, at + length);
   }
 
   async cutTo(length: number): Promise<void> {

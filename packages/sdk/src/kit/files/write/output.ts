@@ -1,4 +1,3 @@
-import { realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import {
   type Format,
@@ -9,8 +8,9 @@ import {
   type WriteOptions,
 } from '@millrace/records/formats';
 import { Fault } from '../../../index.ts';
-import { ifAbsent } from '../file-fault.ts';
+import type { FileSystem } from '../file-system.ts';
 import { formatFor } from '../format-settings.ts';
+import { realPathOf } from '../paths.ts';
 import { makeFolder } from './output-file.ts';
 
 export interface Roll {
@@ -26,6 +26,7 @@ export interface OutputSettings extends WriteOptions {
 
 /** One file to write, and how. */
 export interface Output {
+  files: FileSystem;
   path: string;
   name: FormatName;
   format: Format;
@@ -35,30 +36,34 @@ export interface Output {
   spelling: string;
 }
 
-export async function outputAt(file: string, options: OutputSettings, isStream = false): Promise<Output> {
+export async function outputAt(
+  files: FileSystem,
+  file: string,
+  options: OutputSettings,
+  isStream = false,
+): Promise<Output> {
   const { mode, delimiter, decimalMark, rootElement } = options;
   const name = formatFor(file, options.format, isStream);
   const isGzip = isGzipName(file);
   const plain = await loadFormat(name);
   const spelling = JSON.stringify([name, isGzip, mode, delimiter, decimalMark, rootElement]);
-  return { path: file, name, format: isGzip ? gzipped(plain) : plain, isGzip, options, spelling };
+  return { files, path: file, name, format: isGzip ? gzipped(plain) : plain, isGzip, options, spelling };
 }
 
 /** The output that a file was begun as, whatever the settings are now. */
-export function outputSpelled(file: string, spelling: string): Promise<Output> {
+export function outputSpelled(files: FileSystem, file: string, spelling: string): Promise<Output> {
   const [format, , mode, delimiter, decimalMark, rootElement] = JSON.parse(spelling).map(
     (it: unknown) => it ?? undefined,
   );
-  return outputAt(file, { format, mode, delimiter, decimalMark, rootElement });
+  return outputAt(files, file, { format, mode, delimiter, decimalMark, rootElement });
 }
 
 /** Makes the file's folder, and follows links: a link stays a link, and the file that it leads to is written. */
-export async function realTarget(file: string): Promise<string> {
-  const stats = await stat(file).catch(ifAbsent);
-  if (stats && !stats.isFile()) throw notAFile(file);
-  if (stats) return realpath(file);
-  await makeFolder(path.dirname(file));
-  return path.join(await realpath(path.dirname(file)), path.basename(file));
+export async function realTarget(files: FileSystem, file: string): Promise<string> {
+  const { kind = 'file' } = (await files.stat(file)) ?? {};
+  if (kind !== 'file') throw notAFile(file);
+  await makeFolder(path.dirname(files.draftOf(file)));
+  return realPathOf(file, files);
 }
 
 export function notAFile(file: string): Fault {

@@ -1,4 +1,4 @@
-import type { Context } from '../../../index.ts';
+import type { FileSystem } from '../file-system.ts';
 import { keyOf, realPathOf } from '../paths.ts';
 import { seriesOf } from './roll-names.ts';
 import type { WriteConfig } from './write-settings.ts';
@@ -9,17 +9,17 @@ const UNFINISHED = /(\.rewrite)?\.partial$/;
 
 const patterns = new WeakMap<WriteConfig, RegExp>();
 
-function patternOf(config: WriteConfig, context: Pick<Context, 'resolvePath'>): RegExp {
+function patternOf(config: WriteConfig, files: FileSystem): RegExp {
   const shape = config.path.parts.map((part) => (typeof part === 'string' ? part : ANY)).join('');
-  const pieces = keyOf(realPathOf(context.resolvePath(shape))).split(ANY);
+  const pieces = keyOf(realPathOf(files.resolve(shape), files)).split(ANY);
   const pattern = new RegExp(`^${pieces.map((it) => it.replace(/[^\w/]/g, '\\$&')).join('[^/\\\\]+')}$`);
   patterns.set(config, pattern);
   return pattern;
 }
 
 /** Whether a WriteFile with these settings may write the file, in whose folder's path there must be no links. */
-export function writesFile(config: WriteConfig, context: Pick<Context, 'resolvePath'>, file: string): boolean {
+export function writesFile(config: WriteConfig, files: FileSystem, file: string): boolean {
   const whole = file.replace(UNFINISHED, '');
   const name = config.mode === 'roll' ? seriesOf(whole)?.series : whole;
-  return name !== undefined && (patterns.get(config) ?? patternOf(config, context)).test(keyOf(name));
+  return name !== undefined && (patterns.get(config) ?? patternOf(config, files)).test(keyOf(name));
 }

@@ -1,5 +1,5 @@
 import { RecordError } from '@millrace/records';
-import type { Batch, StepBatch } from '@millrace/records/batch';
+import type { StepBatch } from '@millrace/records/batch';
 import { formatOfFile } from '@millrace/records/formats';
 import type { Template } from '@millrace/records/languages';
 import { unknownFormat } from '../format-settings.ts';
@@ -47,8 +47,4 @@ export function indexesByPath(batch: StepBatch, path: Template, hasFormat: boole
     }
   });
   return groups;
-}
-
-export function selected(batch: Batch, indexes: number[]): Batch {
-  return indexes.length === batch.size ? batch : batch.select(indexes.map((index) => batch.rows[index] as number));
 }

@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { Fault, type RunEnd } from '../../../index.ts';
-import { keyOf, PARTIAL } from '../paths.ts';
+import { keyOf } from '../paths.ts';
 import { FileSet, type Part } from './file-set.ts';
 import { idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
+import { partialOf } from './rewriting.ts';
 
 /** Each takes memory until the run ends. */
 const MAX_FILES = 100_000;
@@ -81,9 +82,10 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
         // Until something is written, any setting may change.
         const output = await this.outputAt(progress.path);
         this.keep(new ReplacingWriter(output, context, { ...progress, spelling: output.spelling, layout: undefined }));
-      } else if (!isOwn && isWaiting && (await idOf(progress.path + PARTIAL))) this.others.set(progress.path, progress);
+      } else if (!isOwn && isWaiting && (await idOf(partialOf(this.files, progress.path))))
+        this.others.set(progress.path, progress);
       else {
-        if (isOwn && isWaiting) await rm(progress.path + PARTIAL, { force: true });
+        if (isOwn && isWaiting) await rm(partialOf(this.files, progress.path), { force: true });
         context.state.delete(PROGRESS + progress.path);
       }
     }
@@ -99,7 +101,7 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
   private async refuseReplaced(target: string): Promise<void> {
     const { state, run } = this.context;
     const last = (await state.get(replacedKey(target))) as number | undefined;
-    if (last === undefined || last <= run || (await idOf(target)) === undefined) return;
+    if (last === undefined || last <= run || !(await this.files.stat(target))) return;
     const why = `Records of run ${run} are not added to ${target}, since run ${last} has replaced it`;
     throw new Fault('output_replaced', `${why}. Empty the queue, or run the flow again, which sets them aside.`);
   }

@@ -1,33 +1,30 @@
-import { constants } from 'node:fs';
-import { copyFile, rename, rm } from 'node:fs/promises';
+import { rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Json } from '@millrace/records';
 import { type Encoded, explainUnreadable, FormatError, START } from '@millrace/records/formats';
 import { errorCode, ifAbsent } from '../file-fault.ts';
-import { PARTIAL } from '../paths.ts';
+import { bytesOf, isLocal } from '../file-system.ts';
 import { openInput } from '../read/open-input.ts';
 import { syncFolder } from '../sync-folder.ts';
 import { cannotContinue, damaged, FileWriter, idOf } from './file-writer.ts';
 import { OutputFile } from './output-file.ts';
-import { createFor, install, rewritePath } from './rewriting.ts';
+import { createFor, install, partialOf, rewriteOf } from './rewriting.ts';
 
 /** Writes NAME.partial, which takes the place of NAME once it is complete. */
 export class ReplacingWriter extends FileWriter {
-  readonly partial = this.output.path + PARTIAL;
+  readonly partial = partialOf(this.files, this.output.path);
+  protected readonly rewrite = rewriteOf(this.files, this.output.path);
 
   /** Starts the partial file: empty, or with the records of the finished one if it is to be added to. */
   async begin(addsToFinished: boolean): Promise<void> {
     const { format, path: target } = this.output;
-    await rm(rewritePath(target), { force: true });
+    await rm(this.rewrite, { force: true });
     this.progress = this.blank();
-    const isAdding = addsToFinished && (await idOf(target)) !== undefined;
-    if (isAdding && format.adopt) {
-      await this.copyFinished(target);
-      this.file = await OutputFile.open(this.partial);
-      return this.adopt(this.file);
-    }
     const file = await this.createPartial();
-    if (isAdding) await this.readBack(file);
+    if (!addsToFinished || !(await this.files.stat(target))) return;
+    if (!format.adopt) return this.readBack(file);
+    await this.copyFinished(file);
+    await this.adopt(file);
   }
 
   async write(encoded: Encoded): Promise<void> {
@@ -45,22 +42,25 @@ export class ReplacingWriter extends FileWriter {
 
   /** Notes it if the process died between the rename and the commit that would have recorded it. */
   async recover(): Promise<void> {
-    const { isFinished, isComplete, announces, rolling, layout, path: target } = this.progress;
+    const { isFinished, isComplete, announces, rolling, layout } = this.progress;
     if (isFinished || !(await this.wasInstalled())) return;
     if (isComplete || rolling || !announces) return this.finish();
     // A restored backup knows nothing of the run's end, and the rest of the records come again.
-    if (!this.needsRewrite(layout)) await this.copyFinished(target);
+    if (this.needsRewrite(layout)) return;
+    await this.copyFinished(await this.createPartial());
+    // It is checked, and cut back, when it is opened again.
+    await this.close();
   }
 
   /** The path was edited during the run: what has been written moves along. */
   async follow(): Promise<void> {
     const old = this.progress.path;
-    await rename(old + PARTIAL, this.partial).catch((error) => {
+    await rename(partialOf(this.files, old), this.partial).catch((error) => {
       if (errorCode(error) !== 'EXDEV') return ifAbsent(error);
-      const why = `The path changed after ${old + PARTIAL} was begun on another disk. Move that to ${this.partial}`;
+      const why = `The path changed after ${partialOf(this.files, old)} was begun on another disk. Move that to ${this.partial}`;
       throw cannotContinue('output_settings_changed', why);
     });
-    await rm(rewritePath(old), { force: true });
+    await rm(rewriteOf(this.files, old), { force: true });
     await syncFolder(path.dirname(this.partial));
     this.forget();
     this.save({ path: this.output.path });
@@ -76,7 +76,7 @@ export class ReplacingWriter extends FileWriter {
     if (this.needsRewrite(this.progress.layout)) await this.installRewritten(file);
     else {
       await file.add(Buffer.from(format.end?.(this.progress.layout, options) ?? ''));
-      await install(file, this.output.path);
+      await install(this.files, file, this.output.path);
     }
     await this.finish();
   }
@@ -94,7 +94,7 @@ export class ReplacingWriter extends FileWriter {
   }
 
   protected async createPartial(): Promise<OutputFile> {
-    this.file = await createFor(this.output.path, this.partial);
+    this.file = await createFor(this.files, this.output.path, this.partial);
     this.save({ successor: this.file.id });
     return this.file;
   }
@@ -108,7 +108,7 @@ export class ReplacingWriter extends FileWriter {
   }
 
   protected async remove(): Promise<void> {
-    for (const file of [rewritePath(this.output.path), this.partial]) await rm(file, { force: true });
+    for (const file of [this.rewrite, this.partial]) await rm(file, { force: true });
   }
 
   private async add(file: OutputFile, encoded: Encoded): Promise<void> {
@@ -116,9 +116,8 @@ export class ReplacingWriter extends FileWriter {
     await this.addParts(file, parts, layout);
   }
 
-  private async copyFinished(target: string): Promise<void> {
-    await copyFile(target, this.partial, constants.COPYFILE_FICLONE);
-    await syncFolder(path.dirname(target));
+  private async copyFinished(file: OutputFile): Promise<void> {
+    for await (const bytes of bytesOf(this.files, this.output.path)) await file.add(bytes);
   }
 
   /** Learns the layout of a file that has content already, and ends its last line. */
@@ -132,7 +131,7 @@ export class ReplacingWriter extends FileWriter {
 
   /** The file is made long before it is filled, so that its id is committed by the time it is renamed. */
   private async reserveRewrite(): Promise<string> {
-    const reserved = await createFor(this.output.path, rewritePath(this.output.path));
+    const reserved = await createFor(this.files, this.output.path, this.rewrite);
     await reserved.handle.close();
     return reserved.id;
   }
@@ -141,11 +140,11 @@ export class ReplacingWriter extends FileWriter {
   private installRewritten(file: OutputFile): Promise<void> {
     const { format, options, path: target } = this.output;
     const { extent, layout = null } = this.progress;
-    return OutputFile.using(rewritePath(target), async (copy) => {
+    return OutputFile.using(this.rewrite, async (copy) => {
       await copy.cutTo(0);
       const source = file.source({ at: 0, length: extent.length });
       for await (const bytes of format.rewriting?.rewrite(source, layout, options) ?? []) await copy.add(bytes);
-      await install(copy, target);
+      await install(this.files, copy, target);
     });
   }
 
@@ -154,7 +153,7 @@ export class ReplacingWriter extends FileWriter {
     const { path: target, name, format, options } = this.output;
     const input = { path: target, format: name, isStream: false };
     const reading = { recordElement: options.recordElement ?? 'record', headerLine: 1 };
-    const { source, close } = await openInput(input, 0, undefined, this.context.signal);
+    const { source, close } = await openInput(this.files, input);
     try {
       for await (const piece of format.read(source, START, reading)) {
         const { records, unreadable } = format.decode(piece, reading);
@@ -171,16 +170,17 @@ export class ReplacingWriter extends FileWriter {
 
   private async finish(): Promise<void> {
     await this.close();
-    await rm(this.partial, { force: true });
+    await this.remove();
     this.save({ isFinished: true, successor: undefined, layout: undefined });
   }
 
   private async wasInstalled(): Promise<boolean> {
-    const { path: target, successor, extent, layout, rolling } = this.progress;
+    const { path: target, successor, extent, layout, rolling, isComplete } = this.progress;
+    const isDraftGone = (await idOf(this.needsRewrite(layout) ? this.rewrite : this.partial)) === undefined;
     // Whoever takes rolled files may have taken this one already.
-    if (rolling?.isFull && (await idOf(this.needsRewrite(layout) ? rewritePath(target) : this.partial)) === undefined) {
-      return true;
-    }
+    if (rolling?.isFull && isDraftGone) return true;
+    // Elsewhere the file is a copy of the draft, which is removed only after that.
+    if (!isLocal(this.files, target)) return isComplete === true && isDraftGone && !!(await this.files.stat(target));
     if (successor === undefined || (await idOf(target)) !== successor) return false;
     const file = await OutputFile.open(target);
     try {

@@ -1,8 +1,8 @@
-import { readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { Base, Batch, NEWLINE } from '@millrace/records/batch';
+import { Batch } from '@millrace/records/batch';
 import type { StreamContext } from '../../../index.ts';
-import { PARTIAL } from '../paths.ts';
+import type { FileSystem } from '../file-system.ts';
+import { PARTIAL, siblingOf } from '../paths.ts';
 import { FileSet, type Part } from './file-set.ts';
 import type { Progress } from './file-writer.ts';
 import type { OutputSettings, Roll } from './output.ts';
@@ -23,12 +23,13 @@ export class RolledFiles extends FileSet<RollingWriter> {
   private counter: Counter | undefined;
 
   constructor(
+    files: FileSystem,
     settings: OutputSettings,
     context: StreamContext,
     fixed: string | undefined,
     private readonly roll: Roll,
   ) {
-    super(settings, context, fixed);
+    super(files, settings, context, fixed);
   }
 
   async write(parts: Part[]): Promise<void> {
@@ -93,15 +94,15 @@ export class RolledFiles extends FileSet<RollingWriter> {
   private fill(writer: RollingWriter, lines: Buffer): Buffer {
     const { records = Number.POSITIVE_INFINITY, size = Number.POSITIVE_INFINITY } = this.roll;
     const { format, options } = writer.output;
-    const rows: number[] = [];
+    let count = 0;
     let end = 0;
     // Half the room, since a format may take more bytes than JSON does.
     const room = (size - writer.size) / 2;
     do {
-      rows.push(rows.length);
-      end = lines.indexOf(NEWLINE, end) + 1;
-    } while (end < lines.length && end < room && writer.rolling.records + rows.length < records);
-    writer.stage(format.encode(new Batch(new Base(lines.subarray(0, end)), rows), options), rows.length);
+      count++;
+      end = lines.indexOf(0x0a, end) + 1;
+    } while (end < lines.length && end < room && writer.rolling.records + count < records);
+    writer.stage(format.encode(Batch.ofLines(lines.subarray(0, end)), options), count);
     if (writer.rolling.records >= records || writer.size >= size) {
       writer.rolling.isFull = true;
       this.setAside(writer);
@@ -134,7 +135,7 @@ export class RolledFiles extends FileSet<RollingWriter> {
   }
 
   private async retire(writer: RollingWriter): Promise<void> {
-    await notePublished(writer.progress, this.context);
+    await notePublished(this.files, writer.progress, this.context);
     this.drop(writer);
   }
 
@@ -144,7 +145,7 @@ export class RolledFiles extends FileSet<RollingWriter> {
     const last = 1 + Math.max(numbers.get(name) ?? 0, this.counter?.series === series ? this.counter.last : 0);
     numbers.set(name, last);
     this.counter = { series, last };
-    const output = await this.outputAt(path.join(path.dirname(series), numberedName(name, last)));
+    const output = await this.outputAt(siblingOf(series, numberedName(name, last)));
     const writer = this.keep(new RollingWriter(output, this.context));
     writer.rolling = { series, since: Date.now(), records: 0, isFull: false };
     this.current.set(series, writer);
@@ -157,14 +158,14 @@ export class RolledFiles extends FileSet<RollingWriter> {
     if (known) return known;
     const numbers = new Map<string, number>();
     const begun = this.writers.map(({ output }) => output.path).filter((file) => path.dirname(file) === folder);
-    for (const name of [...(await readdir(folder)), ...begun.map((file) => path.basename(file))]) {
-      const whole = name.endsWith(PARTIAL) ? name.slice(0, -PARTIAL.length) : name;
-      const { series, number = 0 } = seriesOf(whole) ?? {};
+    for (const file of [...((await this.files.list(folder)) ?? []).map((it) => it.path), ...begun]) {
+      const whole = file.endsWith(PARTIAL) ? file.slice(0, -PARTIAL.length) : file;
+      const { series, number = 0 } = seriesOf(path.basename(whole)) ?? {};
       if (series === undefined) continue;
       numbers.set(series, Math.max(number, numbers.get(series) ?? 0));
-      if (whole !== name && series === path.basename(this.fixed ?? '') && !this.find(path.join(folder, whole))) {
+      if (whole !== file && series === path.basename(this.fixed ?? '') && !this.find(whole)) {
         const whose = 'is from another flow, or from after a backup that was restored';
-        this.context.warn('output_left', `${path.join(folder, name)} ${whose}. It is left as it is, with its records.`);
+        this.context.warn('output_left', `${file} ${whose}. It is left as it is, with its records.`);
       }
     }
     this.numbers.set(folder, numbers);

@@ -5,7 +5,6 @@ import { announce, findAnnounced } from './announcement.ts';
 import { cannotContinue, idOf, type Progress } from './file-writer.ts';
 import { OutputFile } from './output-file.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
-import { rewritePath } from './rewriting.ts';
 
 export type Rolling = NonNullable<Progress['rolling']>;
 
@@ -36,7 +35,7 @@ export class RollingWriter extends ReplacingWriter {
 
   async flush(): Promise<void> {
     if (this.progress.successor === undefined) {
-      if ((await idOf(this.partial)) ?? (await idOf(this.output.path))) {
+      if ((await idOf(this.partial)) ?? (await this.files.stat(this.output.path))) {
         throw new Fault('file_busy', `Something else has just made ${this.output.path}.`, { passing: true });
       }
       await this.createPartial();
@@ -59,7 +58,7 @@ export class RollingWriter extends ReplacingWriter {
       if (hasPartial && (await this.hasOnlyAnnounced())) await this.remove();
       return false;
     }
-    if (!hasPartial && !this.rolling.isFull && (await idOf(target))) {
+    if (!hasPartial && !this.rolling.isFull && (await this.files.stat(target))) {
       if (context.isEndless || run !== context.run) return false;
       const why = `${target} was completed later than the data folder knows, as when a backup is restored, so its records would come twice`;
       throw cannotContinue('output_ahead', `${why}. Remove it and the files after it, then use the later data folder`);
@@ -70,7 +69,7 @@ export class RollingWriter extends ReplacingWriter {
     const actual = await OutputFile.using(partial, async (file) => ((await file.holds(extent)) ? file.extent : extent));
     if (actual.length <= extent.length + (announced?.length ?? 0)) return true;
     // The columns that it has gained since are not known.
-    if (await idOf(rewritePath(target))) return false;
+    if (await idOf(this.rewrite)) return false;
     this.save({ extent: actual, announced: undefined });
     this.seal();
     return true;

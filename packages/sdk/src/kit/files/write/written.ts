@@ -1,6 +1,5 @@
-import { stat } from 'node:fs/promises';
 import type { StreamContext } from '../../../index.ts';
-import { ifAbsent } from '../file-fault.ts';
+import type { FileSystem } from '../file-system.ts';
 import type { Additions } from './additions.ts';
 import type { Progress } from './file-writer.ts';
 
@@ -22,9 +21,9 @@ export const writtenKey = ({ run, path }: Pick<Written, 'run' | 'path'>): string
 export const isStartedOver = (run: number, { startedOver = [] }: StreamContext): boolean =>
   startedOver.some(({ number }) => number === run);
 
-export async function stampOf(file: string): Promise<string | undefined> {
-  const stats = await stat(file).catch(ifAbsent);
-  return stats && `${stats.size} ${stats.mtimeMs}`;
+export async function stampOf(files: FileSystem, file: string): Promise<string | undefined> {
+  const info = await files.stat(file);
+  return info && `${info.size} ${info.modified}`;
 }
 
 /** An endless run is never started over, and its notes would pile up. */
@@ -33,6 +32,6 @@ export function noteWritten({ run, path, spelling, added }: Progress, context: S
   if (!context.isEndless) context.state.set(writtenKey(written), written);
 }
 
-export async function notePublished(progress: Progress, context: StreamContext): Promise<void> {
-  noteWritten(progress, context, await stampOf(progress.path));
+export async function notePublished(files: FileSystem, progress: Progress, context: StreamContext): Promise<void> {
+  noteWritten(progress, context, await stampOf(files, progress.path));
 }

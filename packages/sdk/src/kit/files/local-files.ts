@@ -1,0 +1,62 @@
+import { readFileSync, type Stats, statSync } from 'node:fs';
+import { open, readdir, rename, rm, stat } from 'node:fs/promises';
+import path from 'node:path';
+import type { Context } from '../../index.ts';
+import { errorCode, ifAbsent } from './file-fault.ts';
+import type { Entry, FileInfo, FileSystem, OpenFile } from './file-system.ts';
+import { syncFolder } from './sync-folder.ts';
+
+/** Handing each call to another thread would take ten times as long as reading a file of this size at once. */
+export const SMALL_FILE_BYTES = 64 * 1024;
+
+const kindOf = (it: Pick<Stats, 'isFile' | 'isDirectory'> | undefined): FileInfo['kind'] =>
+  it?.isFile() ? 'file' : it?.isDirectory() ? 'folder' : 'other';
+
+function infoOf(stats: Stats): FileInfo {
+  return { kind: kindOf(stats), size: stats.size, modified: stats.mtimeMs, changed: stats.ctimeMs, id: `${stats.ino}` };
+}
+
+async function list(folder: string): Promise<Entry[] | undefined> {
+  const found = await readdir(folder, { withFileTypes: true }).catch((error) => {
+    if (errorCode(error) !== 'ENOENT') throw error;
+  });
+  const entries: Entry[] = [];
+  for (const entry of found ?? []) {
+    const file = path.join(folder, entry.name);
+    // One link that leads nowhere, or in a circle, must not hide the folder.
+    const target = kindOf(entry) === 'other' ? await stat(file).catch(() => undefined) : entry;
+    entries.push({ path: file, kind: kindOf(target) });
+  }
+  return found ? entries : undefined;
+}
+
+async function openFile(file: string): Promise<OpenFile> {
+  const stats = statSync(file);
+  if (stats.size > 0 && stats.size <= SMALL_FILE_BYTES) {
+    const bytes = readFileSync(file);
+    const info = { ...infoOf(stats), size: bytes.length };
+    const read = async (target: Uint8Array, at: number): Promise<number> =>
+      at < bytes.length ? bytes.copy(target, 0, at) : 0;
+    return { info, read, stat: async () => info, close: async () => {} };
+  }
+  const handle = await open(file);
+  return {
+    info: infoOf(await handle.stat()),
+    read: async (target, at) => (await handle.read(target, 0, target.length, at)).bytesRead,
+    stat: async () => infoOf(await handle.stat()),
+    close: () => handle.close(),
+  };
+}
+
+/** The files of this machine, as far as the flow may touch them. */
+export function localFiles(context: Pick<Context, 'resolvePath'>): FileSystem {
+  return {
+    resolve: (given) => context.resolvePath(given),
+    stat: (file) => stat(file).then(infoOf, ifAbsent),
+    list,
+    open: openFile,
+    draftOf: (file) => file,
+    finish: (draft, file) => rename(draft, file).then(() => syncFolder(path.dirname(file))),
+    remove: (file) => rm(file).then(() => syncFolder(path.dirname(file))),
+  };
+}
