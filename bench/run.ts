@@ -4,6 +4,7 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { cluster } from './cluster.ts';
+import { combining } from './combining.ts';
 import { crawl, crawlMemory } from './crawl.ts';
 import { editor } from './editor.ts';
 import { formats, largeFiles } from './formats.ts';
@@ -28,6 +29,7 @@ const PARTS: Record<string, (job: Job & { pages: number }) => Promise<string>> =
   start,
   latency,
   processors,
+  combining,
   shapes,
   wide,
   units,

@@ -25,6 +25,19 @@ const STEPS = {
     { even: input.filter((n) => n % 2 === 0), odd: input.filter((n) => n % 2) },
   ],
   halves: (_, input) => [{ type: 'Halves' }, { success: [...input, ...input] }],
+  sort: (_, input) => [{ type: 'Sort', config: { by: ['n'] } }, { success: input }],
+  query: (_, input) => [
+    { type: 'QueryRecord', config: { sql: 'SELECT n FROM records WHERE n % 7 > 0' } },
+    { success: input.filter((n) => n % 7 > 0) },
+  ],
+  join: (_, input) => [
+    {
+      type: 'Join',
+      config: { on: { n: 'n' }, several: 'list', resultPath: 'same' },
+      discard: ['leftOnly', 'rightOnly'],
+    },
+    { matched: input },
+  ],
   once: (_, input) => [
     { type: 'Deduplicate', config: { key: ['n'] } },
     { unique: input.filter(isFirst), duplicate: input.filter((...it) => !isFirst(...it)) },
@@ -76,10 +89,13 @@ export class RandomFlow {
       add(`read${at}`, numbers(count, 4 + random(12)), { success: upTo(count) });
     }
     for (const at of upTo(size)) {
-      const kind = isRepeatable && at % 2 === 0 ? 'pass' : Object.keys(STEPS)[random(5)];
+      const kind = isRepeatable && at % 2 === 0 ? 'pass' : Object.keys(STEPS)[random(8)];
       const id = `${kind}${at}`;
       const inputs = new Set(upTo(random(3) ? 1 : 2).map(() => outlets[random(outlets.length)]));
-      const input = [...inputs].flatMap((outlet) => connect(outlet, id));
+      const input = [...inputs].flatMap((outlet) => {
+        if (kind === 'join') connect(outlet, `${id}.right`);
+        return connect(outlet, kind === 'join' ? `${id}.left` : id);
+      });
       add(id, ...STEPS[kind](id, input));
       if (kind === 'loop') this.connections.push(`${id}:failure>${id}`);
     }
@@ -109,7 +125,7 @@ export class RandomFlow {
 
   /** Whether a processor's records come in the order of their numbers, by one way and no loop. */
   isFromOneSource(id) {
-    const feeders = this.connections.filter((it) => it.endsWith(`>${id}`)).map((it) => /^\w+/.exec(it)[0]);
+    const feeders = this.connections.filter((it) => />(\w+)/.exec(it)[1] === id).map((it) => /^\w+/.exec(it)[0]);
     return feeders.length === 0 || (feeders.length === 1 && this.isFromOneSource(feeders[0]));
   }
 

@@ -1,13 +1,13 @@
 import path from 'node:path';
 import { originOf } from '@millrace/flow';
-import type { Hit, StoryStep } from '@millrace/flow/api';
+import type { Hit, Story, StoryStep } from '@millrace/flow/api';
 import { type Change, decodeValue, diffValues, quote, stringify, type ValueObject } from '@millrace/records';
 import { rdfChange, readableRdf } from '@millrace/records/rdf-text';
 import type { Engine } from '../engine.ts';
 import { say } from '../log.ts';
-import { damageIn, latestExpiry } from '../provenance/archive.ts';
+import { type Archive, damageIn, latestExpiry } from '../provenance/archive.ts';
 import { hitOf, search } from '../provenance/search.ts';
-import { stepsOf } from '../provenance/story.ts';
+import { Relatives, stepsOf } from '../provenance/story.ts';
 import { counted, harmless } from '../wording.ts';
 import { type CommonOptions, hasStorage, withEngine } from './open-engine.ts';
 import { printLines, table } from './output.ts';
@@ -28,7 +28,7 @@ function errorOf({ event, attributes }: StoryStep): string | undefined {
   return event === 'failed' ? attributes['error.message'] : undefined;
 }
 
-function asJson({ flow, id, run, outcome, record }: Hit, steps: StoryStep[]): string {
+function asJson({ flow, id, run, outcome, record }: Hit, steps: StoryStep[], parents: Story['parents']): string {
   return stringify({
     record: decodeValue(record),
     steps: steps.map((step) => {
@@ -44,6 +44,11 @@ function asJson({ flow, id, run, outcome, record }: Hit, steps: StoryStep[]): st
         version,
       };
     }),
+    parents:
+      parents.total === 0
+        ? undefined
+        : parents.records.map(({ id, record }) => ({ id, record: record && decodeValue(record) })),
+    parentCount: parents.total || undefined,
     outcome,
     attributes: steps.at(-1)?.attributes,
     flow,
@@ -77,7 +82,12 @@ function recordLines(record: string): string[] {
   return rdf.length === 0 ? [record] : [stringify(new Map([...fields].filter(([name]) => name !== 'rdf'))), ...rdf];
 }
 
-function asText({ flow, id, run, outcome, record }: Hit, steps: StoryStep[]): string {
+function asText({ flow, id, run, outcome, record }: Hit, steps: StoryStep[], parents: Story['parents']): string {
+  const more = parents.total - parents.records.length;
+  const madeFrom = [
+    ...parents.records.map((parent) => `from ${parent.id}: ${parent.record ?? 'expired'}`),
+    ...(more > 0 ? [`and from ${counted(more, 'more record')}`] : []),
+  ];
   const rows = steps.flatMap((step) => {
     const { processor, event, time, relationship, discarded, attributes } = step;
     const origin = step.before === undefined ? originOf(attributes) : undefined;
@@ -91,7 +101,7 @@ function asText({ flow, id, run, outcome, record }: Hit, steps: StoryStep[]): st
   });
   const lines = [
     `Record ${id} in ${flow}: ${outcome}${run === undefined ? '' : ` (run ${run})`}`,
-    ...[...table(rows), ...recordLines(record)].map((line) => `  ${line}`),
+    ...[...madeFrom, ...table(rows), ...recordLines(record)].map((line) => `  ${line}`),
     '',
   ];
   return lines.map(harmless).join('\n');
@@ -103,9 +113,10 @@ async function* stories(engine: Engine, options: ProvenanceOptions): AsyncIterab
   const archives = new Map(known.map(([key, file]) => [path.relative('.', file), engine.archive(key)]));
   let count = 0;
   for await (const found of search(archives, { where, run }, false)) {
+    const relatives = new Relatives(archives.get(found.flow) as Archive);
     for (const row of found.rows) {
       const hit = hitOf(found.flow, found.history, row) as Hit;
-      yield (json ? asJson : asText)(hit, stepsOf(found.history, row));
+      yield (json ? asJson : asText)(hit, stepsOf(found.history, row), await relatives.parentsOf(found.history, row));
       if (++count >= limit) return;
     }
   }

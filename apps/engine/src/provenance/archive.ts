@@ -6,7 +6,7 @@ import type { QueueItem } from '../runtime/stage/task.ts';
 import type { FlowStorage } from '../storage/flow-storage.ts';
 import { DamagedEntry, type LogRef, scan } from '../storage/ports.ts';
 import { BaseHistory } from './base-history.ts';
-import { decodeBase, decodeEntry, type Snapshot, type Trace, type TraceStep } from './trace.ts';
+import { asParent, decodeBase, decodeEntry, type Snapshot, type Trace, type TraceStep } from './trace.ts';
 
 /** A base and the traces that concern it, oldest first. */
 export interface Dossier {
@@ -63,6 +63,12 @@ export class Archive {
   async historyOf(baseId: string): Promise<BaseHistory | undefined> {
     const dossier = await this.dossier(baseId);
     return dossier && this.history(dossier);
+  }
+
+  /** The steps that made records of other bases, perhaps from this one's. */
+  async offspringOf({ id, offspring }: BaseHistory): Promise<TraceStep[]> {
+    const later = (await this.traces(asParent(id))).flatMap(({ steps }) => steps);
+    return [...offspring, ...later.filter(({ arrival }) => arrival?.parents)];
   }
 
   expiredBefore(): Promise<number | undefined> {

@@ -56,7 +56,7 @@ async function childrenOf(archive: Archive, history: BaseHistory, id: string, st
   const add = ({ base, processor }: TraceStep, row: number): void => {
     children.set(recordId(base, row), { id: recordId(base, row), processor });
   };
-  for (const step of history.offspring) {
+  for (const step of await archive.offspringOf(history)) {
     for (const [row, ids] of step.arrival?.parents?.entries() ?? []) if (ids.includes(id)) add(step, row);
   }
   for (const { event, attributes } of steps) {
@@ -68,36 +68,48 @@ async function childrenOf(archive: Archive, history: BaseHistory, id: string, st
   return [...children.values()];
 }
 
+/** Finds records as they last were. It reads each base's history once. */
+export class Relatives {
+  private readonly histories = new Map<string, Promise<BaseHistory | undefined>>();
+
+  constructor(private readonly archive: Archive) {}
+
+  async shown(all: Relative[], total = all.length): Promise<Story['parents']> {
+    const records: Story['parents']['records'] = [];
+    for (const relative of all.slice(0, SHOWN_RELATIVES)) {
+      const { base, row } = parseRecordId(relative.id);
+      if (this.histories.size > 2 * SHOWN_RELATIVES) this.histories.clear();
+      if (!this.histories.has(base)) this.histories.set(base, this.archive.historyOf(base));
+      const history = await this.histories.get(base);
+      records.push({ ...relative, record: history && hitOf('', history, row)?.record });
+    }
+    return { total, records };
+  }
+
+  parentsOf(history: BaseHistory, row: number): Promise<Story['parents']> {
+    const { arrival, processor = '' } = birthIn(history) ?? {};
+    const group = arrival?.groups?.find(([ownRow]) => ownRow === row)?.[1];
+    return this.shown(
+      (arrival?.parents?.[row] ?? []).map((id) => ({ id, processor })),
+      group?.size,
+    );
+  }
+}
+
+const birthIn = ({ steps }: BaseHistory): TraceStep | undefined => steps.find(({ step }) => step.arrival)?.step;
+
 export async function storyOf(flow: string, archive: Archive, id: string): Promise<Story | undefined> {
   const { base, row } = parseRecordId(id);
   const history = await archive.historyOf(base);
   const hit = history && hitOf(flow, history, row);
   if (!history || !hit) return undefined;
-
-  const histories = new Map<string, BaseHistory | undefined>();
-  const relatives = async (all: Relative[], total = all.length): Promise<Story['parents']> => {
-    const records: Story['parents']['records'] = [];
-    for (const relative of all.slice(0, SHOWN_RELATIVES)) {
-      const place = parseRecordId(relative.id);
-      if (!histories.has(place.base)) histories.set(place.base, await archive.historyOf(place.base));
-      const theirs = histories.get(place.base);
-      records.push({ ...relative, record: theirs && hitOf(flow, theirs, place.row)?.record });
-    }
-    return { total, records };
-  };
-
-  const birth = history.steps.find(({ step }) => step.arrival)?.step;
-  const parents = (birth?.arrival?.parents?.[row] ?? []).map((parent) => ({
-    id: parent,
-    processor: birth?.processor ?? '',
-  }));
-  const group = birth?.arrival?.groups?.find(([ownRow]) => ownRow === row)?.[1];
+  const relatives = new Relatives(archive);
   const steps = stepsOf(history, row);
   return {
     ...hit,
     steps,
-    parents: await relatives(parents, group?.size),
-    children: await relatives(await childrenOf(archive, history, id, steps)),
-    expired: !birth,
+    parents: await relatives.parentsOf(history, row),
+    children: await relatives.shown(await childrenOf(archive, history, id, steps)),
+    expired: !birthIn(history),
   };
 }

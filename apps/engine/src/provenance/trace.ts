@@ -157,6 +157,12 @@ export function decodeEntry<Content extends Trace | Snapshot>(entry: Uint8Array)
   return withCells(JSON.parse(outline as string), (cells) => columns[next++] ?? cells) as Content;
 }
 
+/**
+ * What a trace is filed under that only makes records from a base's. After a sort nearly every trace does that for
+ * every base, and a search must not have to read them all for each.
+ */
+export const asParent = (base: string): string => `${base}+`;
+
 export function parseRecordId(id: string): { base: string; row: number } {
   const dot = id.lastIndexOf('.');
   return { base: id.slice(0, dot), row: Number(id.slice(dot + 1)) };

@@ -184,6 +184,12 @@ describe('QueryRecord', () => {
     ]);
   });
 
+  test('counts no input once', async () => {
+    expect(
+      (await query('SELECT count(*) AS n, sum(total) AS total FROM records', { records: [] })).text.success,
+    ).toEqual(['{"n":0,"total":null}']);
+  });
+
   test('agrees with plain totals over two inputs', async () => {
     const orders = fc.array(fc.record({ c: fc.nat(4), cents: fc.integer({ min: -999, max: 999 }) }), { maxLength: 30 });
     const customers = [0, 1, 2].map((id) => ({ id, name: `c${id}` }));

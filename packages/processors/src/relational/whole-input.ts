@@ -6,6 +6,8 @@ import { Fault, type Kept, type OwnedStep, type StatefulContext } from '@millrac
 /** A hook stops here, and fires again. */
 const CHARACTERS_AT_ONCE = 4 * 2 ** 20;
 const PROGRESS = 'progress';
+/** Even no input can have a result, such as a count, which must come only once. */
+const IS_DONE = 'done';
 
 export interface Result extends NewRecordOptions {
   text: string;
@@ -80,8 +82,10 @@ export function wholeInputStep(
       batch.setAttributeAll(GROUP_ATTRIBUTE, groupOf(context));
       batch.each((index) => batch.useUp(index));
       kept.add(batch);
+      state.delete(IS_DONE);
     },
     async onRunEnd(batch) {
+      if (await state.get(IS_DONE)) return;
       if (!results) {
         progress = ((await state.get(PROGRESS)) as Progress | undefined) ?? { count: 0, checksum: 0 };
         results = resuming(compute(input), { ...progress });
@@ -90,6 +94,7 @@ export function wholeInputStep(
         const { done, value } = await results.next();
         if (done) {
           state.delete(PROGRESS);
+          state.set(IS_DONE, true);
           await kept.clear();
           await close();
           return;

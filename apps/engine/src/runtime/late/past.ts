@@ -61,7 +61,7 @@ export class PastFinder {
     const byId = new Map(Array.from(family, ([row, member]) => [recordId(history.id, row), member]));
     const ownTraces = new Set(history.steps.map(({ ref }) => ref[0]));
     // A step whose records are its own state's is where a record's way ends.
-    for (const { base, processor, arrival } of history.offspring) {
+    for (const { base, processor, arrival } of await this.archive.offspringOf(history)) {
       if (!downstream.has(processor) || deployment.traits(processor).hasRunState) continue;
       const parents = arrival?.parents ?? [];
       const children: Family = new Map();

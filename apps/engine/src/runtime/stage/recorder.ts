@@ -1,6 +1,7 @@
 import { type Batch, type Edit, packColumns, packRows } from '@millrace/records/batch';
 import type { Payload } from '@millrace/sdk';
 import {
+  asParent,
   encodeEntry,
   type Lineage,
   packEdit,
@@ -28,6 +29,7 @@ export interface InFlight extends Marks {
 export class Recorder {
   private readonly trace: Trace;
   private readonly concerned = new Set<string>();
+  private readonly parents = new Set<string>();
   private readonly result: TaskResult = { bases: [], outputs: [], payloads: [], tallies: new Map(), passed: new Map() };
 
   constructor(id: string, version: number, run: number, input?: Trace['input']) {
@@ -45,7 +47,7 @@ export class Recorder {
       for (const id of ids) {
         if (id.startsWith(known)) continue;
         const parent = parseRecordId(id).base;
-        this.concerned.add(parent);
+        this.parents.add(parent);
         known = `${parent}.`;
       }
     }
@@ -106,6 +108,7 @@ export class Recorder {
   }
 
   finish(): TaskResult {
+    for (const base of this.parents) if (!this.concerned.has(base)) this.concerned.add(asParent(base));
     if (this.trace.steps.length > 0) this.result.trace = { entry: encodeEntry(this.trace), bases: [...this.concerned] };
     return this.result;
   }

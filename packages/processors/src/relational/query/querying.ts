@@ -13,7 +13,8 @@ import { SqlShape } from './sql-shape.ts';
 /** Of each table, for a row that sums records up. */
 const MOST_PARENTS = 1000;
 const MOST_ABSENT_COLUMNS = 200;
-const ABSENT_COLUMN = /(?:Referenced column|does not have a column named|Column) "(.+?)"/;
+const ABSENT_COLUMN =
+  /(?<=(?:Referenced column|does not have a column named|Column) ").+?(?=")|(?<=Referenced column )\S+(?= not found)/;
 
 /** An input as SQL sees it. */
 class Table {
@@ -206,7 +207,7 @@ class Query {
       return { ...(await this.tracing(database)), keepsText };
     } catch (error) {
       // An input with no records has no columns, and an endless one may not have shown them all yet.
-      const name = error instanceof SqlError ? ABSENT_COLUMN.exec(error.reason)?.[1] : undefined;
+      const name = error instanceof SqlError ? ABSENT_COLUMN.exec(error.reason)?.[0] : undefined;
       const named = this.shape.tables.find(({ alias }) =>
         (error as SqlError).reason?.toLowerCase().startsWith(`table "${alias}"`),
       );
