@@ -16,6 +16,7 @@ const MONGO_SEED = 'mongo-seed';
 const WORKING_FOLDER = 'my-flows';
 /** Named here, since people may keep flows of their own in the examples' folder. */
 const EXAMPLES = [
+  'daily-sales',
   'enrich-orders',
   'mirror-site',
   'orders-from-api',

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { type FieldPath, formatPath, setIn } from '@millrace/records';
 import { checkDepth, type StepBatch } from '@millrace/records/batch';
 import { ABSENT_FIELD, INPUT_ATTRIBUTE, type OwnedStep, type StatefulContext } from '@millrace/sdk';
@@ -8,7 +8,7 @@ import { type Input, madeFrom, type Place, type Result, wholeInputStep } from '.
 
 const RESULTS_AT_ONCE = 4000;
 /** Marks where the right record goes in a left record's text. */
-const GAP = `"${randomUUID()}"`;
+const GAP = `"${randomBytes(12).toString('base64url')}"`;
 
 async function* joined(input: Input, { on, resultPath, several }: JoinConfig): AsyncIterable<Result[]> {
   const matches = await matchesOf(input, on);

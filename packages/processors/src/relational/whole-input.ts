@@ -26,13 +26,15 @@ export interface Input {
 /** How many results have been committed, and their checksum. */
 type Progress = { count: number; checksum: number };
 
-export function madeFrom(text: string, relationship: string, ...parents: [Place, ...Place[]]): Result {
-  return { text, relationship, heirOf: parents[0], parents: parents.map(([batch, index]) => batch.id(index)) };
+export function madeFrom(text: string, relationship: string, parent: Place, other?: Place): Result {
+  const id = parent[0].id(parent[1]);
+  return { text, relationship, heirOf: parent, parents: other ? [id, other[0].id(other[1])] : [id] };
 }
 
-function include(progress: Progress, { text }: Result): void {
+/** A result with a parent is known well enough by that and its length, which is far cheaper than by its text. */
+function include(progress: Progress, { text, heirOf }: Result): void {
   progress.count++;
-  progress.checksum = crc32(text, progress.checksum);
+  progress.checksum = (Math.imul(progress.checksum, 0x01000193) + (heirOf ? heirOf[1] * 1021 + text.length : crc32(text))) | 0;
 }
 
 /** After a crash the results are computed anew, and those that were committed are passed over. */

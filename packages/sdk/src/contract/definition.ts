@@ -23,6 +23,8 @@ export interface Example {
   collections?: Record<string, JsonObject[]>;
   /** Documents by index and id, on the server that the setting `url` names. */
   indexes?: Record<string, Record<string, JsonObject>>;
+  /** Statements that set up the SQLite file that the setting `uri` names. */
+  sql?: string[];
   /** What has to happen outside while an endless source runs. The processor's own test stages that. */
   meanwhile?: string;
   /** Those of every input record. */

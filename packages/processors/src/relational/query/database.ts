@@ -8,6 +8,7 @@ import { type DuckDb, openDuckDb, sqlName, sqlText } from '@millrace/sdk/kit/sql
 import type { ColumnType } from './column-type.ts';
 import type { SqlShape } from './sql-shape.ts';
 
+export const TOO_LARGE = 'query_too_large';
 const LEAST_ROW_BYTES = 2 ** 22;
 /** A table needs a column even if the query reads none. */
 const FILLER = '_';
@@ -149,7 +150,7 @@ export class Database {
     const { exception_type: kind, exception_message: reason, position } = JSON.parse(json);
     if (kind === 'Out of Memory')
       return new Fault(
-        'query_too_large',
+        TOO_LARGE,
         'The query needs more memory than it may have. Simplify it, or raise "memory".',
       );
     if (ran === undefined || position === undefined) return new SqlError(kind, reason, '');

@@ -6,7 +6,7 @@ import { ABSENT_FIELD, Fault, INPUT_ATTRIBUTE, type OwnedStep, type StatefulCont
 import { sqlName } from '@millrace/sdk/kit/sql/duckdb';
 import { groupOf, type Input, madeFrom, type Place, type Result, wholeInputStep } from '../whole-input.ts';
 import { ColumnType } from './column-type.ts';
-import { Database, type Limits, SqlError } from './database.ts';
+import { Database, type Limits, SqlError, TOO_LARGE } from './database.ts';
 import { spellerOf } from './result-json.ts';
 import { SqlShape } from './sql-shape.ts';
 
@@ -14,7 +14,7 @@ import { SqlShape } from './sql-shape.ts';
 const MOST_PARENTS = 1000;
 const MOST_ABSENT_COLUMNS = 200;
 const ABSENT_COLUMN =
-  /(?<=(?:Referenced column|does not have a column named|Column) ").+?(?=")|(?<=Referenced column )\S+(?= not found)/;
+  /(?<=(?:Referenced column|does not have a column named|Column) ").+?(?=")|(?<=Referenced column )[^"\s]+(?= not found)/;
 
 /** An input as SQL sees it. */
 class Table {
@@ -51,7 +51,10 @@ class Table {
   }
 }
 
-/** How a query is run. Its last result columns have the rows of `traced` that each result came from. */
+/**
+ * How a query is run. Its last result columns have the rows of `traced` that each result came from:
+ * a number, or a list of how many there are and the first of them.
+ */
 interface Plan {
   sql: string;
   keepsText: boolean;
@@ -75,6 +78,10 @@ class Query {
   ) {
     this.shape = new SqlShape(sql);
     this.tables = context.inputs.map((name) => new Table(name));
+  }
+
+  get untraced(): Omit<Plan, 'keepsText'> {
+    return { sql: this.shape.sql, traced: [], isPerRecord: false };
   }
 
   describe(table: Table, records: Batch): void {
@@ -189,13 +196,15 @@ class Query {
         const text = spell(row);
         if (plan.traced.length === 0) return { text, ...all };
         const numbers = row.slice(-plan.traced.length);
+        let size = 0;
         const parents = plan.traced.flatMap((table, at) => {
           const found = numbers[at] ?? null;
-          const list = typeof found === 'object' && found !== null ? (found as DuckDBListValue).items : [found];
-          return list.flatMap((number) => (number === null ? [] : idOf(table, number)));
+          const [count, ...list] = typeof found === 'bigint' ? [1, found] : ((found as DuckDBListValue | null)?.items ?? []);
+          size += Number(count ?? 0);
+          return list.map((number) => idOf(table, number));
         });
         const heirOf = typeof numbers[0] === 'bigint' ? plan.traced[0]?.placeOf(Number(numbers[0])) : undefined;
-        return { text, parents, heirOf };
+        return { text, parents, heirOf, group: size > parents.length ? { id: `${all.group.id}-part`, size } : undefined };
       });
     }
   }
@@ -237,7 +246,7 @@ class Query {
       [...type.fields.keys()].some((name) => name.toLowerCase() === 'rowid'),
     );
     const rows = shape.tables.map(({ alias }) => `${sqlName(alias)}.rowid`);
-    const lists = rows.map((row) => `list_sort(list_distinct(min(${row}, ${MOST_PARENTS})))`);
+    const lists = rows.map((row) => `list_distinct(list(${row}))`).map((list) => `list_prepend(len(${list}), list_sort(${list})[:${MOST_PARENTS}])`);
     const candidates =
       traced.length > 0 && traced.length === rows.length && !isShadowed
         ? [...(shape.isGrouped ? [] : [rows]), lists]
@@ -252,7 +261,7 @@ class Query {
         ));
       if (fits) return { sql, traced, isPerRecord: columns === rows && shape.isPerRecord };
     }
-    return { sql: shape.sql, traced: [], isPerRecord: false };
+    return this.untraced;
   }
 }
 
@@ -303,13 +312,17 @@ async function* queried(query: Query, input: Input): AsyncIterable<Result[]> {
       table.add(outline);
     }
   }
-  const plan = await query.plan();
+  let plan = await query.plan();
   const database = await query.load(plan, async function* ({ name }) {
     for await (const { records } of input.batches(name)) yield records;
   });
   try {
     const result = await database.query(plan.sql).catch((error) => {
-      if (!(plan.isPerRecord && error instanceof SqlError && error.isOfData)) throw error;
+      if (plan.isPerRecord && error instanceof SqlError && error.isOfData) return undefined;
+      if (error.code !== TOO_LARGE || plan.traced.length === 0) throw error;
+      // It may be the lists of parents that do not fit.
+      plan = { ...plan, ...query.untraced };
+      return database.query(plan.sql);
     });
     if (!result) yield* batchByBatch(query, plan, input);
     else yield* plan.isPerRecord ? beside(query, plan, result, input) : query.across(plan, result);
