@@ -9,6 +9,7 @@ import { ldesProcessors } from './ldes/index.ts';
 import { lookupProcessors, lookupServices } from './lookup/index.ts';
 import { mongoProcessors, mongoServices } from './mongo/index.ts';
 import { queryProcessors } from './queries/index.ts';
+import { relationalProcessors } from './relational/index.ts';
 import { route } from './route/route.ts';
 import { script } from './script/script.ts';
 import { subFlowProcessors } from './sub-flow/index.ts';
@@ -21,6 +22,7 @@ export const builtIn = new Registry(
     ...filesProcessors,
     ...transformProcessors,
     collect,
+    ...relationalProcessors,
     route,
     script,
     deduplicate,
