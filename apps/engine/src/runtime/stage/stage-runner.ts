@@ -217,14 +217,16 @@ export class StageRunner {
 
   private runEndWork(pipeline: Pipeline, onCommitted: () => void): Work | undefined {
     const { runEnd } = this;
-    if (!runEnd || runEnd.submittedTo === pipeline || !pipeline.hasRoom) return undefined;
+    if (!runEnd || runEnd.submittedTo === pipeline || !pipeline.hasRoom || this.heldBackBy) return undefined;
     runEnd.submittedTo = pipeline;
     const { processor, end } = runEnd;
     const isStream = 'encode' in pipeline.program.member(processor).definition;
     return {
       ...(isStream ? { ending: { processor, end } } : { input: { hook: 'runEnd', end } }),
       onCommitted: (result) => {
-        this.runEnd = undefined;
+        // A step that gives its whole result need not wait until each part has been dealt with.
+        const goesOn = result?.bases.length && this.environment.deployment.traits(processor).needsAllInput;
+        this.runEnd = goesOn ? { ...runEnd, submittedTo: undefined } : undefined;
         onCommitted();
         if (!result?.bases.length) runEnd.onDone();
       },
