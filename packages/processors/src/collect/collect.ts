@@ -74,7 +74,7 @@ export const collect = defineProcessor({
     'the last digit. Text that spells a number counts as that number; null, empty and absent values are skipped. ' +
     'The keys `1`, `1.0` and `"1"` are equal, `"01"` is another, and an absent key is null. At the end of a run, open ' +
     'collections wait until the failures before this step are retried or dropped. Behind an endless source, an edit of the keys or totals first closes those that are open. Open collections take ' +
-    'up to about 100 MB of memory. Further ones are read from disk, which is several times slower.\n\n' +
+    'a bounded amount of memory. Past about 130,000, the oldest are read from disk, which is several times slower.\n\n' +
     'An average is the exact quotient, or the nearest double (34 digits for decimals) if that never ends. Distinct ' +
     'values are counted exactly, and are equal as keys are.\n\n' +
     'With a window, a collection also has the dates `window_start` and `window_end`, which is not part of it. In a ' +

@@ -9,7 +9,7 @@ const MOST_GATHERED_BYTES = 64 * 2 ** 20;
 /** A collection's latest records get a key of their own in the state once they have this many characters. */
 export const PART = { length: 4096 };
 /** What a collection takes in memory besides its texts. */
-const BYTES_PER_COLLECTION = 500;
+const BYTES_PER_COLLECTION = 450;
 
 type Opening = [number: number, id: string, since: number, keyFields: string];
 type Stored = [
@@ -25,7 +25,10 @@ type Stored = [
 /** A collection that records are still joining. In its lists of ids and records, a comma comes before each item. */
 export class Collection {
   count = 0;
-  totals: Running[] = [];
+  /** Whether it has changed since it was last encoded. */
+  isChanged = false;
+  /** Its id as JSON, which each of its records gets. */
+  readonly idJson: string;
   private bytes = 0;
   private parts = 0;
   private parents = '';
@@ -38,10 +41,13 @@ export class Collection {
   /** Collections are numbered as they open. `keyFields` is a JSON object's text. */
   constructor(
     readonly number: number,
-    readonly id: string,
+    id: string,
     readonly since: number,
     readonly keyFields: string,
-  ) {}
+    public totals: Running[] = [],
+  ) {
+    this.idJson = `"${id}"`;
+  }
 
   static codec(totals: Total[]): Codec<Collection> {
     return {
@@ -71,6 +77,10 @@ export class Collection {
     collection.parents += parents;
     collection.totals = totals.map((total, at) => restoreTotal(values[at], total));
     return Object.assign(collection, { count, bytes, parts, isEncoded: true });
+  }
+
+  get id(): string {
+    return this.idJson.slice(1, -1);
   }
 
   get parentIds(): string[] {
@@ -132,6 +142,7 @@ export class Collection {
         ? [[this.number, this.id, this.since, this.keyFields], count, bytes, parts, this.parents, this.records]
         : [0, count, bytes, parts, newParents, newRecords];
     this.isEncoded = true;
+    this.isChanged = false;
     for (let at = 0; at < totals.length; at++) stored.push(storeTotal(this.totals[at], totals[at] as Total));
     return stored;
   }

@@ -92,10 +92,12 @@ export class Collector implements OwnedStep {
       if (config.gather) checkDepth(texts[index] as string, 2);
       collection ??= this.open(key, batch, index, time);
       for (let at = 0; at < totals.length; at++) collection.totals[at] = next[at];
-      collections.touch(key, collection, collection.add(batch, index, texts[index]));
+      const grownBy = collection.add(batch, index, texts[index]);
+      if (grownBy > 0 || !collection.isChanged) collections.touch(key, collection, grownBy);
+      collection.isChanged = true;
       distinct?.count(collection, names[index] ?? []);
       windows?.advance(time);
-      batch.setAttribute(index, GROUP_ATTRIBUTE, collection.id);
+      batch.setAttributeJson(index, GROUP_ATTRIBUTE, collection.idJson);
       batch.useUp(index);
       if (collection.count >= size) {
         full.push(collection);
@@ -141,7 +143,8 @@ export class Collector implements OwnedStep {
     windows?.label(fields as ValueObject, time);
     const keyFields = stringify(fields);
     checkDepth(keyFields);
-    const collection = new Collection(progress.nextNumber++, batch.deliveryId(index), Date.now(), keyFields);
+    const totals = new Array<Running>(this.totals.length);
+    const collection = new Collection(progress.nextNumber++, batch.deliveryId(index), Date.now(), keyFields, totals);
     progress.open++;
     this.collections.add(key, collection);
     windows?.note(key, collection.number, time);

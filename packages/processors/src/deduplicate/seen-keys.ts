@@ -15,7 +15,7 @@ type Runs = {
 
 const SIGHTINGS: Codec<Sighting> = { addedAt: (sighting) => sighting[1] };
 /** The keys in memory are loaded at every start, so there are fewer of those that outlast their run. */
-const MEMORY_ACROSS_RUNS = 8e6;
+const MEMORY_ACROSS_RUNS = 5e6;
 
 interface Scope {
   run: number;

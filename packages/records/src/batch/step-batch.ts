@@ -178,7 +178,12 @@ export class StepBatch extends Batch {
   }
 
   setAttribute(index: number, name: string, value: string | undefined): void {
-    this.attributeEdits.cells(name)[this.rows[index]!] = value === undefined ? REMOVED : quoted(value);
+    this.setAttributeJson(index, name, value === undefined ? REMOVED : quoted(value));
+  }
+
+  /** For a text that is already quoted as JSON. */
+  setAttributeJson(index: number, name: string, json: string): void {
+    this.attributeEdits.cells(name)[this.rows[index]!] = json;
   }
 
   setAttributeAll(name: string, value: string | undefined): void {

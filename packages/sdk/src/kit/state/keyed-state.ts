@@ -19,8 +19,8 @@ export interface Codec<Value> {
 export const COUNTERS: Codec<number> = { addedAt: (value) => value };
 
 /** In bytes: what one KeyedState may keep in memory, and how much of it is written at a time. */
-export const KEYED_LIMITS = { memory: 96e6, spilled: 4e6, page: 2 ** 19, journalSlack: 1e6 };
-const BYTES_PER_KEY = 64;
+export const KEYED_LIMITS = { memory: 72e6, spilled: 4e6, page: 2 ** 19, journalSlack: 1e6 };
+const BYTES_PER_KEY = 48;
 /** What a journal page counts for besides its length, so that tiny ones do not pile up. */
 const BYTES_PER_PAGE = 5000;
 
@@ -106,7 +106,7 @@ export class KeyedState<Value> {
 
   /** Notes that a key's value has been changed in place, and by how much its `sizeOf` has grown. */
   touch(key: string, value: Value, grownBy: number): void {
-    if (grownBy !== 0 && this.memory.has(key)) this.memoryBytes += grownBy;
+    if (this.fetched.size === 0 || this.memory.has(key)) this.memoryBytes += grownBy;
     this.changed.set(key, value);
   }
 
@@ -165,13 +165,14 @@ export class KeyedState<Value> {
     while (this.memoryBytes > this.mostBytes) this.spill();
     const [oldest] = memory.values();
     const since = oldest === undefined ? Number.POSITIVE_INFINITY : this.codec.addedAt(oldest);
-    const isRewritten = memory.size === 0 || this.journalBytes > 1.5 * this.memoryBytes + KEYED_LIMITS.journalSlack;
+    const room = Math.min(3 * this.memoryBytes, this.mostBytes) + KEYED_LIMITS.journalSlack;
+    const isRewritten = memory.size === 0 || this.journalBytes > this.memoryBytes + room;
     // The first pages are of no use once all of their keys are gone.
     while (journalled[0] && (isRewritten || journalled[0].time < since)) {
       this.journalBytes -= journalled.shift()?.bytes ?? 0;
       this.journal.shift();
     }
-    if (isRewritten) for (const entries of this.inPages(memory)) this.writeJournal(entries, [], true);
+    if (isRewritten) for (const entries of this.inPages()) this.writeJournal(entries, [], true);
     else if (changed.size + this.deleted.length > 0) this.writeJournal(changed, this.deleted, false);
     changed.clear();
     this.deleted = [];
@@ -181,7 +182,7 @@ export class KeyedState<Value> {
   private spill(): void {
     const spilled: [string, Value][] = [];
     const goal = Math.max(this.mostBytes / 2, this.mostBytes - KEYED_LIMITS.spilled);
-    for (const entries of this.inPages(this.memory)) {
+    for (const entries of this.inPages()) {
       this.spilled.push(this.pageOf(entries));
       for (const entry of entries) if (this.unload(entry[0])) spilled.push(entry);
       if (this.memoryBytes <= goal) break;
@@ -189,33 +190,30 @@ export class KeyedState<Value> {
     for (const [key, value] of spilled.sort(([a], [b]) => (a < b ? -1 : 1))) this.writeEntry(key, value);
   }
 
-  private *inPages(all: Iterable<[string, Value]>): Iterable<[string, Value][]> {
-    let page: [string, Value][] = [];
+  /** The keys in memory, oldest first. */
+  private *inPages(): Iterable<Map<string, Value>> {
+    let page = new Map<string, Value>();
     let bytes = 0;
-    for (const entry of all) {
-      page.push(entry);
-      bytes += this.sizeOf(entry[0], entry[1]);
+    for (const [key, value] of this.memory) {
+      page.set(key, value);
+      bytes += this.sizeOf(key, value);
       if (bytes < KEYED_LIMITS.page) continue;
       yield page;
-      [page, bytes] = [[], 0];
+      [page, bytes] = [new Map(), 0];
     }
-    if (page.length > 0) yield page;
+    if (page.size > 0) yield page;
   }
 
-  private pageOf(entries: Iterable<[string, Value]>, visit?: (value: Value) => void): KeyPage {
-    const page: KeyPage = { time: 0, keys: [] };
-    for (const [key, value] of entries) {
-      page.time = Math.max(page.time, this.codec.addedAt(value));
-      page.keys.push(key);
-      visit?.(value);
-    }
-    return page;
+  private pageOf(entries: Map<string, Value>): KeyPage {
+    let time = 0;
+    for (const value of entries.values()) time = Math.max(time, this.codec.addedAt(value));
+    return { time, keys: [...entries.keys()] };
   }
 
-  private writeJournal(entries: Iterable<[string, Value]>, deleted: string[], isWhole: boolean): void {
-    const values: Json[] = [];
-    const page = this.pageOf(entries, (value) => values.push(this.encode(value, isWhole)));
-    const text = toBase64(JSON.stringify({ ...page, values, deleted } satisfies JournalPage));
+  private writeJournal(entries: Map<string, Value>, deleted: string[], isWhole: boolean): void {
+    const values = [...entries.values()].map((value) => this.encode(value, isWhole));
+    const page: JournalPage = { ...this.pageOf(entries), values, deleted };
+    const text = toBase64(JSON.stringify(page));
     this.journal.push(text);
     this.noteJournalled(page.time, text);
   }

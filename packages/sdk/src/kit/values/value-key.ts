@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { extendedType, numberText, plainText, quoted, spellsNumber, stringify, type Value } from '@millrace/records';
+import { extendedType, numberText, plainText, quoted, spellsNumber, type Value } from '@millrace/records';
 import { canonicalDecimal } from './decimal-text.ts';
 
 const LONGEST_PLAIN_KEY = 60;
@@ -15,9 +15,7 @@ function numberKey(digits: string): string {
 function keyWith(textKey: (text: string) => string, value: Value | undefined): string {
   if (value === undefined) return '';
   if (typeof value === 'string') return textKey(value);
-  if (typeof value !== 'object' || value === null) {
-    if (typeof value !== 'number' || Number.isSafeInteger(value)) return stringify(value);
-  }
+  if (value === null || typeof value === 'boolean' || Number.isSafeInteger(value)) return `${value}`;
   const digits = numberText(value);
   if (digits !== undefined) return numberKey(digits);
   if (Array.isArray(value)) return `[${value.map((item) => keyWith(textKey, item)).join()}]`;
