@@ -34,7 +34,7 @@ const BROKEN_QUOTES =
   'a quoted cell is not closed, or text follows its closing quote. Double any quote inside it, set escape if a backslash marks it, or turn off quotes';
 
 function wrongWidth(count: number, { width, delimiter }: Table): string {
-  const fix = count > width ? `Quote cells that contain ${JSON.stringify(fromByteText(delimiter))}` : 'Mend the row';
+  const fix = count > width ? `Quote cells that contain ${JSON.stringify(fromByteText(delimiter))}` : 'Fix the row';
   return `it has ${count} ${count === 1 ? 'cell' : 'cells'} where the table has ${width}. ${fix}, or check delimiter and headerLine`;
 }
 

@@ -92,7 +92,7 @@ function checkHeader(header: Row, below: Row[], { headerLine }: ReadOptions): vo
     throw unreadableHeader(header, 'invalid_encoding', NOT_UTF8);
   }
   if (header.cells.length === 0) {
-    throw unreadableHeader(header, 'invalid_csv', 'a quote is not closed. Mend it, or turn off quotes');
+    throw unreadableHeader(header, 'invalid_csv', 'a quote is not closed. Fix it, or turn off quotes');
   }
   if (!headerLine) refuseAmbiguousHeader(header, below);
 }

@@ -2,10 +2,10 @@ import { crc32 } from 'node:zlib';
 import { parquetSchema } from 'hyparquet';
 import { expect, test } from 'vitest';
 import { checking } from './checksums.ts';
-import { spellerOf } from './schema.ts';
+import { serializerOf } from './schema.ts';
 
-const spell = (schema, raw) =>
-  spellerOf(parquetSchema({ schema: [{ name: 'root', num_children: 1 }, ...schema] }).children[0], new Set())(raw);
+const jsonOf = (schema, raw) =>
+  serializerOf(parquetSchema({ schema: [{ name: 'root', num_children: 1 }, ...schema] }).children[0], new Set())(raw);
 const bytes = (hex) => Buffer.from(hex.replaceAll(' ', ''), 'hex');
 const int64 = (value) => Buffer.from(BigInt64Array.of(value).buffer).toString('hex');
 const group = (name, num_children, more = {}) => ({ name, num_children, ...more });
@@ -27,17 +27,17 @@ test.each([
   ['38 cdcccc3d', '0.1'],
   ['02 02 01 00 00 01 09 08 03 02 00 02 03 0cff 00', '{"é":false,"k":[-1,null]}'],
 ])('the variant %s is %s', (value, json) => {
-  expect(spell(variant(2), { c0: KEYS, c1: bytes(value) })).toBe(json);
+  expect(jsonOf(variant(2), { c0: KEYS, c1: bytes(value) })).toBe(json);
 });
 
 test('a shredded variant keeps zeros, nulls and the fields that were not shredded', () => {
   const field = (name) => [group(name, 2), binary('value'), { name: 'typed_value', type: 'INT32' }];
   const schema = [...variant(3), group('typed_value', 3), ...field('zero'), ...field('null'), ...field('absent')];
   const typed = { c0: { c1: 0 }, c1: { c0: bytes('00') }, c2: {} };
-  expect(spell(schema, { c0: KEYS, c1: bytes('02 01 00 00 01 04'), c2: typed })).toBe(
+  expect(jsonOf(schema, { c0: KEYS, c1: bytes('02 01 00 00 01 04'), c2: typed })).toBe(
     '{"k":true,"zero":0,"null":null}',
   );
-  expect(() => spell(schema, { c0: KEYS, c1: bytes('04'), c2: typed })).toThrow('two values');
+  expect(() => jsonOf(schema, { c0: KEYS, c1: bytes('04'), c2: typed })).toThrow('two values');
 });
 
 test('an INT96 of the far future is read as Spark wrote it', () => {
@@ -47,7 +47,7 @@ test('an INT96 of the far future is read as Spark wrote it', () => {
   const raw = Buffer.alloc(12);
   raw.writeBigInt64LE((micros % day) * 1000n);
   raw.writeInt32LE(Number(micros / day), 8);
-  expect(spell([{ name: 't', type: 'INT96' }], raw)).toBe('"+293970-01-01T01:00:00.000000000Z"');
+  expect(jsonOf([{ name: 't', type: 'INT96' }], raw)).toBe('"+293970-01-01T01:00:00.000000000Z"');
 });
 
 test.each([
@@ -56,13 +56,13 @@ test.each([
   ['0100', '5.9604645e-8'],
   ['00fc', '{"$numberDouble":"-Infinity"}'],
 ])('the half-precision number %s is %s', (raw, json) =>
-  expect(spell([{ name: 'h', logical_type: { type: 'FLOAT16' } }], bytes(raw))).toBe(json),
+  expect(jsonOf([{ name: 'h', logical_type: { type: 'FLOAT16' } }], bytes(raw))).toBe(json),
 );
 
 test('a map with only keys has null values', () => {
   const entries = group('key_value', 1, { repetition_type: 'REPEATED' });
   const schema = [group('m', 1, { converted_type: 'MAP' }), entries, { name: 'key', type: 'INT32' }];
-  expect(spell(schema, { c0: [{ c0: 7 }, { c0: 8 }] })).toBe('{"7":null,"8":null}');
+  expect(jsonOf(schema, { c0: [{ c0: 7 }, { c0: 8 }] })).toBe('{"7":null,"8":null}');
 });
 
 test('a page that does not match its checksum is refused', async () => {

@@ -21,8 +21,8 @@ import { type EncodedRow, piecesOfRows, rowsDone } from '../parsed-rows.ts';
 import { wholeOf } from '../whole.ts';
 import { checking } from './checksums.ts';
 import { compressors } from './codecs.ts';
-import { type Field, fieldsOf, labelOf, rawElement, spellerOf } from './schema.ts';
-import { countOf, isFinerThanMs, keyOf, type Speller, spelled, timestampDigits } from './values.ts';
+import { type Field, fieldsOf, labelOf, rawElement, serializerOf } from './schema.ts';
+import { countOf, isFinerThanMs, keyOf, type Serializer, serialize, timestampDigits } from './values.ts';
 
 /** A large row group is decoded in slices of about so many values, or bytes. */
 const SLICE = { values: 2_000_000, bytes: 64 * 2 ** 20 };
@@ -161,10 +161,10 @@ function asDamage(error: unknown): unknown {
   return new FormatError('invalid_parquet', `It is damaged, or uses what cannot be read here: ${error.message}.`);
 }
 
-function* spelledRows(file: ParquetFile, spellers: Speller[], { start, end, readers }: Slice): Iterable<EncodedRow> {
+function* jsonRows(file: ParquetFile, serializers: Serializer[], { start, end, readers }: Slice): Iterable<EncodedRow> {
   const columns = file.root.children.map((child, at) => ({
     label: wordsOfText(labelOf(child, at)),
-    speller: spellers[at] as Speller,
+    serializer: serializers[at] as Serializer,
     reader: readers.get(keyOf(at)) ?? new ColumnReader(),
   }));
   const writer = new ByteWriter(1024);
@@ -172,9 +172,9 @@ function* spelledRows(file: ParquetFile, spellers: Speller[], { start, end, read
     writer.length = 0;
     writer.byte(0x7b);
     try {
-      for (const { label, speller, reader } of columns) {
+      for (const { label, serializer, reader } of columns) {
         writer.label(label);
-        writer.text(spelled(speller, reader.next()));
+        writer.text(serialize(serializer, reader.next()));
       }
     } catch (error) {
       throw asDamage(error);
@@ -192,8 +192,8 @@ async function* recordsOf(whole: RandomAccess, from: number, warnings: Warning[]
   try {
     const file = new ParquetFile(buffer, await parquetMetadataAsync(buffer, { geoparquet: false }));
     const timesAsText = await fineTimesOf(file, warnings);
-    const spellers = file.root.children.map((child) => spellerOf(child, timesAsText));
-    for await (const slice of file.slices(from)) yield spelledRows(file, spellers, slice);
+    const serializers = file.root.children.map((child) => serializerOf(child, timesAsText));
+    for await (const slice of file.slices(from)) yield jsonRows(file, serializers, slice);
   } catch (error) {
     throw asDamage(error);
   }

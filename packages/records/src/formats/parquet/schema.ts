@@ -1,6 +1,6 @@
 import type { SchemaElement, SchemaTree } from 'hyparquet';
-import { type Group, hasType, isText, keyOf, leafSpeller, type Speller, spelled } from './values.ts';
-import { variantSpeller } from './variant.ts';
+import { type Group, hasType, isText, keyOf, leafSerializer, type Serializer, serialize } from './values.ts';
+import { variantSerializer } from './variant.ts';
 
 /** A node of a file's schema, and its path in the rows that the library gives. */
 export interface Field {
@@ -31,17 +31,17 @@ export const labelOf = ({ element }: SchemaTree, index: number): string =>
   `${index > 0 ? ',' : ''}${JSON.stringify(element.name)}:`;
 
 /** `timesAsText` has the timestamp columns that are read as text. */
-export function spellerOf(node: SchemaTree, timesAsText: Set<SchemaElement>): Speller {
-  const one = spellerOfOne(node, timesAsText);
+export function serializerOf(node: SchemaTree, timesAsText: Set<SchemaElement>): Serializer {
+  const one = serializerOfOne(node, timesAsText);
   if (node.element.repetition_type !== 'REPEATED') return one;
-  return (items: unknown[]) => `[${items.map((item) => spelled(one, item)).join(',')}]`;
+  return (items: unknown[]) => `[${items.map((item) => serialize(one, item)).join(',')}]`;
 }
 
-function spellerOfOne(node: SchemaTree, timesAsText: Set<SchemaElement>): Speller {
+function serializerOfOne(node: SchemaTree, timesAsText: Set<SchemaElement>): Serializer {
   const { element, children } = node;
   const [first] = children;
-  if (!first) return leafSpeller(element, timesAsText.has(element));
-  if (hasType(element, 'VARIANT')) return variantSpeller(node);
+  if (!first) return leafSerializer(element, timesAsText.has(element));
+  if (hasType(element, 'VARIANT')) return variantSerializer(node);
   const isWrapper = children.length === 1 && first.element.repetition_type === 'REPEATED';
   const isMap = isWrapper && (hasType(element, 'MAP') || hasType(element, 'MAP_KEY_VALUE'));
   const isList = isWrapper && hasType(element, 'LIST');
@@ -50,21 +50,21 @@ function spellerOfOne(node: SchemaTree, timesAsText: Set<SchemaElement>): Spelle
   const wrapsItem = isList && inner === 1 && !/^array$|_tuple$/.test(first.element.name);
   if (wrapsItem || (isMap && (inner === 1 || inner === 2))) {
     // A map may have only keys. Its values are then null.
-    const [key, value] = first.children.map((child) => spellerOf(child, timesAsText)) as [Speller, Speller];
-    if (!isMap) return ({ c0 }: { c0: Group[] }) => `[${c0.map((item) => spelled(key, item.c0)).join(',')}]`;
+    const [key, value] = first.children.map((child) => serializerOf(child, timesAsText)) as [Serializer, Serializer];
+    if (!isMap) return ({ c0 }: { c0: Group[] }) => `[${c0.map((item) => serialize(key, item.c0)).join(',')}]`;
     const label = (text: string): string => (text[0] === '"' ? text : JSON.stringify(text));
     return ({ c0 }: { c0: Group[] }) =>
-      `{${c0.map((entry) => `${label(spelled(key, entry.c0))}:${spelled(value, entry.c1)}`).join(',')}}`;
+      `{${c0.map((entry) => `${label(serialize(key, entry.c0))}:${serialize(value, entry.c1)}`).join(',')}}`;
   }
   const fields = children.map((child, at) => ({
     key: keyOf(at),
     label: labelOf(child, at),
-    speller: spellerOf(child, timesAsText),
+    serializer: serializerOf(child, timesAsText),
   }));
-  if (isList) return ({ c0 }: Group) => spelled(fields[0]?.speller as Speller, c0);
+  if (isList) return ({ c0 }: Group) => serialize(fields[0]?.serializer as Serializer, c0);
   return (group: Group) => {
     let text = '{';
-    for (const { key, label, speller } of fields) text += label + spelled(speller, group[key]);
+    for (const { key, label, serializer } of fields) text += label + serialize(serializer, group[key]);
     return `${text}}`;
   };
 }

@@ -4,7 +4,7 @@ import { parseValue, quoted, stringify } from '../../json-text.ts';
 // The library would round decimals and timestamps, so it is asked for raw values, which are written as JSON here.
 
 /** The JSON of a raw value that is not null. */
-export type Speller = (raw: never) => string;
+export type Serializer = (raw: never) => string;
 
 const DIGITS = { MILLIS: 3, MICROS: 6, NANOS: 9 };
 const DECIMAL_DIGITS = 34;
@@ -13,8 +13,8 @@ const CYCLE_MS = 146_097n * 86_400_000n;
 const JULIAN_1970 = 2_440_588;
 const [INT32_MAX, INT64_MAX] = [2n ** 31n - 1n, 2n ** 63n - 1n];
 
-export const spelled = (speller: Speller, raw: unknown): string =>
-  raw === null || raw === undefined ? 'null' : speller(raw as never);
+export const serialize = (serializer: Serializer, raw: unknown): string =>
+  raw === null || raw === undefined ? 'null' : serializer(raw as never);
 
 export const bufferOf = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 export const binary = (bytes: Uint8Array): string =>
@@ -92,14 +92,14 @@ export function countOf(raw: bigint | Uint8Array): bigint {
   return BigInt.asIntN(64, nanos / 1000n) * 1000n + (nanos % 1000n);
 }
 
-export function time(digits: number): Speller {
+export function time(digits: number): Serializer {
   return (raw: bigint | number) => {
     const [ms, finer] = split(BigInt(raw), digits);
     return `"${(isoText(ms).slice(11) + finer).replace(/\.000$/, '')}"`;
   };
 }
 
-export function decimal(scale: number): Speller {
+export function decimal(scale: number): Serializer {
   return (raw: number | bigint | Uint8Array) => {
     const whole =
       typeof raw === 'object'
@@ -142,7 +142,7 @@ export const hasType = ({ converted_type, logical_type }: SchemaElement, name: s
 export const isText = (element: SchemaElement): boolean => hasType(element, 'UTF8') || hasType(element, 'STRING');
 
 /** A date has milliseconds, so a column with finer times is asked for as text throughout. */
-export function leafSpeller(element: SchemaElement, timesAsText = false): Speller {
+export function leafSerializer(element: SchemaElement, timesAsText = false): Serializer {
   const { type, converted_type: converted, logical_type: logical, scale = 0 } = element;
   const is = (name: string): boolean => hasType(element, name);
   if (isText(element)) return quoted;

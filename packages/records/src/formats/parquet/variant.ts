@@ -8,9 +8,9 @@ import {
   float,
   type Group,
   keyOf,
-  leafSpeller,
+  leafSerializer,
   real,
-  type Speller,
+  type Serializer,
   time,
   timestamp,
   uuid,
@@ -99,7 +99,7 @@ function shreddedReader(node: SchemaTree): (group: Group | undefined, keys: Keys
   const [valueKey, typedKey] = [keyNamed(node, 'value'), keyNamed(node, 'typed_value')];
   const { element, children = [] } = node.children.find((it) => it.element.name === 'typed_value') ?? {};
   const [first] = children;
-  const leaf = element && !first && leafSpeller(element);
+  const leaf = element && !first && leafSerializer(element);
   const item = first?.element.repetition_type === 'REPEATED' && shreddedReader(first.children[0] as SchemaTree);
   const fields = item ? [] : children.map((child) => ({ name: child.element.name, read: shreddedReader(child) }));
   return (group, keys) => {
@@ -118,7 +118,7 @@ function shreddedReader(node: SchemaTree): (group: Group | undefined, keys: Keys
   };
 }
 
-export function variantSpeller(node: SchemaTree): Speller {
+export function variantSerializer(node: SchemaTree): Serializer {
   const [read, metadataKey] = [shreddedReader(node), keyNamed(node, 'metadata')];
   return (group: Group) => read(group, keysOf(bufferOf(group[metadataKey] as Uint8Array))) ?? 'null';
 }

@@ -50,7 +50,7 @@ function malformed(message: string, line: number): FormatError {
   }
   return new FormatError(
     'invalid_xml',
-    `Line ${line} is not well-formed XML: ${reason}. Mend it, or get the whole file.`,
+    `Line ${line} is not well-formed XML: ${reason}. Fix it, or get the whole file.`,
   );
 }
 

@@ -5,7 +5,7 @@ import { sliceOf } from '../file-system.ts';
 import { inputChanged } from './change-guard.ts';
 import type { Input } from './inputs.ts';
 import { type FilePiece, GROWING_FORMATS, type Reading, readInput } from './read-input.ts';
-import { type Sighting, sightingOf, type Taken } from './watched-file.ts';
+import { type ReadState, type Snapshot, snapshotOf } from './watched-file.ts';
 
 /** How long a last line with no end waits for the rest, in a file that has never been added to. */
 const OPEN_LINE_MS = 15_000;
@@ -34,10 +34,10 @@ function isWholeJson(text: string): boolean {
 export class Follower {
   constructor(
     private readonly input: Input,
-    private readonly sighting: Sighting,
-    private taken: Taken,
+    private readonly snapshot: Snapshot,
+    private taken: ReadState,
     private readonly reading: Reading,
-    private readonly note: (taken: Taken) => void,
+    private readonly note: (taken: ReadState) => void,
   ) {}
 
   /** `quietMs` is for how long the file has not changed, and `isSettled` whether that is the settle time. It ends with what went wrong, if anything. */
@@ -48,7 +48,7 @@ export class Follower {
     try {
       this.reading.files.resolve(file);
       if (canFollow(this.input)) {
-        problem = await this.takeUp();
+        problem = await this.findStart();
         yield* this.pieces(true);
         isDone = isSettled && (await this.isAtEnd(quietMs));
       }
@@ -66,13 +66,13 @@ export class Follower {
     return problem;
   }
 
-  private save(changes: Partial<Taken>): void {
+  private save(changes: Partial<ReadState>): void {
     this.taken = { ...this.taken, ...changes };
     this.note(this.taken);
   }
 
   /** Sees to where reading starts. A line that was delivered with no end and has gone on since is read again, whole. */
-  private async takeUp(): Promise<FileEnd['problem']> {
+  private async findStart(): Promise<FileEnd['problem']> {
     const { path: file } = this.input;
     const { table, openLine, cursor } = this.taken;
     if (table) {
@@ -82,7 +82,7 @@ export class Follower {
       if (!firstLine.includes(name) && cursor.offset === 0) this.save({ cursor: { ...START, state: table } });
       if (more !== undefined) this.save({ table: undefined, ...(firstLine.includes(name) && { cursor: START }) });
     }
-    if (!openLine || openLine.size >= this.sighting.size) return undefined;
+    if (!openLine || openLine.size >= this.snapshot.size) return undefined;
     const lineEnd = /^\r?\n/.exec(
       (await sliceOf(this.reading.files, file, openLine.size, openLine.size + 2)).toString(),
     );
@@ -101,13 +101,13 @@ export class Follower {
   }
 
   private async *pieces(isGrowing: boolean): AsyncIterable<Chunk> {
-    const { input, sighting } = this;
+    const { input, snapshot } = this;
     for await (const { place, ...chunk } of this.read(isGrowing)) {
       // It may have been rotated between the look and the opening.
-      const now = await sightingOf(this.reading.files, input.path);
-      if (now?.id !== sighting.id || now.size < sighting.size) throw inputChanged(input.path, 'was replaced');
+      const now = await snapshotOf(this.reading.files, input.path);
+      if (now?.id !== snapshot.id || now.size < snapshot.size) throw inputChanged(input.path, 'was replaced');
       const isOpenLine = !isGrowing && canFollow(input) && !(await this.endsWithLine());
-      const openLine = isOpenLine ? { from: this.taken.cursor, size: sighting.size } : this.taken.openLine;
+      const openLine = isOpenLine ? { from: this.taken.cursor, size: snapshot.size } : this.taken.openLine;
       this.save({
         cursor: place.cursor,
         openLine: isOpenLine && this.isJson && isWholeJson(`${Buffer.from(chunk.bytes)}`) ? undefined : openLine,
@@ -117,12 +117,12 @@ export class Follower {
   }
 
   private read(isGrowing: boolean): AsyncIterable<FilePiece> {
-    const { reading, input, taken, sighting } = this;
+    const { reading, input, taken, snapshot } = this;
     return readInput(
       reading,
       input,
       { cursor: taken.cursor },
-      { size: sighting.size, isGrowing, mayBeEmpty: canFollow(input) },
+      { size: snapshot.size, isGrowing, mayBeEmpty: canFollow(input) },
     );
   }
 
@@ -131,14 +131,14 @@ export class Follower {
   }
 
   private async endsWithLine(): Promise<boolean> {
-    const { size } = this.sighting;
+    const { size } = this.snapshot;
     // The zero is for UTF-16.
     return /[\r\n]\0?$/.test((await sliceOf(this.reading.files, this.input.path, size - 2, size)).toString('latin1'));
   }
 
   /** Whether what is left after the whole records, if anything, is all that will come of it. */
   private async isAtEnd(quietMs: number): Promise<boolean> {
-    const { input, sighting, taken } = this;
+    const { input, snapshot, taken } = this;
     let rest: FilePiece | undefined;
     for await (rest of this.read(false)) break;
     if (!rest) return true;
@@ -146,8 +146,8 @@ export class Follower {
     const hasLineEnd = await this.endsWithLine();
     if (this.isJson ? isWholeJson(text) : hasLineEnd && !text.includes('"')) return true;
     const isClosed = taken.rotatedFrom || hasLineEnd || !taken.isLive;
-    const isComplete = sighting.isHandedOver && !taken.isLive && !taken.rotatedFrom;
-    if (isComplete || (isClosed && Math.max(quietMs, Date.now() - sighting.modified) >= OPEN_LINE_MS)) return true;
+    const isComplete = snapshot.isHandedOver && !taken.isLive && !taken.rotatedFrom;
+    if (isComplete || (isClosed && Math.max(quietMs, Date.now() - snapshot.modified) >= OPEN_LINE_MS)) return true;
     if (!isClosed && quietMs >= OPEN_LINE_MS && !taken.isWarned) {
       this.reading.context.warn(
         'line_unfinished',

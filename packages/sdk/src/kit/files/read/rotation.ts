@@ -2,9 +2,9 @@ import path from 'node:path';
 import { isGzipName } from '@millrace/records/formats';
 import type { FileSystem } from '../file-system.ts';
 import { isTemporary } from './inputs.ts';
-import { type Digests, type Sighting, sightingOf, type Taken, unlessTemporary } from './watched-file.ts';
+import { type Digests, type ReadState, type Snapshot, snapshotOf, unlessTemporary } from './watched-file.ts';
 
-export interface Sibling extends Sighting {
+export interface Sibling extends Snapshot {
   path: string;
 }
 
@@ -36,7 +36,11 @@ export class Rotations {
   ) {}
 
   /** The file itself under another name, or a copy that was made of it, among those that `isFree` allows. */
-  async heirOf(origin: string, taken: Taken, isFree: (sibling: Sibling) => boolean): Promise<Sibling | undefined> {
+  async successorOf(
+    origin: string,
+    taken: ReadState,
+    isFree: (sibling: Sibling) => boolean,
+  ): Promise<Sibling | undefined> {
     const siblings = await this.siblingsOf(origin);
     // A new file may be given the id of one that was removed, so content decides wherever there was any.
     const isRenamed = (it: Sibling): boolean =>
@@ -68,8 +72,8 @@ export class Rotations {
 async function filesByAge(files: FileSystem, folder: string): Promise<Sibling[]> {
   const siblings: Sibling[] = [];
   for (const { path: file, kind } of (await files.list(folder).catch(unlessTemporary)) ?? []) {
-    const sighting = kind === 'file' && !isTemporary(file) && (await sightingOf(files, file));
-    if (sighting) siblings.push({ ...sighting, path: file });
+    const snapshot = kind === 'file' && !isTemporary(file) && (await snapshotOf(files, file));
+    if (snapshot) siblings.push({ ...snapshot, path: file });
   }
   return siblings.sort((a, b) => a.modified - b.modified);
 }

@@ -7,7 +7,7 @@ import { canFollow, canGrow, type FileEnd, Follower } from './follow.ts';
 import { type Input, listArrivals } from './inputs.ts';
 import type { Reading } from './read-input.ts';
 import { isGenerationOf, Rotations, type Sibling } from './rotation.ts';
-import { Digests, EMPTY_DIGEST, type Sighting, sightingOf, type Taken } from './watched-file.ts';
+import { Digests, EMPTY_DIGEST, type ReadState, type Snapshot, snapshotOf } from './watched-file.ts';
 
 const TAKEN = 'taken:';
 const SHORTEST_PAUSE_MS = 100;
@@ -16,7 +16,7 @@ const LONGEST_PAUSE_MS = 500;
 const FORGET_FOLDER_MS = 7 * 86_400_000;
 
 /** A file as it is now, and for how long it has been watched. */
-interface Seen extends Sighting {
+interface Seen extends Snapshot {
   input: Input;
   /** When it last changed, and when it first did since it was last read. */
   since: number;
@@ -28,13 +28,13 @@ interface Seen extends Sighting {
 }
 
 /** What is known of a file of which nothing has been read. */
-function untaken({ id, modified }: Sighting, format: FormatName): Taken {
+function untaken({ id, modified }: Snapshot, format: FormatName): ReadState {
   return { stamp: '', id, size: 0, modified, digest: EMPTY_DIGEST, cursor: START, isDone: false, format };
 }
 
 /** Polls, since events are lost on network folders and tell nothing of whether a file is complete. */
 export class Watcher {
-  private readonly taken = new Map<string, Taken>();
+  private readonly taken = new Map<string, ReadState>();
   private seen = new Map<string, Seen>();
   private readonly files: FileSystem;
   private readonly digests: Digests;
@@ -54,7 +54,7 @@ export class Watcher {
     const { context } = this;
     const settings = this.reading.config;
     for await (const [key, taken] of context.state.entries(TAKEN))
-      this.taken.set(key.slice(TAKEN.length), taken as Taken);
+      this.taken.set(key.slice(TAKEN.length), taken as ReadState);
     const said = new Map<string, string>();
     const warn = (code: string, message: string): void => {
       if (message !== said.get(code)) context.warn(code, message);
@@ -82,7 +82,7 @@ export class Watcher {
       .map(([file, { format }]): Input => ({ path: file, format: format as FormatName, isStream: false }));
     const all = new Map<string, Seen>();
     for (const input of [...rotated, ...listed]) {
-      const now = !all.has(input.path) && (await sightingOf(this.files, input.path));
+      const now = !all.has(input.path) && (await snapshotOf(this.files, input.path));
       if (!now) continue;
       const before = this.seen.get(input.path);
       const taken = this.taken.get(input.path);
@@ -113,9 +113,9 @@ export class Watcher {
   }
 
   /** Whether a file's path may no longer hold what it did. */
-  private async mayHaveMoved(file: string, taken: Taken): Promise<boolean> {
+  private async mayHaveMoved(file: string, taken: ReadState): Promise<boolean> {
     const seen = this.seen.get(file);
-    if (!seen) return !(await sightingOf(this.files, file));
+    if (!seen) return !(await snapshotOf(this.files, file));
     if (seen.id !== (taken.id ?? seen.id)) return true;
     if (seen.stamp === taken.stamp || !canFollow(seen.input)) return false;
     return taken.size === 0 ? seen.modified !== taken.modified : !(await this.contentOf(seen)).continues;
@@ -123,41 +123,41 @@ export class Watcher {
 
   /** Lets what is known of a file go along when it is renamed, or copied and emptied. Answers whether any has. */
   private async followMoves(listed: Set<string>): Promise<boolean> {
-    const lost = new Map<string, Taken>();
+    const lost = new Map<string, ReadState>();
     for (const [file, taken] of this.taken) if (await this.mayHaveMoved(file, taken)) lost.set(file, taken);
     const rotations = new Rotations(this.files, this.digests);
-    const heirs = new Map<string, Taken>();
+    const successors = new Map<string, ReadState>();
     const isFree = ({ path: file }: Sibling): boolean =>
-      !heirs.has(file) && (lost.has(file) || !this.taken.get(file)?.size) && !this.context.isOwnOutput?.(file);
-    const emptied = new Map<string, Taken>();
+      !successors.has(file) && (lost.has(file) || !this.taken.get(file)?.size) && !this.context.isOwnOutput?.(file);
+    const emptied = new Map<string, ReadState>();
     for (const [file, taken] of lost) {
       const origin = taken.rotatedFrom ?? file;
       const seen = this.seen.get(file);
-      const heir = await rotations.heirOf(origin, taken, (it) => it.path !== file && isFree(it));
+      const successor = await rotations.successorOf(origin, taken, (it) => it.path !== file && isFree(it));
       // An editor may keep the old file as a backup, and go on in a new one.
       const isBackup =
-        heir && seen && heir.size === taken.size && taken.size > 0 && (await this.contentOf(seen)).continues;
-      if (!heir || isBackup) continue;
-      const isPacked = heir.id !== taken.id && isGzipName(heir.path);
+        successor && seen && successor.size === taken.size && taken.size > 0 && (await this.contentOf(seen)).continues;
+      if (!successor || isBackup) continue;
+      const isPacked = successor.id !== taken.id && isGzipName(successor.path);
       const format = taken.format ?? seen?.input.format ?? this.reading.config.format ?? formatOfFile(file);
-      const isPlainRename = listed.has(heir.path) && !seen;
-      const moved = { ...taken, stamp: '', id: heir.id, format, rotatedFrom: isPlainRename ? undefined : origin };
-      heirs.set(heir.path, isPacked ? { ...moved, size: 0, digest: EMPTY_DIGEST } : moved);
+      const isPlainRename = listed.has(successor.path) && !seen;
+      const moved = { ...taken, stamp: '', id: successor.id, format, rotatedFrom: isPlainRename ? undefined : origin };
+      successors.set(successor.path, isPacked ? { ...moved, size: 0, digest: EMPTY_DIGEST } : moved);
       emptied.set(file, taken);
     }
     for (const [file, { rotatedFrom, modified, format }] of lost) {
       if (rotatedFrom || modified === undefined || !format) continue;
       for (const missed of (await rotations.generationsOf(file, modified)).filter(isFree))
-        heirs.set(missed.path, { ...untaken(missed, format), rotatedFrom: file });
+        successors.set(missed.path, { ...untaken(missed, format), rotatedFrom: file });
     }
     for (const [file, taken] of lost) await this.leave(file, taken, emptied.has(file));
-    for (const [file, taken] of heirs) this.note(file, taken);
-    for (const file of [...heirs.keys(), ...emptied.keys()]) this.seen.delete(file);
-    return heirs.size > 0;
+    for (const [file, taken] of successors) this.note(file, taken);
+    for (const file of [...successors.keys(), ...emptied.keys()]) this.seen.delete(file);
+    return successors.size > 0;
   }
 
   /** Settles what is known of a path whose content has moved, or has not been found. */
-  private async leave(file: string, taken: Taken, hasMoved: boolean): Promise<void> {
+  private async leave(file: string, taken: ReadState, hasMoved: boolean): Promise<void> {
     const seen = this.seen.get(file);
     if (seen && !taken.rotatedFrom) {
       const table = seen.id === taken.id && /^[ct]sv$/.test(seen.input.format) ? taken.cursor.state : undefined;
@@ -166,7 +166,7 @@ export class Watcher {
       return;
     }
     const isLong = (taken.goneSince ?? Date.now()) + FORGET_FOLDER_MS < Date.now();
-    if (hasMoved || isLong || (await sightingOf(this.files, path.dirname(file)))) {
+    if (hasMoved || isLong || (await snapshotOf(this.files, path.dirname(file)))) {
       if (seen && !hasMoved && seen.id === taken.id && taken.size === 0) return;
       this.digests.forget(hasMoved ? undefined : taken.id);
       this.taken.delete(file);
@@ -190,7 +190,7 @@ export class Watcher {
       if (keepsGrowing && !isCopy()) return true;
     }
     // Reading the files before it may have taken long.
-    const isStill = async (): Promise<boolean> => (await sightingOf(this.files, input.path))?.stamp === seen.stamp;
+    const isStill = async (): Promise<boolean> => (await snapshotOf(this.files, input.path))?.stamp === seen.stamp;
     return (this.isSettled(seen) || taken?.rotatedFrom !== undefined) && isStill();
   }
 
@@ -228,7 +228,7 @@ export class Watcher {
     this.isUnsaved = false;
   }
 
-  private note(file: string, taken: Taken): void {
+  private note(file: string, taken: ReadState): void {
     if (JSON.stringify(taken) === JSON.stringify(this.taken.get(file))) return;
     this.taken.set(file, taken);
     this.context.state.set(TAKEN + file, taken);

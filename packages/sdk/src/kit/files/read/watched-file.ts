@@ -9,7 +9,7 @@ const COMPARED_WHOLE = 2 ** 20;
 const EDGE_BYTES = 4096;
 
 /** A file as it was at one look. */
-export interface Sighting {
+export interface Snapshot {
   stamp: string;
   /** It stays the same when the file is renamed. */
   id: string;
@@ -20,7 +20,7 @@ export interface Sighting {
 }
 
 /** What is kept of a file for as long as it is there. An earlier release kept no `id` and no `modified`. */
-export type Taken = {
+export type ReadState = {
   stamp: string;
   id?: string;
   size: number;
@@ -44,7 +44,7 @@ export type Taken = {
   table?: Cursor['state'];
 };
 
-export async function sightingOf(files: FileSystem, file: string): Promise<Sighting | undefined> {
+export async function snapshotOf(files: FileSystem, file: string): Promise<Snapshot | undefined> {
   const info = await files.stat(file).catch(unlessTemporary);
   if (!info) return undefined;
   const { size, id, modified, changed } = info;
@@ -80,8 +80,12 @@ export class Digests {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** The digest of the file as it was sighted, and whether it starts with what was taken. */
-  async compare(file: string, { id, size }: Sighting, taken?: Taken): Promise<{ digest: string; continues: boolean }> {
+  /** The digest of the file as it was in the snapshot, and whether it starts with what was taken. */
+  async compare(
+    file: string,
+    { id, size }: Snapshot,
+    taken?: ReadState,
+  ): Promise<{ digest: string; continues: boolean }> {
     const from = taken && taken.size <= size ? taken.size : 0;
     const known = this.large.get(id);
     const isKnown = known?.size === from && from < size && known.edges === (await this.edgesOf(file, from));
@@ -93,7 +97,7 @@ export class Digests {
   }
 
   /** Whether a file starts with what was taken of another, also if it is that file's compressed copy. */
-  async isCopy(file: string, { size, digest }: Taken, isPacked: boolean): Promise<boolean> {
+  async isCopy(file: string, { size, digest }: ReadState, isPacked: boolean): Promise<boolean> {
     const { signal } = this;
     const chunks = isPacked ? gunzip(this.bytesOf(file)) : this.bytesOf(file, 0, size);
     const hash = await hashed(createHash('sha256'), chunks, size).catch(() => signal.throwIfAborted());

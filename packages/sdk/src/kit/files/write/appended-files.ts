@@ -30,11 +30,11 @@ export class AppendedFiles extends FileSet<AppendingWriter> {
   }
 
   override async onTimer(): Promise<void> {
-    await this.letGo(this.writers.filter((writer) => (this.lastUse.get(writer) ?? 0) + IDLE_MS < Date.now()));
+    await this.release(this.writers.filter((writer) => (this.lastUse.get(writer) ?? 0) + IDLE_MS < Date.now()));
   }
 
   async onRunEnd(): Promise<void> {
-    await this.letGo(this.writers);
+    await this.release(this.writers);
     await this.releaseLock();
   }
 
@@ -80,7 +80,7 @@ export class AppendedFiles extends FileSet<AppendingWriter> {
     await this.each(writers, (writer) => writer.begin());
   }
 
-  private async letGo(writers: AppendingWriter[]): Promise<void> {
+  private async release(writers: AppendingWriter[]): Promise<void> {
     await this.each(writers, (writer) => writer.complete());
     for (const writer of writers) this.drop(writer);
     if (writers.length > 0) await this.context.commitState();

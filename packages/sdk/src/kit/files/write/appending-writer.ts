@@ -52,7 +52,7 @@ export class AppendingWriter extends FileWriter {
     this.save({ extent: file.extent, layout, added, announces: true });
   }
 
-  /** Goes on from the last commit, without the bytes of a write that it does not vouch for. */
+  /** Goes on from the last commit, without the bytes of a write that it does not cover. */
   async recover(): Promise<void> {
     const { output, context } = this;
     // A release that announced nothing did not note where its records began either.

@@ -5,7 +5,7 @@ import { type Additions, areIntact } from './additions.ts';
 import { AppendingWriter } from './appending-writer.ts';
 import { lockFile } from './file-lock.ts';
 import { PROGRESS, type Progress } from './file-writer.ts';
-import { outputSpelled } from './output.ts';
+import { outputAsBegun } from './output.ts';
 import { OutputFile } from './output-file.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
 import { removeRanges, replaceWithCopy } from './rewriting.ts';
@@ -23,7 +23,7 @@ async function savedUnder<Saved>(prefix: string, { state }: StreamContext): Prom
 
 /** Ends the writing of a file that another run had open. */
 async function closeFile(files: FileSystem, progress: Progress, context: StreamContext): Promise<void> {
-  const output = await outputSpelled(files, progress.path, progress.spelling);
+  const output = await outputAsBegun(files, progress.path, progress.spelling);
   if (progress.mode === 'append') {
     const writer = new AppendingWriter(output, context, progress);
     try {
@@ -34,7 +34,7 @@ async function closeFile(files: FileSystem, progress: Progress, context: StreamC
     }
   }
   const writer = new (progress.rolling ? RollingWriter : ReplacingWriter)(output, context, progress);
-  if (writer instanceof RollingWriter && (await writer.takeUp()) && writer.progress.isFinished)
+  if (writer instanceof RollingWriter && (await writer.reopen()) && writer.progress.isFinished)
     await notePublished(files, progress, context);
   else if (!progress.isFinished) await writer.discard();
   if (progress.rolling && !progress.announces) {
@@ -59,7 +59,7 @@ async function stateOf(
 }
 
 async function removeAdditions(files: FileSystem, { path: file, spelling }: Written, added: Additions): Promise<void> {
-  const { format, options } = await outputSpelled(files, file, spelling);
+  const { format, options } = await outputAsBegun(files, file, spelling);
   const { start, end, spans, isShared, isNew, isWidened, layoutBefore } = added;
   await OutputFile.using(file, async (open) => {
     // Others' rows may need the header, and the columns, that the run has written.

@@ -3,7 +3,7 @@ import type { RunEnd, StreamContext } from '../../../index.ts';
 import { naming } from '../file-fault.ts';
 import type { FileSystem } from '../file-system.ts';
 import { keyOf } from '../paths.ts';
-import { checkSpelling, type FileWriter, idOf, PROGRESS, type Progress } from './file-writer.ts';
+import { checkSameSettings, type FileWriter, idOf, PROGRESS, type Progress } from './file-writer.ts';
 import { type Output, type OutputSettings, outputAt, realTarget } from './output.ts';
 import { partialOf } from './rewriting.ts';
 
@@ -106,10 +106,10 @@ export abstract class FileSet<Writer extends FileWriter> {
     return outputAt(this.files, file, this.settings);
   }
 
-  /** The output for a file that was begun earlier, which must still be spelled as it was. */
+  /** The output for a file that was begun earlier, which must still have the same settings. */
   protected async outputFor(saved: Progress, file = saved.path): Promise<Output> {
     const output = await this.outputAt(file);
-    checkSpelling(saved, output);
+    checkSameSettings(saved, output);
     return output;
   }
 

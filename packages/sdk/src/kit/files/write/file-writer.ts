@@ -15,7 +15,7 @@ import { REWRITE } from './rewriting.ts';
 /** The start of the state's key for each file's progress. */
 export const PROGRESS = 'file:';
 
-/** All that is kept of one file. It is committed with the records that it vouches for. */
+/** All that is kept of one file. It is committed with the records that it covers. */
 export type Progress = {
   /** The run whose end completes the file. */
   run: number;
@@ -45,7 +45,7 @@ export function cannotContinue(code: string, why: string): Fault {
   return new Fault(code, `${why}, or start over (--fresh on the command line).`);
 }
 
-export function checkSpelling(saved: Progress, output: Output): void {
+export function checkSameSettings(saved: Progress, output: Output): void {
   if (output.spelling === saved.spelling) return;
   const why =
     saved.mode === output.options.mode
@@ -111,7 +111,7 @@ export abstract class FileWriter {
 
   /** Leaves the file whole, under its own name. All that was written must have been committed. */
   abstract complete(): Promise<void>;
-  /** The open file, without whatever the progress does not vouch for. */
+  /** The open file, without whatever the progress does not cover. */
   protected abstract fileToWrite(): Promise<OutputFile>;
 
   protected blank(): Progress {

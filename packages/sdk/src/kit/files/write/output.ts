@@ -51,7 +51,7 @@ export async function outputAt(
 }
 
 /** The output that a file was begun as, whatever the settings are now. */
-export function outputSpelled(files: FileSystem, file: string, spelling: string): Promise<Output> {
+export function outputAsBegun(files: FileSystem, file: string, spelling: string): Promise<Output> {
   const [format, , mode, delimiter, decimalMark, rootElement] = JSON.parse(spelling).map(
     (it: unknown) => it ?? undefined,
   );

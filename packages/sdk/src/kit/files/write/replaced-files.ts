@@ -22,7 +22,7 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
     const work = new Map<ReplacingWriter, Part[]>();
     const beginning = new Map<ReplacingWriter, boolean>();
     for (const [target, own] of await this.byTarget(parts)) {
-      const known = this.find(target) ?? (await this.takeUpOther(target));
+      const known = this.find(target) ?? (await this.adoptOther(target));
       if (!known && this.context.isReopened) await this.refuseReplaced(target);
       const writer = known ?? this.keep(new ReplacingWriter(await this.outputAt(target), this.context));
       if (!known || known.progress.isFinished) beginning.set(writer, known !== undefined || this.context.isReopened);
@@ -50,7 +50,7 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
         !this.find(path) &&
         (fixed === undefined || (await this.targetOf(fixed)) === path)
       ) {
-        await this.takeUpOther(path);
+        await this.adoptOther(path);
       }
     }
     const unfinished = this.writers.filter(({ progress }) => !progress.isFinished);
@@ -107,7 +107,7 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
   }
 
   /** A late record joins the partial file that is at its path, whichever run's it is. */
-  private async takeUpOther(target: string): Promise<ReplacingWriter | undefined> {
+  private async adoptOther(target: string): Promise<ReplacingWriter | undefined> {
     const other = this.context.isReopened ? this.others.get(target) : undefined;
     if (!other) return undefined;
     const writer = this.keep(new ReplacingWriter(await this.outputFor(other), this.context, other));

@@ -159,7 +159,7 @@ export class ReplacingWriter extends FileWriter {
         const { records, unreadable } = format.decode(piece, reading);
         if (unreadable[0]) {
           const why = explainUnreadable(unreadable[0], 'it');
-          throw new FormatError('output_changed', `More records came for it. ${why} Mend it or move it away.`);
+          throw new FormatError('output_changed', `More records came for it. ${why} Fix it or move it away.`);
         }
         if (records.size > 0) await this.add(file, format.encode(records, options));
       }

@@ -81,7 +81,7 @@ export class RolledFiles extends FileSet<RollingWriter> {
         continue;
       }
       const writer = this.keep(new RollingWriter(output, context, progress));
-      if (!(await writer.takeUp())) this.drop(writer);
+      if (!(await writer.reopen())) this.drop(writer);
       else if (writer.progress.isFinished) await this.retire(writer);
       // What an abandoned run has committed is still good, and its source may not bring it again.
       else if (writer.rolling.isFull || !isOwn) this.seal(writer);

@@ -50,7 +50,7 @@ export class RollingWriter extends ReplacingWriter {
   }
 
   /** Gives false if there is nothing to go on with, and then leaves behind only what is not its own. */
-  async takeUp(): Promise<boolean> {
+  async reopen(): Promise<boolean> {
     const { context, partial } = this;
     const { extent, announced, announces, run, path: target } = this.progress;
     const hasPartial = (await idOf(partial)) !== undefined;

@@ -6,14 +6,14 @@ import type { Writable } from 'node:stream';
 import type { Json } from '@millrace/records';
 import type { Payload, StreamContext, StreamWriter } from '../../../index.ts';
 import { errorCode } from '../file-fault.ts';
-import { checkSpelling, PROGRESS, type Progress } from './file-writer.ts';
+import { checkSameSettings, PROGRESS, type Progress } from './file-writer.ts';
 import type { Output } from './output.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
 
 const ignore = (): void => {};
 
 /** Standard output, a named pipe or a device. What is sent cannot be taken back. */
-class Outlet {
+class OutputStream {
   private readonly stream: Writable;
   private readonly isOwn: boolean;
   private isUnread = false;
@@ -48,20 +48,20 @@ class DirectWriter implements StreamWriter {
 
   constructor(
     private readonly output: Output,
-    private readonly outlet: Outlet,
+    private readonly stream: OutputStream,
   ) {}
 
   async write(payload: Payload): Promise<void> {
     if (payload.bytes.length === 0) return;
     const { parts, layout } = this.output.format.add(payload, this.layout, this.output.options);
     this.layout = layout;
-    for (const part of parts) await this.outlet.send(part);
+    for (const part of parts) await this.stream.send(part);
   }
 
   async sync(): Promise<void> {}
 
   close(): void {
-    this.outlet.close();
+    this.stream.close();
   }
 }
 
@@ -78,7 +78,7 @@ class SpoolingWriter implements StreamWriter {
 
   constructor(
     private readonly output: Output,
-    private readonly outlet: Outlet,
+    private readonly stream: OutputStream,
     private readonly context: StreamContext,
   ) {}
 
@@ -100,7 +100,7 @@ class SpoolingWriter implements StreamWriter {
       await this.context.commitState();
       await writer.complete();
     }
-    for await (const bytes of createReadStream(path.join(folder, SPOOL))) await this.outlet.send(bytes);
+    for await (const bytes of createReadStream(path.join(folder, SPOOL))) await this.stream.send(bytes);
     this.spool = undefined;
     state.delete(SPOOL);
     writer.forget();
@@ -110,7 +110,7 @@ class SpoolingWriter implements StreamWriter {
   }
 
   async close(): Promise<void> {
-    this.outlet.close();
+    this.stream.close();
     await this.spool?.writer.close();
   }
 
@@ -126,7 +126,7 @@ class SpoolingWriter implements StreamWriter {
     state.set(SPOOL, { run, folder });
     const output = { ...this.output, path: path.join(folder, SPOOL) };
     const progress = (await state.get(PROGRESS + output.path)) as Progress | undefined;
-    if (progress) checkSpelling(progress, output);
+    if (progress) checkSameSettings(progress, output);
     const writer = new ReplacingWriter(output, this.context, progress);
     this.spool = { folder, writer };
     await (progress ? writer.recover() : writer.begin(false));
@@ -135,7 +135,7 @@ class SpoolingWriter implements StreamWriter {
 }
 
 export function openStreamWriter(output: Output, context: StreamContext): StreamWriter {
-  const outlet = new Outlet(output.path);
+  const stream = new OutputStream(output.path);
   const { rewriting, end } = output.format;
-  return rewriting || end ? new SpoolingWriter(output, outlet, context) : new DirectWriter(output, outlet);
+  return rewriting || end ? new SpoolingWriter(output, stream, context) : new DirectWriter(output, stream);
 }
