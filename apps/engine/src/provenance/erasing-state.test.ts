@@ -12,6 +12,12 @@ const STEPS = {
   Deduplicate: [{ config: { key: ['who'] }, discard: ['duplicate'] }, 'unique'],
 };
 
+/** As it is, or in base64 at any of its three alignments. */
+function holds(bytes, mark) {
+  const encoded = [0, 1, 2].map((skipped) => Buffer.from(mark.slice(skipped, skipped + 9)).toString('base64'));
+  return [mark, ...encoded].some((spelling) => bytes.includes(spelling));
+}
+
 async function finished(type, more = {}, config = {}) {
   const mark = randomBytes(6).toString('hex');
   const records = Array.from({ length: 3000 }, (_, n) => ({ who: `${mark}-${n % 500}`, note: `${mark} ${n}` }));
@@ -37,12 +43,12 @@ async function finished(type, more = {}, config = {}) {
   };
   expect(await run()).toBe(500);
   const erase = async () => expect((await server.call('DELETE flows/a/history')).status).toBe(200);
-  return { server, mark, run, erase, isOnDisk: () => bytesUnder(server.data).includes(mark) };
+  return { server, mark, run, erase, isOnDisk: () => holds(bytesUnder(server.data), mark) };
 }
 
 test.each(Object.keys(STEPS))('erasing leaves nothing of the records that went through %s', async (type) => {
   const { server, mark, run, erase, isOnDisk } = await finished(type);
-  expect(readFileSync(path.join(server.data, 'state.mdb')).includes(mark)).toBe(true);
+  expect(holds(readFileSync(path.join(server.data, 'state.mdb')), mark)).toBe(true);
   await erase();
   expect(isOnDisk()).toBe(false);
   expect(await run()).toBe(1000);
