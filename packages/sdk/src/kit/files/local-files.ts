@@ -9,11 +9,18 @@ import { syncFolder } from './sync-folder.ts';
 /** Handing each call to another thread would take ten times as long as reading a file of this size at once. */
 export const SMALL_FILE_BYTES = 64 * 1024;
 
-const kindOf = (it: Pick<Stats, 'isFile' | 'isDirectory'> | undefined): FileInfo['kind'] =>
-  it?.isFile() ? 'file' : it?.isDirectory() ? 'folder' : 'other';
+const kindOf = (it: Pick<Stats, 'isFile' | 'isDirectory'>): FileInfo['kind'] =>
+  it.isFile() ? 'file' : it.isDirectory() ? 'folder' : 'other';
 
 function infoOf(stats: Stats): FileInfo {
   return { kind: kindOf(stats), size: stats.size, modified: stats.mtimeMs, changed: stats.ctimeMs, id: `${stats.ino}` };
+}
+
+/** A link whose target cannot be looked at counts as a file, so that it is not skipped in silence: opening it says why. */
+function kindBehind(link: string): Promise<FileInfo['kind']> {
+  return stat(link).then(kindOf, (error) =>
+    /^(ENOENT|ENOTDIR|ELOOP)$/.test(`${errorCode(error)}`) ? 'other' : 'file',
+  );
 }
 
 async function list(folder: string): Promise<Entry[] | undefined> {
@@ -23,9 +30,7 @@ async function list(folder: string): Promise<Entry[] | undefined> {
   const entries: Entry[] = [];
   for (const entry of found ?? []) {
     const file = path.join(folder, entry.name);
-    // One link that leads nowhere, or in a circle, must not hide the folder.
-    const target = kindOf(entry) === 'other' ? await stat(file).catch(() => undefined) : entry;
-    entries.push({ path: file, kind: kindOf(target) });
+    entries.push({ path: file, kind: kindOf(entry) === 'other' ? await kindBehind(file) : kindOf(entry) });
   }
   return found ? entries : undefined;
 }
