@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { sqlDatabaseContract } from '../test-support/sql-database-contract.ts';
+import { sqlProcessorContract } from '../test-support/sql-processor-contract.ts';
 import { connectTo } from '../test-support/sql-rig.ts';
 import { type SqlServer, startMariaDb, startMySql, startPostgres } from '../test-support/sql-servers.ts';
 
@@ -16,6 +17,7 @@ describe.each([
   const reach = async (uri) => (await connectTo(uri)).query('select 1');
 
   sqlDatabaseContract(product, () => server.newDatabase());
+  sqlProcessorContract(product, () => server.newDatabase());
 
   test('verifies the server whenever TLS is asked for', async () => {
     const trusting = (name) => `${server.uri}?sslmode=require&sslrootcert=${server.folder}/${name}.crt`;

@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { mockElastic } from '../../../test-support/mock-elastic.ts';
 import { scratchFolder } from '../../../test-support/scratch-folder.ts';
+import { connectTo } from '../../../test-support/sql-rig.ts';
 import { useTestDatabase } from '../../../test-support/test-database.ts';
 import { builtIn } from './built-in.ts';
 import { subFlowProcessors } from './sub-flow/index.ts';
@@ -36,11 +37,12 @@ describe.each([...builtIn.processors.values()])('$type', (definition) => {
   // runProcessor itself fails if a record is used up without a child, or leaves by an undeclared relationship.
   test.each(definition.examples.filter(({ meanwhile }) => !meanwhile))(
     '$title',
-    async ({ config, input, inputs, attributes, output, services, files, collections, indexes }) => {
+    async ({ config, input, inputs, attributes, output, services, files, collections, indexes, sql }) => {
       const folder = await scratchFolder(files);
       for (const [name, documents] of Object.entries(collections ?? {})) {
         await mongo.db.collection(name).insertMany(structuredClone(documents));
       }
+      if (sql) await (await connectTo(String(config.uri).replace(':', `:${folder}/`))).run(...sql);
       const elastic = indexes && (await mockElastic(indexes));
       onTestFinished(() => elastic?.close());
       const settings = elastic ? { ...config, url: elastic.origin } : config;

@@ -28,4 +28,4 @@ export function tableName() {
 export const sqlAccess = accessSettings;
 
 /** For a definition's `isLocal`: a SQLite file is on one machine only. */
-export const isSqlite = ({ uri }: ConnectionConfig): boolean => dialectOf(uri) === 'sqlite';
+export const isSqlite = <Config extends ConnectionConfig>({ uri }: Config): boolean => dialectOf(uri) === 'sqlite';

@@ -6,6 +6,7 @@ import type { Address } from '../address.ts';
 import {
   type Cell,
   type Column,
+  type ColumnType,
   PAGE_BYTES,
   PAGE_ROWS,
   type Page,
@@ -65,9 +66,8 @@ export class PostgresSession implements Session {
   }
 
   async *stream(sql: string, parameters: readonly Cell[]): AsyncIterable<Page> {
-    await this.send('begin read only');
-    // Else the plan is chosen for the first tenth of the rows.
-    await this.send('set local cursor_tuple_fraction = 1');
+    // A cursor's plan would else be chosen for the first tenth of the rows.
+    await this.client.query('begin read only; set local cursor_tuple_fraction = 1');
     await this.send(`declare millrace no scroll cursor for ${sql}`, parameters);
     let wanted = FIRST_PAGE_ROWS;
     let coming = this.send(`fetch ${wanted} from millrace`);
@@ -83,6 +83,23 @@ export class PostgresSession implements Session {
       yield { columns, rows };
     }
     await coming;
+  }
+
+  /** The types that the server expects, or none for a statement that it cannot prepare. */
+  async parameterTypes(sql: string): Promise<ColumnType[]> {
+    try {
+      await this.send(`prepare millrace as ${sql}`);
+    } catch (error) {
+      if (error instanceof pg.DatabaseError) return [];
+      throw error;
+    }
+    const { rows } = await this.send(
+      "select unnest(parameter_types)::oid from pg_prepared_statements where name = 'millrace'",
+    );
+    await this.send('deallocate millrace');
+    const types: ColumnType[] = [];
+    for (const [id] of rows) types.push(await this.types.of(Number(id), -1));
+    return types;
   }
 
   async copyIn(sql: string, data: string | Uint8Array): Promise<number> {

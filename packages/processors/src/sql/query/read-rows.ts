@@ -1,0 +1,151 @@
+import { hash } from 'node:crypto';
+import { didYouMean, stringify } from '@millrace/records';
+import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
+import { type OrderedRows, type Place, readInOrder } from '@millrace/sdk/kit/incremental/read-in-order';
+import { type Bound, binderOf } from '../binding.ts';
+import { type Database, openDatabase } from '../database.ts';
+import type { Cell, Column } from '../dialect.ts';
+import { valuesAlone } from '../parameters.ts';
+import type { QueryConfig } from '../sql-query.ts';
+import { parseStatements, type Statement } from '../statement.ts';
+import { isSortable, keyOf, OrderedSelect, type SortColumn } from './ordered-select.ts';
+import { resultSpeller } from './records.ts';
+
+type Row = { text: string; place: Place };
+type Placer = (row: Cell[], text: string) => Place;
+
+/** What is read, as one statement and as something to select from. */
+interface Subject {
+  whole: Bound;
+  from: Bound;
+  columns(): Promise<SortColumn[]>;
+  key?: SortColumn[] | undefined;
+}
+
+async function subjectOf(config: QueryConfig, database: Database): Promise<Subject> {
+  if (config.table !== undefined) {
+    const table = await database.table(config.table);
+    const { name, columns } = table;
+    const key = keyOf(table, database.dialect);
+    return { whole: [`select * from ${name}`, []], from: [name, []], columns: async () => columns, key };
+  }
+  const [statement] = parseStatements(config.query as string, database.dialect.name);
+  const whole = (await binderOf(statement as Statement, database))(valuesAlone(config));
+  const from: Bound = [`(${whole[0]}\n) q`, whole[1]];
+  return {
+    whole,
+    from,
+    columns: async () => (await database.query(`select * from ${from[0]} limit 0`, from[1])).columns,
+  };
+}
+
+async function cursorOf(
+  name: string,
+  subject: Subject,
+  database: Database,
+  context: SourceContext,
+): Promise<SortColumn> {
+  const columns = await subject.columns();
+  const cursor =
+    columns.find((it) => it.name === name) ?? columns.find((it) => it.name.toLowerCase() === name.toLowerCase());
+  if (!cursor) {
+    const advice = didYouMean(
+      name,
+      columns.map((it) => it.name),
+    );
+    throw new Fault('sql_no_column', `onlyNewBy names "${name}", but there is no such column. ${advice}`.trim());
+  }
+  if (!isSortable(cursor, database.dialect)) {
+    throw new Fault('sql_bad_cursor', `"${name}" has no exact order. Give onlyNewBy a time, an integer or a text.`);
+  }
+  if (cursor.nullable === false) return cursor;
+  const [from, cells] = subject.from;
+  const { rows } = await database.query(
+    `select 1 from ${from} where ${database.dialect.quote(cursor.name)} is null limit 1`,
+    cells,
+  );
+  if (rows.length > 0) {
+    const advice = 'Give the column a default, or read a query that fills it with coalesce().';
+    context.warn('sql_null_cursor', `Some rows have no "${name}". Only the first run is sure to read those. ${advice}`);
+  }
+  return cursor;
+}
+
+/**
+ * Without a key, rows that tie are told apart by their content, and equal ones by their number. The database cannot
+ * sort by that, but it need not: each reading first looks back over the rows that tie with its place.
+ */
+function byContent(placeOf: (row: Cell[]) => Place): Placer {
+  let cursor = '';
+  const seen = new Map<string, number>();
+  return (row, text) => {
+    const place = placeOf(row);
+    if (stringify(place) !== cursor) seen.clear();
+    cursor = stringify(place);
+    const digest = hash('sha1', text, 'base64');
+    seen.set(digest, (seen.get(digest) ?? 0) + 1);
+    return [...place, digest, seen.get(digest) as number];
+  };
+}
+
+async function* pagesOf(
+  database: Database,
+  [sql, cells]: Bound,
+  placer?: (columns: Column[]) => Placer,
+): AsyncIterable<Row[]> {
+  let rowOf: ((row: Cell[]) => Row) | undefined;
+  for await (const { columns, rows } of database.stream(sql, cells)) {
+    if (!rowOf) {
+      const [spell, placeOf] = [resultSpeller(columns, database.dialect), placer?.(columns)];
+      rowOf = (row) => {
+        const text = spell(row);
+        return { text, place: placeOf?.(row, text) ?? [] };
+      };
+    }
+    yield rows.map(rowOf);
+  }
+}
+
+async function* chunksOf(config: QueryConfig, database: Database, context: SourceContext): AsyncIterable<Chunk> {
+  const { dialect, address } = database;
+  const subject = await subjectOf(config, database);
+  const cursor = config.onlyNewBy ? [await cursorOf(config.onlyNewBy, subject, database, context)] : [];
+  const order = [...cursor, ...(subject.key ?? []).filter(({ name }) => name !== cursor[0]?.name)];
+  const written = config.parameters?.map(({ name, written }) => [name, written]);
+  const where = dialect.name === 'sqlite' ? address.label : `${address.label}/${address.database}`;
+  const common = {
+    name: config.table ?? address.label,
+    source: hash('sha1', JSON.stringify([where, config.table, config.query, written, order.map(({ name }) => name)])),
+    encode: (rows: Row[]) => Buffer.from(rows.map(({ text }) => `${text}\n`).join('')),
+  };
+  if (order.length === 0) {
+    const whyNotResumable = 'only a table with a primary key, or onlyNewBy, gives a place to go on from';
+    return yield* readInOrder({}, context, {
+      ...common,
+      whyNotResumable,
+      pages: () => pagesOf(database, subject.whole),
+    });
+  }
+  const select = new OrderedSelect(dialect, subject.from, order);
+  const placer = (columns: Column[]): Placer =>
+    subject.key ? select.placer(columns) : byContent(select.placer(columns));
+  const rows: OrderedRows<Row> = {
+    ...common,
+    pages: (range) => pagesOf(database, select.rows(range), placer),
+    placeOf: ({ place }) => place,
+    async lastPlace() {
+      const { columns, rows } = await database.query(...select.last());
+      return rows.map(select.placer(columns))[0];
+    },
+  };
+  yield* readInOrder(config, context, rows);
+}
+
+export async function* readRows(config: QueryConfig, context: SourceContext): AsyncIterable<Chunk> {
+  const database = await openDatabase(config, context, { readOnly: true });
+  try {
+    yield* chunksOf(config, database, context);
+  } finally {
+    await database.close();
+  }
+}
