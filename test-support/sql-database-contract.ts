@@ -149,6 +149,13 @@ export function sqlDatabaseContract(product: Product, newUri: () => Promise<stri
     await expect(reader.query('delete from a')).rejects.toMatchObject({ code: 'sql_not_allowed' });
   });
 
+  test('sees a column that another connection has added', async () => {
+    const db = await open();
+    await db.run('create table a (id int)', 'insert into a values (1)', 'select * from a');
+    await (await connectTo(db.uri)).run('alter table a add b int');
+    expect(await db.records('select * from a')).toEqual([{ id: 1, b: null }]);
+  });
+
   test('streams in pages, and holds no lock after a stream that was left', async () => {
     const db = await open();
     await db.run('create table a (id int)', `insert into a values ${Array.from({ length: 120 }, (_, n) => `(${n})`)}`);

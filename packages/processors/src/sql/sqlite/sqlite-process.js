@@ -40,11 +40,15 @@ function unmarked(row) {
 function prepared(sql) {
   if (statements.has(sql)) return { statement: statements.get(sql), columns: [] };
   const statement = database.prepare(sql);
-  const columns = statement.columns();
-  if (columns.length > 0) return { statement: (guarded(sql, columns.length) ?? statement).raw(), columns };
+  if (statement.columns().length > 0) {
+    // SQLite learns that another connection has changed a table only when it runs something.
+    database.exec('select 1 from sqlite_schema limit 1');
+    const columns = database.prepare(sql).columns();
+    return { statement: (guarded(sql, columns.length) ?? database.prepare(sql)).raw(), columns };
+  }
   if (statements.size >= KEPT_STATEMENTS) statements.clear();
   statements.set(sql, statement);
-  return { statement, columns };
+  return { statement, columns: [] };
 }
 
 const requests = {
