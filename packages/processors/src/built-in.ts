@@ -12,7 +12,7 @@ import { queryProcessors } from './queries/index.ts';
 import { relationalProcessors } from './relational/index.ts';
 import { route } from './route/route.ts';
 import { script } from './script/script.ts';
-import { sqlProcessors } from './sql/index.ts';
+import { sqlProcessors, sqlServices } from './sql/index.ts';
 import { subFlowProcessors } from './sub-flow/index.ts';
 import { transformProcessors } from './transform/index.ts';
 import { unitProcessors } from './units/index.ts';
@@ -39,5 +39,5 @@ export const builtIn = new Registry(
     ...crawlProcessors,
     ...ldesProcessors,
   ],
-  [...mongoServices, ...lookupServices],
+  [...mongoServices, ...sqlServices, ...lookupServices],
 );

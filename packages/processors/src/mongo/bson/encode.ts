@@ -7,6 +7,7 @@ export const MAX_DOCUMENT = 16 * 2 ** 20;
 const MOST_BYTES_PER_CHARACTER = 8;
 /** What `JSON.parse` and the driver may not keep as it is: such numbers, whole-number names and half characters. */
 const NEEDS_CARE = /[:,[]\s*(?:-0[\s,\]}]|-?(?:\d{10}|[\d.]{16}|[\d.]+[eE]|\d+\.0+[\s,\]}]))|"\d+"\s*:|\\u|_bsontype/;
+const MAY_BE_TOO_DEEP = new RegExp(`^\\s*(?:[[{][^[{]*){${MAX_DEPTH + 1}}`);
 
 /** An upper bound for the BSON that is made from this much JSON. */
 export const mostBytesFor = (text: string): number => MOST_BYTES_PER_CHARACTER * text.length + 64;
@@ -50,7 +51,13 @@ function withTypes(parsed: Document, depth: number): unknown {
 }
 
 /** A record's text as `toDocument` would give it, but mostly as plain objects, which the driver writes much sooner. */
-export function parseDocument(text: string): Document {
-  const isPlain = !NEEDS_CARE.test(text);
-  return isPlain ? (withTypes(JSON.parse(text), 1) as Document) : toDocument(decodeValue(text) as ValueObject);
+export function parseDocument(text: string, _id?: unknown): Document {
+  if (NEEDS_CARE.test(text)) {
+    const document = toDocument(decodeValue(text) as ValueObject);
+    return _id ? new Map([['_id', _id], ...document]) : document;
+  }
+  const withId = (parsed: Document): Document => (_id ? { _id, ...parsed } : parsed);
+  if (text.includes('"$') || MAY_BE_TOO_DEEP.test(text)) return withId(withTypes(JSON.parse(text), 1) as Document);
+  // Parsed only as the driver writes it, it is not held while the server works, and so is cheap to collect.
+  return { toBSON: () => withId(JSON.parse(text)) };
 }

@@ -75,13 +75,8 @@ export class Incoming {
     const edited = this.edited.get(index);
     if (edited) return insertion(toDocument(edited));
     const text = this.text(index);
-    const document = parseDocument(text);
-    const _id = this.hasDerivedId(index) && toBson(key[0] as Value);
-    if (!_id) return insertion(document, mostBytesFor(text));
-    return insertion(
-      document instanceof Map ? new Map([['_id', _id], ...document]) : { _id, ...document },
-      mostBytesFor(text),
-    );
+    const id = this.hasDerivedId(index) ? toBson(key[0] as Value) : undefined;
+    return insertion(parseDocument(text, id), mostBytesFor(text));
   }
 
   /** For an entry of one record: its bytes, to compare with those of its document. */

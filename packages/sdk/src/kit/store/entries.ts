@@ -65,11 +65,18 @@ export function entriesOf(batch: StepBatch, keyOf: KeyOf, idOf: (key: Key) => Ke
 /** Joins the entries whose keys have the same id. */
 export function regroup(entries: Entry[], idOf: (key: Key) => KeyId): Entry[] {
   const groups = new Map<KeyId, Entry>();
-  for (const { key, indexes } of entries) {
-    const group = groups.get(idOf(key)) ?? { key, indexes: [] };
-    groups.set(idOf(key), group);
-    group.indexes.push(...indexes);
+  for (const entry of entries) {
+    const id = idOf(entry.key);
+    const group = groups.get(id);
+    if (group) group.indexes = group.indexes.concat(entry.indexes).sort((a, b) => a - b);
+    else groups.set(id, entry);
   }
-  for (const { indexes } of groups.values()) indexes.sort((a, b) => a - b);
   return [...groups.values()];
+}
+
+export function withoutFailed(batch: StepBatch, entries: Entry[]): Entry[] {
+  const hasFailed = batch.hasFailed.bind(batch);
+  for (const entry of entries)
+    if (entry.indexes.some(hasFailed)) entry.indexes = entry.indexes.filter((index) => !hasFailed(index));
+  return entries.filter(({ indexes }) => indexes.length > 0);
 }

@@ -6,7 +6,7 @@ import { Fault } from '../../contract/fault.ts';
 import type { Key, KeyId } from '../keys/keys.ts';
 import { matchId } from '../keys/spellings.ts';
 import { readyToStore, rulesOf } from '../units/rules.ts';
-import { type Entry, entriesOf, type KeyOf, keyAt, regroup, removalsIn } from './entries.ts';
+import { type Entry, entriesOf, type KeyOf, keyAt, regroup, removalsIn, withoutFailed } from './entries.ts';
 import type { Outcome } from './fold.ts';
 import { KeyOrder } from './key-order.ts';
 import { Mirror } from './mirror.ts';
@@ -27,7 +27,7 @@ export interface Deletion {
 
 /** Writes one batch. A call that throws a RecordError must have written nothing: it is repeated in halves. */
 export interface BatchWriter {
-  /** Given if the server takes further keys of this batch for equal, as under a collation. */
+  /** Given if the server takes further keys of this batch for equal, as under a collation. Batches then go one by one. */
   idOf?: ((key: Key) => KeyId) | undefined;
   /** No two entries have the same key. */
   write(entries: Entry[]): Promise<Result[]>;
@@ -42,7 +42,8 @@ export interface Destination {
   keyOf?(batch: StepBatch): KeyOf;
   /** Equal for keys of one row, whether a record or `keys` gives them. Default: `1`, `1.0` and `"1"` are equal. */
   idOf?(key: Key): KeyId;
-  open(batch: StepBatch, entries: Entry[]): Promise<BatchWriter>;
+  /** May overlap the writing of earlier batches, and may fail records. `removals` are the records that delete. */
+  open(batch: StepBatch, entries: Entry[], removals: ReadonlySet<number>): Promise<BatchWriter>;
   /** If it throws a RecordError it must have deleted nothing. */
   delete(keys: Key[]): Promise<Deletion>;
   /** Every stored key, for `mirror`. */
@@ -53,7 +54,7 @@ export interface Destination {
 }
 
 /** Does work for many items at once. If the server refuses the lot, halving finds the items that are to blame. */
-async function inHalves<Item, Done>(
+export async function inHalves<Item, Done>(
   items: Item[],
   work: (items: Item[]) => Promise<Done[]>,
 ): Promise<(Done | RecordError)[]> {
@@ -98,11 +99,12 @@ export class KeyedStore implements OwnedStep {
     let all = [...entries.values()];
     if (all.length > 0) {
       await this.order.run(batch.deliveryId(0), entries, async (turn) => {
-        const writer = await this.destination.open(batch, all);
+        const writer = await this.destination.open(batch, all, removals);
         // Keys that differ here may then be one key to the server.
         await turn(writer.idOf !== undefined);
         if (writer.idOf) all = regroup(all, writer.idOf);
-        const rest = removals.size > 0 ? await this.remove(batch, all, removals, count) : all;
+        const sound = withoutFailed(batch, all);
+        const rest = removals.size > 0 ? await this.remove(batch, sound, removals, count) : sound;
         await this.write(batch, writer, await upsertLone(writer, rest, count), count);
       });
     }

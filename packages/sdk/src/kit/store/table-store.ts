@@ -23,7 +23,7 @@ export interface RowChange<Row> {
 export interface Table<Row extends object = ValueObject> extends Omit<Destination, 'open'> {
   /** What lookups call it, so that a write empties their caches. Default: its name. */
   resource?: string;
-  /** Called before each batch that has something to write, to create the table, say. It may fail no record. */
+  /** Called before each batch that has something to write, to create the table, say. It may fail records. */
   prepare?(batch: StepBatch): Promise<void>;
   /** For each key in its place, its row if it has one. */
   read(keys: Key[]): Promise<(Row | undefined)[]>;
