@@ -186,7 +186,7 @@ describe('validation', () => {
   test.each([
     [{ every: '5m' }, undefined],
     [{ cron: '30 6 * * MON-FRI', timeZone: 'Asia/Kolkata' }, undefined],
-    [{}, /either/],
+    [{}, /needs one of/],
     [{ every: '0s' }, /above zero/],
     [{ cron: '61 * * * *' }, /not a cron expression/],
     [{ cron: '0 0 30 2 *' }, /never comes/],

@@ -156,6 +156,8 @@ export interface RunEnd {
   isWhole?: boolean;
   /** Other runs, read to their end, whose last failures were retried or dropped along with this one's. */
   settledRuns?: number[];
+  /** The other runs that may still complete an output. Absent where records come only once, so that all must be kept. */
+  pendingRuns?: number[] | undefined;
   /** The run's counts so far, by processor. */
   counts?: Record<string, { in: number; out: Record<string, number>; counters: Record<string, number> }>;
 }

@@ -3,7 +3,7 @@ import { countsOf, newTaskId } from '../stage/task.ts';
 import { dueRun, returnTo } from './beginning.ts';
 import type { Run } from './run.ts';
 import { awaitsFailures, roleInRounds, runOf } from './standing.ts';
-import { dropSuperseded, inputOf } from './superseded.ts';
+import { dropSuperseded, inputOf, pendingRuns } from './superseded.ts';
 import { behindWaiting, waitingSources } from './waiting-sources.ts';
 
 export const SOURCE_WAITS = 'source_waits';
@@ -52,7 +52,13 @@ export class RunEnding {
     const feeding = deployment.sources().filter((source) => deployment.graph.downstream(source).has(id));
     const isWhole =
       !ledger.runNumbered(number)?.isDrained && feeding.every((source) => ledger.sources.get(source)?.run === number);
-    const end = { clean, isWhole, settledRuns, counts: countsOf(ledger.tallies) };
+    const end = {
+      clean,
+      isWhole,
+      settledRuns,
+      pendingRuns: pendingRuns(runtime, id),
+      counts: countsOf(ledger.tallies),
+    };
     stages.of(id)?.endRun(id, end, () => ended.add(id));
     return true;
   }
@@ -64,7 +70,11 @@ export class RunEnding {
     const run = ledger.run as Run;
     const isFirstEnd = run.state === 'open';
     const input = isFirstEnd ? inputOf(runtime, run) : run.input;
-    if (isFirstEnd) await dropSuperseded(runtime, { ...run, input });
+    if (isFirstEnd && (await dropSuperseded(runtime, { ...run, input }))) {
+      // Their hooks fire once more, to remove the output that waited for those failures.
+      const writers = deployment.having('replacesOutput').filter((id) => this.ended.delete(id));
+      if (writers.length > 0) return;
+    }
     const unfed = behindWaiting(runtime);
     const mayWait = isFirstEnd && !deployment.isEndless ? deployment.having('needsAllInput') : (run.waiting ?? []);
     const waiting = mayWait.filter((id) => awaitsFailures(runtime, id, run.number) || unfed.has(id));

@@ -119,8 +119,9 @@ export async function dropForStartingOver(runtime: FlowRuntime, run: Run): Promi
 }
 
 /** Drops the failures of earlier runs whose place this one has taken: it has handled those records, or holds them itself. */
-export async function dropSuperseded(runtime: FlowRuntime, run: Run): Promise<void> {
+export async function dropSuperseded(runtime: FlowRuntime, run: Run): Promise<boolean> {
   const { ledger, host, committer } = runtime;
+  let hasDropped = false;
   for (const earlier of ledger.runsWithFailures().filter(({ number }) => number < run.number)) {
     const queues = ledger.holdersIn(earlier.number).map(heldQueue);
     const isReadAgain = rereading(runtime, earlier, run);
@@ -133,5 +134,16 @@ export async function dropSuperseded(runtime: FlowRuntime, run: Run): Promise<vo
     // What waited for those records alone lacks them, and this run has made it anew.
     const waiting = earlier.waiting?.filter((id) => awaitsFailures(runtime, id, earlier.number));
     await committer.commit({ earlierRuns: [[earlier.number, { ...earlier, waiting, isAbandoned: true }]] });
+    hasDropped = true;
   }
+  return hasDropped;
+}
+
+/** The other runs that may still complete a processor's output, unless no run can take another's place there. */
+export function pendingRuns({ deployment, ledger }: FlowState, id: string): number[] | undefined {
+  if (deployment.upstreamWith(id, 'isStream', 'isIncremental', 'isEndless', 'remembersRuns').length > 0)
+    return undefined;
+  return [...ledger.earlierRuns.values(), ...(ledger.run ? [ledger.run] : [])]
+    .filter(({ number, isAbandoned }) => !isAbandoned || ledger.heldIn(number) + ledger.deferred(number).length > 0)
+    .map(({ number }) => number);
 }
