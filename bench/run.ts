@@ -14,6 +14,7 @@ import { ldes } from './ldes.ts';
 import { processors } from './processors.ts';
 import { scale } from './scale.ts';
 import { shapes } from './shapes.ts';
+import { sqlExport } from './sql-export.ts';
 import { stalled } from './stalled.ts';
 import { start } from './start.ts';
 import { type Job, throughput } from './throughput.ts';
@@ -30,6 +31,7 @@ const PARTS: Record<string, (job: Job & { pages: number }) => Promise<string>> =
   latency,
   processors,
   combining,
+  'sql-export': sqlExport,
   shapes,
   wide,
   units,

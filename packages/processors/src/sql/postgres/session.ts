@@ -20,6 +20,8 @@ import { Types } from './types.ts';
 const SETTINGS = `set timezone = 'UTC'; set datestyle = 'ISO'; set intervalstyle = 'iso_8601';
   set extra_float_digits = 3; set bytea_output = 'hex'; set standard_conforming_strings = on`;
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
+/** With their names, these rows are about a megabyte of JSON. */
+const COPY_BYTES = PAGE_BYTES / 2;
 const FIRST_PAGE_ROWS = 16;
 
 /** The driver would take what is not given from the engine's environment and home folder, so all is given. */
@@ -106,6 +108,30 @@ export class PostgresSession implements Session {
     const stream = this.client.query(copy.from(sql));
     await pipeline([typeof data === 'string' ? Buffer.from(data) : data], stream);
     return stream.rowCount;
+  }
+
+  /** Whole lines of COPY's text, a page at a time. COPY takes no parameters, so they are the settings `millrace.pN`. */
+  async *copyOut(sql: string, parameters: readonly Cell[]): AsyncIterable<Buffer> {
+    await this.send('begin read only');
+    for (const [at, cell] of parameters.entries())
+      await this.send('select set_config($1, $2, true)', [`millrace.p${at + 1}`, cell]);
+    const stream = this.client.query(copy.to(`copy (${sql}) to stdout`, { highWaterMark: PAGE_BYTES }));
+    // After an error the library has dropped its buffers, and must not be asked for more.
+    stream.on('error', (error) => stream.destroy(error));
+    let [parts, size]: [Buffer[], number] = [[], 0];
+    for await (const part of stream as AsyncIterable<Buffer>) {
+      let rest = part;
+      for (;;) {
+        const end = rest.indexOf('\n', Math.max(0, COPY_BYTES - size)) + 1;
+        if (end === 0) break;
+        yield Buffer.concat([...parts, rest.subarray(0, end)]);
+        [parts, size, rest] = [[], 0, rest.subarray(end)];
+      }
+      parts.push(rest);
+      size += rest.length;
+    }
+    await this.send('commit');
+    if (size > 0) yield Buffer.concat(parts);
   }
 
   close(): Promise<void> {

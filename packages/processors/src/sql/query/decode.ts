@@ -1,18 +1,19 @@
-import { Base, Batch, NewRecords } from '@millrace/records/batch';
+import { Batch, NewRecords } from '@millrace/records/batch';
 import type { Chunk, Decoded } from '@millrace/sdk';
+import type { Column } from '../dialect.ts';
+import { toJsonLines } from '../postgres/copy-text.ts';
 
 /** A row that is past the limits of a record, such as JSON that nests too deeply, fails alone and keeps its text. */
-export function decodeRows({ bytes }: Omit<Chunk, 'position'>): Decoded {
-  const base = new Base(bytes);
-  const { records, problems } = base.index;
-  if (problems.length === 0) return { records: new Batch(base, records) };
+export function decodeRows({ bytes, detail }: Omit<Chunk, 'position'>): Decoded {
+  const given = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  // A chunk that names its columns comes from COPY.
+  const json = detail ? toJsonLines(given, detail as Column[]) : given;
   const unreadable = new NewRecords();
-  for (const { row, reason } of problems) {
-    const attributes = {
-      'error.code': 'sql_row_unreadable',
-      'error.message': `The row cannot be a record: ${reason}.`,
-    };
-    unreadable.add({ text: base.line(row).toString() }, { attributes });
-  }
-  return { records: new Batch(base, records), unreadable: unreadable.toBatch() };
+  let lines: string[] | undefined;
+  const records = Batch.ofLines(json, ({ row, reason }) => {
+    lines ??= json.toString().split('\n');
+    const attributes = { 'error.code': 'sql_row_unreadable', 'error.message': `The row cannot be a record: ${reason}.` };
+    unreadable.add({ text: lines[row] ?? '' }, { attributes });
+  });
+  return lines ? { records, unreadable: unreadable.toBatch() } : { records };
 }

@@ -4,21 +4,23 @@ import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import { type OrderedRows, type Place, readInOrder } from '@millrace/sdk/kit/incremental/read-in-order';
 import { type Bound, binderOf } from '../binding.ts';
 import { type Database, openDatabase } from '../database.ts';
-import type { Cell, Column } from '../dialect.ts';
+import type { Cell, Column, Table } from '../dialect.ts';
 import { valuesAlone } from '../parameters.ts';
 import type { QueryConfig } from '../sql-query.ts';
 import { parseStatements, type Statement } from '../statement.ts';
+import { copyRows } from './copied-rows.ts';
 import { isSortable, keyOf, OrderedSelect, type SortColumn } from './ordered-select.ts';
 import { resultSpeller } from './records.ts';
 
-type Row = { text: string; place: Place };
-type Placer = (row: Cell[], text: string) => Place;
+type Row = { text: string; place(): Place };
+type Placer = (row: Cell[], text: string) => Row['place'];
 
 /** What is read, as one statement and as something to select from. */
 interface Subject {
   whole: Bound;
   from: Bound;
   columns(): Promise<SortColumn[]>;
+  table?: Table;
   key?: SortColumn[] | undefined;
 }
 
@@ -27,7 +29,7 @@ async function subjectOf(config: QueryConfig, database: Database): Promise<Subje
     const table = await database.table(config.table);
     const { name, columns } = table;
     const key = keyOf(table, database.dialect);
-    return { whole: [`select * from ${name}`, []], from: [name, []], columns: async () => columns, key };
+    return { whole: [`select * from ${name}`, []], from: [name, []], columns: async () => columns, key, table };
   }
   const [statement] = parseStatements(config.query as string, database.dialect.name);
   const whole = (await binderOf(statement as Statement, database))(valuesAlone(config));
@@ -71,6 +73,11 @@ async function cursorOf(
   return cursor;
 }
 
+/** Mostly only a page's last row is asked for its place, so that is worked out then. */
+function byKey(placeOf: (row: Cell[]) => Place): Placer {
+  return (row) => () => placeOf(row);
+}
+
 /**
  * Without a key, rows that tie are told apart by their content, and equal ones by their number. The database cannot
  * sort by that, but it need not: each reading first looks back over the rows that tie with its place.
@@ -84,7 +91,8 @@ function byContent(placeOf: (row: Cell[]) => Place): Placer {
     cursor = stringify(place);
     const digest = hash('sha1', text, 'base64');
     seen.set(digest, (seen.get(digest) ?? 0) + 1);
-    return [...place, digest, seen.get(digest) as number];
+    const whole = [...place, digest, seen.get(digest) as number];
+    return () => whole;
   };
 }
 
@@ -99,7 +107,7 @@ async function* pagesOf(
       const [spell, placeOf] = [resultSpeller(columns, database.dialect), placer?.(columns)];
       rowOf = (row) => {
         const text = spell(row);
-        return { text, place: placeOf?.(row, text) ?? [] };
+        return { text, place: placeOf?.(row, text) ?? (() => []) };
       };
     }
     yield rows.map(rowOf);
@@ -127,18 +135,18 @@ async function* chunksOf(config: QueryConfig, database: Database, context: Sourc
     });
   }
   const select = new OrderedSelect(dialect, subject.from, order);
-  const placer = (columns: Column[]): Placer =>
-    subject.key ? select.placer(columns) : byContent(select.placer(columns));
+  const placer = (columns: Column[]): Placer => (subject.key ? byKey : byContent)(select.placer(columns));
   const rows: OrderedRows<Row> = {
     ...common,
     pages: (range) => pagesOf(database, select.rows(range), placer),
-    placeOf: ({ place }) => place,
+    placeOf: ({ place }) => place(),
     async lastPlace() {
       const { columns, rows } = await database.query(...select.last());
       return rows.map(select.placer(columns))[0];
     },
   };
-  yield* readInOrder(config, context, rows);
+  if (dialect.name !== 'postgres' || !subject.table || config.onlyNewBy) yield* readInOrder(config, context, rows);
+  else yield* copyRows(subject.table, select, rows, database, context);
 }
 
 export async function* readRows(config: QueryConfig, context: SourceContext): AsyncIterable<Chunk> {
