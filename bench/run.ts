@@ -15,6 +15,7 @@ import { processors } from './processors.ts';
 import { scale } from './scale.ts';
 import { shapes } from './shapes.ts';
 import { sqlExport } from './sql-export.ts';
+import { sqlStore } from './sql-store.ts';
 import { stalled } from './stalled.ts';
 import { start } from './start.ts';
 import { type Job, throughput } from './throughput.ts';
@@ -32,6 +33,7 @@ const PARTS: Record<string, (job: Job & { pages: number }) => Promise<string>> =
   processors,
   combining,
   'sql-export': sqlExport,
+  'sql-store': sqlStore,
   shapes,
   wide,
   units,

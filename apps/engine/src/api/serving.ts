@@ -30,6 +30,7 @@ import { importHandlers } from './import-handlers.ts';
 import { operatingHandlers } from './operating-handlers.ts';
 import { runningHandlers } from './running-handlers.ts';
 import { ApiServer } from './server.ts';
+import { sqlHandlers } from './sql-handlers.ts';
 
 const DEFAULT_PORT = 8484;
 const LEASE_CHECK_MS = 2000;
@@ -164,6 +165,7 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
         ...runningHandlers(flows),
         ...compositionHandlers(flows),
         ...crawlHandlers(flows),
+        ...sqlHandlers(flows),
         ...streamHandlers(streams),
         ...operatingHandlers(flows, tokens, monitor),
         ...importHandlers(flows),

@@ -6,5 +6,6 @@ export * from './expressions.ts';
 export type { Search } from './provenance-routes.ts';
 export * from './records.ts';
 export * from './routes.ts';
+export type { DatabaseCheck, ReplicationSlot } from './sql.ts';
 export * from './status.ts';
 export * from './streams.ts';

@@ -12,6 +12,7 @@ import { importRoutes } from './import-routes.ts';
 import { provenanceRoutes } from './provenance-routes.ts';
 import { previewRequestSchema, previewSchema } from './records.ts';
 import { runningRoutes } from './running-routes.ts';
+import { sqlRoutes } from './sql.ts';
 import { streamRoutes } from './streams.ts';
 
 export interface Route {
@@ -125,6 +126,7 @@ export const routes = {
   ...crawlRoutes,
   ...clusterRoutes,
   ...streamRoutes,
+  ...sqlRoutes,
 } as const satisfies Record<string, Route>;
 
 export type Routes = typeof routes;

@@ -21,6 +21,7 @@ import {
   wholeNumber,
 } from './options.ts';
 import { addRecordCommands } from './records.ts';
+import { addSlotsCommand } from './slots.ts';
 
 function query(text: string): object {
   const parsed = parseQueryFlag(text, (path) => resolve(path));
@@ -152,6 +153,7 @@ export function commandLine(onStatus: OnStatus): Command {
   addOperatingCommands(program);
   addClusterCommand(program, onStatus);
   addCrawlsCommand(program, onStatus);
+  addSlotsCommand(program, onStatus);
   pointToHelp(program, program.name());
   refuseRepeats(program);
 

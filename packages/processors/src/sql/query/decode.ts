@@ -12,7 +12,10 @@ export function decodeRows({ bytes, detail }: Omit<Chunk, 'position'>): Decoded 
   let lines: string[] | undefined;
   const records = Batch.ofLines(json, ({ row, reason }) => {
     lines ??= json.toString().split('\n');
-    const attributes = { 'error.code': 'sql_row_unreadable', 'error.message': `The row cannot be a record: ${reason}.` };
+    const attributes = {
+      'error.code': 'sql_row_unreadable',
+      'error.message': `The row cannot be a record: ${reason}.`,
+    };
     unreadable.add({ text: lines[row] ?? '' }, { attributes });
   });
   return lines ? { records, unreadable: unreadable.toBatch() } : { records };

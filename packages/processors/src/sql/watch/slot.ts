@@ -3,14 +3,14 @@ import type { Database } from '../database.ts';
 import type { Table } from '../dialect.ts';
 
 /** Every slot of ours has a name like this, and a publication of the same name. */
-export const SLOT_NAME = /^millrace_[a-z\d_]+$/;
+const SLOT_NAME = /^millrace_[a-z\d_]+$/;
+/** Under this key, the processor's state has the name of its slot. */
+export const SLOT_KEY = 'slot';
 export const START_OVER =
   'Start over, with --fresh on the command line, to read the table again. That removes no rows from a copy, so empty the copy first.';
 
 export interface Slot {
   name: string;
-  /** The table that it follows, if that is still there. */
-  table: string | undefined;
   isActive: boolean;
   /** The server has dropped log that it needed. */
   isLost: boolean;
@@ -25,14 +25,12 @@ export function sizeText(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${['bytes', 'KB', 'MB', 'GB', 'TB'][power]}`;
 }
 
-const SLOTS = `select slot_name, active, wal_status, pg_current_wal_lsn() - confirmed_flush_lsn, pg_current_wal_lsn() - restart_lsn,
-    (select min(prrelid)::regclass from pg_publication p join pg_publication_rel on prpubid = p.oid where pubname = slot_name)
+const SLOTS = `select slot_name, active, wal_status, pg_current_wal_lsn() - confirmed_flush_lsn, pg_current_wal_lsn() - restart_lsn
   from pg_replication_slots where database = current_database() and slot_name ~ $1 order by 1`;
 
 export async function slotsOf(database: Database): Promise<Slot[]> {
-  return (await database.query(SLOTS, [SLOT_NAME.source])).rows.map(([name, active, status, lag, kept, table]) => ({
+  return (await database.query(SLOTS, [SLOT_NAME.source])).rows.map(([name, active, status, lag, kept]) => ({
     name: String(name),
-    table: (table as string | null) ?? undefined,
     isActive: active === 't',
     isLost: status === 'lost',
     lagBytes: Number(lag),

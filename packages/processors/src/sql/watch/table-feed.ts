@@ -11,7 +11,7 @@ import { rowSpeller } from '../values/from-cell.ts';
 import { logStream } from './log-stream.ts';
 import { formatPosition, type LoggedColumn, parsePosition } from './pgoutput.ts';
 import { RowChanges } from './row-changes.ts';
-import { checkFollowable, checkSlot, createSlot, START_OVER, sizeText, slotsOf } from './slot.ts';
+import { checkFollowable, checkSlot, createSlot, SLOT_KEY, START_OVER, sizeText, slotsOf } from './slot.ts';
 
 const CHECK_MS = 5000;
 const MUCH_LOG_BYTES = 2 ** 30;
@@ -46,8 +46,8 @@ class TableFeed implements ChangeFeed<Token> {
   async now(): Promise<Token> {
     const { database, table, context } = this;
     const own = `millrace_${hash('sha1', `${context.runStamp.id} ${context.processorId}`).slice(0, 16)}`;
-    const slot = ((await context.state.get('slot')) as string | undefined) ?? own;
-    context.state.set('slot', slot);
+    const slot = ((await context.state.get(SLOT_KEY)) as string | undefined) ?? own;
+    context.state.set(SLOT_KEY, slot);
     const lsn = await createSlot(database, slot, table);
     return { slot, lsn, part: null, columns: table.columns.map(({ name }) => name) };
   }
