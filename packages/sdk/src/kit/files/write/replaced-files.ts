@@ -4,6 +4,7 @@ import { Fault, type RunEnd } from '../../../index.ts';
 import { keyOf } from '../paths.ts';
 import { FileSet, type Part } from './file-set.ts';
 import { idOf, PROGRESS, type Progress } from './file-writer.ts';
+import { outputAsBegun } from './output.ts';
 import { ReplacingWriter } from './replacing-writer.ts';
 import { partialOf } from './rewriting.ts';
 
@@ -38,7 +39,7 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
     });
   }
 
-  async onRunEnd({ clean, settledRuns = [] }: RunEnd): Promise<void> {
+  async onRunEnd({ clean, settledRuns = [], pendingRuns }: RunEnd): Promise<void> {
     const { context, fixed } = this;
     if (fixed !== undefined && !context.isReopened && this.writers.length === 0) {
       const empty = this.keep(new ReplacingWriter(await this.outputAt(await this.targetOf(fixed)), context));
@@ -53,6 +54,7 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
         await this.adoptOther(path);
       }
     }
+    if (pendingRuns) await this.discardOthers(pendingRuns);
     const unfinished = this.writers.filter(({ progress }) => !progress.isFinished);
     const isDue = ({ progress }: ReplacingWriter): boolean =>
       progress.run === context.run ? clean : settledRuns.includes(progress.run);
@@ -95,6 +97,21 @@ export class ReplacedFiles extends FileSet<ReplacingWriter> {
       const moves = fixed !== undefined && fixed !== progress.path && own.length === 1 && !writer.progress.isFinished;
       if (!moves) this.keep(writer);
       else await this.keep(new ReplacingWriter(await this.outputFor(progress, fixed), context, progress)).follow();
+    }
+  }
+
+  /** Removes the partial files that no run will complete any more. */
+  private async discardOthers(pendingRuns: number[]): Promise<void> {
+    const dead = [...this.others.values()].filter(({ path, run }) => !pendingRuns.includes(run) && !this.find(path));
+    for (const progress of dead) {
+      const writer = new ReplacingWriter(
+        await outputAsBegun(this.files, progress.path, progress.spelling),
+        this.context,
+        progress,
+      );
+      await writer.discard();
+      writer.forget();
+      this.others.delete(progress.path);
     }
   }
 
