@@ -72,7 +72,8 @@ test('a schedule is set, and a setting applied while the flow runs', async ({ pa
   engine.write('parcels.json', sampleFlow());
   await editor.open('/flows/parcels?processor=make');
   await editor.inspector.getByRole('tab', { name: 'Scheduling' }).click();
-  await editor.inspector.getByRole('radio', { name: 'On an interval' }).click();
+  await editor.inspector.getByRole('combobox', { name: 'Read' }).click();
+  await page.getByRole('option', { name: 'On an interval' }).click();
   await editor.inspector.getByLabel('Every').fill('1');
   await page.getByRole('option', { name: '1s seconds' }).click();
   await editor.startFlow();

@@ -51,6 +51,9 @@ export interface SettingHints {
 /** The input of a connection that names none, where any name is allowed. */
 export const DEFAULT_INPUT = 'records';
 
+/** The attribute that tells a processor with named inputs which one a record came by. */
+export const INPUT_ATTRIBUTE = 'input.name';
+
 /** The `defaultFrom` of a MongoDB's URI. */
 export const DEFAULT_MONGODB = 'mongodb';
 

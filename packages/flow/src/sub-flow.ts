@@ -102,6 +102,7 @@ export function stepType(general: ProcessorType, flow: Flow): ProcessorType {
   return {
     ...general,
     form: inputs.length === 0 ? 'source' : 'step',
+    inputs: inputs.length > 1 ? inputs : undefined,
     canBeSource: Object.keys(flow.processors).some((id) => !inputs.includes(id) && !isFed(flow, id)),
     relationships: [
       ...outputs

@@ -111,8 +111,8 @@ export const previewRequestSchema = z.object({
   /** Drafts of served flows that it includes, by id. */
   drafts: z.record(z.string(), flowSchema).optional(),
   processor: z.string(),
-  /** The processor's input. Without it, samples are computed from upstream. */
-  samples: z.array(sampleSchema).max(20).optional(),
+  /** The processor's input, or a few for each named input. Without it, samples are computed from upstream. */
+  samples: z.array(sampleSchema).max(200).optional(),
   /** Earlier answers' `sources`, so that typing does not read them again. */
   sources: z.record(z.string(), z.array(sampleSchema).max(20)).optional(),
   /** Read the sources that `sources` lacks. Their positions stay as they are. */

@@ -3,6 +3,7 @@ import { actsAsSource, type ProcessorType, relationshipsOf, type ServiceType } f
 import { own } from '../objects.ts';
 import { carriedBy, type Flow } from '../schema.ts';
 import { filtered, patched, unlessEmpty } from './entries.ts';
+import { fitInputs } from './inputs.ts';
 import { setService, updateProcessor } from './processors.ts';
 
 function settingsFor({ config: schema }: ProcessorType | ServiceType, config: JsonObject): JsonObject {
@@ -36,11 +37,11 @@ export function changeProcessorType(
     return patched(connection, { relationships: String(relationships) === 'success' ? undefined : relationships });
   });
   const carried = [...used].map(renamed);
-  return updateProcessor({ ...flow, connections }, id, {
+  return updateProcessor(fitInputs({ ...flow, connections }, id, type.inputs), id, {
     type: type.type,
     config,
     discard: unlessEmpty((processor.discard ?? []).filter((name) => names.includes(name) && !carried.includes(name))),
-    schedule: actsAsSource(flow, id, type) ? processor.schedule : undefined,
+    ...(!actsAsSource(flow, id, type) && { schedule: undefined, after: undefined }),
   });
 }
 

@@ -9,7 +9,12 @@ export interface Link {
   from: string;
   relationship: string;
   to: string;
+  /** The named input of `to` that it feeds. */
+  input?: string | undefined;
 }
+
+const isOn = (connection: Connection, { from, to, input }: Link): boolean =>
+  connection.from === from && connection.to === to && connection.input === input;
 
 function carrying(connection: Connection, relationships: string[]): Connection[] {
   if (relationships.length === 0) return [];
@@ -24,25 +29,26 @@ export function setDiscarded(flow: Flow, id: string, relationship: string, disca
   return updateProcessor(flow, id, { discard: unlessEmpty(changed) });
 }
 
-/** The relationship joins the connection between the two processors, if there is one, and is no longer discarded. */
-export function connect(flow: Flow, { from, relationship, to }: Link): Flow {
-  const between = flow.connections.filter((connection) => connection.from === from && connection.to === to);
+/** The relationship joins the connection to that input, if there is one, and is no longer discarded. */
+export function connect(flow: Flow, link: Link): Flow {
+  const { from, relationship, to, input } = link;
+  const between = flow.connections.filter((connection) => isOn(connection, link));
   if (between.some((connection) => carriedBy(connection).includes(relationship))) return flow;
   const [first] = between;
   const connections = first
     ? flow.connections.flatMap((connection) =>
         connection === first ? carrying(first, [...carriedBy(first), relationship]) : connection,
       )
-    : [...flow.connections, ...carrying({ from, to }, [relationship])];
+    : [...flow.connections, ...carrying(patched<Connection>({ from, to }, { input }), [relationship])];
   return setDiscarded({ ...flow, connections }, from, relationship, false);
 }
 
-export function disconnect(flow: Flow, { from, relationship, to }: Link): Flow {
+export function disconnect(flow: Flow, link: Link): Flow {
   const connections = flow.connections.flatMap((connection) =>
-    connection.from === from && connection.to === to
+    isOn(connection, link)
       ? carrying(
           connection,
-          carriedBy(connection).filter((name) => name !== relationship),
+          carriedBy(connection).filter((name) => name !== link.relationship),
         )
       : connection,
   );
@@ -63,21 +69,19 @@ export function setQueueLimits(flow: Flow, queue: string, limits: Pick<Connectio
   return { ...flow, connections };
 }
 
-/** Puts a processor in the middle of a link. Records leave it by `onward`. Both halves get the link's limits. */
-export function splice(flow: Flow, link: Link, id: string, onward: string): Flow {
+/** Puts a processor in the middle of a link. Records enter by `input` and leave by `onward`. Both halves get its limits. */
+export function splice(flow: Flow, link: Link, id: string, onward: string, input?: string): Flow {
   const whole = flow.connections.filter(({ from, to }) => from === link.from && to === link.to);
   const limit = whole.find((it) => it.limit !== undefined)?.limit;
   const limitBytes = whole.find((it) => it.limitBytes !== undefined)?.limitBytes;
-  const inputs = whole.filter((it) => carriedBy(it).includes(link.relationship)).map(({ input }) => input);
-  const add = (before: Flow, half: Link, into: (string | undefined)[]): Flow => {
-    const after = connect(before, half);
-    if (after.connections.length === before.connections.length) return after;
-    const made = after.connections.at(-1) as Connection;
-    const halves = into.map((input) => patched(made, { input, limit, limitBytes }));
-    return { ...after, connections: [...before.connections, ...halves] };
-  };
-  const entering = add(disconnect(flow, link), { ...link, to: id }, [undefined]);
-  return add(entering, { from: id, relationship: onward, to: link.to }, inputs.length > 0 ? inputs : [undefined]);
+  const halves = [
+    { ...link, to: id, input },
+    { ...link, from: id, relationship: onward },
+  ];
+  return halves.reduce(
+    (before, half) => setQueueLimits(connect(before, half), connectionQueue(half), { limit, limitBytes }),
+    disconnect(flow, link),
+  );
 }
 
 /** The processor and all that its records can reach, without passing through `barrier`. */

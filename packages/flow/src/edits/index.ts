@@ -3,6 +3,7 @@ export * from './change-type.ts';
 export * from './connections.ts';
 export { freeName, patched, sameData, unlessEmpty } from './entries.ts';
 export * from './fragment.ts';
+export * from './inputs.ts';
 export * from './layout.ts';
 export * from './merge.ts';
 export { dropOrphanedSecrets, ownSecrets, withoutSecretMarks } from './own-secrets.ts';

@@ -139,6 +139,10 @@ export class WiringMerge {
     const isGone = (id: string): boolean => this.has('base', id) && SIDES.some((side) => !this.has(side, id));
     const isEdited = (id: string): boolean =>
       [mine, theirs].some((it) => own(it.processors, id) && !sameData(it.processors[id], base.processors[id]));
+    const waitingIn = ({ processors: all }: Flow, id: string): string[] =>
+      Object.keys(all).filter((it) => all[it]?.after?.includes(id));
+    const isNewlyAwaited = (id: string): boolean =>
+      [mine, theirs].some((side) => waitingIn(side, id).some((it) => !waitingIn(base, id).includes(it)));
     const isInUse = (queue: string): boolean =>
       SIDES.some((side) => this.queues[side].has(queue) && this.hasChanged(side, queue));
     return (
@@ -147,7 +151,7 @@ export class WiringMerge {
       queues.some((queue) => SIDES.every((side) => this.hasChanged(side, queue)) && differs([queue])) ||
       // One removed what the other has worked on.
       queues.some((queue) => isInUse(queue) && queue.split('>').some(isGone)) ||
-      processors.some((id) => isGone(id) && isEdited(id))
+      processors.some((id) => isGone(id) && (isEdited(id) || isNewlyAwaited(id)))
     );
   }
 

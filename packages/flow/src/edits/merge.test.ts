@@ -24,7 +24,9 @@ import {
 const catalogue: Catalogue = { processors: [], services: [] };
 const ids = (flow: Flow) => Object.keys(flow.processors);
 const links = (flow: Flow) =>
-  flow.connections.flatMap((it) => carriedBy(it).map((relationship) => ({ from: it.from, relationship, to: it.to })));
+  flow.connections.flatMap((it) =>
+    carriedBy(it).map((relationship) => ({ from: it.from, relationship, to: it.to, input: it.input })),
+  );
 const wires = (flow: Flow) => flow.connections.map(({ from, to }) => `${from}>${to}`).sort();
 
 function chain(...names: string[]): Flow {
@@ -37,7 +39,8 @@ function chain(...names: string[]): Flow {
 function insert(flow: Flow, from: string, to: string, name: string, relationship = 'success'): Flow {
   const id = freeName('step', ids(flow));
   const added = addProcessor(flow, id, { type: 'Step', name, config: {} }, { x: 350, y: 0 });
-  return splice(added, { from, relationship, to }, id, 'success');
+  const input = flow.connections.find((it) => it.from === from && it.to === to)?.input;
+  return splice(added, { from, relationship, to, input }, id, 'success');
 }
 
 function merge(base: Flow, mine: Flow, theirs: Flow, side: (count: number) => 'mine' | 'theirs' = () => 'mine') {
@@ -87,7 +90,18 @@ test('a connection whose end became a sub-flow is a clash, and either choice is 
 });
 
 const edit = fc.record({
-  kind: fc.constantFrom('insert', 'insert', 'branch', 'connect', 'disconnect', 'remove', 'set', 'limit', 'subFlow'),
+  kind: fc.constantFrom(
+    'insert',
+    'insert',
+    'branch',
+    'connect',
+    'disconnect',
+    'remove',
+    'set',
+    'limit',
+    'subFlow',
+    'wait',
+  ),
   a: fc.nat(30),
   b: fc.nat(30),
 });
@@ -111,12 +125,16 @@ function play(start: Flow, who: string, played: { kind: string; a: number; b: nu
           relationship,
           to: id,
         }),
-      connect: () => connect(flow, { from, relationship, to }),
+      connect: () => connect(flow, { from, relationship, to, input: [undefined, 'left', 'right'][a % 3] }),
+      wait: () => updateProcessor(flow, from, { after: [...new Set([...(flow.processors[from]!.after ?? []), to])] }),
       disconnect: () => disconnect(flow, link),
       remove: () => removeProcessors(flow, [from]),
       set: () => updateProcessor(flow, from, { config: { ...flow.processors[from]!.config, [b % 2]: name } }),
       limit: () => setQueueLimits(flow, `${link.from}>${link.to}`, { limit: b + 1 }),
-      subFlow: () => extractSubFlow(flow, [from], name, catalogue).replaced(id, `${name}.json`),
+      subFlow: () =>
+        flow.processors[from]!.after
+          ? flow
+          : extractSubFlow(flow, [from], name, catalogue).replaced(id, `${name}.json`),
     };
     return actions[kind]!();
   }, start);
@@ -128,9 +146,12 @@ function facts(flow: Flow): string[] {
   return [
     ...Object.values(flow.processors).flatMap((it) => [
       `has ${it.name}`,
+      ...(it.after ?? []).map((id) => `${it.name} waits for ${name(id)}`),
       ...Object.entries(it.config).map(([key, value]) => `${it.name} sets ${key} ${value}`),
     ]),
-    ...links(flow).map(({ from, relationship, to }) => `link ${name(from)} ${relationship} ${name(to)}`),
+    ...links(flow).map(
+      ({ from, relationship, to, input }) => `link ${name(from)} ${relationship} ${name(to)} ${input}`,
+    ),
     ...flow.connections.flatMap(({ from, to, limit }) => (limit ? `link ${name(from)} ${limit} ${name(to)}` : [])),
   ];
 }

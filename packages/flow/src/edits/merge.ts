@@ -4,12 +4,12 @@ import { parameterUses } from '../parameters.ts';
 import { serviceUses } from '../parts.ts';
 import { type Box, NODE_WIDTH, nodeHeight, overlap, ROW } from '../placement.ts';
 import type { Connection, Flow } from '../schema.ts';
-import { filtered, sameData } from './entries.ts';
+import { filtered, sameData, unlessEmpty } from './entries.ts';
 import { type Position, placeProcessors } from './layout.ts';
 import { chainInsertions, isSameStep } from './merge-insertions.ts';
 import { byQueue, type Side, type Versions, WiringMerge } from './merge-wiring.ts';
 import { withSecretsInline } from './own-secrets.ts';
-import { keepProcessors } from './processors.ts';
+import { keepProcessors, mapAfter, updateProcessor } from './processors.ts';
 import { avoidIds, sectionOf } from './rename.ts';
 
 export type { Wiring } from './merge-wiring.ts';
@@ -79,6 +79,17 @@ function withWhatItNeeds(flow: Flow, { mine, theirs }: Versions, catalogue: Cata
   return { ...flow, services, parameters: { ...flow.parameters, ...parameters } };
 }
 
+/** What a processor waits for, as a set. A side that removed the awaited processor has no say on it. */
+function mergedAfter(id: string, { base, mine, theirs }: Versions): string[] | undefined {
+  const afterIn = ({ processors }: Flow): string[] => own(processors, id)?.after ?? [];
+  const hasDropped = (side: Flow, awaited: string): boolean =>
+    [id, awaited].every((it) => own(side.processors, it)) &&
+    afterIn(base).includes(awaited) &&
+    !afterIn(side).includes(awaited);
+  const all = [...new Set([theirs, mine, base].flatMap(afterIn))];
+  return unlessEmpty(all.filter((awaited) => !hasDropped(mine, awaited) && !hasDropped(theirs, awaited)));
+}
+
 /** Moves down what I placed where they have placed something else, so that no processor hides another. */
 function uncovered(flow: Flow, { mine, theirs }: Versions): Flow {
   const placeIn = ({ layout }: Flow, id: string): Position | undefined => own(layout?.positions ?? {}, id);
@@ -118,11 +129,15 @@ function mergeInlined(base: Flow, given: Flow, theirs: Flow, catalogue: Catalogu
     const gather = <Item>(of: (it: Flow) => Record<string, Item> | undefined): Record<string, Item> =>
       filtered(Object.fromEntries(all.flatMap((it) => Object.entries(of(it) ?? {}))), (id) => staying.has(id));
     const layout = { ...flow.layout, positions: gather((it) => it.layout?.positions) };
-    return keyed({ ...flow, processors: gather((it) => it.processors), connections: [], layout });
+    return keyed({ ...flow, processors: gather((it) => mapAfter(it, () => []).processors), connections: [], layout });
   };
   const was = completed(base, []);
   const [my, their] = [completed(versions.mine, [base]), completed(versions.theirs, [base])];
-  const merged = keepProcessors({ ...(mergeData(was, my, their, [], choose) as Flow), connections }, () => true);
+  const ordered = processors.reduce(
+    (flow, id) => updateProcessor(flow, id, { after: mergedAfter(id, versions) }),
+    mergeData(was, my, their, [], choose) as Flow,
+  );
+  const merged = keepProcessors({ ...ordered, connections }, () => true);
   return uncovered(withWhatItNeeds(merged, versions, catalogue), { base, mine, theirs });
 }
 

@@ -1,6 +1,6 @@
 import { own } from '../objects.ts';
 import type { Flow, FlowParameter, FlowProcessor, FlowService } from '../schema.ts';
-import { filtered, patched } from './entries.ts';
+import { filtered, patched, sameData, unlessEmpty } from './entries.ts';
 import { keepInGroups, type Position, placeProcessors, withLayout } from './layout.ts';
 
 export function addProcessor(flow: Flow, id: string, processor: FlowProcessor, position: Position): Flow {
@@ -13,14 +13,23 @@ export function updateProcessor(flow: Flow, id: string, changes: Partial<FlowPro
   return processor ? { ...flow, processors: { ...flow.processors, [id]: patched(processor, changes) } } : flow;
 }
 
-/** Removes the other processors, and every connection, position and group place that has no processor. */
+/** Replaces each id in every `after` with those that `change` gives. */
+export function mapAfter(flow: Flow, change: (awaited: string) => string | string[]): Flow {
+  return Object.entries(flow.processors).reduce((rest, [id, { after }]) => {
+    const changed = unlessEmpty([...new Set(after?.flatMap(change))]);
+    return sameData(after, changed) ? rest : updateProcessor(rest, id, { after: changed });
+  }, flow);
+}
+
+/** Removes the other processors, and every connection, `after`, position and group place that has no processor. */
 export function keepProcessors(flow: Flow, keep: (id: string) => boolean): Flow {
   const stays = (id: string): boolean => Object.hasOwn(flow.processors, id) && keep(id);
-  const rest = {
+  const kept = {
     ...flow,
     processors: filtered(flow.processors, stays),
     connections: flow.connections.filter(({ from, to }) => stays(from) && stays(to)),
   };
+  const rest = mapAfter(kept, (id) => (stays(id) ? id : []));
   return keepInGroups(withLayout(rest, { positions: filtered(flow.layout?.positions, stays) }), stays);
 }
 

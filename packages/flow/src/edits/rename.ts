@@ -7,6 +7,7 @@ import type { Place } from '../problem.ts';
 import type { Flow, FlowProcessor, Schedule } from '../schema.ts';
 import { freeName } from './entries.ts';
 import { withLayout } from './layout.ts';
+import { mapAfter } from './processors.ts';
 
 /** Each before those that refer to it. */
 const SECTIONS = ['parameters', 'services', 'processors', 'groups', 'notes'] as const;
@@ -106,7 +107,7 @@ function renamed(flow: Flow, catalogue: Catalogue, renamer: (section: Section) =
       to: processorId(connection.to),
     })),
   };
-  return withLayout(changed, {
+  return withLayout(mapAfter(changed, processorId), {
     positions: rekeyed(flow.layout?.positions, processorId),
     groups: rekeyed(flow.layout?.groups, renamer('groups'), (group) => ({
       ...group,

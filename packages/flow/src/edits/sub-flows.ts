@@ -4,11 +4,11 @@ import { referenceTo } from '../parameters.ts';
 import { serviceUses } from '../parts.ts';
 import { type Connection, carriedBy, type Flow, type FlowProcessor, idSchema } from '../schema.ts';
 import { INPUT, OUTPUT, SUB_FLOW } from '../sub-flow.ts';
-import { filtered, freeName, patched, sameData, unlessEmpty } from './entries.ts';
+import { filtered, freeName, patched, unlessEmpty } from './entries.ts';
 import { copyFragment } from './fragment.ts';
 import { type Position, placeProcessors } from './layout.ts';
 import { dropOrphanedSecrets, ownSecrets } from './own-secrets.ts';
-import { addProcessor, removeProcessors } from './processors.ts';
+import { addProcessor, mapAfter, removeProcessors } from './processors.ts';
 
 const PORT_GAP = { x: 336, y: 176 };
 
@@ -39,6 +39,16 @@ export function extractSubFlow(flow: Flow, ids: readonly string[], name: string,
   };
 
   const entering = flow.connections.filter(({ from, to }) => !chosen.has(from) && chosen.has(to));
+  // The step waits for what its sources waited for outside it. Only a step that is a source can.
+  const awaitedBy = (id: string): string[] => own(flow.processors, id)?.after?.filter((it) => !chosen.has(it)) ?? [];
+  const waiting = ids.find((id) => awaitedBy(id).length > 0);
+  if (waiting !== undefined && entering.length > 0) {
+    const name = (id: string): string => `"${own(flow.processors, id)?.name ?? id}"`;
+    throw new Error(
+      `${name(waiting)} waits for ${awaitedBy(waiting).map(name).join(' and ')}, which it could not do from a sub-flow that takes records. Select both, or neither.`,
+    );
+  }
+  const after = unlessEmpty([...new Set(ids.flatMap(awaitedBy))]);
   const hasOneInput = new Set(entering.map(({ to, input }) => `${to}>${input}`)).size === 1;
   const incoming = entering.map((connection) => {
     const { to, input, limit, limitBytes } = connection;
@@ -87,7 +97,17 @@ export function extractSubFlow(flow: Flow, ids: readonly string[], name: string,
   const passed = Object.keys(fragment.parameters).filter((it) => !hasMoved(it));
   const parameters = unlessEmpty(Object.fromEntries(passed.map((it) => [it, referenceTo(it)])));
   function replaced(id: string, file: string): Flow {
-    const rest = removeProcessors(flow, ids);
+    const step = {
+      type: SUB_FLOW,
+      name,
+      config: { flow: file, ...(parameters && { parameters }) },
+      ...(after && { after }),
+    };
+    const withStep = addProcessor(flow, id, step, corner);
+    const rest = removeProcessors(
+      mapAfter(withStep, (it) => (chosen.has(it) ? id : it)),
+      ids,
+    );
     const stillUsed = new Set(serviceUses(rest, catalogue).map(({ service }) => service));
     const services = filtered(rest.services, (it) => stillUsed.has(it) || !Object.hasOwn(fragment.services, it));
     const connections = [
@@ -95,13 +115,7 @@ export function extractSubFlow(flow: Flow, ids: readonly string[], name: string,
       ...incoming.map((it) => ({ ...it, to: id })),
       ...outgoing.map((it) => ({ ...it, from: id })),
     ];
-    const step = { type: SUB_FLOW, name, config: { flow: file, ...(parameters && { parameters }) } };
-    return dropOrphanedSecrets(flow, addProcessor({ ...rest, services, connections }, id, step, corner));
+    return dropOrphanedSecrets(flow, { ...rest, services, connections });
   }
   return { subFlow: placeProcessors(subFlow, places), replaced };
-}
-
-/** Chooses which of a sub-flow's inputs a connection feeds. */
-export function setInput(flow: Flow, connection: Connection, input: string): Flow {
-  return { ...flow, connections: flow.connections.map((it) => (sameData(it, connection) ? { ...it, input } : it)) };
 }

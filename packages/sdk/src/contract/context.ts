@@ -6,8 +6,7 @@ import type { RelayedAnswer, RelayedRequest } from '../kit/http/relayed.ts';
 /** Replayed records have this attribute, with one value for each replay. */
 export const REPLAY_ATTRIBUTE = 'replay.id';
 
-/** At a processor with named inputs, the one that a record has come by. */
-export const INPUT_ATTRIBUTE = 'input.name';
+export { INPUT_ATTRIBUTE } from '@millrace/flow';
 
 /** The code with which `resolvePath` refuses the engine's own files. */
 export const PRIVATE_PATH = 'path_private';

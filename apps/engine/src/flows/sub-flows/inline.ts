@@ -8,6 +8,9 @@ import {
   flowPorts,
   INPUT,
   innerId,
+  isFed,
+  isPartOf,
+  mapAfter,
   OUTPUT,
   SUB_FLOW,
 } from '@millrace/flow';
@@ -22,7 +25,7 @@ const carries = (connections: Connection[], relationship: string): Set<string> =
 
 /** A sub-flow's parts under the ids that they have in the flow that includes it. Its ports become passages. */
 function partsInside(id: string, step: FlowProcessor, inner: Flow, isFailureConnected: boolean) {
-  const { name: stepName = id, disabled, discard = [] } = step;
+  const { name: stepName = id, disabled, discard = [], after = [] } = step;
   const passage = (name: string): FlowProcessor => ({ type: SUB_FLOW, name, config: { flow: step.config.flow ?? '' } });
   const connections = inner.connections.map((it) => ({ ...it, from: innerId(id, it.from), to: innerId(id, it.to) }));
   const handled = carries(inner.connections, 'failure');
@@ -37,6 +40,11 @@ function partsInside(id: string, step: FlowProcessor, inner: Flow, isFailureConn
       if (isFailureConnected) connections.push({ from: innerId(id, own), to: failurePort, relationships: ['failure'] });
       else if (discard.includes('failure')) processor = alsoDiscarding(processor, 'failure');
     }
+    const awaited = [
+      ...(given.after ?? []).map((it) => innerId(id, it)),
+      ...(isPort || isFed(inner, own) ? [] : after),
+    ];
+    if (awaited.length > 0) processor = { ...processor, after: awaited };
     return [innerId(id, own), { ...processor, disabled: disabled || given.disabled }];
   });
   if (isFailureConnected) processors.push([failurePort, { ...passage(`${stepName} › failure`), disabled }]);
@@ -73,5 +81,9 @@ export function inlineSteps(flow: Flow, inners: ReadonlyMap<string, Flow>): Flow
     Object.assign(services, inner.services);
     return parts.processors;
   });
-  return { ...flow, services, processors: Object.fromEntries(processors), connections };
+  const inlined = { ...flow, services, processors: Object.fromEntries(processors), connections };
+  // To wait for a step is to wait for all that is inside it.
+  return mapAfter(inlined, (awaited) =>
+    inners.has(awaited) ? processors.flatMap(([id]) => (isPartOf(id, awaited) ? id : [])) : awaited,
+  );
 }

@@ -202,3 +202,15 @@ test('whichever processors are made a sub-flow, the flow gives the same records'
     });
   }
 });
+
+test('a source waits inside a sub-flow, for a sub-flow, and with its step', async () => {
+  const make = (n, after) => ({ type: 'GenerateRecords', config: { records: [{ n }] }, after });
+  const files = {
+    'pair.json': flow({ a: make(3, ['b']), b: make(2), out: output }, ['a>out', 'b>out']),
+    'main.json': flow(
+      { a: make(4, ['pair']), pair: step('pair.json', undefined, { after: ['b'] }), b: make(1), out: output },
+      ['a>out', 'pair:out>out', 'b>out'],
+    ),
+  };
+  expect((await run(files)).out.map(({ n }) => n)).toEqual([1, 2, 3, 4]);
+});

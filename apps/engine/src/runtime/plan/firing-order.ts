@@ -1,5 +1,4 @@
 import path from 'node:path';
-import { isPartOf } from '@millrace/flow';
 import type { Deployment } from './deployment.ts';
 
 /** The collections, tables and files that a processor, or a service of its, writes or looks in. */
@@ -22,11 +21,10 @@ export function firingOrder(deployment: Deployment): Map<string, string[]> {
   const { graph } = deployment;
   const sources = deployment.sources();
   const order = new Map(
-    sources.map((source) => {
-      const step = source.slice(0, source.lastIndexOf('/') + 1);
-      const { after = [] } = deployment.processor(source);
-      return [source, after.flatMap((name) => deployment.enabled().filter((id) => isPartOf(id, step + name)))];
-    }),
+    sources.map((source) => [
+      source,
+      (deployment.processor(source).after ?? []).filter((id) => deployment.enabled().includes(id)),
+    ]),
   );
   const valid =
     sources.length > 1

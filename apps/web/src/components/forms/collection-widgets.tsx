@@ -2,8 +2,9 @@ import { sameData, unlessEmpty } from '@millrace/flow';
 import type { Json, JsonObject } from '@millrace/records';
 import { ArrowDown, ArrowRight, ArrowUp, X } from 'lucide-react';
 import { type ReactElement, useContext, useState } from 'react';
+import { humanize } from '../../stores/catalogue.ts';
 import { type ControlProps, FieldMessage, IconButton } from '../../ui/index.ts';
-import { type CollectionProps, FormContext } from './form-context.ts';
+import { type CollectionProps, FormContext, fieldsFor } from './form-context.ts';
 import { fieldSuggestions } from './scalar-widgets.tsx';
 import { placeholderOf, type Schema } from './schema.ts';
 import { TextBox } from './text-box.tsx';
@@ -83,10 +84,12 @@ function objectOf(rows: Row[]): JsonObject | undefined {
 
 /** Rows of a name and a value. A row reaches the draft once it has both. */
 export function MapWidget({ schema, value, onChange, control, path, Item }: CollectionProps): ReactElement {
-  const { fields } = useContext(FormContext);
+  const fields = fieldsFor(useContext(FormContext), schema);
   const { keyTitle = 'Name' } = schema;
   const itemSchema = schema.additionalProperties as Schema;
-  const valueTitle = itemSchema.title ?? (itemSchema.widget === 'fieldPath' ? 'Record field' : 'Value');
+  const valueTitle =
+    itemSchema.title ??
+    (itemSchema.widget === 'fieldPath' ? `${humanize(itemSchema.input ?? 'record')} field` : 'Value');
   const entries = (): Row[] => Object.entries(value ?? {});
   const [state, setState] = useState({ value, rows: entries() });
   if (!sameData(state.value, value))
@@ -111,7 +114,9 @@ export function MapWidget({ schema, value, onChange, control, path, Item }: Coll
             value={key}
             takesFields
             suggest={
-              schema.propertyNames?.widget === 'fieldPath' ? (text) => fieldSuggestions(fields, text) : undefined
+              schema.propertyNames?.widget === 'fieldPath' || schema.input
+                ? (text) => fieldSuggestions(fields, text)
+                : undefined
             }
             onChange={(text, typing) => set(index, [text, item], typing)}
           />

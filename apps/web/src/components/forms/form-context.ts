@@ -27,9 +27,16 @@ export interface FormState {
   /** The setting to focus. Each request is a new object. */
   revealed?: { path: Place };
   fields?: SampleFields;
+  /** The fields of each named input. */
+  inputs?: Map<string, SampleFields>;
 }
 
 export const FormContext = createContext<FormState>({ problems: [] });
+
+/** The fields that a setting may name: those of its own input, if it says which that is. */
+export function fieldsFor({ fields, inputs }: FormState, { input }: Schema): SampleFields | undefined {
+  return input === undefined ? fields : inputs?.get(input);
+}
 
 /** The problems under a place, with paths that lead on from it. */
 export function problemsUnder(problems: Problem[], place: Place): Problem[] {

@@ -4,14 +4,14 @@ import { lazy, type ReactElement, Suspense, useContext } from 'react';
 import { humanize } from '../../stores/catalogue.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
 import { Segments, Select, Switch } from '../../ui/index.ts';
-import { FormContext, type WidgetProps } from './form-context.ts';
+import { FormContext, fieldsFor, type WidgetProps } from './form-context.ts';
 import { LoadingEditor } from './loading-editor.tsx';
 import type { SampleFields } from './sample-fields.ts';
 import { placeholderOf } from './schema.ts';
 import { PasswordBox, SecretBox } from './secret-box.tsx';
 import { type Suggestion, TextBox } from './text-box.tsx';
 
-const ScriptEditor = lazy(() => import('./script-editor.tsx'));
+const EDITORS = { code: lazy(() => import('./script-editor.tsx')), sql: lazy(() => import('./sql-editor.tsx')) };
 
 const UNITS: Record<string, Record<string, string>> = {
   duration: { ms: 'milliseconds', s: 'seconds', m: 'minutes', h: 'hours', d: 'days' },
@@ -60,7 +60,7 @@ function namesParameter(text: string): boolean {
 }
 
 export function TextWidget({ schema, value, onChange, control }: WidgetProps): ReactElement {
-  const { fields } = useContext(FormContext);
+  const fields = fieldsFor(useContext(FormContext), schema);
   const { widget = '' } = schema;
   const parameter = soleParameter(value);
   const secret = useWorkspace(({ draft }) => parameter !== undefined && own(draft.parameters, parameter)?.secret);
@@ -76,10 +76,11 @@ export function TextWidget({ schema, value, onChange, control }: WidgetProps): R
       />
     );
   }
-  if (widget === 'code') {
+  if (widget === 'code' || widget === 'sql') {
+    const Editor = EDITORS[widget];
     return (
       <Suspense fallback={<LoadingEditor />}>
-        <ScriptEditor text={text} control={control} placeholder={placeholder} fields={fields} onChange={onChange} />
+        <Editor text={text} control={control} placeholder={placeholder} onChange={onChange} />
       </Suspense>
     );
   }

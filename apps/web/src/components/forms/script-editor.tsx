@@ -1,16 +1,7 @@
-import {
-  autocompletion,
-  type Completion,
-  type CompletionContext,
-  type CompletionResult,
-} from '@codemirror/autocomplete';
-import { indentLess, indentMore } from '@codemirror/commands';
+import type { Completion, CompletionContext, CompletionResult } from '@codemirror/autocomplete';
 import { completionPath, javascript, javascriptLanguage, scopeCompletionSource } from '@codemirror/lang-javascript';
-import { EditorView, keymap, lineNumbers, tooltips } from '@codemirror/view';
-import { type ReactElement, useRef, useState } from 'react';
-import { flushSync } from 'react-dom';
-import CodeEditor, { type CodeEditorProps, TOOLTIP_LOOKS } from './code-editor.tsx';
-import type { WidgetProps } from './form-context.ts';
+import type { ReactElement } from 'react';
+import { type Language, ProgramEditor, type ProgramProps } from './program-editor.tsx';
 import type { SampleFields } from './sample-fields.ts';
 
 const IDENTIFIER = /^[\p{L}_$][\p{L}\d_$]*$/u;
@@ -21,11 +12,6 @@ const GIVEN: Completion[] = [
   { label: 'route', detail: '(name) chooses a relationship', boost: 1 },
   { label: 'console.log', detail: 'prints a line' },
 ];
-
-const LOOKS = EditorView.theme({
-  '.cm-content, .cm-gutter': { minHeight: '144px' },
-  '.cm-gutters': { background: 'transparent', color: 'var(--muted)', borderRight: '1px solid var(--border)' },
-});
 
 /** What a script is given, and after `record.` the fields of the sample records. */
 function complete(context: CompletionContext, samples: SampleFields | undefined): CompletionResult | null {
@@ -42,41 +28,12 @@ function complete(context: CompletionContext, samples: SampleFields | undefined)
   return { from, options };
 }
 
-interface ScriptEditorProps extends Pick<CodeEditorProps, 'text' | 'control' | 'placeholder'> {
-  fields: SampleFields | undefined;
-  onChange: WidgetProps['onChange'];
-}
+const language: Language = (form) => [
+  javascript(),
+  javascriptLanguage.data.of({ autocomplete: (context: CompletionContext) => complete(context, form().fields) }),
+  javascriptLanguage.data.of({ autocomplete: scopeCompletionSource(Object.assign(Object.create(null), BUILT_INS)) }),
+];
 
-export default function ScriptEditor({ text, fields, onChange, ...rest }: ScriptEditorProps): ReactElement {
-  const [typed, setTyped] = useState<string>();
-  const samples = useRef(fields);
-  samples.current = fields;
-  const [language] = useState(() => [
-    javascript(),
-    javascriptLanguage.data.of({ autocomplete: (context: CompletionContext) => complete(context, samples.current) }),
-    javascriptLanguage.data.of({ autocomplete: scopeCompletionSource(Object.assign(Object.create(null), BUILT_INS)) }),
-    autocompletion({ icons: false }),
-    tooltips({ position: 'fixed' }),
-    lineNumbers(),
-    // Escape and then Tab leaves the editor.
-    keymap.of([{ key: 'Tab', run: indentMore, shift: indentLess }]),
-    LOOKS,
-    TOOLTIP_LOOKS,
-  ]);
-  return (
-    <CodeEditor
-      {...rest}
-      language={language}
-      text={typed ?? text}
-      onChange={(code) => {
-        // At once, or a quick next keystroke would be overwritten with this text.
-        flushSync(() => setTyped(code));
-        onChange(code || undefined, true);
-      }}
-      onBlur={() => {
-        if (typed !== undefined) onChange(typed || undefined);
-        setTyped(undefined);
-      }}
-    />
-  );
+export default function ScriptEditor(props: ProgramProps): ReactElement {
+  return <ProgramEditor {...props} language={language} />;
 }

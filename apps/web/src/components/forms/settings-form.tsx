@@ -9,9 +9,9 @@ import { humanize } from '../../stores/catalogue.ts';
 import { Badge, Banner, Button, plural } from '../../ui/index.ts';
 import { ListWidget, MapWidget } from './collection-widgets.tsx';
 import { ExpressionWidget } from './expression/expression-widget.tsx';
-import { FormContext, type OnChange, type WidgetProps } from './form-context.ts';
+import { FormContext, type FormState, fieldsFor, type OnChange, type WidgetProps } from './form-context.ts';
 import { JsonWidget } from './json-widget.tsx';
-import { isUnseen, type SampleFields } from './sample-fields.ts';
+import { isUnseen } from './sample-fields.ts';
 import { BooleanWidget, ChoiceWidget, NumberWidget, TextWidget } from './scalar-widgets.tsx';
 import { isRelevant, kindOf, type Schema } from './schema.ts';
 import { SecretsWithin } from './secret-box.tsx';
@@ -61,17 +61,27 @@ function GroupWidget({ schema, value, onChange, path }: WidgetProps): ReactEleme
   );
 }
 
-/** The field paths that a setting reads. */
-function pathsRead(schema: Schema, value: Json | undefined): string[] {
-  if (typeof value === 'string') return schema.widget === 'fieldPath' && !schema.creates ? [value] : [];
+/** The field paths that a setting reads, each with the schema that says of which input. */
+function pathsRead(schema: Schema, value: Json | undefined): [string, Schema][] {
+  if (typeof value === 'string') return schema.widget === 'fieldPath' && !schema.creates ? [[value, schema]] : [];
   const inner = schema.items ?? schema.additionalProperties;
-  return typeof inner === 'object' ? Object.values(value ?? {}).flatMap((item) => pathsRead(inner, item)) : [];
+  if (typeof inner !== 'object') return [];
+  return Object.entries(value ?? {}).flatMap(([key, item]): [string, Schema][] => [
+    ...(schema.input && !schema.items ? [[key, schema] as [string, Schema]] : []),
+    ...pathsRead(inner, item),
+  ]);
 }
 
-function unseenWarning(fields: SampleFields | undefined, paths: string[]): string | undefined {
-  const unseen = paths.filter((path) => fields && isUnseen(fields, path)).map((path) => `“${path}”`);
-  if (!fields || unseen.length === 0) return undefined;
-  return `${unseen.join(', ')} ${unseen.length > 1 ? 'are' : 'is'} not in the ${plural(fields.records.length, 'sample')}. Check the spelling.`;
+function unseenWarning(form: FormState, read: [string, Schema][]): string | undefined {
+  const unseen = read.flatMap(([path, schema]) => {
+    const fields = fieldsFor(form, schema);
+    return fields && isUnseen(fields, path) ? { path, fields, input: schema.input } : [];
+  });
+  const [first] = unseen;
+  if (!first) return undefined;
+  const paths = unseen.filter(({ input }) => input === first.input).map(({ path }) => `“${path}”`);
+  const samples = plural(first.fields.records.length, 'sample') + (first.input ? ` of ${first.input}` : '');
+  return `${paths.join(', ')} ${paths.length > 1 ? 'are' : 'is'} not in the ${samples}. Check the spelling.`;
 }
 
 interface SettingsFormProps {
@@ -86,7 +96,8 @@ interface SettingsFormProps {
 
 /** A form made from a JSON Schema. */
 export function SettingsForm({ schema, value, onChange, path = [], optional }: SettingsFormProps): ReactElement {
-  const { problems, revealed, fields } = useContext(FormContext);
+  const form = useContext(FormContext);
+  const { problems, revealed } = form;
   const { properties = {}, required = [] } = schema;
   const names = Object.keys(properties).filter((name) => isRelevant(name, properties, value));
   const advanced = names.filter((name) => properties[name]?.advanced);
@@ -112,7 +123,7 @@ export function SettingsForm({ schema, value, onChange, path = [], optional }: S
         path={[...path, name]}
         label={setting.title}
         help={setting.description}
-        warning={unseenWarning(fields, pathsRead(setting, value[name]))}
+        warning={unseenWarning(form, pathsRead(setting, value[name]))}
         missing={!optional && required.includes(name) && value[name] === undefined}
         nested={kind === 'group'}
         inline={kind === 'boolean'}

@@ -5,6 +5,7 @@ import {
   connect,
   downstreamOf,
   type Flow,
+  freeInput,
   freeName,
   GRID,
   moveBy,
@@ -18,13 +19,13 @@ import {
   snapToGrid,
   splice,
 } from '@millrace/flow';
-import { idFor, nameFor, relationshipNames } from '../../stores/catalogue.ts';
+import { idFor, nameFor, relationshipNames, typeOf } from '../../stores/catalogue.ts';
 import { edit } from '../../stores/draft/draft.ts';
 import { focusCanvas, openProcessorPanels } from '../../stores/panels.ts';
 import { select, selectedProcessor, useWorkspace } from '../../stores/workspace.ts';
 import { currentScene, type Outlet, useCanvas } from './canvas-store.ts';
 import { distanceToRoute } from './routing.ts';
-import { noteKey, type Scene, sceneOf, type Wire } from './scene.ts';
+import { NEW_INPUT, noteKey, type Scene, sceneOf, type Wire } from './scene.ts';
 import { bringIntoView, centreOfView } from './viewport.ts';
 
 /** The media type of a drag from the palette. Its data is the processor's type. */
@@ -57,12 +58,32 @@ export function wireNear({ wires }: Scene, point: Point): Wire | undefined {
     .sort((a, b) => a.distance - b.distance)[0]?.wire;
 }
 
+function freeInputOf(flow: Flow, from: string, to: string): string | undefined {
+  const processor = flow.processors[to];
+  return freeInput(flow, from, to, processor && typeOf(processor)?.inputs);
+}
+
+/** Connects an outlet to the input port with this name or, with none, to a free input. */
+export function connectTo(flow: Flow, outlet: Outlet, to: string, port = NEW_INPUT): Flow {
+  return connect(flow, {
+    ...outlet,
+    to,
+    input: port === NEW_INPUT ? freeInputOf(flow, outlet.from, to) : port || undefined,
+  });
+}
+
 /** Puts a processor into a wire, and pushes what follows to the right if there is no room. */
 export function spliceInto(flow: Flow, wire: Wire, id: string): Flow {
   const { shapes } = sceneOf(flow);
   const [source, target, processor] = [shapes.get(wire.source), shapes.get(wire.target), flow.processors[id]];
   if (!source || !target || !processor) return flow;
-  const spliced = splice(flow, wire, id, relationshipNames(processor)[0] ?? 'success');
+  const spliced = splice(
+    flow,
+    wire,
+    id,
+    relationshipNames(processor)[0] ?? 'success',
+    freeInputOf(flow, wire.from, id),
+  );
   if (target.x <= source.x) return spliced;
   const room = Math.max(0, source.x + 2 * COLUMN - target.x);
   const pushed = moveBy(spliced, { processors: downstreamOf(flow, wire.to, wire.from), notes: [] }, { x: room, y: 0 });
@@ -84,7 +105,7 @@ export function addAt(type: ProcessorType, at: Point, { outlet, wire }: { outlet
     const added = addProcessor(flow, id, { type: type.type, name, config: {} }, place);
     if (type.form === 'source') return added;
     if (wire) return spliceInto(added, wire, id);
-    return outlet ? connect(added, { ...outlet, to: id }) : added;
+    return outlet ? connectTo(added, outlet, id) : added;
   });
   select({ processors: [id] });
   openProcessorPanels();

@@ -15,14 +15,19 @@ const OPTIONS = {
   'elk.padding': '[top=40,left=16,bottom=16,right=16]',
 };
 
-function elkNode(key: string, { width, height, ports }: Shape): ElkNode {
+function elkNode(key: string, { width, height, inputs, ports }: Shape): ElkNode {
   return {
     id: key,
     width,
     height,
     layoutOptions: { 'elk.portConstraints': 'FIXED_POS' },
     ports: [
-      { id: `>${key}`, x: 0, y: portOffset(0), layoutOptions: { 'elk.port.side': 'WEST' } },
+      ...inputs.map(({ name }, index) => ({
+        id: `>${key}>${name}`,
+        x: 0,
+        y: portOffset(index),
+        layoutOptions: { 'elk.port.side': 'WEST' },
+      })),
       ...ports.map(({ name }, index) => ({
         id: `${key}>${name}`,
         x: width,
@@ -45,10 +50,10 @@ export async function layOut(flow: Flow, keys: string[]): Promise<Map<string, Po
   });
   const edges = wires
     .filter(({ source, target }) => source !== target && chosen.has(source) && chosen.has(target))
-    .map(({ id, source, port, target }) => ({
+    .map(({ id, source, port, target, targetPort }) => ({
       id,
       sources: [`${source}>${port}`],
-      targets: [`>${target}`],
+      targets: [`>${target}>${targetPort}`],
       // The main line, from each first port, is the one to keep straight.
       layoutOptions: { 'elk.layered.priority.straightness': chosen.get(source)?.ports[0]?.name === port ? '100' : '1' },
     }));

@@ -5,17 +5,19 @@ import type { Scene, Shape, Wire } from './scene.ts';
 
 const HANDLE = 24;
 
-export type ShapeNode = Node<Pick<Shape, 'id' | 'input' | 'ports'>, Shape['kind']>;
+export type ShapeNode = Node<Pick<Shape, 'id' | 'inputs' | 'ports'>, Shape['kind']>;
 export type WireEdge = Edge<{ wire: Wire; path: string }, 'wire'>;
 
 /** Frames and notes lie under the wires, and processors on top. */
 const LAYERS: Record<Shape['kind'], number> = { frame: -2, note: -1, processor: 1, folded: 1 };
 
-const portsText = ({ input, ports }: ShapeNode['data']): string =>
-  input + ports.map(({ name, state }) => `${name}:${state}`).join();
+const portsText = ({ inputs, ports }: ShapeNode['data']): string => JSON.stringify([inputs, ports]);
+
+/** React Flow takes an empty id for any handle. */
+export const inputHandle = (name: string): string => `>${name}`;
 
 function toNode(key: string, shape: Shape, selected: boolean, before: ShapeNode | undefined): ShapeNode {
-  const { kind, id, x, y, width, height, input, ports } = shape;
+  const { kind, id, x, y, width, height, inputs, ports } = shape;
   const same = before?.type === kind && portsText(before.data) === portsText(shape) ? before : undefined;
   if (
     same?.selected === selected &&
@@ -34,7 +36,7 @@ function toNode(key: string, shape: Shape, selected: boolean, before: ShapeNode 
   return {
     id: key,
     type: kind,
-    data: same?.data ?? { id, input, ports },
+    data: same?.data ?? { id, inputs, ports },
     position: { x, y },
     selected,
     zIndex: LAYERS[kind],
@@ -43,7 +45,12 @@ function toNode(key: string, shape: Shape, selected: boolean, before: ShapeNode 
     height,
     measured: { width, height },
     handles: [
-      ...(input ? [{ type: 'target' as const, position: Position.Left, ...handle(0, 0) }] : []),
+      ...inputs.map(({ name }, index) => ({
+        id: inputHandle(name),
+        type: 'target' as const,
+        position: Position.Left,
+        ...handle(0, index),
+      })),
       ...ports.map(({ name }, index) => ({
         id: name,
         type: 'source' as const,
@@ -56,7 +63,7 @@ function toNode(key: string, shape: Shape, selected: boolean, before: ShapeNode 
 
 function toEdge(wire: Wire, before: WireEdge | undefined): WireEdge {
   const path = pathThrough(wire.points);
-  const { id, source, target, port, pill } = wire;
+  const { id, source, target, port, targetPort, pill } = wire;
   if (
     before?.data?.path === path &&
     before.data.wire.pill === pill &&
@@ -70,6 +77,7 @@ function toEdge(wire: Wire, before: WireEdge | undefined): WireEdge {
     source,
     target,
     sourceHandle: port,
+    targetHandle: inputHandle(targetPort),
     selectable: false,
     domAttributes: { 'aria-hidden': true },
     data: { wire, path },

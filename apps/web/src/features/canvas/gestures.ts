@@ -1,11 +1,11 @@
 import {
   type Box,
   COLUMN,
-  connect,
   type Flow,
   moveBy,
   NODE_WIDTH,
   overlap,
+  type Point,
   portOffset,
   snapToGrid,
   updateNote,
@@ -16,8 +16,9 @@ import type { DragEvent } from 'react';
 import { processorType } from '../../stores/catalogue.ts';
 import { edit } from '../../stores/draft/draft.ts';
 import { contentsOf, select, useWorkspace } from '../../stores/workspace.ts';
-import { addAt, cornerFor, PROCESSOR_DRAG_TYPE, spliceInto, wireNear } from './adding.ts';
+import { addAt, connectTo, cornerFor, PROCESSOR_DRAG_TYPE, spliceInto, wireNear } from './adding.ts';
 import { currentScene, selectedKeys, selectionOf, useCanvas } from './canvas-store.ts';
+import { inputHandle } from './elements.ts';
 import { centreOf, snapToOthers } from './geometry.ts';
 import { isSolid, type Scene, type Shape } from './scene.ts';
 import { pointOnCanvas } from './viewport.ts';
@@ -57,7 +58,7 @@ function drag(moves: NodePositionChange[]): void {
   const loose =
     alone &&
     lead.kind === 'processor' &&
-    lead.input &&
+    lead.inputs.length > 0 &&
     !draft.connections.some(({ from, to }) => from === lead.id || to === lead.id);
   const wire = loose ? wireNear(scene, { x: centreOf({ ...lead, x }).x, y: y + portOffset(0) }) : undefined;
   useCanvas.setState({ guides, dropWire: wire?.id });
@@ -82,8 +83,19 @@ export function onNodesChange(changes: NodeChange[]): void {
   else if (moves.some(({ dragging }) => dragging === false)) endGesture();
 }
 
-export function onConnect({ source, sourceHandle, target }: Connection): void {
-  edit('Connect', (flow) => connect(flow, { from: source, relationship: sourceHandle ?? 'success', to: target }));
+export function onConnect({ source, sourceHandle, target, targetHandle }: Connection): void {
+  const port = currentScene()
+    .shapes.get(target)
+    ?.inputs.find(({ name }) => inputHandle(name) === targetHandle);
+  edit('Connect', (flow) =>
+    connectTo(flow, { from: source, relationship: sourceHandle ?? 'success' }, target, port?.name),
+  );
+}
+
+/** The input whose label is at this point of a processor. */
+function inputAt({ x, y, width, inputs }: Shape, point: Point): string | undefined {
+  const row = Math.round((point.y - y - portOffset(0)) / (portOffset(1) - portOffset(0)));
+  return point.x < x + width / 2 ? inputs[row]?.name : undefined;
 }
 
 /** A wire let go anywhere on a processor connects to it; let go in space, it opens the search. */
@@ -95,8 +107,8 @@ export function onConnectEnd(event: MouseEvent | TouchEvent, { isValid, fromHand
   const { shapes } = currentScene();
   const hit = [...shapes.values()].find((shape) => isSolid(shape) && overlap(shape, { ...point, width: 1, height: 1 }));
   if (hit) {
-    if (hit.kind === 'processor' && hit.input && hit.id !== outlet.from)
-      edit('Connect', (flow) => connect(flow, { ...outlet, to: hit.id }));
+    if (hit.kind === 'processor' && hit.inputs.length > 0 && hit.id !== outlet.from)
+      edit('Connect', (flow) => connectTo(flow, outlet, hit.id, inputAt(hit, point)));
     return;
   }
   const at = snapToGrid({ x: point.x, y: point.y - portOffset(0) });

@@ -2,7 +2,7 @@ import { portOffset } from '@millrace/flow';
 import { Handle, Position } from '@xyflow/react';
 import { memo, type ReactElement } from 'react';
 import { type RunState, STATES } from '../../components/state-badge.tsx';
-import type { ShapeNode } from './elements.ts';
+import { inputHandle, type ShapeNode } from './elements.ts';
 
 export function StateLabel({ state, reason }: { state: RunState; reason?: string }): ReactElement {
   const { label, tone, icon: Icon } = STATES[state];
@@ -15,21 +15,24 @@ export function StateLabel({ state, reason }: { state: RunState; reason?: string
 }
 
 export const Handles = memo(function Handles({
-  input,
+  inputs,
   ports,
   connectable = true,
 }: ShapeNode['data'] & { connectable?: boolean }): ReactElement {
   return (
     <>
-      {input && (
+      {inputs.map(({ name, state }, index) => (
         <Handle
+          key={name}
+          id={inputHandle(name)}
+          data-state={state}
           type="target"
           position={Position.Left}
           isConnectable={connectable}
           isConnectableStart={false}
-          style={{ top: portOffset(0) }}
+          style={{ top: portOffset(index) }}
         />
-      )}
+      ))}
       {ports.map(({ name, state }, index) => (
         <Handle
           key={name}

@@ -15,7 +15,7 @@ import {
 } from 'lucide-react';
 import { memo, type ReactElement, type ReactNode, useState } from 'react';
 import { TypeIcon } from '../../components/type-icon.tsx';
-import { processorType, unknownTypeText } from '../../stores/catalogue.ts';
+import { processorName, processorType, unknownTypeText } from '../../stores/catalogue.ts';
 import { edit } from '../../stores/draft/draft.ts';
 import { keySettings } from '../../stores/key-settings.ts';
 import { useLive, useProcessorStatus, useRateHistory } from '../../stores/live/live-store.ts';
@@ -187,18 +187,19 @@ function FullBody({
   id,
   processor,
   problems,
-  input,
+  inputs,
   ports,
   hovered,
 }: BodyProps & ShapeNode['data'] & { hovered: boolean }): ReactElement {
   const type = processorType(processor.type);
   const name = processor.name ?? id;
   const settings = useWorkspace(({ draft }) => keySettings(draft, processor, type, { narrow: true }));
+  const awaited = useWorkspace(({ draft }) => processor.after?.map((it) => processorName(draft, it)).join(', '));
   const edited = useWorkspace(({ saved }) => !sameData(saved.flow.processors[id], processor));
   const status = useProcessorStatus(flowId, id);
   const history = useRateHistory(flowId, id);
   const subtitle = type
-    ? (addressOf(status) ?? [processor.type, settings].filter(Boolean).join(' · '))
+    ? (addressOf(status) ?? [processor.type, awaited && `after ${awaited}`, settings].filter(Boolean).join(' · '))
     : unknownTypeText(processor.type);
   const held = status?.held ?? 0;
   const isRunning = useLive(({ flows }) => isActive(flows[flowId]));
@@ -257,14 +258,23 @@ function FullBody({
         )}
       </div>
       <div className="node-ports">
-        {ports.map((port, index) => (
-          <div key={port.name} className="port-row">
-            <span className="port-rate live">
-              {index === 0 && <InputFigure status={status} input={input} isRecent={isRecent} />}
-            </span>
-            <PortLabel id={id} port={port} count={own(counts, port.name)} isRecent={isRecent} />
-          </div>
-        ))}
+        {(ports.length < inputs.length ? inputs : ports).map(({ name }, index) => {
+          const [input, port] = [inputs[index], ports[index]];
+          return (
+            <div key={name} className="port-row">
+              {input?.label ? (
+                <span className="input-label truncate" data-state={input.state} title={input.label}>
+                  {input.label}
+                </span>
+              ) : (
+                <span className="port-rate live">
+                  {index === 0 && <InputFigure status={status} input={inputs.length > 0} isRecent={isRecent} />}
+                </span>
+              )}
+              {port && <PortLabel id={id} port={port} count={own(counts, port.name)} isRecent={isRecent} />}
+            </div>
+          );
+        })}
       </div>
       {hovered && <HoverActions id={id} started={isStarted(status)} processor={processor} />}
     </>

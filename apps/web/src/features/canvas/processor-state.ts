@@ -22,9 +22,9 @@ export function problemsOf({ problems }: WorkspaceState, id: string): Problem[] 
   return index.get(id) ?? NONE;
 }
 
-/** Why a processor keeps back its result although the run has ended: failures before it are held. */
+/** Why a processor has not finished although the run has ended: it waits for failures that are held. */
 export function waitingReason(status: ProcessorStatus | undefined): string | undefined {
-  return status?.notices.find(({ code }) => code === 'result_waits' || code === 'output_waits')?.message;
+  return status?.notices.find(({ code }) => ['result_waits', 'output_waits', 'source_waits'].includes(code))?.message;
 }
 
 /** A started processor shows what the engine says; any other, what the draft would do. */

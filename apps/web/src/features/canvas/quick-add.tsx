@@ -1,11 +1,10 @@
-import { connect } from '@millrace/flow';
 import type { ReactElement } from 'react';
 import { processorItems, typeSections } from '../../components/search/search-items.tsx';
 import { SearchList } from '../../components/search/search-list.tsx';
 import { processorName } from '../../stores/catalogue.ts';
 import { edit } from '../../stores/draft/draft.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
-import { addAt, addBesideSelection, placeAfter } from './adding.ts';
+import { addAt, addBesideSelection, connectTo, placeAfter } from './adding.ts';
 import { currentScene, useCanvas } from './canvas-store.ts';
 
 const SIZE = { width: 340, height: 368, margin: 12 };
@@ -26,11 +25,11 @@ export function QuickAdd(): ReactElement | null {
   );
   if (outlet) {
     const { shapes } = currentScene();
-    const items = processorItems(draft, (to) => edit('Connect', (flow) => connect(flow, { ...outlet, to })));
+    const items = processorItems(draft, (to) => edit('Connect', (flow) => connectTo(flow, outlet, to)));
     sections.push({
       heading: 'Already in this flow',
       items: items.filter(
-        ({ id }) => shapes.get(id)?.input !== false && (id !== outlet.from || outlet.relationship === 'failure'),
+        ({ id }) => shapes.get(id)?.inputs.length !== 0 && (id !== outlet.from || outlet.relationship === 'failure'),
       ),
     });
   }

@@ -25,10 +25,10 @@ function clearLane(y: number, left: number, right: number, boxes: Box[]): number
   }
 }
 
-/** From a port of `source` to the input of `target`, around any of `boxes` in its way. */
-export function route(source: Box, port: number, target: Box, boxes: Box[]): Route {
+/** From a port of `source` to an input of `target`, around any of `boxes` in its way. */
+export function route(source: Box, port: number, target: Box, boxes: Box[], input = 0): Route {
   const start = { x: source.x + source.width, y: source.y + portOffset(port) };
-  const end = { x: target.x, y: target.y + portOffset(0) };
+  const end = { x: target.x, y: target.y + portOffset(input) };
   const gap = end.x - start.x;
   const around = (lane: number, out: number, back: number): Route => ({
     points: [start, { x: out, y: start.y }, { x: out, y: lane }, { x: back, y: lane }, { x: back, y: end.y }, end],
@@ -36,14 +36,17 @@ export function route(source: Box, port: number, target: Box, boxes: Box[]): Rou
   });
 
   if (gap < CLEARANCE) {
-    const [out, back] = [start.x + CLEARANCE + port * LANE, end.x - CLEARANCE];
+    const [out, back] = [start.x + CLEARANCE + port * LANE, end.x - CLEARANCE - input * LANE];
     const upper = bottomOf(source) < bottomOf(target) ? source : target;
     return around(clearLane(bottomOf(upper) + CLEARANCE, back, out, boxes), out, back);
   }
-  // Lower ports turn sooner going down and later going up, so that the lines of one processor do not cross.
+  // Lower ports turn sooner going down and later going up, so that the lines at one processor do not cross.
   const turn = (y: number): number =>
     start.x +
-    Math.min(gap - CORNER, Math.max(CORNER, Math.min(gap, PILL_ROOM) / 2 - Math.sign(y - start.y) * port * LANE));
+    Math.min(
+      gap - CORNER,
+      Math.max(CORNER, Math.min(gap, PILL_ROOM) / 2 - Math.sign(y - start.y) * (port + input) * LANE),
+    );
   const lane = gap > 2 * PILL_ROOM ? clearLane(end.y, turn(end.y), end.x - CLEARANCE, boxes) : end.y;
   if (lane !== end.y) return around(lane, turn(lane), end.x - CLEARANCE);
   if (start.y === end.y) return { points: [start, end], middle: { x: start.x + gap / 2, y: end.y } };

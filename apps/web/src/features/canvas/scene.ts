@@ -1,14 +1,17 @@
 import {
   type Box,
   boundsOf,
+  type Connection,
   carriedBy,
   connectionQueue,
+  DEFAULT_INPUT,
   type Flow,
   type FlowProcessor,
   type Link,
   mayStayOpen,
   NODE_WIDTH,
   nodeHeight,
+  type ProcessorType,
   positionsOf,
 } from '@millrace/flow';
 import { relationshipNames, typeOf } from '../../stores/catalogue.ts';
@@ -22,11 +25,22 @@ export interface Port {
   state: 'connected' | 'discarded' | 'open' | 'unhandled';
 }
 
+export interface InputPort {
+  /** Empty for the one that connections with no `input` feed. */
+  name: string;
+  label: string;
+  state: 'connected' | 'open' | 'unhandled';
+}
+
+/** The port at which a connection gets a table name of its own. */
+export const NEW_INPUT = '+';
+const PLAIN_INPUT: InputPort = { name: '', label: '', state: 'open' };
+
 export interface Shape extends Box {
   kind: 'processor' | 'frame' | 'folded' | 'note';
   /** The processor's, group's or note's id. */
   id: string;
-  input: boolean;
+  inputs: InputPort[];
   ports: Port[];
 }
 
@@ -37,6 +51,7 @@ export interface Wire extends Link, Route {
   source: string;
   target: string;
   port: string;
+  targetPort: string;
   /** One wire of each queue carries its pill. */
   pill: boolean;
 }
@@ -71,15 +86,36 @@ export function portsOf(processor: FlowProcessor, connected: string[]): Port[] {
   }));
 }
 
+/** As with relationships, an input that is connected keeps its port even if the type lacks it. */
+function inputPortsOf(type: ProcessorType | undefined, fed: string[]): InputPort[] {
+  const inputs = type?.inputs;
+  if (!inputs && fed.every((name) => name === ''))
+    return type?.form !== 'source' || fed.length > 0 ? [PLAIN_INPUT] : [];
+  const isAny = inputs === 'any';
+  const declared = isAny ? (fed.length > 0 ? [] : ['']) : (inputs ?? []);
+  const ports = [...new Set([...declared, ...fed])].map(
+    (name): InputPort => ({
+      name,
+      label: name || (isAny ? DEFAULT_INPUT : ''),
+      state: fed.includes(name) ? 'connected' : 'unhandled',
+    }),
+  );
+  return isAny && fed.length > 0 ? [...ports, { name: NEW_INPUT, label: '+ table', state: 'open' }] : ports;
+}
+
 function processorShapes(flow: Flow): Map<string, Shape> {
   const connected = new Map<string, string[]>();
   for (const connection of flow.connections)
     connected.set(connection.from, [...(connected.get(connection.from) ?? []), ...carriedBy(connection)]);
-  const fed = new Set(flow.connections.map(({ to }) => to));
+  const fed = new Map<string, string[]>();
   const positions = positionsOf(flow);
+  // Tables are listed as their sources stand, so that their wires do not cross.
+  const top = ({ from }: Connection): number => positions.get(from)?.y ?? 0;
+  for (const { to, input = '' } of flow.connections.toSorted((a, b) => top(a) - top(b)))
+    fed.set(to, [...(fed.get(to) ?? []), input]);
   const shapes = new Map<string, Shape>();
   for (const [id, processor] of Object.entries(flow.processors)) {
-    const type = typeOf(processor);
+    const inputs = inputPortsOf(typeOf(processor), fed.get(id) ?? []);
     const ports = portsOf(processor, connected.get(id) ?? []);
     const { x = 0, y = 0 } = positions.get(id) ?? {};
     shapes.set(id, {
@@ -88,8 +124,8 @@ function processorShapes(flow: Flow): Map<string, Shape> {
       x,
       y,
       width: NODE_WIDTH,
-      height: nodeHeight(ports.length),
-      input: type?.form !== 'source' || fed.has(id),
+      height: nodeHeight(Math.max(inputs.length, ports.length)),
+      inputs,
       ports,
     });
   }
@@ -111,7 +147,7 @@ function build(flow: Flow): Scene {
         y,
         width: NODE_WIDTH,
         height: nodeHeight(1),
-        input: true,
+        inputs: [PLAIN_INPUT],
         ports: [{ name: 'out', state: 'open' }],
       });
       for (const member of members) {
@@ -127,35 +163,50 @@ function build(flow: Flow): Scene {
         y: y - margin - header,
         width: width + 2 * margin,
         height: height + 2 * margin + header,
-        input: false,
+        inputs: [],
         ports: [],
       });
     }
   }
   for (const [id, { x, y, width, height }] of Object.entries(flow.layout?.notes ?? {})) {
-    shapes.set(noteKey(id), { kind: 'note', id, x, y, width, height, input: false, ports: [] });
+    shapes.set(noteKey(id), { kind: 'note', id, x, y, width, height, inputs: [], ports: [] });
   }
 
   const obstacles = [...shapes.values()].filter(isSolid);
   const wires = new Map<string, Wire>();
   const withPill = new Set<string>();
   for (const connection of flow.connections) {
-    const { from, to } = connection;
+    const { from, to, input } = connection;
     const [source, target] = [hiddenIn.get(from) ?? from, hiddenIn.get(to) ?? to];
     const [start, end] = [shapes.get(source), shapes.get(target)];
     if (!start || !end || (start === end && start.kind === 'folded')) continue;
     const queue = connectionQueue(connection);
+    const targetPort = end.kind === 'folded' ? '' : (input ?? '');
     for (const relationship of carriedBy(connection)) {
-      const id = `${queue}:${relationship}`;
+      const id = `${queue}:${relationship}${input === undefined ? '' : `:${input}`}`;
       const port = start.kind === 'folded' ? 'out' : relationship;
       const way = route(
         start,
         start.ports.findIndex(({ name }) => name === port),
         end,
         obstacles,
+        end.inputs.findIndex(({ name }) => name === targetPort),
       );
       if (!wires.has(id))
-        wires.set(id, { id, queue, from, to, relationship, source, target, port, pill: !withPill.has(queue), ...way });
+        wires.set(id, {
+          id,
+          queue,
+          from,
+          to,
+          input,
+          relationship,
+          source,
+          target,
+          port,
+          targetPort,
+          pill: !withPill.has(queue),
+          ...way,
+        });
       withPill.add(queue);
     }
   }

@@ -43,8 +43,13 @@ function placeName([section = '', id = '', ...rest]: string[], flows: Flow[]): s
 function wiringText({ processors, connections }: Wiring, flows: Flow[]): string {
   const name = (id: string): string => nameIn(flows, 'processors', id);
   const links = connections.map((connection) => {
-    const { from, to, limit, limitBytes } = connection;
-    const details = [...carriedBy(connection).filter((it) => it !== 'success'), limit && `limit ${limit}`, limitBytes];
+    const { from, to, input, limit, limitBytes } = connection;
+    const details = [
+      ...carriedBy(connection).filter((it) => it !== 'success'),
+      input && `into ${input}`,
+      limit && `limit ${limit}`,
+      limitBytes,
+    ];
     const about = details.filter(Boolean).join(', ');
     return `${name(from)} → ${name(to)}${about && ` (${about})`}`;
   });

@@ -20,7 +20,7 @@ import { useQueueStatus } from '../../stores/live/live-store.ts';
 import { openQueue, useWorkspace } from '../../stores/workspace.ts';
 import { Banner, Button, Editable, Field, formatBytes, formatCount, formatRate, Switch } from '../../ui/index.ts';
 import { fillTone } from '../canvas/wire-edge.tsx';
-import { InputChoice } from '../sub-flows/step-settings.tsx';
+import { InputChoice } from './input-choice.tsx';
 import { Figures, InspectorHead, PlainIcon, Section } from './parts.tsx';
 
 function QueueNow({ queue }: { queue: string }): ReactElement {
@@ -71,6 +71,12 @@ export function ConnectionInspector({ connection }: { connection: Connection }):
   const own = problemsUnder(problems, ['connections', draft.connections.indexOf(connection)]);
   const setLimits = (limits: Pick<Connection, 'limit' | 'limitBytes'>, typing?: boolean): void =>
     edit('Change queue limit', (flow) => setQueueLimits(flow, queue, limits), { gesture: queue, typing });
+  const carry = (relationship: string, isOn: boolean): void =>
+    edit('Change connection', (flow) =>
+      isOn
+        ? connect(flow, { ...connection, relationship })
+        : between.reduce((rest, it) => disconnect(rest, { ...it, relationship }), flow),
+    );
   const typeLimit = (text: string, typing: boolean): void => {
     const digits = text.replace(/[ ,_](?=\d{3}\b)/g, '').trim();
     const valid = /^([1-9]\d{0,14})?$/.test(digits);
@@ -89,8 +95,9 @@ export function ConnectionInspector({ connection }: { connection: Connection }):
       />
       <div className="inspector-body scrolls stack">
         <ProblemBanners problems={own.filter(({ path }) => path[0] !== 'limitBytes')} />
-        {between.map((it) => (
-          <InputChoice key={`${it.input} ${it.relationships}`} connection={it} />
+        {between.map((it, index) => (
+          // By index, so that a field keeps the focus when its input is changed.
+          <InputChoice key={index} connection={it} />
         ))}
         <QueueNow queue={queue} />
         <Editable>
@@ -102,9 +109,7 @@ export function ConnectionInspector({ connection }: { connection: Connection }):
                     {...control}
                     checked={carried.includes(relationship)}
                     disabled={carried.length === 1 && carried[0] === relationship}
-                    onCheckedChange={(on) =>
-                      edit('Change connection', (flow) => (on ? connect : disconnect)(flow, { from, relationship, to }))
-                    }
+                    onCheckedChange={(on) => carry(relationship, on)}
                   />
                 )}
               </Field>

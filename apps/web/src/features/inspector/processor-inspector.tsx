@@ -1,6 +1,7 @@
 import { type FlowProcessor, heldQueue, updateProcessor } from '@millrace/flow';
 import { Braces, Copy, Play, Replace, Square } from 'lucide-react';
 import { type ReactElement, useMemo, useState } from 'react';
+import { useShallow } from 'zustand/shallow';
 import { ConfigEditor } from '../../components/forms/config-editor.tsx';
 import { problemsUnder } from '../../components/forms/form-context.ts';
 import { fieldsOf } from '../../components/forms/sample-fields.ts';
@@ -11,6 +12,7 @@ import { TypeIcon } from '../../components/type-icon.tsx';
 import { processorType } from '../../stores/catalogue.ts';
 import { edit } from '../../stores/draft/draft.ts';
 import { useProcessorStatus } from '../../stores/live/live-store.ts';
+import { inputNames, samplesByInput } from '../../stores/preview/inputs.ts';
 import { isStarted, startProcessors, stop } from '../../stores/run.ts';
 import { openQueue, useWorkspace } from '../../stores/workspace.ts';
 import { Banner, Button, Editable, IconButton, plural, Tabs } from '../../ui/index.ts';
@@ -119,6 +121,11 @@ export function ProcessorInspector({ id, processor }: Props): ReactElement {
   );
   const samples = useWorkspace((state) => (state.samples?.processor === id ? state.samples.input : undefined));
   const fields = useMemo(() => samples && fieldsOf(samples), [samples]);
+  const names = useWorkspace(useShallow(({ draft }) => inputNames(draft, id)));
+  const inputs = useMemo(
+    () => new Map(Array.from(samplesByInput(samples ?? [], names), ([name, own]) => [name, fieldsOf(own)])),
+    [samples, names],
+  );
   const request = useWorkspace(({ revealed }) => (revealed?.processor === id ? revealed : undefined));
   const revealed = useMemo(() => request?.path && { section: request.path[0], path: request.path.slice(1) }, [request]);
   const [tab, setTab] = useState<TabName>('settings');
@@ -126,7 +133,7 @@ export function ProcessorInspector({ id, processor }: Props): ReactElement {
   const [answered, setAnswered] = useState<typeof revealed>();
   if (revealed && revealed !== answered) {
     setAnswered(revealed);
-    setTab(revealed.section === 'schedule' ? 'scheduling' : 'settings');
+    setTab(revealed.section === 'schedule' || revealed.section === 'after' ? 'scheduling' : 'settings');
     setAsJson(false);
   }
 
@@ -153,6 +160,7 @@ export function ProcessorInspector({ id, processor }: Props): ReactElement {
           problems={problemsUnder(problems, ['config'])}
           revealed={revealed}
           fields={fields}
+          inputs={inputs}
           onChange={(config = {}, typing) =>
             edit('Change settings', (flow) => updateProcessor(flow, id, { config }), {
               gesture: typing ? `${id} ${focusedSetting()}` : undefined,
@@ -196,6 +204,7 @@ export function ProcessorInspector({ id, processor }: Props): ReactElement {
                   id={id}
                   processor={processor}
                   form={{ problems: problemsUnder(problems, ['schedule']), revealed }}
+                  orderProblems={problemsUnder(problems, ['after'])}
                 />
               </Editable>
             ),

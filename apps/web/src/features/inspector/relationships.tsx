@@ -66,7 +66,7 @@ export function Relationships({ id, processor }: { id: string; processor: FlowPr
             {outgoing
               .filter((connection) => carriedBy(connection).includes(name))
               .map((connection) => (
-                <div key={connection.to} className="row target-row">
+                <div key={`${connection.to}>${connection.input}`} className="row target-row">
                   <ArrowRight size={14} className="muted" />
                   <button
                     type="button"
@@ -75,6 +75,7 @@ export function Relationships({ id, processor }: { id: string; processor: FlowPr
                     onClick={() => select({ connections: [connectionQueue(connection)] })}
                   >
                     {processorName(draft, connection.to)}
+                    {connection.input !== undefined && ` (${connection.input})`}
                   </button>
                   <IconButton
                     small

@@ -4,6 +4,7 @@ import {
   type Problem,
   patched,
   type Schedule,
+  SUB_FLOW,
   updateProcessor,
 } from '@millrace/flow';
 import type { ReactElement } from 'react';
@@ -11,16 +12,18 @@ import { FormContext, type FormState } from '../../components/forms/form-context
 import { TextWidget } from '../../components/forms/scalar-widgets.tsx';
 import { ProblemBanners, SettingField } from '../../components/forms/setting-field.tsx';
 import { type Suggestion, TextBox } from '../../components/forms/text-box.tsx';
-import { processorType } from '../../stores/catalogue.ts';
+import { typeOf } from '../../stores/catalogue.ts';
 import { edit } from '../../stores/draft/draft.ts';
 import { useLive } from '../../stores/live/live-store.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
-import { Banner, Field, formatTime, Segments, Switch } from '../../ui/index.ts';
+import { Banner, Field, formatTime, Select, Switch } from '../../ui/index.ts';
+import { AfterField, FollowedFlowField } from './order-fields.tsx';
 
 const MODES = [
   { value: 'once', label: 'Once' },
   { value: 'every', label: 'On an interval' },
   { value: 'cron', label: 'At set times' },
+  { value: 'after', label: 'After another flow' },
 ] as const;
 
 const CRON_EXAMPLES: Suggestion[] = [
@@ -48,7 +51,7 @@ function ScheduleFields({
 }): ReactElement {
   const flowId = useWorkspace((state) => state.flowId);
   const nextRun = useLive(({ flows }) => flows[flowId]?.processors[id]?.nextRun);
-  const mode = schedule === undefined ? 'once' : schedule.cron === undefined ? 'every' : 'cron';
+  const mode = schedule ? ((['after', 'cron'] as const).find((key) => schedule[key] !== undefined) ?? 'every') : 'once';
   const set = (changed: Schedule | undefined, typing?: boolean): void =>
     edit('Change schedule', (flow) => updateProcessor(flow, id, { schedule: changed }), {
       gesture: typing === undefined ? undefined : `schedule ${id}`,
@@ -56,15 +59,14 @@ function ScheduleFields({
     });
   const initial = {
     once: undefined,
+    after: { after: '' },
     every: { every: '5m' },
     cron: { cron: '0 6 * * *', timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone },
   };
   return (
     <>
       <Field label="Read" help={mode === 'once' && 'It reads once each time the flow is started.'}>
-        {(control) => (
-          <Segments {...control} value={mode} options={MODES} onChange={(chosen) => set(initial[chosen])} />
-        )}
+        {(control) => <Select {...control} value={mode} options={MODES} onChange={(chosen) => set(initial[chosen])} />}
       </Field>
       <ProblemBanners problems={problems.filter(({ path }) => path.length === 0)} />
       {mode === 'every' && (
@@ -110,6 +112,7 @@ function ScheduleFields({
           </SettingField>
         </>
       )}
+      {mode === 'after' && <FollowedFlowField file={schedule?.after ?? ''} onChange={(after) => set({ after })} />}
       {nextRun && <p className="muted">Next read: {formatTime(nextRun)}</p>}
     </>
   );
@@ -119,12 +122,14 @@ export function SchedulingTab({
   id,
   processor,
   form,
+  orderProblems,
 }: {
   id: string;
   processor: FlowProcessor;
   form: FormState;
+  orderProblems: Problem[];
 }): ReactElement {
-  const isSource = useWorkspace(({ draft }) => actsAsSource(draft, id, processorType(processor.type)));
+  const isSource = useWorkspace(({ draft }) => actsAsSource(draft, id, typeOf(processor)));
   return (
     <div className="inspector-body stack">
       <Field
@@ -142,7 +147,7 @@ export function SchedulingTab({
           />
         )}
       </Field>
-      {isSource || processor.schedule ? (
+      {(isSource && processor.type !== SUB_FLOW) || processor.schedule ? (
         <FormContext value={form}>
           <ScheduleFields id={id} schedule={processor.schedule} problems={form.problems} />
         </FormContext>
@@ -151,6 +156,8 @@ export function SchedulingTab({
           This processor works whenever records arrive. To run the flow at set times, schedule its source.
         </Banner>
       )}
+      {(isSource || processor.after) && <AfterField id={id} after={processor.after} />}
+      <ProblemBanners problems={orderProblems} />
     </div>
   );
 }

@@ -1,24 +1,27 @@
 import type { Sample } from '@millrace/flow/api';
 import { type ReactElement, useState } from 'react';
+import { ofInput } from '../../stores/preview/inputs.ts';
 import { MOST_SAMPLES, previewOn } from '../../stores/preview/samples.ts';
 import { Button, Dialog, Field, TextArea, toast } from '../../ui/index.ts';
 import { readPasted } from './pasted-samples.ts';
 
 interface PasteDialogProps {
   processor: string;
+  /** The named input that they are for. */
+  input: string | undefined;
   /** Those that were pasted before, to edit. */
   samples: Sample[];
   onClose: () => void;
 }
 
-export function PasteDialog({ processor, samples, onClose }: PasteDialogProps): ReactElement {
+export function PasteDialog({ processor, input, samples, onClose }: PasteDialogProps): ReactElement {
   const [text, setText] = useState(samples.map(({ record }) => record).join('\n'));
   const [error, setError] = useState<string>();
   const accept = (): void => {
     try {
       const pasted = readPasted(text);
       if (pasted.length > MOST_SAMPLES) toast(`The preview uses the first ${MOST_SAMPLES} records`);
-      previewOn(processor, { origin: 'Pasted', samples: pasted });
+      previewOn(processor, { origin: 'Pasted', samples: ofInput(pasted, input) });
       onClose();
     } catch (problem) {
       setError((problem as Error).message);
@@ -26,7 +29,7 @@ export function PasteDialog({ processor, samples, onClose }: PasteDialogProps): 
   };
   return (
     <Dialog
-      title="Paste samples"
+      title={input === undefined ? 'Paste samples' : `Paste samples of ${input}`}
       description="They are for the preview alone, and never enter a run."
       size="medium"
       onClose={onClose}

@@ -1,14 +1,15 @@
+import { inputNames, samplesByInput } from '../../stores/preview/inputs.ts';
 import './preview.css';
 import { actsAsSource, isFed, own } from '@millrace/flow';
 import { ClipboardPaste, Download, EyeOff, FlaskConical, LoaderCircle, MousePointerClick } from 'lucide-react';
-import { type ReactElement, useState } from 'react';
+import { type ReactElement, useMemo, useState } from 'react';
 import { isViewer } from '../../api/caller.ts';
 import { RecordViewer, type View } from '../../components/records/record-viewer.tsx';
 import { processorName, processorType } from '../../stores/catalogue.ts';
 import type { PreviewRun } from '../../stores/preview/run-preview.ts';
 import { useChosenSamples } from '../../stores/preview/samples.ts';
 import { reveal, useWorkspace } from '../../stores/workspace.ts';
-import { Badge, Button, EmptyState, Pending } from '../../ui/index.ts';
+import { Badge, Button, EmptyState, Pending, Segments } from '../../ui/index.ts';
 import { PasteDialog } from './paste-dialog.tsx';
 import { PreviewOutput } from './preview-output.tsx';
 import { SampleMenu } from './sample-menu.tsx';
@@ -27,6 +28,10 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
   const chosen = useChosenSamples(processor);
   const [isPasting, setPasting] = useState(false);
   const { input, error, unfetched, sources, fromHistory } = preview;
+  const byInput = useMemo(() => samplesByInput(input, inputNames(draft, processor)), [input, draft, processor]);
+  const [pickedInput, pickInput] = useState('');
+  const inputName = byInput.has(pickedInput) ? pickedInput : [...byInput.keys()][0];
+  const shown = byInput.get(inputName ?? '') ?? input;
   const isSource = actsAsSource(draft, processor, processorType(own(draft.processors, processor)?.type));
   const hasResult =
     input.length > 0 ||
@@ -95,14 +100,26 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
     <div className="panes">
       <div className="pane">
         <div className="pane-bar preview-bar">
-          <strong>Input</strong>
-          <Badge>{input.length}</Badge>
+          {byInput.size > 1 ? (
+            <Segments
+              small
+              aria-label="Input"
+              value={inputName}
+              onChange={pickInput}
+              options={Array.from(byInput, ([value, { length }]) => ({ value, label: `${value} ${length}` }))}
+            />
+          ) : (
+            <>
+              <strong>Input</strong>
+              <Badge>{input.length}</Badge>
+            </>
+          )}
           <SampleMenu
             processor={processor}
             origin={chosen?.origin ?? (fromHistory ? 'From history' : 'From upstream')}
           />
           <span className="grow" />
-          {(input.length > 0 || unfetched.length === 0) && fetchButton}
+          {(shown.length > 0 || unfetched.length === 0) && fetchButton}
           <Button
             small
             icon={ClipboardPaste}
@@ -113,13 +130,14 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
             <span className="preview-label">Paste</span>
           </Button>
         </div>
-        {input.length > 0 ? <RecordViewer label="Input" records={input} view={view} /> : none}
+        {shown.length > 0 ? <RecordViewer label="Input" records={shown} view={view} /> : none}
       </div>
       {(hasResult || error) && output}
       {isPasting && (
         <PasteDialog
           processor={processor}
-          samples={chosen?.origin === 'Pasted' ? chosen.samples : []}
+          input={inputName}
+          samples={chosen?.origin === 'Pasted' ? (byInput.get(inputName ?? '') ?? chosen.samples) : []}
           onClose={() => setPasting(false)}
         />
       )}

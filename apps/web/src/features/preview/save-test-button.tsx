@@ -1,18 +1,23 @@
 import { FlaskConical } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
 import { api } from '../../api/client.ts';
-import { processorName } from '../../stores/catalogue.ts';
+import { processorName, relationshipNames } from '../../stores/catalogue.ts';
 import { unappliedChanges } from '../../stores/draft/draft.ts';
 import { fullRequest } from '../../stores/preview/run-preview.ts';
 import { useChosenSamples } from '../../stores/preview/samples.ts';
 import { runningFlow } from '../../stores/sub-flows/nesting.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
-import { Button, NameDialog, toast } from '../../ui/index.ts';
+import { Button, IconButton, NameDialog, toast } from '../../ui/index.ts';
 
 export function SaveTestButton({ processor }: { processor: string }): ReactElement {
   const [isAsking, setAsking] = useState(false);
   const samples = useChosenSamples(processor)?.samples;
   const label = useWorkspace(({ draft }) => processorName(draft, processor));
+  // It shares its bar with a tab for each relationship.
+  const isCrowded = useWorkspace(({ draft }) => {
+    const step = draft.processors[processor];
+    return step !== undefined && relationshipNames(step).length > 3;
+  });
   const save = async (name: string): Promise<void> => {
     const state = useWorkspace.getState();
     const { fetch: _, ...request } = fullRequest(state.flowId, { flow: state.draft, processor, samples });
@@ -21,9 +26,13 @@ export function SaveTestButton({ processor }: { processor: string }): ReactEleme
   };
   return (
     <>
-      <Button small variant="ghost" icon={FlaskConical} onClick={() => setAsking(true)}>
-        Save as test
-      </Button>
+      {isCrowded ? (
+        <IconButton small icon={FlaskConical} label="Save as test" onClick={() => setAsking(true)} />
+      ) : (
+        <Button small variant="ghost" icon={FlaskConical} onClick={() => setAsking(true)}>
+          Save as test
+        </Button>
+      )}
       {isAsking && (
         <NameDialog
           title="Save as test"

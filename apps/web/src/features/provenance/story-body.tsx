@@ -6,6 +6,7 @@ import { RecordDetail } from '../../components/records/record-detail.tsx';
 import { Banner } from '../../ui/index.ts';
 import { ProcessorName } from './flow-names.tsx';
 import { LineageGraph } from './lineage-graph.tsx';
+import { ParentList } from './parent-list.tsx';
 import { markAt, originOf, type StepNode } from './story-model.ts';
 import { type StoryFocus, Timeline } from './timeline.tsx';
 import { ORIGINS } from './wording.tsx';
@@ -62,6 +63,7 @@ export function StoryBody({ story, nodes, shown, onShow, compact, onOpen }: Stor
       {!compact && lineage}
       <div className="panes">
         <section className="story-timeline" data-compact={compact} aria-label="Timeline">
+          <ParentList story={story} onOpen={onOpen} />
           <Timeline starts={nodes.filter(({ previous }) => !previous)} focus={focus} />
         </section>
         <section className="pane story-record" aria-label="Record">

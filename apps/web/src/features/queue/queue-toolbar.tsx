@@ -5,7 +5,7 @@ import type { ReactElement } from 'react';
 import { apiUrl } from '../../api/client.ts';
 import { WhereInput } from '../../components/records/where-input.tsx';
 import { unappliedChanges } from '../../stores/draft/draft.ts';
-import { previewOn } from '../../stores/preview/samples.ts';
+import { previewOn, queuedAsSamples } from '../../stores/preview/samples.ts';
 import { showInPanel } from '../../stores/provenance/panel-state.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
 import { Button, downloadUrl, formatCount, IconButton, type MenuItem, MoreMenu, Pager } from '../../ui/index.ts';
@@ -65,7 +65,8 @@ export function QueueToolbar(props: QueueToolbarProps): ReactElement {
       label: 'Use as samples',
       icon: FlaskConical,
       disabled: records.length === 0,
-      onSelect: () => previewOn(queueOwner(queue), { origin: 'From a queue', samples: records }),
+      onSelect: () =>
+        previewOn(queueOwner(queue), { origin: 'From a queue', samples: queuedAsSamples(queue, records) }),
     },
     {
       label: 'Find in provenance',

@@ -4,7 +4,7 @@ import { Copy, Download, FlaskConical, Route, Trash2, X } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { copyText } from '../../components/records/field-menu.ts';
 import { RecordDetail } from '../../components/records/record-detail.tsx';
-import { previewOn } from '../../stores/preview/samples.ts';
+import { previewOn, queuedAsSamples } from '../../stores/preview/samples.ts';
 import { showInPanel } from '../../stores/provenance/panel-state.ts';
 import { Banner, Button, downloadText, IconButton, MoreMenu } from '../../ui/index.ts';
 import { remove, retry } from './queue-actions.ts';
@@ -31,7 +31,9 @@ export function QueuedRecordPane({ flow, queue, queued, onClose }: QueuedRecordP
         small
         icon={FlaskConical}
         label="Use as sample"
-        onClick={() => previewOn(queueOwner(queue), { origin: 'From a queue', samples: [queued] })}
+        onClick={() =>
+          previewOn(queueOwner(queue), { origin: 'From a queue', samples: queuedAsSamples(queue, [queued]) })
+        }
       />
       <IconButton small icon={Route} label="Show its story" onClick={() => showInPanel(flow, { record: id })} />
       <MoreMenu

@@ -1,17 +1,4 @@
-import {
-  type Connection,
-  carriedBy,
-  type FlowProcessor,
-  flowPorts,
-  INPUT,
-  idSchema,
-  OUTPUT,
-  own,
-  renamePort,
-  SUB_FLOW,
-  setInput,
-  subFlowFile,
-} from '@millrace/flow';
+import { type FlowProcessor, INPUT, idSchema, OUTPUT, own, renamePort, SUB_FLOW, subFlowFile } from '@millrace/flow';
 import type { JsonObject } from '@millrace/records';
 import { Workflow } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
@@ -22,7 +9,7 @@ import { edit } from '../../stores/draft/draft.ts';
 import { useNesting } from '../../stores/sub-flows/nesting.ts';
 import { openSubFlow } from '../../stores/sub-flows/opening.ts';
 import { select, useWorkspace } from '../../stores/workspace.ts';
-import { Button, Field, Select } from '../../ui/index.ts';
+import { Button, Field } from '../../ui/index.ts';
 
 /** A processor's settings. A step's offer the served flows to choose from. */
 export function useSettingsSchema(processor: FlowProcessor): JsonObject | undefined {
@@ -73,23 +60,5 @@ export function SubFlowControls({ id, processor: { type } }: { id: string; proce
         Open sub-flow
       </Button>
     )
-  );
-}
-
-export function InputChoice({ connection }: { connection: Connection }): ReactNode {
-  const inner = useNesting(({ subFlows }) => own(subFlows, connection.to)?.flow);
-  const inputs = inner ? flowPorts(inner).inputs : [];
-  if (inputs.length < 2 && connection.input === undefined) return null;
-  return (
-    <Field label="Input" help={`Where ${carriedBy(connection).join(' and ')} records enter the sub-flow.`}>
-      {(control) => (
-        <Select
-          {...control}
-          value={connection.input}
-          options={inputs.map((value) => ({ value, label: value }))}
-          onChange={(input) => edit('Choose input', (flow) => setInput(flow, connection, input))}
-        />
-      )}
-    </Field>
   );
 }

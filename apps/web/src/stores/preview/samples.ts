@@ -1,8 +1,10 @@
+import { connectionQueue, DEFAULT_INPUT, queueOwner } from '@millrace/flow';
 import type { Hit, Sample } from '@millrace/flow/api';
 import { decodeValue, type ValueObject } from '@millrace/records';
 import { create } from 'zustand';
 import { api } from '../../api/client.ts';
 import { openDataTab, reveal, selectedProcessor, useWorkspace } from '../workspace.ts';
+import { inputNames, ofInput, samplesByInput } from './inputs.ts';
 
 export const MOST_SAMPLES = 20;
 
@@ -28,9 +30,20 @@ function withoutError({ record, attributes = {} }: Sample): Sample {
   return { record, attributes: Object.fromEntries(kept) };
 }
 
+/** Given samples replace those of their own named inputs. The other inputs keep those that are shown. */
+function withOtherInputs(processor: string, given: Sample[]): Sample[] {
+  const { draft, samples } = useWorkspace.getState();
+  const names = inputNames(draft, processor);
+  if (names.length === 0) return given.slice(0, MOST_SAMPLES);
+  const shown = samplesByInput(samples?.processor === processor ? samples.input : [], names);
+  return [...samplesByInput(given, names)].flatMap(([name, own]) =>
+    (own.length > 0 ? own : (shown.get(name) ?? [])).slice(0, MOST_SAMPLES),
+  );
+}
+
 /** Previews a processor of the open flow on these samples or, with none, on what comes from upstream. */
 export function previewOn(processor: string, given: ChosenSamples | undefined): void {
-  const samples = given?.samples.slice(0, MOST_SAMPLES).map(withoutError) ?? [];
+  const samples = withOtherInputs(processor, given?.samples ?? []).map(withoutError);
   useChosen.setState(({ chosen }) => ({
     chosen: new Map(chosen).set(keyOf(processor), given && { ...given, samples }),
   }));
@@ -58,6 +71,14 @@ export async function samplesFromHistory(flow: string, processor: string): Promi
   return samplesOfHits(flow, processor, await latestHits(flow, processor));
 }
 
+/** A queued record gets the name of its input only when it is taken, from its connection. */
+export function queuedAsSamples(queue: string, records: Sample[]): Sample[] {
+  const { draft } = useWorkspace.getState();
+  const connections = draft.connections.filter((it) => connectionQueue(it) === queue);
+  if (connections.length === 0 || inputNames(draft, queueOwner(queue)).length === 0) return records;
+  return connections.flatMap(({ input = DEFAULT_INPUT }) => ofInput(records, input));
+}
+
 export async function samplesFromQueue(flow: string, queue: string): Promise<Sample[]> {
-  return (await api('listQueue', { flow, queue, query: { limit: MOST_SAMPLES } })).records;
+  return queuedAsSamples(queue, (await api('listQueue', { flow, queue, query: { limit: MOST_SAMPLES } })).records);
 }
