@@ -5,7 +5,7 @@ import { expect, test } from './support/index.ts';
 
 test('on the first run, the offline template runs in three clicks', async ({ page, editor, engine }) => {
   await editor.open();
-  const card = page.getByRole('button', { name: /Runs offline/ });
+  const card = page.getByRole('button', { name: /^Sort parcels.*Runs offline/ });
   await expect(card).toBeVisible();
   await editor.checkScreen('first-run');
   await card.click();
@@ -47,7 +47,7 @@ test('the list shows states and problems, and finds, makes and deletes flows', a
   await expect(rows).toHaveText([/^Fines/, /^Loans/]);
 
   await page.getByRole('button', { name: 'New flow' }).click();
-  await expect(page.getByRole('button', { name: /Runs offline/ })).toBeVisible();
+  await expect(page.getByRole('button', { name: /^Sort parcels.*Runs offline/ })).toBeVisible();
   await editor.checkScreen('new-flow');
   await page.keyboard.type('Renewals\n');
   await expect(page.getByRole('heading', { name: 'Renewals', level: 1 })).toBeVisible();

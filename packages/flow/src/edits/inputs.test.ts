@@ -71,8 +71,8 @@ test('a pasted source waits for the pasted processor, and none for a removed one
 test('a sub-flow keeps the inputs and the order, or is refused', () => {
   const extract = (...ids: string[]) => extractSubFlow(flow, ids, 'Part', catalogue);
   const outer = (...ids: string[]) => extract(...ids).replaced('part', 'part.json');
-  expect(wires(extract('join').subFlow)).toEqual(['to join-2>join right', 'to join>join left']);
-  expect(wires(outer('join'))).toEqual(['orders>part to join', 'people>part to join-2']);
+  expect(wires(extract('join').subFlow)).toEqual(['left>join left', 'right>join right']);
+  expect(wires(outer('join'))).toEqual(['orders>part left', 'people>part right']);
   expect(outer('people').processors.orders!.after).toEqual(['part']);
   expect(wires(outer('people'))).toContain('part>join right');
   expect(outer('orders').processors.part!.after).toEqual(['people']);

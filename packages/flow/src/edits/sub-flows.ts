@@ -38,7 +38,9 @@ export function extractSubFlow(flow: Flow, ids: readonly string[], name: string,
     return id;
   };
 
-  const entering = flow.connections.filter(({ from, to }) => !chosen.has(from) && chosen.has(to));
+  const entering = flow.connections
+    .filter(({ from, to }) => !chosen.has(from) && chosen.has(to))
+    .sort((a, b) => (a.input ?? '').localeCompare(b.input ?? ''));
   // The step waits for what its sources waited for outside it. Only a step that is a source can.
   const awaitedBy = (id: string): string[] => own(flow.processors, id)?.after?.filter((it) => !chosen.has(it)) ?? [];
   const waiting = ids.find((id) => awaitedBy(id).length > 0);
@@ -53,7 +55,7 @@ export function extractSubFlow(flow: Flow, ids: readonly string[], name: string,
   const incoming = entering.map((connection) => {
     const { to, input, limit, limitBytes } = connection;
     const link = (from: string): Connection => patched<Connection>({ from, to }, { input, limit, limitBytes });
-    const port = portFor(`>${to}>${input}`, INPUT, hasOneInput ? 'in' : `to ${to}`, to, link);
+    const port = portFor(`>${to}>${input}`, INPUT, hasOneInput ? 'in' : (input ?? `to ${to}`), to, link);
     return patched(connection, { input: hasOneInput ? undefined : port });
   });
   const leaving = flow.connections.filter(({ from, to }) => chosen.has(from) && !chosen.has(to));
