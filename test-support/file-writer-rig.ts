@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { Batch, StepBatch } from '@millrace/records/batch';
+import { Batch, StepBatch } from '@millrace/records/layout';
 import { MemoryState, type StreamSinkDefinition, type StreamWriter } from '@millrace/sdk';
 import { onTestFinished } from 'vitest';
 import { writeFile } from '../packages/processors/src/files/write-file.ts';

@@ -1,5 +1,5 @@
 import { isHeldQueue, queueOwner } from '@millrace/flow';
-import type { Base } from '@millrace/records/batch';
+import type { Base } from '@millrace/records/layout';
 import type { QueueEntry } from '../runtime/commit/committer.ts';
 import { queueEntries } from '../runtime/commit/queue-items.ts';
 import type { QueueItem } from '../runtime/stage/task.ts';

@@ -1,5 +1,5 @@
 import type { Story, StoryStep } from '@millrace/flow/api';
-import { GROUP_ATTRIBUTE, recordId } from '@millrace/records/batch';
+import { GROUP_ATTRIBUTE, recordId } from '@millrace/records/layout';
 import type { Archive } from './archive.ts';
 import { after, type BaseHistory, hasRow, type PastStep, relationshipsOf } from './base-history.ts';
 import { hitOf } from './search.ts';

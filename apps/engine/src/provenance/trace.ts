@@ -11,7 +11,7 @@ import {
   packRows,
   unpackColumns,
   unpackRows,
-} from '@millrace/records/batch';
+} from '@millrace/records/layout';
 import { compress, uncompress } from '../storage/compression.ts';
 import type { LogRef } from '../storage/ports.ts';
 

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { Batch, StepBatch } from '@millrace/records/batch';
+import { Batch, StepBatch } from '@millrace/records/layout';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { engine, sink } from '../../../../test-support/file-writer-rig.ts';

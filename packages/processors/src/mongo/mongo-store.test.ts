@@ -1,4 +1,4 @@
-import { Batch, StepBatch } from '@millrace/records/batch';
+import { Batch, StepBatch } from '@millrace/records/layout';
 import { newRunStamp, type OwnedDefinition } from '@millrace/sdk';
 import fc from 'fast-check';
 import { BSON, ObjectId } from 'mongodb';

@@ -1,5 +1,5 @@
 // Each key has one document, whoever else writes and however the key is spelled.
-import { Batch, StepBatch } from '@millrace/records/batch';
+import { Batch, StepBatch } from '@millrace/records/layout';
 import { newRunStamp, REPLAY_ATTRIBUTE } from '@millrace/sdk';
 import { Decimal128, ObjectId } from 'mongodb';
 import { describe, expect, test } from 'vitest';

@@ -1,4 +1,4 @@
-import { Base, NEWLINE, unpackRows } from '@millrace/records/batch';
+import { Base, NEWLINE, unpackRows } from '@millrace/records/layout';
 import { decodeBase, decodeEntry, encodeEntry, narrowSnapshot, type Snapshot } from '../../provenance/trace.ts';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
 import { DamagedEntry, type Key, type LogRef, type Segment, scan, type Write } from '../../storage/ports.ts';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { heldQueue, queueOwner } from '@millrace/flow';
-import { Batch, packRows, unpackRows } from '@millrace/records/batch';
+import { Batch, packRows, unpackRows } from '@millrace/records/layout';
 import { Fault } from '@millrace/sdk';
 import { decodeBase, decodeEntry, restoreSnapshot, type Snapshot } from '../../provenance/trace.ts';
 import type { FlowStorage } from '../../storage/flow-storage.ts';

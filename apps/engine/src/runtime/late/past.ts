@@ -1,5 +1,5 @@
 import { queueOwner } from '@millrace/flow';
-import { recordId, unpackRows } from '@millrace/records/batch';
+import { recordId, unpackRows } from '@millrace/records/layout';
 import { childOrigins } from '@millrace/sdk';
 import type { Archive } from '../../provenance/archive.ts';
 import type { BaseHistory, PastStep } from '../../provenance/base-history.ts';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { FlowProcessor } from '@millrace/flow';
 import { stringify } from '@millrace/records';
-import { Batch, StepBatch } from '@millrace/records/batch';
+import { Batch, StepBatch } from '@millrace/records/layout';
 import type { Context, ProcessorDefinition } from '@millrace/sdk';
 
 /** What a valid processor declares under its settings. */

@@ -1,5 +1,5 @@
 import { conceal } from '@millrace/flow';
-import { Base, Batch, type Cell, type Column, type Columns, type Edit, isInner } from '@millrace/records/batch';
+import { Base, Batch, type Cell, type Column, type Columns, type Edit, isInner } from '@millrace/records/layout';
 import type { Context, ProcessorDefinition } from '@millrace/sdk';
 
 /** A shorter secret could be anyone's data, so it is concealed only in messages. */

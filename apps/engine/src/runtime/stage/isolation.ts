@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type PackedRows, packRows, unpackRows } from '@millrace/records/batch';
+import { type PackedRows, packRows, unpackRows } from '@millrace/records/layout';
 import { Fault } from '@millrace/sdk';
 import type { Key } from '../../storage/ports.ts';
 import { holding } from '../commit/actions.ts';

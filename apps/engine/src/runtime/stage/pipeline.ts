@@ -1,4 +1,4 @@
-import { unpackRows } from '@millrace/records/batch';
+import { unpackRows } from '@millrace/records/layout';
 import type { RunEnd, StreamSinkDefinition, StreamWriter } from '@millrace/sdk';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
 import type { Commit, Committer, Lane, QueueEntry } from '../commit/committer.ts';

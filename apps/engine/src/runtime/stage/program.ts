@@ -1,5 +1,5 @@
 import { heldQueue, own, retryQueue } from '@millrace/flow';
-import { type Base, Batch, type Edit, outputOf, StepBatch } from '@millrace/records/batch';
+import { type Base, Batch, type Edit, outputOf, StepBatch } from '@millrace/records/layout';
 import {
   type Count,
   decodeChunk,

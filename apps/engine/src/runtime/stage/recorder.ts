@@ -1,4 +1,4 @@
-import { type Batch, type Edit, packColumns, packRows } from '@millrace/records/batch';
+import { type Batch, type Edit, packColumns, packRows } from '@millrace/records/layout';
 import type { Payload } from '@millrace/sdk';
 import {
   asParent,

@@ -1,4 +1,4 @@
-import { type Batch, type Edit, outputOf } from '@millrace/records/batch';
+import { type Batch, type Edit, outputOf } from '@millrace/records/layout';
 
 /**
  * What a connection carries. Its relationships' records stay in order in one batch, each once, but for failed ones, which lack

@@ -1,4 +1,4 @@
-import { unpackRows } from '@millrace/records/batch';
+import { unpackRows } from '@millrace/records/layout';
 import { Fault, type RunEnd } from '@millrace/sdk';
 import { DamagedEntry } from '../../storage/ports.ts';
 import { holding } from '../commit/actions.ts';

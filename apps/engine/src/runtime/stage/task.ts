@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { PackedRows } from '@millrace/records/batch';
+import type { PackedRows } from '@millrace/records/layout';
 import { addSightings, type Chunk, type Payload, type RunEnd, type Sightings } from '@millrace/sdk';
 import type { LogRef } from '../../storage/ports.ts';
 import type { KeyPage } from '../late/key-journal.ts';

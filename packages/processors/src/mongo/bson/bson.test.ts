@@ -1,6 +1,6 @@
 import { parseValue, stringify } from '@millrace/records';
-import { Batch } from '@millrace/records/batch';
 import { BsonRecords } from '@millrace/records/bson';
+import { Batch } from '@millrace/records/layout';
 import { valueId } from '@millrace/sdk/kit/keys/keys';
 import fc from 'fast-check';
 import {

@@ -1,5 +1,5 @@
 import { toValue, type ValueObject } from '@millrace/records';
-import { Batch, StepBatch } from '@millrace/records/batch';
+import { Batch, StepBatch } from '@millrace/records/layout';
 import { rulesOf } from '@millrace/sdk/kit/units/rules';
 import fc from 'fast-check';
 import { BSON } from 'mongodb';
