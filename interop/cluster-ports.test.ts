@@ -1,6 +1,6 @@
 import { builtIn } from '@millrace/processors';
 import { TestContext } from '@millrace/processors/testing';
-import { Batch, StepBatch } from '@millrace/records/batch';
+import { Batch, StepBatch } from '@millrace/records/layout';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Cluster } from '../apps/engine/src/cluster/cluster.ts';
 import { ClusterWorker } from '../apps/engine/src/cluster/cluster-worker.ts';

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from '@millrace/records';
-import { NewRecords } from '@millrace/records/batch';
 import { compileRecordPath, Template } from '@millrace/records/languages';
+import { NewRecords } from '@millrace/records/layout';
 import { pathWithOwnFunctions, withOwnFunctions } from '../../packages/importers/src/nifi/functions.ts';
 
 interface Case {

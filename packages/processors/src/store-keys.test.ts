@@ -1,4 +1,4 @@
-import { Batch } from '@millrace/records/batch';
+import { Batch } from '@millrace/records/layout';
 import { describe, expect, test } from 'vitest';
 import { elasticStore } from './elastic/elastic-store.ts';
 import { mongoStore } from './mongo/mongo-store.ts';

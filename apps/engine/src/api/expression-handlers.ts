@@ -1,7 +1,6 @@
 import { own, parametersIn } from '@millrace/flow';
 import type { Evaluation, EvaluationRequest } from '@millrace/flow/api';
 import { getIn, PathError, plainText, RecordError, stringify, toValue, type Value } from '@millrace/records';
-import type { Batch } from '@millrace/records/batch';
 import {
   compileCondition,
   compileExpression,
@@ -11,6 +10,7 @@ import {
   languageOf,
   Template,
 } from '@millrace/records/languages';
+import type { Batch } from '@millrace/records/layout';
 import type { ServedFlows } from '../flows/served-flows.ts';
 import { batchOf } from '../preview/preview.ts';
 import type { Handlers } from './router.ts';

@@ -1,7 +1,7 @@
 import { builtIn } from '@millrace/processors';
 import { PathError, stringify, type Value } from '@millrace/records';
-import { Batch, outputOf, StepBatch } from '@millrace/records/batch';
 import { compileFieldPath, languageOf, Template } from '@millrace/records/languages';
+import { Batch, outputOf, StepBatch } from '@millrace/records/layout';
 import { decodeChunk, Fault, MemoryState, type SourceDefinition } from '@millrace/sdk';
 import { say } from '../log.ts';
 import { Contexts, newWriteCounts } from '../runtime/stage/contexts.ts';

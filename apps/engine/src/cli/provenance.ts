@@ -2,6 +2,7 @@ import path from 'node:path';
 import { originOf } from '@millrace/flow';
 import type { Hit, Story, StoryStep } from '@millrace/flow/api';
 import { type Change, decodeValue, diffValues, quote, stringify, type ValueObject } from '@millrace/records';
+import { GROUP_ATTRIBUTE } from '@millrace/records/batch';
 import { rdfChange, readableRdf } from '@millrace/records/rdf-text';
 import type { Engine } from '../engine.ts';
 import { say } from '../log.ts';
@@ -84,9 +85,11 @@ function recordLines(record: string): string[] {
 
 function asText({ flow, id, run, outcome, record }: Hit, steps: StoryStep[], parents: Story['parents']): string {
   const more = parents.total - parents.records.length;
+  const group = steps[0]?.attributes[GROUP_ATTRIBUTE];
+  const search = group ? `. To list all: --where ${GROUP_ATTRIBUTE}=${group}` : '';
   const madeFrom = [
     ...parents.records.map((parent) => `from ${parent.id}: ${parent.record ?? 'expired'}`),
-    ...(more > 0 ? [`and from ${counted(more, 'more record')}`] : []),
+    ...(more > 0 ? [`and from ${counted(more, 'more record')}${search}`] : []),
   ];
   const rows = steps.flatMap((step) => {
     const { processor, event, time, relationship, discarded, attributes } = step;

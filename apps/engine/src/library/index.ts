@@ -11,7 +11,7 @@ export {
   stringify,
   type Value,
 } from '@millrace/records';
-export type { StepBatch } from '@millrace/records/batch';
+export { Batch, checkDepth, Differences, GROUP_ATTRIBUTE, NewRecords, StepBatch } from '@millrace/records/batch';
 export {
   type Chunk,
   type Context,
@@ -42,6 +42,8 @@ export { changeSource, followChanges } from '@millrace/sdk/kit/changes/follow-ch
 export { lookBackSetting, readInOrder } from '@millrace/sdk/kit/incremental/read-in-order';
 export { cachedLookup, cacheForSetting } from '@millrace/sdk/kit/lookup/cached-lookup';
 export type { LookupService } from '@millrace/sdk/kit/lookup/lookup-service';
+export { COUNTERS, type Codec, KeyedState } from '@millrace/sdk/kit/state/keyed-state';
+export { Pages } from '@millrace/sdk/kit/state/pages';
 export { storeDeclarations, storeSettings } from '@millrace/sdk/kit/store/store-settings';
 export { tableStore } from '@millrace/sdk/kit/store/table-store';
 export { z } from 'zod';

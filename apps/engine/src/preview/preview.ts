@@ -1,7 +1,7 @@
 import { DEFAULT_INPUT, exitOf, innerId, isPartOf, own, type Ports } from '@millrace/flow';
 import type { Preview, PreviewRequest, Sample } from '@millrace/flow/api';
 import { parseValue } from '@millrace/records';
-import { Batch, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
+import { Batch, NewRecords, outputOf, StepBatch } from '@millrace/records/layout';
 import {
   decodeChunk,
   INPUT_ATTRIBUTE,

@@ -1,4 +1,4 @@
-import type { Batch } from '@millrace/records/batch';
+import type { Batch } from '@millrace/records/layout';
 import { REPLAY_ATTRIBUTE } from '@millrace/sdk';
 import type { Archive } from './archive.ts';
 import type { BaseHistory, PastStep } from './base-history.ts';

@@ -1,5 +1,5 @@
 import type { Outcome } from '@millrace/flow/api';
-import { type Base, Batch, type Edit, outputOf, unpackColumns, unpackRows } from '@millrace/records/batch';
+import { type Base, Batch, type Edit, outputOf, unpackColumns, unpackRows } from '@millrace/records/layout';
 import { restoreSnapshot, type Snapshot, type StepRef, type Trace, type TraceStep, unpackEdit } from './trace.ts';
 
 export interface PastStep {
@@ -48,6 +48,11 @@ function without(rows: readonly number[], taken: (readonly number[])[]): readonl
   if (taken.some(isSame)) return [];
   const gone = new Set(taken.flat());
   return rows.filter((row) => !gone.has(row));
+}
+
+/** The rows that left a step by no relationship. */
+export function usedUp({ input, edit }: PastStep): readonly number[] {
+  return without(input.rows, [...edit.routes.values()]);
 }
 
 /** Every step that the records of one base have been through, rebuilt from its traces. */
@@ -111,10 +116,10 @@ export class BaseHistory {
 }
 
 function endingsOf(past: PastStep, next: PastStep[]): Ending[] {
-  const { step, edit, input } = past;
+  const { step, edit } = past;
   const takenBy = (isTaker: (step: TraceStep) => boolean) =>
     next.filter((it) => it.step.kind !== 'replayed' && isTaker(it.step)).map((it) => it.input.rows);
-  const ended = without(input.rows, [...edit.routes.values()]);
+  const ended = usedUp(past);
   const endings: Ending[] = [{ past, outcome: step.kind === 'dropped' ? 'dropped' : 'transformed', rows: ended }];
   for (const [relationship, destination] of step.destinations) {
     const rows = edit.routes.get(relationship) ?? [];

@@ -14,7 +14,7 @@ import {
   typeOf,
   type Value,
 } from '@millrace/records';
-import type { Batch } from '@millrace/records/batch';
+import type { Batch } from '@millrace/records/layout';
 import type { Operator, Term } from './where-syntax.ts';
 
 const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?$/;

@@ -1,7 +1,7 @@
 import type { Hit, Search } from '@millrace/flow/api';
-import { recordId } from '@millrace/records/batch';
+import { recordId } from '@millrace/records/layout';
 import type { Archive, Dossier } from './archive.ts';
-import { after, type BaseHistory, type Ending } from './base-history.ts';
+import { after, type BaseHistory, type Ending, usedUp } from './base-history.ts';
 import { parseRecordId } from './trace.ts';
 import { type Condition, Where } from './where.ts';
 
@@ -34,7 +34,7 @@ function rowsThatEverMet({ steps }: BaseHistory, condition: Condition): number[]
     const isChanging = condition.mayBeIn(undefined, [fields, attributes, errors]);
     const states = [
       ...(past.previous ? [] : [past.input]),
-      ...(isChanging ? Array.from(routes.values(), (rows) => after(past, rows)) : []),
+      ...(isChanging ? [...routes.values(), usedUp(past)].map((rows) => after(past, rows)) : []),
     ];
     return states.flatMap((batch) => condition.rowsOf(batch));
   });

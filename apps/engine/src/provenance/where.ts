@@ -1,4 +1,4 @@
-import { type Batch, type Columns, leafColumns, type PackedColumns } from '@millrace/records/batch';
+import { type Batch, type Columns, leafColumns, type PackedColumns } from '@millrace/records/layout';
 import { Criterion } from './criterion.ts';
 import { readingsOf, type Term } from './where-syntax.ts';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { unpackRows } from '@millrace/records/batch';
+import { unpackRows } from '@millrace/records/layout';
 import { expect, test } from 'vitest';
 import { FaultyMachine, workerCrash } from '../../../../test-support/faulty-machine.ts';
 import { RandomFlow, seeded } from '../../../../test-support/random-flow.ts';

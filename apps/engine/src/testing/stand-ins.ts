@@ -42,7 +42,7 @@ export function emitter(
     decode() {
       const made = new NewRecords();
       for (const { record, attributes } of all) made.add(record, { attributes });
-      return { records: made.toArrival().batch };
+      return { records: made.toBatch() };
     },
     refine: (batch) => batch.each((index) => send(batch, index, all[index]?.to ?? 'success')),
   });

@@ -1,5 +1,5 @@
 import { parseValue } from '@millrace/records';
-import { Batch, LISTED_PARENTS, StepBatch } from '@millrace/records/batch';
+import { Batch, LISTED_PARENTS, StepBatch } from '@millrace/records/layout';
 import { MemoryState } from '@millrace/sdk';
 import { KEYED_LIMITS } from '@millrace/sdk/kit/state/keyed-state';
 import { digest } from '@millrace/sdk/kit/values/value-key';

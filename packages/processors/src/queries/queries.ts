@@ -103,6 +103,6 @@ export const queries = defineProcessor({
     const records = new NewRecords();
     for (const line of new TextDecoder().decode(bytes).split('\n'))
       records.addText(line, { attributes: attributesOf(queryInText(line)) });
-    return { records: records.toArrival().batch };
+    return { records: records.toBatch() };
   },
 });

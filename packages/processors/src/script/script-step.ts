@@ -26,7 +26,7 @@ function failureOf({ error, stopped, stack = '' }: Outcome, { timeLimit, memoryL
   // QuickJS notes its place only at steps that can throw, so a loop may be a line further on.
   const where = line ? ` ${stopped === 'time' ? 'near' : 'at'} line ${line}` : '';
   if (stopped === 'time') {
-    const message = `The script was stopped${where} after ${timeLimit} ms. Mend the loop, or raise Time limit.`;
+    const message = `The script was stopped${where} after ${timeLimit} ms. Fix the loop, or raise Time limit.`;
     return new RecordError('script_timeout', message);
   }
   if (stopped === 'memory') {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { DEFAULT_INPUT, relationshipsOf } from '@millrace/flow';
 import { type Json, type JsonObject, parseJson } from '@millrace/records';
-import { Batch, GROUP_ATTRIBUTE, NewRecords, outputOf, StepBatch } from '@millrace/records/batch';
+import { Batch, GROUP_ATTRIBUTE, NewRecords, outputOf, StepBatch } from '@millrace/records/layout';
 import {
   ABSENT_FIELD,
   absentFields,

@@ -1,6 +1,6 @@
 import { decodeValue, getIn, setIn, stringify } from '@millrace/records';
-import { Base, Batch, StepBatch } from '@millrace/records/batch';
 import { compileFieldPath } from '@millrace/records/languages';
+import { Base, Batch, StepBatch } from '@millrace/records/layout';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { runProcessor } from '../testing/index.ts';

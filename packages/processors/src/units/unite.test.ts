@@ -1,5 +1,5 @@
 import { RecordError, toJson, toValue } from '@millrace/records';
-import { Batch, StepBatch } from '@millrace/records/batch';
+import { Batch, StepBatch } from '@millrace/records/layout';
 import { MemoryState } from '@millrace/sdk';
 import { KEYED_LIMITS } from '@millrace/sdk/kit/state/keyed-state';
 import { SUGARCUBE } from '@millrace/sdk/kit/units/sugarcube';

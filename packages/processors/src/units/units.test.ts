@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { stringify, toJson, toValue } from '@millrace/records';
-import { Base, Batch } from '@millrace/records/batch';
+import { Base, Batch } from '@millrace/records/layout';
 import { MemoryState } from '@millrace/sdk';
 import { hasherOf } from '@millrace/sdk/kit/units/hash';
 import { SUGARCUBE } from '@millrace/sdk/kit/units/sugarcube';

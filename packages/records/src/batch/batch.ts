@@ -144,6 +144,11 @@ export class Batch {
     return [...names].filter((name) => this.fields.get(name) !== REMOVED);
   }
 
+  /** False only if no record has this top-level field. */
+  mayHaveField(name: string): boolean {
+    return this.fields.has(name) || this.base.index.nameIds.has(name);
+  }
+
   /** All records as JSON Lines, in a buffer of their own. */
   toLines(): Buffer {
     if (!this.isAsEncoded) return splice(this.base, this.rows, this.fields);

@@ -27,7 +27,7 @@ export interface NewRecordOptions {
   /** Given if `parents` lists only the first few. */
   group?: Group;
   /** The record whose attributes it starts with. */
-  heirOf?: [batch: Batch, index: number];
+  heirOf?: [batch: Pick<Batch, 'attributesOf'>, index: number];
   /** Undefined removes an inherited one. A function gets a record's place in its run. */
   attributes?: Readonly<Record<string, string | undefined | ((place: number) => string)>>;
 }
@@ -103,7 +103,7 @@ export class NewRecords {
       if (group) this.groups.push([row, group]);
     }
     if (heirOf) {
-      const [batch, index] = heirOf;
+      const [batch, index] = heirOf as [Batch, number];
       for (const [name, column] of batch.attributes) this.fill(name, first, cellAt(column, batch.rows[index]!));
     }
     for (const name in attributes) {

@@ -1,5 +1,5 @@
-import type { Batch } from '../batch/batch.ts';
 import { type Words, wordsOf } from '../batch/byte-writer.ts';
+import type { Batch } from '../batch/public.ts';
 import { NEWLINE } from '../batch/scanner.ts';
 import { type EncodeValue, Transcoder } from './transcoder.ts';
 

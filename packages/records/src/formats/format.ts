@@ -126,17 +126,17 @@ export interface Encoded<Detail = unknown> {
 }
 
 /** `Layout` is what a writer must remember of a file's content. It is undefined while the file is empty. */
-export interface Format<Layout extends Json = Json> {
+export interface Format<Layout extends Json = Json, Records = Batch> {
   /** Cuts the bytes that follow `from` into pieces. It runs in the main thread, so it does as little as it can. */
   read(source: ByteSource, from: Cursor, options: ReadOptions): AsyncIterable<ReadPiece>;
   decode(piece: Piece, options: ReadOptions): DecodedPiece;
 
   /** The records that the format cannot hold, which must not be encoded. */
-  refusals?(batch: Batch): Iterable<Refusal>;
+  refusals?(batch: Records): Iterable<Refusal>;
   /** Instead of `refusals`, for a format that encodes other records than it is given. The refused ones are left out. */
-  prepare?(batch: Batch, options: WriteOptions): Promise<{ records: Batch; refusals: Refusal[] }>;
+  prepare?(batch: Records, options: WriteOptions): Promise<{ records: Batch; refusals: Refusal[] }>;
   /** Knows nothing of the file, so it runs in any thread. */
-  encode(batch: Batch, options: WriteOptions): Encoded;
+  encode(batch: Records, options: WriteOptions): Encoded;
   /** The bytes that add at least one encoded record to a file. */
   add(encoded: Encoded, layout: Layout | undefined, options: WriteOptions): { parts: Uint8Array[]; layout: Layout };
   /** What ends a file. */

@@ -1,4 +1,6 @@
-import type { Format } from './format.ts';
+import type { Batch } from '../batch/public.ts';
+import type { Json } from '../value.ts';
+import type { Format as Implementation } from './format.ts';
 import { decodeOversize, isOversize } from './oversize.ts';
 
 export { PIECE_BYTES } from './cut.ts';
@@ -15,7 +17,7 @@ interface Listing {
   /** It takes a file's own bytes from their start, also on resuming, and sees to their encoding itself. */
   isRaw?: boolean;
   /** A format's code and libraries load only when a flow uses it. */
-  load(): Promise<Format>;
+  load(): Promise<Implementation>;
 }
 
 export const FORMATS = {
@@ -47,6 +49,9 @@ export const FORMATS = {
   ntriples: { title: 'N-Triples', extensions: ['.nt'], load: async () => (await import('./rdf.ts')).ntriples },
   jsonld: { title: 'JSON-LD', extensions: ['.jsonld'], load: async () => (await import('./rdf.ts')).jsonLd },
 } satisfies Record<string, Listing>;
+
+/** A format as processors see it. */
+export type Format<Layout extends Json = Json> = Implementation<Layout, Batch>;
 
 export type FormatName = keyof typeof FORMATS;
 export const FORMAT_NAMES = Object.keys(FORMATS) as FormatName[];

@@ -1,4 +1,4 @@
-import type { Batch } from '../batch/index.ts';
+import type { Batch } from '../batch/public.ts';
 import type { Mentions } from '../language/cursor.ts';
 import { childOf, type Field, placeOf, RecordField, type Records, remembering } from '../language/selection.ts';
 import { type FieldPath, PathError, parsePath } from '../path.ts';
@@ -39,9 +39,7 @@ export class RecordPath implements Mentions {
   /** `simple`, unless some of these records may have a field of the path's whole name. */
   simpleIn(batch: Batch): FieldPath | undefined {
     const { wholeName } = this;
-    const mayHaveName =
-      wholeName !== undefined && (batch.fields.has(wholeName) || batch.base.index.nameIds.has(wholeName));
-    return mayHaveName ? undefined : this.simple;
+    return wholeName !== undefined && batch.mayHaveField(wholeName) ? undefined : this.simple;
   }
 
   select(records: Records, index: number, current?: Field): Field[] {

@@ -1,5 +1,5 @@
 import { heldQueue, queueOwner } from '@millrace/flow';
-import { type Edit, outputOf, StepBatch } from '@millrace/records/batch';
+import { type Edit, outputOf, StepBatch } from '@millrace/records/layout';
 import type { Destination, StepKind } from '../../provenance/trace.ts';
 import { type InFlight, Recorder } from '../stage/recorder.ts';
 import { addCount, type LoadedItem, newTaskId, type TaskResult } from '../stage/task.ts';

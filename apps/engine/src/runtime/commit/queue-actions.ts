@@ -1,5 +1,5 @@
 import { deferredQueue, queueOwner, retryQueue } from '@millrace/flow';
-import { unpackRows } from '@millrace/records/batch';
+import { unpackRows } from '@millrace/records/layout';
 import type { Arrivals } from '../../provenance/arrivals.ts';
 import { takeSnapshot } from '../../provenance/trace.ts';
 import { DamagedEntry } from '../../storage/ports.ts';

@@ -1,5 +1,5 @@
 import type { QueuedRecord } from '@millrace/flow/api';
-import { recordId } from '@millrace/records/batch';
+import { recordId } from '@millrace/records/layout';
 import { Where } from '../../provenance/where.ts';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
 import { DamagedEntry } from '../../storage/ports.ts';

@@ -1,4 +1,4 @@
-import { type PackedRows, packRows, recordId, type StepBatch, unpackRows } from '@millrace/records/batch';
+import { type PackedRows, packRows, recordId, type StepBatch, unpackRows } from '@millrace/records/layout';
 import { ORIGIN_ATTRIBUTE, originOf } from '@millrace/sdk';
 import type { FlowStorage } from '../../storage/flow-storage.ts';
 import { type Key, scan } from '../../storage/ports.ts';

@@ -1,4 +1,4 @@
-import { type Arrival, type Batch, REMOVED, type StepBatch } from '@millrace/records/batch';
+import { type Arrival, type Batch, REMOVED, type StepBatch } from '@millrace/records/layout';
 import { childOrigins, ORIGIN_ATTRIBUTE, originOf } from '@millrace/sdk';
 
 /** What a step has made, with each record's origin. One that no record of `input` gave by itself gets `otherwise`. */

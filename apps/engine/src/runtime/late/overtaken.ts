@@ -1,4 +1,4 @@
-import { StepBatch } from '@millrace/records/batch';
+import { StepBatch } from '@millrace/records/layout';
 import { compareOrigins, type OwnedDefinition, originOf } from '@millrace/sdk';
 import { decodeBase } from '../../provenance/trace.ts';
 import { DamagedEntry, type LogRef, scan } from '../../storage/ports.ts';

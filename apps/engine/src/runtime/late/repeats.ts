@@ -1,4 +1,4 @@
-import { StepBatch } from '@millrace/records/batch';
+import { StepBatch } from '@millrace/records/layout';
 import { originOf } from '@millrace/sdk';
 import type { Reason } from '../commit/actions.ts';
 import type { InFlight } from '../stage/recorder.ts';

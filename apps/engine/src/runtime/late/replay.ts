@@ -1,5 +1,5 @@
 import type { ReplayResult, Sample } from '@millrace/flow/api';
-import { type Batch, StepBatch } from '@millrace/records/batch';
+import { type Batch, StepBatch } from '@millrace/records/layout';
 import { originOf, REPLAY_ATTRIBUTE } from '@millrace/sdk';
 import { Archive } from '../../provenance/archive.ts';
 import { type Arrivals, arrivalsAt, type Wanted } from '../../provenance/arrivals.ts';

@@ -24,7 +24,7 @@ function describe(config: FetchConfig, subject: Subject | undefined): string {
 
 /** The first request for each record, or a source's own, without its credentials. */
 export function describeRequests(batch: Batch, config: FetchConfig): { target: string; text: string } {
-  const subjects = batch.size === 0 ? [undefined] : batch.rows.map((_, index): Subject => [batch, index]);
+  const subjects = batch.size === 0 ? [undefined] : batch.map((index): Subject => [batch, index]);
   return {
     target: URL.parse(config.url.prefix)?.origin ?? 'the URL in each record',
     text: subjects.map((subject) => describe(config, subject)).join('\n\n'),

@@ -26,7 +26,7 @@ export class FetchStep implements OwnedStep {
   }
 
   async ready(batch: StepBatch): Promise<number[]> {
-    const ids = batch.rows.map((_, index) => batch.deliveryId(index));
+    const ids = batch.map((index) => batch.deliveryId(index));
     const done = await this.line.ready(ids, (index) => this.fetch(batch, index, true).catch(this.windDown));
     if (done.length === 0 && this.fault) throw this.fault;
     return done;
@@ -35,7 +35,7 @@ export class FetchStep implements OwnedStep {
   async onBatch(batch: StepBatch, count: Count): Promise<void> {
     // The preview and tests do not ask what is ready.
     const outcomes = await Promise.all(
-      batch.rows.map((_, index) => this.line.take(batch.deliveryId(index)) ?? this.fetch(batch, index)),
+      batch.map((index) => this.line.take(batch.deliveryId(index)) ?? this.fetch(batch, index)),
     );
     batch.each((index) => {
       const outcome = outcomes[index] as Outcome;
@@ -100,7 +100,7 @@ export class FetchStep implements OwnedStep {
 
 /** What an earlier request left on a record, which must not pass for facts about this one. */
 function staleAttributes(batch: StepBatch, index: number): Record<keyof Attributes, undefined> {
-  const names = [...batch.attributes.keys()].filter((name) => /^http\.(status$|url$|body$|header\.)/.test(name));
+  const names = batch.attributeNames().filter((name) => /^http\.(status$|url$|body$|header\.)/.test(name));
   return Object.fromEntries(
     names.filter((name) => batch.attribute(index, name) !== undefined).map((name) => [name, undefined]),
   );

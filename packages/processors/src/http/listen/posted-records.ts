@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { PassThrough } from 'node:stream';
 import { stringify, type Value } from '@millrace/records';
-import { Base } from '@millrace/records/batch';
+import { Batch } from '@millrace/records/batch';
 import { FormatError } from '@millrace/records/formats';
 import { bodyChunks, gather } from '@millrace/sdk/kit/http/body';
 import { declaredCharset, mediaType } from '@millrace/sdk/kit/http/charset';
@@ -36,9 +36,9 @@ const asPosted = (record: Value): Posted => ({ lines: Buffer.from(`${stringify(r
 
 /** Most webhooks send one object on one line, which needs no cutting into pieces. */
 function soleRecord(body: Buffer): Posted | undefined {
-  if (body[0] !== 0x7b) return undefined;
-  const { index, bytes } = new Base(body);
-  return index.lineStart.length === 2 && index.records.length === 1 ? { lines: bytes, count: 1 } : undefined;
+  const end = body.indexOf('\n');
+  if (body[0] !== 0x7b || (end >= 0 && end < body.length - 1) || Batch.ofLines(body).size !== 1) return undefined;
+  return { lines: end < 0 ? Buffer.concat([body, Buffer.from('\n')]) : body, count: 1 };
 }
 
 /** All of a request's records. Throws a Refusal if any part of it cannot be read. */

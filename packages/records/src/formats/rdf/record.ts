@@ -1,4 +1,4 @@
-import type { Batch } from '../../batch/index.ts';
+import type { Batch } from '../../batch/public.ts';
 import { RecordError } from '../../record-error.ts';
 import { listOf } from '../../suggest.ts';
 import { quote } from '../../typed.ts';

@@ -1,4 +1,4 @@
-import { Base, Batch, type Cell, NewRecords } from '@millrace/records/batch';
+import { Batch, NewRecords } from '@millrace/records/batch';
 import type { Chunk, Decoded } from '../../index.ts';
 
 export type Attributes = Record<string, string>;
@@ -12,19 +12,18 @@ export interface Received {
 
 export function decodeReceived({ bytes, detail }: Omit<Chunk, 'position'>): Decoded {
   const { messages, unreadable = [] } = detail as Received;
-  const base = new Base(bytes);
-  const columns = new Map<string, string | Cell[]>();
+  const columns: Record<string, (string | undefined)[]> = Object.create(null);
   let row = 0;
-  for (const [count, attributes] of messages) {
+  for (const [count, attributes] of messages.length > 1 ? messages : []) {
     for (const [name, value] of Object.entries(attributes)) {
-      const cell = JSON.stringify(value);
-      const cells = (columns.get(name) ?? []) as Cell[];
-      cells.length = row + count;
-      columns.set(name, messages.length === 1 ? cell : cells.fill(cell, row));
+      const texts = columns[name] ?? [];
+      texts.length = row + count;
+      columns[name] = texts.fill(value, row);
     }
     row += count;
   }
+  const records = Batch.ofLines(bytes).withAttributes(messages.length === 1 ? (messages[0]?.[1] ?? {}) : columns);
   const failed = new NewRecords();
   for (const [text, attributes] of unreadable) failed.addText(text, { attributes });
-  return { records: new Batch(base, base.index.records, undefined, columns), unreadable: failed.toArrival().batch };
+  return { records, unreadable: failed.toBatch() };
 }

@@ -18,10 +18,7 @@ export async function combineWithStored(
   count: Count,
   { combination, rules, find }: { combination: Combination; rules: Rules; find: FindStored },
 ): Promise<void> {
-  const keyed = batch.rows.flatMap((_, index) => {
-    const key = rules.keyOf(batch, index);
-    return key ? { index, key } : [];
-  });
+  const keyed = batch.map((index) => rules.keyOf(batch, index)).flatMap((key, index) => (key ? { index, key } : []));
   const found = keyed.length > 0 ? await find(keyed.map(({ key }) => key)) : [];
   let matched = 0;
   for (const [at, { index }] of keyed.entries()) {
