@@ -5,6 +5,7 @@ export { Differences } from './differences.ts';
 export { GROUP_ATTRIBUTE, LISTED_PARENTS, type NewRecordOptions } from './new-records.ts';
 export { checkDepth } from './scanner.ts';
 export { MAX_DEPTH } from './skip.ts';
+export { tabbedToJsonLines } from './tabbed-lines.ts';
 
 type Layout = 'base' | 'rows' | 'fields' | 'attributes' | 'select' | 'overlaid' | 'toBase' | 'toEdit' | 'toArrival';
 

@@ -1,11 +1,11 @@
 // The text format of COPY: a line for each row, tabs between cells, and backslash escapes.
 
-import { quoted } from '@millrace/records';
-import { ByteWriter, wordsOf, wordsOfText } from '@millrace/records/batch';
+import { tabbedToJsonLines } from '@millrace/records/batch';
 import type { Cell, Column } from '../dialect.ts';
 import { cellJson } from '../values/from-cell.ts';
 
-const [TAB, NEWLINE, QUOTE, BACKSLASH] = [9, 10, 34, 92];
+const NEWLINE = 10;
+const COPIED: Partial<Record<Column['kind'], 'number' | 'text'>> = { integer: 'number', text: 'text' };
 const ESCAPES: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
 const POSTGRES = { name: 'postgres' };
 
@@ -28,34 +28,8 @@ export function lastRow(lines: Buffer): Cell[] {
 
 /** Integers, and texts that need no escape, are copied as bytes. All else is spelled as from a query. */
 export function toJsonLines(bytes: Buffer, columns: Column[]): Buffer {
-  const [source, writer] = [wordsOf(bytes), new ByteWriter(2 * bytes.length + 64)];
-  const labels = columns.map(({ name }, at) => wordsOfText(`${at === 0 ? '{' : ','}${quoted(name)}:`));
-  // Slicing this is far cheaper than decoding each cell.
-  const ascii = bytes.toString('latin1');
-  for (let start = 0, at = 0; start < bytes.length; ) {
-    let [end, bits, isPlain] = [start, 0, true];
-    for (; ; end++) {
-      const byte = bytes[end] as number;
-      bits |= byte;
-      if (byte > QUOTE && byte !== BACKSLASH) continue;
-      if (byte === TAB || byte === NEWLINE) break;
-      if (byte < 32 || byte >= QUOTE) isPlain = false;
-    }
-    const column = columns[at] as Column;
-    writer.label(labels[at] as (typeof labels)[number]);
-    if (isPlain && column.kind === 'integer') writer.copy(source, start, end);
-    else if (isPlain && column.kind === 'text') {
-      writer.byte(QUOTE);
-      writer.copy(source, start, end);
-      writer.byte(QUOTE);
-    } else {
-      const text = bits < 0x80 ? ascii.slice(start, end) : bytes.toString('utf8', start, end);
-      writer.text(cellJson(isPlain ? text : cellOf(text), column, POSTGRES));
-    }
-    start = end + 1;
-    if (++at < columns.length) continue;
-    at = 0;
-    writer.text('}\n');
-  }
-  return writer.written;
+  const copied = columns.map(({ name, kind }) => ({ name, copyAs: COPIED[kind] }));
+  return tabbedToJsonLines(bytes, copied, (text, at, isPlain) =>
+    cellJson(isPlain ? text : cellOf(text), columns[at] as Column, POSTGRES),
+  );
 }
