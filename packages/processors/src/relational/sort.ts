@@ -18,7 +18,7 @@ const config = z.strictObject({
 
 export type SortConfig = z.output<typeof config>;
 
-export const orderingsOf = ({ by }: SortConfig): z.output<typeof ordering>[] =>
+const orderingsOf = ({ by }: SortConfig): z.output<typeof ordering>[] =>
   by.map((entry) => ('field' in entry ? entry : { field: entry, order: 'asc' }));
 
 export const sort = defineProcessor({

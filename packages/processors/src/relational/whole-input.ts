@@ -34,7 +34,8 @@ export function madeFrom(text: string, relationship: string, parent: Place, othe
 /** A result with a parent is known well enough by that and its length, which is far cheaper than by its text. */
 function include(progress: Progress, { text, heirOf }: Result): void {
   progress.count++;
-  progress.checksum = (Math.imul(progress.checksum, 0x01000193) + (heirOf ? heirOf[1] * 1021 + text.length : crc32(text))) | 0;
+  progress.checksum =
+    (Math.imul(progress.checksum, 0x01000193) + (heirOf ? heirOf[1] * 1021 + text.length : crc32(text))) | 0;
 }
 
 /** After a crash the results are computed anew, and those that were committed are passed over. */

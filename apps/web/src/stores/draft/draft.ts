@@ -124,7 +124,7 @@ export function unappliedChanges({ saved: { flow: saved }, draft }: WorkspaceSta
   return counted.count;
 }
 
-export function discardChanges(): void {
+function discardChanges(): void {
   const { saved, newer, draft, past } = useWorkspace.getState();
   // Undoing onto someone else's version would take their changes back unseen, so that history ends here.
   if (newer) showDraft({ saved: newer, newer: undefined, draft: newer.flow, past: [], future: [] });

@@ -149,10 +149,7 @@ export class Database {
     if (!/^\{.*\}$/s.test(json)) return error;
     const { exception_type: kind, exception_message: reason, position } = JSON.parse(json);
     if (kind === 'Out of Memory')
-      return new Fault(
-        TOO_LARGE,
-        'The query needs more memory than it may have. Simplify it, or raise "memory".',
-      );
+      return new Fault(TOO_LARGE, 'The query needs more memory than it may have. Simplify it, or raise "memory".');
     if (ran === undefined || position === undefined) return new SqlError(kind, reason, '');
     const { sql } = this.shape;
     const before = Buffer.from(ran)

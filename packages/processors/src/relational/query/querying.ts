@@ -199,12 +199,18 @@ class Query {
         let size = 0;
         const parents = plan.traced.flatMap((table, at) => {
           const found = numbers[at] ?? null;
-          const [count, ...list] = typeof found === 'bigint' ? [1, found] : ((found as DuckDBListValue | null)?.items ?? []);
+          const [count, ...list] =
+            typeof found === 'bigint' ? [1, found] : ((found as DuckDBListValue | null)?.items ?? []);
           size += Number(count ?? 0);
           return list.map((number) => idOf(table, number));
         });
         const heirOf = typeof numbers[0] === 'bigint' ? plan.traced[0]?.placeOf(Number(numbers[0])) : undefined;
-        return { text, parents, heirOf, group: size > parents.length ? { id: `${all.group.id}-part`, size } : undefined };
+        return {
+          text,
+          parents,
+          heirOf,
+          group: size > parents.length ? { id: `${all.group.id}-part`, size } : undefined,
+        };
       });
     }
   }
@@ -246,7 +252,9 @@ class Query {
       [...type.fields.keys()].some((name) => name.toLowerCase() === 'rowid'),
     );
     const rows = shape.tables.map(({ alias }) => `${sqlName(alias)}.rowid`);
-    const lists = rows.map((row) => `list_distinct(list(${row}))`).map((list) => `list_prepend(len(${list}), list_sort(${list})[:${MOST_PARENTS}])`);
+    const lists = rows
+      .map((row) => `list_distinct(list(${row}))`)
+      .map((list) => `list_prepend(len(${list}), list_sort(${list})[:${MOST_PARENTS}])`);
     const candidates =
       traced.length > 0 && traced.length === rows.length && !isShadowed
         ? [...(shape.isGrouped ? [] : [rows]), lists]
