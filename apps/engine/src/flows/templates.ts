@@ -18,11 +18,13 @@ const WORKING_FOLDER = 'my-flows';
 const EXAMPLES = [
   'daily-sales',
   'enrich-orders',
+  'export-new-rows',
   'mirror-site',
   'orders-from-api',
   'publish-levels',
   'replicate-stream',
   'sort-parcels',
+  'sync-sales',
   'units-by-case',
   'units-complement',
   'units-fetch',

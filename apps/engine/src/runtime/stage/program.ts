@@ -285,6 +285,8 @@ function destinationOf({ node, definition }: Member, relationship: string): Dest
   if (targets.length > 0) return [...new Set(targets)];
   if (relationship === 'success' && definition.form === 'sink') return 'delivered';
   if (node.discard.includes(relationship)) return 'discarded';
+  // A sink that runs with no input has the form of a source.
+  if (relationship === 'success' && definition.form === 'source' && definition.effects === 'writes') return 'delivered';
   if (relationship === 'failure') return 'held';
   throw new Fault('unhandled_relationship', `"${node.id}" sent records to "${relationship}", which leads nowhere.`);
 }
