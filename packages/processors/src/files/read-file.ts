@@ -16,7 +16,7 @@ export const readFile = defineProcessor<ReadConfig>({
   effects: 'reads',
   reaches: 'files',
   icon: 'file-input',
-  summary: 'Reads records from CSV, JSON, Excel, XML, Parquet, RDF or text files.',
+  summary: 'Reads records from CSV, JSON, Excel, XML, Parquet, Avro, RDF or text files.',
   description:
     'Streams files of any size, in the order of their names, and goes on where it stopped after an interruption. ' +
     'CSV cells are text unless Types says otherwise; the delimiter and a title above the header are recognised. ' +

@@ -136,6 +136,7 @@ test.each([
   [{ path: 'a.xml' }],
   [{ path: 'a.xlsx' }],
   [{ path: 'a.parquet' }],
+  [{ path: 'a.avro' }],
   [{ path: 'a.json.gz' }],
   [{ path: 'a.csv.gz' }],
   [{ path: 'a.csv.gz', mode: 'append' }],

@@ -77,7 +77,7 @@ export const writeFile = defineProcessor<WriteConfig>({
   form: 'sink',
   effects: 'writes',
   icon: 'file-output',
-  summary: 'Writes records to CSV, JSON, Excel, XML, Parquet, RDF or text files.',
+  summary: 'Writes records to CSV, JSON, Excel, XML, Parquet, Avro, RDF or text files.',
   description:
     'Records go to `NAME.partial`, which replaces the file when the run ends with no held failure, so nobody reads ' +
     'half a file. Each record is written exactly once, even after a crash, and in append mode too. CSV columns ' +

@@ -23,6 +23,7 @@ const FORMATS_BY_TYPE: [RegExp, FormatName][] = [
   [/\/(xml|(rss|atom)\+xml)$/, 'xml'],
   [/spreadsheetml\.sheet$/, 'xlsx'],
   [/parquet$/, 'parquet'],
+  [/avro$/, 'avro'],
   [/\/tab-separated-values$/, 'tsv'],
   [/\/(x-)?turtle$/, 'turtle'],
   [/\/(x-)?trig$/, 'trig'],

@@ -103,6 +103,7 @@ const SIGNATURES: [hex: string, code: string, message: string][] = [
   ['feff', 'invalid_encoding', 'Line 1 is not UTF-8 but UTF-16. Set encoding to utf-16be.'],
   ['1f8b', 'not_text', 'It is compressed with gzip. Unpack it first.'],
   ['d0cf11', 'not_text', 'It is an old Excel workbook. Save it as .xlsx or CSV.'],
+  ['4f626a01', 'not_text', 'It is Avro. Set format to avro.'],
   ['5041523115', 'not_text', 'It is Parquet. Set format to parquet.'],
   ['28b52f', 'not_text', 'It is compressed with Zstandard. Unpack it first.'],
   ['504b03', 'not_text', 'It is a zip archive or a workbook. Unpack it, or set format to xlsx.'],

@@ -42,6 +42,7 @@ export const FORMATS = {
     isRaw: true,
     load: async () => (await import('./parquet/index.ts')).parquet,
   },
+  avro: { title: 'Avro', extensions: ['.avro'], isRaw: true, load: async () => (await import('./avro/index.ts')).avro },
   lines: { title: 'Plain lines', extensions: ['.log'], load: async () => (await import('./lines.ts')).lines },
   turtle: { title: 'Turtle', extensions: ['.ttl'], load: async () => (await import('./rdf.ts')).turtle },
   trig: { title: 'TriG', extensions: ['.trig'], load: async () => (await import('./rdf.ts')).trig },

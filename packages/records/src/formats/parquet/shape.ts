@@ -21,6 +21,17 @@ export type NumberShape = {
   hasDecimal: boolean;
 };
 
+/** The most digits of a decimal that other programs take. */
+export const MAX_PRECISION = 38;
+
+/** The first type that holds every value exactly. */
+export function storageOf(shape: NumberShape): 'int64' | 'decimal' | 'double' | 'json' {
+  const { whole, scale, hasDecimal } = shape;
+  if (shape.isInt64 && !hasDecimal) return 'int64';
+  if (shape.isFinite && whole + scale <= MAX_PRECISION && (hasDecimal || !shape.isDouble)) return 'decimal';
+  return shape.isDouble ? 'double' : 'json';
+}
+
 /** What all values of a column have in common. `json` is for those that have nothing. */
 export type Shape =
   | { kind: 'null' | 'boolean' | 'text' | 'date' | 'binary' | 'uuid' | 'json' }

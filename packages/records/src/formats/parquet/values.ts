@@ -112,7 +112,7 @@ export function decimal(scale: number): Serializer {
   };
 }
 
-function json(bytes: Uint8Array): string {
+export function json(bytes: Uint8Array): string {
   const text = bufferOf(bytes).toString();
   try {
     return stringify(parseValue(text));
@@ -121,7 +121,7 @@ function json(bytes: Uint8Array): string {
   }
 }
 
-function interval(bytes: Uint8Array): string {
+export function interval(bytes: Uint8Array): string {
   const [months, days, milliseconds] = [0, 4, 8].map((at) => bufferOf(bytes).readUInt32LE(at));
   return JSON.stringify({ months, days, milliseconds });
 }

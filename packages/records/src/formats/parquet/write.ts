@@ -8,11 +8,10 @@ import type { Value, ValueObject } from '../../value.ts';
 import type { ByteSource } from '../format.ts';
 import { literalMembers } from '../literal-texts.ts';
 import { spooledRecords } from '../spool.ts';
-import type { NumberShape, Shape } from './shape.ts';
+import { MAX_PRECISION, type NumberShape, type Shape, storageOf } from './shape.ts';
 
 /** A row group is held in memory. Its size is that of its records as JSON. */
 const GROUP = { rows: 100_000, bytes: 16 * 2 ** 20 };
-const MAX_PRECISION = 38;
 /** With more different texts than this in a batch, a column repeats too few to look for them. */
 const KNOWN_TEXTS = 256;
 
@@ -55,11 +54,12 @@ function unscaled(value: Value, scale: number): bigint {
   return digits === '' ? 0n : BigInt(sign + digits + '0'.repeat(power + scale));
 }
 
-/** The first type that holds every value exactly. */
-function numberLeaf({ whole, scale, isInt64, isDouble, isFinite: hasOnlyFinite, hasDecimal }: NumberShape): Leaf {
-  if (isInt64 && !hasDecimal)
+function numberLeaf(shape: NumberShape): Leaf {
+  const { whole, scale } = shape;
+  const kind = storageOf(shape);
+  if (kind === 'int64')
     return [{ type: 'INT64' }, (value) => BigInt(typeof value === 'number' ? value : plainText(value))];
-  if (hasOnlyFinite && whole + scale <= MAX_PRECISION && (hasDecimal || !isDouble)) {
+  if (kind === 'decimal') {
     const precision = whole + scale <= 18 ? 18 : MAX_PRECISION;
     const storage =
       precision === 18 ? { type: 'INT64' as const } : { type: 'FIXED_LEN_BYTE_ARRAY' as const, type_length: 16 };
@@ -69,7 +69,7 @@ function numberLeaf({ whole, scale, isInt64, isDouble, isFinite: hasOnlyFinite, 
       (value) => unscaled(value, scale),
     ];
   }
-  return isDouble
+  return kind === 'double'
     ? [{ type: 'DOUBLE' }, (value) => (typeof value === 'number' ? value : Number(plainText(value)))]
     : JSON_TEXT;
 }

@@ -52,6 +52,7 @@ export const FORMAT_KEYWORDS = [
   'excel',
   'xml',
   'parquet',
+  'avro',
   'gzip',
   'rdf',
   'turtle',

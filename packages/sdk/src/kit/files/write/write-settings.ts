@@ -15,6 +15,7 @@ const NOT_APPENDABLE: Record<string, string> = {
   xml: 'An XML document',
   xlsx: 'A workbook',
   parquet: 'A Parquet file',
+  avro: 'An Avro file',
 };
 const sheetName = z
   .string()
