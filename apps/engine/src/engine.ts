@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { DEFAULT_MONGODB, type Problem } from '@millrace/flow';
-import type { Hit, Preview, PreviewRequest, SearchResult, ServiceCheck, Story } from '@millrace/flow/api';
+import type { Hit, Preview, PreviewRequest, SearchResult, Story } from '@millrace/flow/api';
 import { builtIn } from '@millrace/processors';
 import { Fault, type Registry } from '@millrace/sdk';
 import { type Confinement, pathResolver } from './access/confinement.ts';
@@ -11,7 +11,6 @@ import { SecretStore } from './flows/secrets.ts';
 import { LocalMongo } from './local-mongo/index.ts';
 import type { Print } from './log.ts';
 import { preview } from './preview/preview.ts';
-import { checkService } from './preview/service-check.ts';
 import { Archive, damageIn, latestExpiry } from './provenance/archive.ts';
 import { type HistoryCap, logShare, segmentBytesFor, trimHistory } from './provenance/retention.ts';
 import { type Criteria, hitOf, search } from './provenance/search.ts';
@@ -161,11 +160,6 @@ export class Engine {
   /** What keeps a flow that is valid in itself from running on this engine's cluster. */
   async clusterProblems(prepared: PreparedFlow): Promise<Problem[]> {
     return (await this.dispatcher.problemsOf?.(new Deployment(prepared, 0, this.registry))) ?? [];
-  }
-
-  checkService(draft: PreparedFlow, service: string): Promise<ServiceCheck> {
-    const deployment = new Deployment(draft, 0, this.registry);
-    return checkService(deployment, service, this.quietHost(deployment), AbortSignal.timeout(TRIAL_TIMEOUT_MS));
   }
 
   /** The server for flows in this folder that name none. The local one gets the folder's sample data. */

@@ -31,6 +31,8 @@ export interface SettingHints {
   creates?: boolean;
   /** For the `fieldPath` widget, and for a map's keys: the named input whose field it is. */
   input?: string;
+  /** Its text completes from the connection: with the tables, or with the columns of the table that a sibling names. */
+  suggests?: 'tables' | 'columns';
   /** For a map: what its keys are called. */
   keyTitle?: string;
   /** What an unset value means, where that is not the `default`. */
@@ -85,6 +87,16 @@ const described = {
   config: jsonObject,
   /** The settings that say most about it, for a one-line subtitle. */
   keySettings: z.array(z.string()),
+  /** Given if its connection can be tested. */
+  connection: z
+    .object({
+      /** The settings that connecting uses. */
+      settings: z.array(z.string()),
+      /** It connects only while this setting begins in one of these ways. */
+      when: z.object({ setting: z.string(), startsWith: z.array(z.string()) }).optional(),
+      hasTables: z.boolean(),
+    })
+    .optional(),
 };
 
 export const processorTypeSchema = z.object({
@@ -98,6 +110,8 @@ export const processorTypeSchema = z.object({
   canBeSource: z.boolean().optional(),
   /** The inputs that its connections name, or `any` if they may give any name or none. */
   inputs: z.union([z.array(z.string()), z.literal('any')]).optional(),
+  /** What a server keeps for it, such as a "replication slot". */
+  subscription: z.string().optional(),
   /** Other words that people search for. */
   keywords: z.array(z.string()),
   relationships: z.array(relationshipSchema),

@@ -38,3 +38,13 @@ export function isTimeZone(timeZone: string): boolean {
     return false;
   }
 }
+
+export function sizeText(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${['B', 'KB', 'MB', 'GB', 'TB'][power]}`;
+}
+
+export function lagText({ amount, unit }: { amount: number; unit: 'bytes' | 'messages' }): string {
+  if (amount <= 0) return 'up to date';
+  return `${unit === 'bytes' ? sizeText(amount) : `${amount.toLocaleString('en')} ${amount === 1 ? 'message' : unit}`} behind`;
+}

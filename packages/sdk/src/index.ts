@@ -1,4 +1,5 @@
 export * from './contract/capability.ts';
+export * from './contract/connection.ts';
 export * from './contract/context.ts';
 export * from './contract/decode.ts';
 export * from './contract/define.ts';

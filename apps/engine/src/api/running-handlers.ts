@@ -58,9 +58,6 @@ export function runningHandlers(flows: ServedFlows) {
       const draft = await flows.prepare(await flows.saved(flow), body.flow, await flows.byFile(body.drafts));
       return engine.preview(draft, body, signal);
     },
-    async testService({ flow, service, body }) {
-      return engine.checkService(await flows.prepare(await flows.saved(flow), body.flow), service);
-    },
 
     listQueue: async ({ flow, queue, query }) => (await flows.controller(flow)).page(queue, query),
     retryRecords: async ({ flow, queue, body }) => (await flows.controller(flow)).retry([queue], body),

@@ -23,6 +23,7 @@ import { UserError } from '../user-error.ts';
 import { harmless } from '../wording.ts';
 import { Access } from './access.ts';
 import { compositionHandlers } from './composition-handlers.ts';
+import { connectionHandlers } from './connection-handlers.ts';
 import { crawlHandlers } from './crawl-handlers.ts';
 import { documentHandlers } from './document-handlers.ts';
 import { expressionHandlers } from './expression-handlers.ts';
@@ -30,7 +31,6 @@ import { importHandlers } from './import-handlers.ts';
 import { operatingHandlers } from './operating-handlers.ts';
 import { runningHandlers } from './running-handlers.ts';
 import { ApiServer } from './server.ts';
-import { sqlHandlers } from './sql-handlers.ts';
 
 const DEFAULT_PORT = 8484;
 const LEASE_CHECK_MS = 2000;
@@ -165,7 +165,7 @@ export async function startServing(engine: Engine, options: ServingOptions): Pro
         ...runningHandlers(flows),
         ...compositionHandlers(flows),
         ...crawlHandlers(flows),
-        ...sqlHandlers(flows),
+        ...connectionHandlers(flows),
         ...streamHandlers(streams),
         ...operatingHandlers(flows, tokens, monitor),
         ...importHandlers(flows),

@@ -1,8 +1,8 @@
-import type { ReplicationSlot } from '@millrace/flow/api';
-import { sizeText } from '@millrace/processors/sql';
+import { lagText } from '@millrace/flow';
+import type { Subscription } from '@millrace/flow/api';
+import { Subscriptions } from '../connections/subscriptions.ts';
 import { problemLines } from '../flows/checked-file.ts';
 import { say } from '../log.ts';
-import { FlowDatabases } from '../sql/databases.ts';
 import { audited } from './audited.ts';
 import { checkFlowFile, invokedAgain } from './flow-file.ts';
 import { type CommonOptions, hasStorage, withEngine } from './open-engine.ts';
@@ -14,10 +14,10 @@ interface SlotOptions extends CommonOptions {
   json?: boolean;
 }
 
-function lineOf({ processor, name, server, status, problem }: ReplicationSlot): string {
-  if (!status) return `${processor}: ${name}. ${problem}`;
-  const lag = `${sizeText(status.lagBytes)} behind, keeps ${sizeText(status.keptBytes)} of log`;
-  return `${processor}: ${name} on ${server}, ${status.isActive ? 'in use' : 'idle'}, ${status.isLost ? 'lost' : lag}.`;
+function lineOf({ processor, kind, name, lag, isActive, note, problem }: Subscription): string {
+  const use = isActive !== undefined && (isActive ? 'in use' : 'idle');
+  const facts = [name ? `${kind} ${name}` : kind, use, lag && lagText(lag)].filter(Boolean);
+  return [`${processor}: ${facts.join(', ')}.`, note, problem].filter(Boolean).join(' ');
 }
 
 /** `millrace slots`. */
@@ -34,15 +34,15 @@ export async function slots(file: string, options: SlotOptions): Promise<number>
       for (const line of problemLines(checked)) say(line);
       return EXIT_INVALID;
     }
-    const databases = new FlowDatabases(engine, checked.prepared);
+    const subscriptions = new Subscriptions(engine, checked.prepared);
     if (options.drop !== undefined) {
-      await databases.dropSlot(options.drop);
-      await audited(engine, 'dropSlot', { file, detail: `processor: ${options.drop}` });
-      say('The slot is dropped. To follow the table again, run the flow with --fresh.');
+      await subscriptions.drop(options.drop);
+      await audited(engine, 'dropSubscription', { file, detail: `processor: ${options.drop}` });
+      say('It is dropped. To read from that source again, run the flow with --fresh.');
       return 0;
     }
-    const all = await databases.slots();
-    if (all.length === 0) say('The flow has no replication slot.');
+    const all = await subscriptions.list();
+    if (all.length === 0) say('The flow has no replication slot or consumer group.');
     await printLines(all.map((slot) => (options.json ? JSON.stringify(slot) : lineOf(slot))));
     return 0;
   });

@@ -17,6 +17,7 @@ export {
   type Context,
   condition,
   type Definition,
+  defineConnection,
   defineProcessor,
   defineService,
   duration,

@@ -3,10 +3,11 @@ import type { FlowSummary, RouteBody } from '@millrace/flow/api';
 import { navigate } from 'wouter/use-browser-location';
 import { api } from '../api/client.ts';
 import { invalidate, queryClient } from '../api/queries.ts';
-import { confirm, formatList, plural, toast, toastError } from '../ui/index.ts';
+import { ask, confirm, formatList, plural, toast, toastError } from '../ui/index.ts';
 import { forgetDrafts } from './draft/local-draft.ts';
 import { useLive } from './live/live-store.ts';
 import { paths } from './paths.ts';
+import { droppable, dropSubscriptions, offerToDrop } from './subscriptions.ts';
 
 /** Adds a flow with these secrets, and opens it. Answers its id. */
 export async function createFlow(body: RouteBody<'createFlow'>, secrets: [string, string][] = []): Promise<string> {
@@ -30,13 +31,16 @@ export async function deleteFlow({ id, name }: FlowSummary): Promise<void> {
   const answer = await api('consequences', { flow: id, body: { flow: emptyFlow(name) } }).catch(() => undefined);
   const users = answer?.users.map((user) => `“${user.name}”`) ?? [];
   const broken = users.length > 0 ? `It is a sub-flow of ${formatList(users)}, which cannot start without it. ` : '';
-  const isSure = await confirm({
+  const subscriptions = await droppable(id);
+  const choice = await ask({
+    option: offerToDrop(subscriptions),
     title: `Delete “${name}”?`,
     message: `${broken}Its file, versions, secrets and history are deleted for good${waiting}. What it has written stays.`,
     action: 'Delete flow',
     danger: true,
   });
-  if (!isSure) return;
+  if (!choice) return;
+  if (choice.withOption) await dropSubscriptions(id, subscriptions);
   await api('deleteFlow', { flow: id });
   // A later flow may get the same id.
   forgetDrafts(id);

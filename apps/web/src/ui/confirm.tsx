@@ -2,6 +2,7 @@ import type { ReactElement, ReactNode } from 'react';
 import { create } from 'zustand';
 import { Button } from './button.tsx';
 import { Dialog } from './dialog.tsx';
+import { Field, Switch } from './inputs.tsx';
 
 interface Question {
   title: string;
@@ -9,21 +10,33 @@ interface Question {
   /** The confirming button's label: a verb. */
   action: string;
   danger?: boolean;
+  /** Something more to do along with it, which is on at first. */
+  option?: { label: string; help: string } | undefined;
 }
 
-const useQuestion = create<(Question & { resolve: (yes: boolean) => void }) | undefined>(() => undefined);
+type Answer = { withOption: boolean } | undefined;
 
-export function confirm(question: Question): Promise<boolean> {
-  useQuestion.getState()?.resolve(false);
-  return new Promise((resolve) => useQuestion.setState({ ...question, resolve }, true));
+const useQuestion = create<(Question & { withOption: boolean; resolve: (answer: Answer) => void }) | undefined>(
+  () => undefined,
+);
+
+/** Answers undefined if it is cancelled. */
+export function ask(question: Question): Promise<Answer> {
+  useQuestion.getState()?.resolve(undefined);
+  return new Promise((resolve) => useQuestion.setState({ ...question, withOption: true, resolve }, true));
+}
+
+export async function confirm(question: Omit<Question, 'option'>): Promise<boolean> {
+  return (await ask(question)) !== undefined;
 }
 
 export function ConfirmHost(): ReactElement | null {
   const question = useQuestion();
   if (!question) return null;
+  const { option, withOption } = question;
   const answer = (yes: boolean): void => {
     useQuestion.setState(undefined, true);
-    question.resolve(yes);
+    question.resolve(yes ? { withOption } : undefined);
   };
   return (
     <Dialog
@@ -45,7 +58,20 @@ export function ConfirmHost(): ReactElement | null {
         </>
       }
     >
-      {question.message}
+      <div className="stack">
+        <div>{question.message}</div>
+        {option && (
+          <Field inline {...option}>
+            {(control) => (
+              <Switch
+                {...control}
+                checked={withOption}
+                onCheckedChange={(on) => useQuestion.setState({ withOption: on })}
+              />
+            )}
+          </Field>
+        )}
+      </div>
     </Dialog>
   );
 }

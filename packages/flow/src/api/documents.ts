@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { importReportSchema } from '../import-report.ts';
 import { problemSchema } from '../problem.ts';
 import { flowSchema } from '../schema.ts';
+import { remedySchema } from './common.ts';
 
 export const flowSummarySchema = z.object({
   /** The file's name without `.json`. */
@@ -70,7 +71,9 @@ export const inspectionSchema = z.object({
 export const serviceCheckSchema = z.object({
   ok: z.boolean(),
   /** Such as "Reach", "Sign in" and "Read". It ends at the first that fails. */
-  stages: z.array(z.object({ name: z.string(), ok: z.boolean(), message: z.string() })),
+  stages: z.array(
+    z.object({ name: z.string(), ok: z.boolean(), message: z.string(), remedy: remedySchema.optional() }),
+  ),
 });
 
 export const serviceSummarySchema = z.object({

@@ -1,11 +1,12 @@
 export * from './access.ts';
 export * from './cluster.ts';
+export type { Remedy } from './common.ts';
+export type { ConnectedPart, Subscription, TableListing } from './connections.ts';
 export * from './crawls.ts';
 export * from './documents.ts';
 export * from './expressions.ts';
 export type { Search } from './provenance-routes.ts';
 export * from './records.ts';
 export * from './routes.ts';
-export type { DatabaseCheck, ReplicationSlot } from './sql.ts';
 export * from './status.ts';
 export * from './streams.ts';

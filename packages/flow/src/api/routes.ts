@@ -4,6 +4,7 @@ import { flowSchema } from '../schema.ts';
 import { type Access, accessRoutes } from './access.ts';
 import { clusterRoutes } from './cluster.ts';
 import { done } from './common.ts';
+import { connectionRoutes } from './connections.ts';
 import { crawlRoutes } from './crawls.ts';
 import { documentRoutes } from './document-routes.ts';
 import { serviceCheckSchema, serviceSummarySchema } from './documents.ts';
@@ -12,7 +13,6 @@ import { importRoutes } from './import-routes.ts';
 import { provenanceRoutes } from './provenance-routes.ts';
 import { previewRequestSchema, previewSchema } from './records.ts';
 import { runningRoutes } from './running-routes.ts';
-import { sqlRoutes } from './sql.ts';
 import { streamRoutes } from './streams.ts';
 
 export interface Route {
@@ -126,7 +126,7 @@ export const routes = {
   ...crawlRoutes,
   ...clusterRoutes,
   ...streamRoutes,
-  ...sqlRoutes,
+  ...connectionRoutes,
 } as const satisfies Record<string, Route>;
 
 export type Routes = typeof routes;

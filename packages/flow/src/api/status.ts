@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { remedySchema } from './common.ts';
 
 const counts = z.record(z.string(), z.number());
 
@@ -9,6 +10,7 @@ export const noticeSchema = z.object({
   message: z.string(),
   count: z.number(),
   time: z.iso.datetime(),
+  remedy: remedySchema.optional(),
 });
 
 export const processorStatusSchema = z.object({

@@ -19,6 +19,7 @@ const EDITOR_HINTS: Record<Exclude<keyof SettingHints, 'title'>, true> = {
   showWith: true,
   impliedBy: true,
   yields: true,
+  suggests: true,
 };
 
 const PARAMETER = { type: 'string', pattern: '#\\{[^{}]+\\}' };

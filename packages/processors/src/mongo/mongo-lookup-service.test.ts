@@ -203,7 +203,7 @@ test('an answer lasts until it is too old, or until the engine writes the collec
 
 test('the check goes stage by stage', async () => {
   const check = async (config) =>
-    mongoDbLookupService.check(mongoDbLookupService.config.parse(config), new TestContext(setting()));
+    mongoDbLookupService.check!(mongoDbLookupService.config.parse(config), new TestContext(setting()));
   expect((await check({ collection: 'shops' })).at(-1)).toMatchObject({ name: 'Read', ok: false });
   await shops().insertOne({ v: 1 });
   expect((await check({ collection: 'shops', lookupValueField: 'v' })).map(({ ok }) => ok)).toEqual([true, true, true]);

@@ -1,95 +1,106 @@
-// What the engine's routes and commands ask of a flow's databases.
+// What the editor and `millrace slots` ask of a database.
 
-import type { DatabaseCheck, ReplicationSlot } from '@millrace/flow/api';
-import { Fault, type State } from '@millrace/sdk';
-import { z } from 'zod';
+import { sizeText } from '@millrace/flow';
+import type { TableListing } from '@millrace/flow/api';
+import { type CheckStages, Fault, type SubscriptionContext, type SubscriptionDefinition } from '@millrace/sdk';
+import type { ConnectionConfig } from './address.ts';
 import { type Database, type DatabaseContext, openDatabase } from './database.ts';
-import { sqlAccess, sqlUri, tableName } from './settings.ts';
-import { dropSlot, SLOT_KEY, slotsOf } from './watch/slot.ts';
+import type { Table } from './dialect.ts';
+import { dropSlot, SLOT_KEY, START_OVER, slotsOf } from './watch/slot.ts';
 
-export { sizeText } from './watch/slot.ts';
-
-const DESCRIBED_TABLES = 40;
-
-/** Only what connecting needs, since the other settings may not be filled in yet. */
-const connection = z.object({ uri: sqlUri(), ...sqlAccess });
-
-type Settings = Record<string, unknown>;
+export interface TableUse {
+  /** A missing table, or SQLite file, will be made. */
+  creates?: boolean;
+  /** Throws a Fault if the table will not do. */
+  verify?(database: Database, table: Table, settings: object): Promise<unknown>;
+}
 
 async function withDatabase<Answer>(
-  settings: Settings,
+  settings: ConnectionConfig,
   context: DatabaseContext,
-  readOnly: boolean,
   work: (database: Database) => Promise<Answer>,
+  readOnly = true,
 ): Promise<Answer> {
-  const { data, error } = connection.safeParse(settings);
-  if (!data) throw new Fault('sql_bad_uri', settings.uri ? String(error.issues[0]?.message) : 'Give a URI first.');
-  const database = await openDatabase(data, context, { readOnly });
+  const database = await openDatabase(settings, context, { readOnly });
   return work(database).finally(() => database.close());
 }
 
-/** Reads nothing but the catalogue, and makes no SQLite file. */
+const isMissingFile = (error: unknown): boolean => String(error).includes('there is no such file');
+
+async function aboutTable(
+  database: Database,
+  name: string,
+  { creates, verify }: TableUse,
+  settings: object,
+): Promise<string> {
+  if (creates && !(await database.describe(name))) return `"${name}" will be created.`;
+  const table = await database.table(name);
+  if (!creates) await database.query(`select * from ${table.name} limit 0`);
+  await verify?.(database, table, settings);
+  const key = table.primaryKey.length > 0 ? `Primary key: ${table.primaryKey.join(', ')}.` : 'It has no primary key.';
+  return `Columns: ${table.columns.map((column) => column.name).join(', ')}. ${key}`;
+}
+
+/** Reads no row, and makes no SQLite file. */
 export async function checkDatabase(
-  settings: Settings,
-  isWritten: boolean,
+  settings: ConnectionConfig & { table?: string | undefined },
   context: DatabaseContext,
-): Promise<DatabaseCheck> {
-  const check: DatabaseCheck = { ok: true, stages: [], tables: [] };
-  const pass = (name: string, message: string): void => void check.stages.push({ name, ok: true, message });
-  const table = tableName().safeParse(settings.table).data;
+  use: TableUse,
+): Promise<CheckStages> {
+  const stages: CheckStages = [];
   try {
-    await withDatabase(settings, context, true, async (database) => {
-      const names = await database.tables();
-      pass('Connect', `${database.address.label} has ${names.length} ${names.length === 1 ? 'table' : 'tables'}.`);
-      const words = new Set([table, ...String(settings.query ?? settings.statement).split(/[^\p{L}\d_.]+/u)]);
-      for (const [at, name] of names.entries()) {
-        const isWanted = at < DESCRIBED_TABLES || words.has(name);
-        // A table that the user may not read is still offered.
-        const described = isWanted ? await database.describe(name).catch(() => undefined) : undefined;
-        check.tables.push({ name, columns: described?.columns.map(({ name, type }) => ({ name, type })) ?? [] });
-      }
-      if (table === undefined) return;
-      if (isWritten && !(await database.describe(table))) return pass('Table', `"${table}" will be created.`);
-      const { name, columns, primaryKey } = await database.table(table);
-      if (!isWritten) await database.query(`select * from ${name} limit 0`);
-      pass(
-        'Table',
-        `It has ${columns.length} columns, and ${primaryKey.length > 0 ? `the key ${primaryKey.join(', ')}` : 'no primary key'}.`,
-      );
+    await withDatabase(settings, context, async (database) => {
+      const { length } = await database.tables();
+      const message = `${database.address.label} has ${length} ${length === 1 ? 'table' : 'tables'}.`;
+      stages.push({ name: 'Connect', ok: true, message });
+      if (settings.table)
+        stages.push({ name: 'Table', ok: true, message: await aboutTable(database, settings.table, use, settings) });
     });
+    return stages;
   } catch (error) {
-    const { message } = error as Error;
-    if (isWritten && message.includes('there is no such file')) pass('Connect', 'The file will be created.');
-    else {
-      check.ok = false;
-      check.stages.push({ name: check.stages.length === 0 ? 'Connect' : 'Table', ok: false, message });
-    }
+    if (!(error instanceof Fault)) throw error;
+    if (use.creates && isMissingFile(error))
+      return [{ name: 'Connect', ok: true, message: 'The file will be created.' }];
+    return [...stages, { name: stages.length === 0 ? 'Connect' : 'Table', ok: false, message: error.message }];
   }
-  return check;
 }
 
-export interface OwnSlot {
-  /** Undefined if the server no longer has it. */
-  describe(): Promise<Omit<ReplicationSlot, 'processor'> | undefined>;
-  drop(): Promise<void>;
-}
-
-/** The slot that a processor has made, if it is a SqlWatch that has run. */
-export async function slotOf(
-  { type, config }: { type: string; config: Settings },
-  state: Pick<State, 'get'>,
+export function listTables(
+  settings: ConnectionConfig,
   context: DatabaseContext,
-): Promise<OwnSlot | undefined> {
-  const name = type === 'SqlWatch' && (await state.get(SLOT_KEY));
+  columnsOf: string[],
+): Promise<TableListing[]> {
+  const wanted = new Set(columnsOf.map((name) => name.toLowerCase()));
+  return withDatabase(settings, context, async (database) => {
+    const tables: TableListing[] = [];
+    for (const name of await database.tables()) {
+      // A table that the user may not read is still offered.
+      const table = wanted.has(name.toLowerCase()) ? await database.describe(name).catch(() => undefined) : undefined;
+      const columns = table?.columns.map(({ name, type }) => ({ name, quoted: database.dialect.quote(name), type }));
+      tables.push({ name, quoted: database.quoteTable(name), columns });
+    }
+    return tables;
+  }).catch((error) => (isMissingFile(error) ? [] : Promise.reject(error)));
+}
+
+export async function describeSlot(
+  config: ConnectionConfig,
+  context: SubscriptionContext,
+): ReturnType<SubscriptionDefinition<unknown>['describe']> {
+  const name = await context.state.get(SLOT_KEY);
   if (typeof name !== 'string') return undefined;
-  return {
-    describe: () =>
-      withDatabase(config, context, true, async (database) => {
-        const slot = (await slotsOf(database)).find((it) => it.name === name);
-        if (!slot) return undefined;
-        const { name: _name, ...status } = slot;
-        return { name, server: database.address.label, status };
-      }).catch(({ message }) => ({ name, server: 'PostgreSQL', problem: message })),
-    drop: () => withDatabase(config, context, false, (database) => dropSlot(database, name)),
-  };
+  return withDatabase(config, context, async (database) => {
+    const slot = (await slotsOf(database)).find((it) => it.name === name);
+    if (!slot) return undefined;
+    if (slot.isLost) return { name, problem: `The server has dropped log that it needed. ${START_OVER}` };
+    const note = `${database.address.label} keeps ${sizeText(slot.keptBytes)} of log for it.`;
+    return { name, isActive: slot.isActive, lag: { amount: slot.lagBytes, unit: 'bytes' }, note };
+  });
+}
+
+export async function dropOwnSlot(config: ConnectionConfig, context: SubscriptionContext): Promise<void> {
+  const name = String(await context.state.get(SLOT_KEY));
+  await withDatabase(config, context, (database) => dropSlot(database, name), false).catch((error) => {
+    throw error.code === 'sql_busy' ? new Fault(error.code, `${error.message} Stop the flow first.`) : error;
+  });
 }

@@ -2,7 +2,7 @@ import { stringify } from '@millrace/records';
 import { defineProcessor, setting } from '@millrace/sdk';
 import { z } from 'zod';
 import { checkSql, fieldsRead, parametersSetting, valuesFor } from './parameters.ts';
-import { isSqlite, sqlAccess, sqlUri } from './settings.ts';
+import { isSqlite, sqlAccess, sqlConnection, sqlUri } from './settings.ts';
 
 const config = z
   .strictObject({
@@ -61,6 +61,7 @@ export const sqlExecute = defineProcessor<ExecuteConfig>({
       output: { success: [{ sku: 'A', units: 4 }], failure: [{ sku: 'A', units: -1 }] },
     },
   ],
+  connection: sqlConnection({ creates: true }),
   isLocal: isSqlite,
   reads: fieldsRead,
   start: async (settings, context) => (await import('./execute.ts')).startExecuting(settings, context),

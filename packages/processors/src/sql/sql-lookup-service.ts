@@ -3,7 +3,7 @@ import { cachedLookup, cacheForSetting, lookupValueFieldSetting } from '@millrac
 import { LOOKUP } from '@millrace/sdk/kit/lookup/lookup-service';
 import { z } from 'zod';
 import { place } from './place.ts';
-import { sqlAccess, sqlUri, tableName } from './settings.ts';
+import { sqlAccess, sqlConnection, sqlUri, tableName } from './settings.ts';
 
 const config = z.strictObject({
   uri: sqlUri(),
@@ -12,7 +12,7 @@ const config = z.strictObject({
     lookupValueFieldSetting,
     'Lookup Value Field',
     'The column of the matching row that becomes the result. Leave it empty for the whole row.',
-    { placeholder: 'The whole row' },
+    { placeholder: 'The whole row', suggests: 'columns' },
   ),
   cacheFor: cacheForSetting,
   ...sqlAccess,
@@ -34,5 +34,11 @@ export const sqlLookupService = defineService({
   place,
   start: async (settings, context) =>
     cachedLookup(settings, context, await (await import('./lookup/sql-lookup.ts')).lookupTable(settings, context)),
-  check: async (settings, context) => (await import('./lookup/sql-lookup.ts')).checkLookup(settings, context),
+  connection: sqlConnection(
+    {
+      verify: async (_, table, { lookupValueField }: Partial<LookupConfig>) =>
+        lookupValueField && (await import('./keys/columns.ts')).neededColumn(table, lookupValueField[0]),
+    },
+    { lookupValueField: lookupValueFieldSetting },
+  ),
 });

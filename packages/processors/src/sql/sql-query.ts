@@ -2,7 +2,7 @@ import { defineProcessor, setting } from '@millrace/sdk';
 import { lookBackSetting } from '@millrace/sdk/kit/incremental/read-in-order';
 import { z } from 'zod';
 import { checkSql, fieldsRead, parametersSetting } from './parameters.ts';
-import { isSqlite, sqlAccess, sqlUri, tableName } from './settings.ts';
+import { isSqlite, sqlAccess, sqlConnection, sqlUri, tableName } from './settings.ts';
 
 const config = z
   .strictObject({
@@ -11,6 +11,7 @@ const config = z
       tableName().optional(),
       'Table',
       'The table or view to read, or schema.table. Give this or a query.',
+      { suggests: 'tables' },
     ),
     query: setting(z.string().optional(), 'Query', 'A SELECT, in place of a table. Write each value as :name.', {
       widget: 'sql',
@@ -20,7 +21,7 @@ const config = z
       z.string().min(1).optional(),
       'Only what is new, by',
       'A column that only ever grows, such as updated_at. Each run then reads on from where the last one ended.',
-      { placeholder: 'Read everything each time' },
+      { placeholder: 'Read everything each time', suggests: 'columns' },
     ),
     lookBack: lookBackSetting,
     onEmpty: setting(
@@ -107,6 +108,7 @@ export const sqlQuery = defineProcessor<QueryConfig>({
       output: { success: [{ id: 2 }], empty: [{ code: 'c3' }] },
     },
   ],
+  connection: sqlConnection(),
   isLocal: isSqlite,
   reads: fieldsRead,
   inParts: true,

@@ -5,7 +5,7 @@ import { storeDeclarations, storeSettings } from '@millrace/sdk/kit/store/store-
 import { z } from 'zod';
 import { openDatabase } from './database.ts';
 import { place } from './place.ts';
-import { isSqlite, sqlAccess, sqlUri, tableName } from './settings.ts';
+import { isSqlite, sqlAccess, sqlConnection, sqlUri, tableName } from './settings.ts';
 
 const config = z
   .strictObject({
@@ -22,7 +22,7 @@ const config = z
         .default([]),
       'Key',
       'The fields that identify a row. With none, every record is added as new.',
-      { placeholder: 'Add every record' },
+      { placeholder: 'Add every record', suggests: 'columns' },
     ),
     ...storeSettings,
     mode: setting(
@@ -83,6 +83,7 @@ export const sqlStore = defineProcessor({
   },
   ...storeDeclarations<StoreConfig>(({ table }) => table),
   place,
+  connection: sqlConnection({ creates: true }),
   examples: [
     {
       title: 'Keep one row for each order',

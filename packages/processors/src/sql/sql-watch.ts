@@ -2,7 +2,7 @@ import { defineProcessor, setting } from '@millrace/sdk';
 import { changeSource } from '@millrace/sdk/kit/changes/follow-changes';
 import { z } from 'zod';
 import { dialectOf } from './address.ts';
-import { sqlAccess, sqlUri, tableName } from './settings.ts';
+import { sqlAccess, sqlConnection, sqlUri, tableName } from './settings.ts';
 
 const config = z
   .strictObject({
@@ -58,6 +58,14 @@ export const sqlWatch = defineProcessor({
     },
   ],
   ...changeSource,
+  connection: sqlConnection({
+    verify: async (database, table) => (await import('./watch/slot.ts')).checkFollowable(database, table),
+  }),
+  subscription: {
+    kind: 'replication slot',
+    describe: async (...asked) => (await import('./inspect.ts')).describeSlot(...asked),
+    drop: async (...asked) => (await import('./inspect.ts')).dropOwnSlot(...asked),
+  },
   async *read(settings, context) {
     yield* (await import('./watch/table-feed.ts')).followTable(settings, context);
   },

@@ -72,5 +72,6 @@ export function inForm(definition: ProcessorDefinition, isFed: boolean): Process
 }
 
 export function defineService<Config>(written: Written<ServiceDefinition<Config>>): ServiceDefinition {
-  return { ...describedBy(written), ...written } as ServiceDefinition;
+  const full = { ...describedBy(written), ...written } as ServiceDefinition;
+  return { ...(full.check && { connection: { config: full.config, check: full.check } }), ...full };
 }

@@ -1,9 +1,9 @@
 import type { ProcessorType, Relationship, ServiceType } from '@millrace/flow';
-import type { ServiceCheck } from '@millrace/flow/api';
 import type { FieldPath, Json, JsonObject } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import type { z } from 'zod';
 import type { Offer } from './capability.ts';
+import type { CheckStages, ConnectionDefinition, SubscriptionDefinition } from './connection.ts';
 import type { Context, ProcessorContext, Query, SourceContext, StatefulContext, StreamContext } from './context.ts';
 import type { RecordView } from './per-record.ts';
 
@@ -52,6 +52,8 @@ interface Described<Config> {
   reaches?: 'nothing' | 'services' | 'files' | 'http';
   /** The collection, table or file that it writes or looks in. A lookup waits for a branch that writes its place. */
   place?(config: Config, context: Pick<Context, 'resolvePath'>): string | undefined;
+  /** Gives its form "Test connection", and pickers for tables and columns. */
+  connection?: ConnectionDefinition;
 }
 
 export interface SettingProblem {
@@ -217,6 +219,7 @@ export interface SourceDefinition<Config> extends Declaration<Config>, Previewab
   isStream?(config: Config, context: Pick<Context, 'resolvePath'>): boolean;
   /** Whether what a record of an earlier run came from, going by its attributes, is no longer there to be read. */
   isGone?(attributes: Record<string, string>): boolean;
+  subscription?: SubscriptionDefinition<Config>;
   /** Whether it goes on until it is stopped. Default false. */
   endless?(config: Config): boolean;
   /** Throws a Fault that names the input if it cannot resume from `context.position`. */
@@ -290,8 +293,8 @@ export interface ServiceDefinition<Config = unknown> extends Described<Config> {
   provides: ServiceType['provides'];
   /** Called once per thread that needs it. */
   start(config: Config, context: Context): Awaitable<ServiceInstance>;
-  /** Tries the settings stage by stage, for "Test connection". */
-  check(config: Config, context: Context): Awaitable<ServiceCheck['stages']>;
+  /** The short form of `connection`: tries all of the settings, stage by stage. */
+  check?(config: Config, context: Context): Awaitable<CheckStages>;
 }
 
 export type Definition = ProcessorDefinition | ServiceDefinition;

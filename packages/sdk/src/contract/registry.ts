@@ -1,11 +1,31 @@
 import type { Catalogue, ProcessorType, ServiceType } from '@millrace/flow';
 import type { JsonObject } from '@millrace/records';
 import { z } from 'zod';
+import type { ConnectionDefinition } from './connection.ts';
 import type { ProcessorDefinition, ServiceDefinition } from './definition.ts';
 
-function describe({ type, summary, description, icon, keySettings, config }: ProcessorDefinition | ServiceDefinition) {
-  const schema = z.toJSONSchema(config, { io: 'input', unrepresentable: 'any' }) as JsonObject;
-  return { type, summary, description, icon, keySettings, config: schema };
+const schemaOf = (config: z.ZodType): JsonObject =>
+  z.toJSONSchema(config, { io: 'input', unrepresentable: 'any' }) as JsonObject;
+
+export function connectionSettingsOf({ config }: ConnectionDefinition): string[] {
+  return Object.keys(schemaOf(config).properties ?? {});
+}
+
+function describe(definition: ProcessorDefinition | ServiceDefinition) {
+  const { type, summary, description, icon, keySettings, config, connection } = definition;
+  return {
+    type,
+    summary,
+    description,
+    icon,
+    keySettings,
+    config: schemaOf(config),
+    connection: connection && {
+      settings: connectionSettingsOf(connection),
+      when: connection.when,
+      hasTables: connection.tables !== undefined,
+    },
+  };
 }
 
 export function describeProcessor(definition: ProcessorDefinition): ProcessorType {
@@ -20,6 +40,7 @@ export function describeProcessor(definition: ProcessorDefinition): ProcessorTyp
     writesWhen: definition.writesWhen,
     canBeSource: 'asSource' in definition || undefined,
     inputs: definition.inputs,
+    subscription: definition.form === 'source' ? definition.subscription?.kind : undefined,
     keywords,
     relationships: Object.entries({ ...others, failure }).map(([name, about]) =>
       typeof about === 'string' ? { name, description: about } : { name, ...about },

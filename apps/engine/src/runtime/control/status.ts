@@ -62,13 +62,14 @@ function processorStatus(id: string, observation: Observation): ProcessorStatus 
   const trouble = runtime?.stages.of(id)?.trouble;
   const faults: Notice[] = [];
   if (trouble?.processor === id) {
-    const { code, message, tries, since } = trouble;
+    const { code, message, tries, since, remedy } = trouble;
     faults.push({
       severity: 'error',
       code,
       message: deployment.redact(message),
       count: tries,
       time: new Date(since).toISOString(),
+      remedy,
     });
   }
   if (

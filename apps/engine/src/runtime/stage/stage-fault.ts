@@ -1,3 +1,4 @@
+import type { Remedy } from '@millrace/flow/api';
 import { Fault } from '@millrace/sdk';
 
 /** System errors that go away without anyone changing the flow. */
@@ -12,6 +13,7 @@ export interface FaultReport {
   code: string;
   message: string;
   passing: boolean;
+  remedy?: Remedy | undefined;
 }
 
 /** A Fault, with the processor that met it. */
@@ -23,7 +25,10 @@ export class StageFault extends Error {
   static from(error: unknown, processor: string): StageFault {
     if (error instanceof StageFault) return error;
     const message = error instanceof Error ? error.message : String(error);
-    if (error instanceof Fault) return new StageFault({ processor, code: error.code, message, passing: error.passing });
+    if (error instanceof Fault) {
+      const { code, passing, remedy } = error;
+      return new StageFault({ processor, code, message, passing, remedy });
+    }
     const { code = 'unexpected' } = (error ?? {}) as { code?: unknown };
     const passing = PASSING_CODES.has(String(code)) || OVERLOADS.has(String(code));
     return new StageFault({ processor, code: String(code), message, passing });

@@ -35,7 +35,7 @@ export function ListWidget({ schema, value, onChange, control, path, Item }: Col
         <div key={index} className="list-row">
           <div className="grow field">
             <Item
-              schema={{ ...itemSchema, placeholder: hint }}
+              schema={{ suggests: schema.suggests, ...itemSchema, placeholder: hint }}
               value={item}
               path={[...path, index]}
               control={rowControl(control, `${title} ${index + 1}`, index === 0)}

@@ -4,9 +4,9 @@ import { FormContext, type FormState, type OnChange } from './form-context.ts';
 import { JsonWidget } from './json-widget.tsx';
 import type { Schema } from './schema.ts';
 import { ProblemBanners } from './setting-field.tsx';
-import { SettingsForm } from './settings-form.tsx';
+import { SettingsForm, type SettingsFormProps } from './settings-form.tsx';
 
-interface ConfigEditorProps extends FormState {
+interface ConfigEditorProps extends FormState, Pick<SettingsFormProps, 'addition'> {
   /** Without one, the settings are shown as JSON. */
   schema: JsonObject | undefined;
   value: JsonObject;
@@ -14,11 +14,11 @@ interface ConfigEditorProps extends FormState {
 }
 
 /** A processor's or a service's settings, as a form or as JSON. */
-export function ConfigEditor({ schema, value, onChange, ...state }: ConfigEditorProps): ReactElement {
+export function ConfigEditor({ schema, value, onChange, addition, ...state }: ConfigEditorProps): ReactElement {
   return (
     <FormContext value={state}>
       {schema ? (
-        <SettingsForm schema={schema as Schema} value={value} onChange={onChange} />
+        <SettingsForm schema={schema as Schema} value={value} onChange={onChange} addition={addition} />
       ) : (
         <div className="field whole-json">
           <JsonWidget

@@ -3,6 +3,7 @@ import { isWithin } from '@millrace/flow';
 import type { Json } from '@millrace/records';
 import { type ComponentType, createContext } from 'react';
 import type { ControlProps } from '../../ui/index.ts';
+import type { Part } from './connection/connection.ts';
 import type { SampleFields } from './sample-fields.ts';
 import type { Schema } from './schema.ts';
 
@@ -27,6 +28,8 @@ export interface FormState {
   /** The setting to focus. Each request is a new object. */
   revealed?: { path: Place };
   fields?: SampleFields;
+  /** Whose settings they are, if that has a connection. */
+  part?: Part | undefined;
   /** The fields of each named input. */
   inputs?: Map<string, SampleFields>;
 }

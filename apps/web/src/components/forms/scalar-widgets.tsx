@@ -4,6 +4,7 @@ import { lazy, type ReactElement, Suspense, useContext } from 'react';
 import { humanize } from '../../stores/catalogue.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
 import { Segments, Select, Switch } from '../../ui/index.ts';
+import { useNames } from './connection/use-names.ts';
 import { FormContext, fieldsFor, type WidgetProps } from './form-context.ts';
 import { LoadingEditor } from './loading-editor.tsx';
 import type { SampleFields } from './sample-fields.ts';
@@ -61,6 +62,7 @@ function namesParameter(text: string): boolean {
 
 export function TextWidget({ schema, value, onChange, control }: WidgetProps): ReactElement {
   const fields = fieldsFor(useContext(FormContext), schema);
+  const names = useNames(schema);
   const { widget = '' } = schema;
   const parameter = soleParameter(value);
   const secret = useWorkspace(({ draft }) => parameter !== undefined && own(draft.parameters, parameter)?.secret);
@@ -92,10 +94,17 @@ export function TextWidget({ schema, value, onChange, control }: WidgetProps): R
       value={text}
       whole={widget === 'uri'}
       takesFields={widget === 'fieldPath'}
-      suggest={(typed) =>
-        parameterSuggestions(typed) ??
-        (widget === 'fieldPath' ? fieldSuggestions(fields, typed) : unitSuggestions(widget, typed))
-      }
+      onFocus={names.load}
+      suggest={(typed) => {
+        const stored = names.matching(typed);
+        const others = widget === 'fieldPath' ? fieldSuggestions(fields, typed) : unitSuggestions(widget, typed);
+        return (
+          parameterSuggestions(typed) ?? [
+            ...stored,
+            ...others.filter((it) => !stored.some(({ text }) => text === it.text)),
+          ]
+        );
+      }}
       onChange={(typed, typing) => onChange(typed || undefined, typing)}
     />
   );

@@ -3,7 +3,7 @@ import './forms.css';
 import { type Place, patched, unlessEmpty } from '@millrace/flow';
 import type { Json, JsonObject } from '@millrace/records';
 import { ChevronRight } from 'lucide-react';
-import { type ReactElement, useContext, useState } from 'react';
+import { Fragment, type ReactElement, useContext, useState } from 'react';
 import { isViewer } from '../../api/caller.ts';
 import { humanize } from '../../stores/catalogue.ts';
 import { Badge, Banner, Button, plural } from '../../ui/index.ts';
@@ -84,7 +84,7 @@ function unseenWarning(form: FormState, read: [string, Schema][]): string | unde
   return `${paths.join(', ')} ${paths.length > 1 ? 'are' : 'is'} not in the ${samples}. Check the spelling.`;
 }
 
-interface SettingsFormProps {
+export interface SettingsFormProps {
   /** Of an object. */
   schema: Schema;
   value: JsonObject;
@@ -92,15 +92,26 @@ interface SettingsFormProps {
   path?: Place;
   /** The object may be left out, so nothing in it is missing yet. */
   optional?: boolean;
+  /** Shown below the last of these settings that is not advanced. */
+  addition?: { below: string[]; content: ReactElement } | undefined;
 }
 
 /** A form made from a JSON Schema. */
-export function SettingsForm({ schema, value, onChange, path = [], optional }: SettingsFormProps): ReactElement {
+export function SettingsForm({
+  schema,
+  value,
+  onChange,
+  path = [],
+  optional,
+  addition,
+}: SettingsFormProps): ReactElement {
   const form = useContext(FormContext);
   const { problems, revealed } = form;
   const { properties = {}, required = [] } = schema;
   const names = Object.keys(properties).filter((name) => isRelevant(name, properties, value));
   const advanced = names.filter((name) => properties[name]?.advanced);
+  const basic = names.filter((name) => !advanced.includes(name));
+  const additionAt = basic.findLastIndex((name) => addition?.below.includes(name)) + 1;
   const changedAdvanced = advanced.filter((name) => value[name] !== undefined).length;
   const needsAttention = [...problems, ...(revealed ? [revealed] : [])].some((place) =>
     advanced.some((name) => isWithin(place.path, [...path, name])),
@@ -160,7 +171,7 @@ export function SettingsForm({ schema, value, onChange, path = [], optional }: S
               `There is no setting “${name}”.`}
           </Banner>
         ))}
-      {names.filter((name) => !advanced.includes(name)).map(field)}
+      {basic.map(field).toSpliced(additionAt, 0, <Fragment key="/">{addition?.content}</Fragment>)}
       {advanced.length > 0 && !isViewer() && (
         <button type="button" className="disclosure" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
           <ChevronRight size={14} />

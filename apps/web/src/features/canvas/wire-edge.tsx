@@ -1,3 +1,4 @@
+import { sizeText } from '@millrace/flow';
 import type { QueueStatus } from '@millrace/flow/api';
 import type { EdgeProps } from '@xyflow/react';
 import type { ReactElement } from 'react';
@@ -6,7 +7,7 @@ import { processorName } from '../../stores/catalogue.ts';
 import { useLive, useQueueStatus } from '../../stores/live/live-store.ts';
 import { setPanel } from '../../stores/panels.ts';
 import { openQueue, select, useWorkspace } from '../../stores/workspace.ts';
-import { formatBytes, formatCompact, plural, type Tone } from '../../ui/index.ts';
+import { formatCompact, plural, type Tone } from '../../ui/index.ts';
 import { useCanvas } from './canvas-store.ts';
 import type { WireEdge } from './elements.ts';
 import type { Wire } from './scene.ts';
@@ -28,7 +29,7 @@ function Pill({ wire, selected }: { wire: Wire; selected: boolean }): ReactEleme
   const waiting = status && status.count > 0 ? status : undefined;
   const full = waiting !== undefined && waiting.fill >= 1;
   const summary = waiting
-    ? `${plural(waiting.count, 'record')} queued, ${formatBytes(waiting.bytes)}${full ? ', full' : ''}. ${waiting.stuck ?? ''}`
+    ? `${plural(waiting.count, 'record')} queued, ${sizeText(waiting.bytes)}${full ? ', full' : ''}. ${waiting.stuck ?? ''}`
     : 'Empty';
   return (
     <button

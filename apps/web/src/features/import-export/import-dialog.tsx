@@ -1,3 +1,4 @@
+import { sizeText } from '@millrace/flow';
 import './import.css';
 import { type Flow, MAX_FLOW_BYTES, oversizedFlow } from '@millrace/flow';
 import type { Inspection } from '@millrace/flow/api';
@@ -12,7 +13,6 @@ import {
   Button,
   Dialog,
   Field,
-  formatBytes,
   IconButton,
   Skeleton,
   TextArea,
@@ -74,7 +74,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactElement
           <div className="row import-file">
             <FileJson size={16} className="muted" />
             <span className="truncate">{file.name}</span>
-            <span className="caption grow">{formatBytes(file.size)}</span>
+            <span className="caption grow">{sizeText(file.size)}</span>
             <IconButton small icon={X} label="Choose another file" onClick={() => chooseFile(undefined)} />
           </div>
         )}

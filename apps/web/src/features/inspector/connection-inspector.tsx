@@ -7,6 +7,7 @@ import {
   DEFAULT_QUEUE_LIMIT,
   disconnect,
   setQueueLimits,
+  sizeText,
 } from '@millrace/flow';
 import { List, Spline } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
@@ -18,7 +19,7 @@ import { processorName, relationshipNames } from '../../stores/catalogue.ts';
 import { edit } from '../../stores/draft/draft.ts';
 import { useQueueStatus } from '../../stores/live/live-store.ts';
 import { openQueue, useWorkspace } from '../../stores/workspace.ts';
-import { Banner, Button, Editable, Field, formatBytes, formatCount, formatRate, Switch } from '../../ui/index.ts';
+import { Banner, Button, Editable, Field, formatCount, formatRate, Switch } from '../../ui/index.ts';
 import { fillTone } from '../canvas/wire-edge.tsx';
 import { InputChoice } from './input-choice.tsx';
 import { Figures, InspectorHead, PlainIcon, Section } from './parts.tsx';
@@ -39,7 +40,7 @@ function QueueNow({ queue }: { queue: string }): ReactElement {
       <Figures
         figures={[
           ['Records', formatCount(status.count)],
-          ['Size', formatBytes(status.bytes)],
+          ['Size', sizeText(status.bytes)],
           ['Passing', formatRate(status.rate)],
         ]}
       />

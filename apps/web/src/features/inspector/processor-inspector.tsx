@@ -3,6 +3,9 @@ import { Braces, Copy, Play, Replace, Square } from 'lucide-react';
 import { type ReactElement, useMemo, useState } from 'react';
 import { useShallow } from 'zustand/shallow';
 import { ConfigEditor } from '../../components/forms/config-editor.tsx';
+import { connectionOf, serverSettings } from '../../components/forms/connection/connection.ts';
+import { ConnectionTest } from '../../components/forms/connection/connection-test.tsx';
+import { acceptRemedy } from '../../components/forms/connection/remedy.ts';
 import { problemsUnder } from '../../components/forms/form-context.ts';
 import { fieldsOf } from '../../components/forms/sample-fields.ts';
 import { ProblemBanners } from '../../components/forms/setting-field.tsx';
@@ -10,12 +13,13 @@ import { copyText } from '../../components/records/field-menu.ts';
 import { StateBadge } from '../../components/state-badge.tsx';
 import { TypeIcon } from '../../components/type-icon.tsx';
 import { processorType } from '../../stores/catalogue.ts';
-import { edit } from '../../stores/draft/draft.ts';
+import { edit, unappliedChanges } from '../../stores/draft/draft.ts';
+import { apply } from '../../stores/draft/sync.ts';
 import { useProcessorStatus } from '../../stores/live/live-store.ts';
 import { inputNames, samplesByInput } from '../../stores/preview/inputs.ts';
 import { isStarted, startProcessors, stop } from '../../stores/run.ts';
 import { openQueue, useWorkspace } from '../../stores/workspace.ts';
-import { Banner, Button, Editable, IconButton, plural, Tabs } from '../../ui/index.ts';
+import { Banner, Button, Editable, IconButton, plural, Tabs, toast } from '../../ui/index.ts';
 import { askForType } from '../canvas/change-type.tsx';
 import { addressOf, problemsOf, shownState, waitingReason } from '../canvas/processor-state.ts';
 import { ImportReportButton } from '../import-export/report-button.tsx';
@@ -25,6 +29,7 @@ import { InspectorHead, NameBox } from './parts.tsx';
 import { Relationships } from './relationships.tsx';
 import { SchedulingTab } from './scheduling-tab.tsx';
 import { StatsTab } from './stats-tab.tsx';
+import { SubscriptionBanner } from './subscription-banner.tsx';
 
 type TabName = 'settings' | 'scheduling' | 'stats' | 'docs';
 
@@ -71,13 +76,30 @@ function Head({ id, processor }: Props): ReactElement {
 function StatusBanners({ id }: { id: string }): ReactElement {
   const flowId = useWorkspace((state) => state.flowId);
   const status = useProcessorStatus(flowId, id);
+  const isEdited = useWorkspace((state) => unappliedChanges(state) > 0);
   const address = addressOf(status);
   const reason = (isStarted(status) && status?.reason) || waitingReason(status);
+  const remedy = status?.notices.find(({ message }) => message === reason)?.remedy;
   return (
     <>
       {reason && (
         <Banner inset tone="warn">
           {reason}
+          {remedy && (
+            <div className="row" style={{ marginTop: 8 }}>
+              <Button
+                acts
+                small
+                onClick={() => {
+                  acceptRemedy({ section: 'processors', id }, remedy);
+                  // Edits that were waiting in the draft are not applied unasked.
+                  return isEdited ? toast('It takes effect when you apply the draft.') : apply();
+                }}
+              >
+                {remedy.label}
+              </Button>
+            </div>
+          )}
         </Banner>
       )}
       {isStarted(status) && status?.information && (
@@ -137,12 +159,18 @@ export function ProcessorInspector({ id, processor }: Props): ReactElement {
     setAsJson(false);
   }
 
+  const part = { section: 'processors', id } as const;
+  const connection = connectionOf(
+    useWorkspace((state) => state.draft),
+    part,
+  );
   const general = problems.filter(
     ({ path: [section], code }) => section !== 'config' && section !== 'schedule' && code !== 'unhandled_relationship',
   );
   const settings = (
     <div className="inspector-body stack">
       <StatusBanners id={id} />
+      {type?.subscription && <SubscriptionBanner processor={id} />}
       <ProblemBanners problems={general} />
       {!type && (
         <div className="row">
@@ -161,6 +189,8 @@ export function ProcessorInspector({ id, processor }: Props): ReactElement {
           revealed={revealed}
           fields={fields}
           inputs={inputs}
+          part={connection && part}
+          addition={connection && { below: serverSettings(connection), content: <ConnectionTest part={part} /> }}
           onChange={(config = {}, typing) =>
             edit('Change settings', (flow) => updateProcessor(flow, id, { config }), {
               gesture: typing ? `${id} ${focusedSetting()}` : undefined,

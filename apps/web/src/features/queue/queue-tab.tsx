@@ -1,3 +1,4 @@
+import { sizeText } from '@millrace/flow';
 import './queue.css';
 import { heldQueue, isHeldQueue, queueOwner } from '@millrace/flow';
 import type { QueuedRecord } from '@millrace/flow/api';
@@ -8,7 +9,7 @@ import { useApi } from '../../api/queries.ts';
 import { type AboutColumn, RecordTable } from '../../components/records/record-table.tsx';
 import { useLive } from '../../stores/live/live-store.ts';
 import { useWorkspace } from '../../stores/workspace.ts';
-import { Button, EmptyState, formatBytes, formatDuration, formatTime, Pending } from '../../ui/index.ts';
+import { Button, EmptyState, formatDuration, formatTime, Pending } from '../../ui/index.ts';
 import { QueueCause, StallCause } from './queue-cause.tsx';
 import { occupiedQueues } from './queue-picker.tsx';
 import { PAGE_SIZE, type QueueQuery, QueueToolbar } from './queue-toolbar.tsx';
@@ -24,7 +25,7 @@ function Age({ time }: { time: string }): ReactElement {
 
 const AGE_AND_SIZE: AboutColumn<QueuedRecord>[] = [
   { title: 'Age', width: 64, cell: ({ queuedAt }) => <Age time={queuedAt} /> },
-  { title: 'Size', width: 72, cell: ({ bytes }) => formatBytes(bytes) },
+  { title: 'Size', width: 72, cell: ({ bytes }) => sizeText(bytes) },
 ];
 const FAILURES: AboutColumn<QueuedRecord>[] = [
   {

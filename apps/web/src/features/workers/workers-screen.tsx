@@ -1,3 +1,4 @@
+import { sizeText } from '@millrace/flow';
 import { Facts, Pending } from '../../ui/index.ts';
 import './workers.css';
 import type { ClusterStatus, WorkerLoad, WorkerStatus } from '@millrace/flow/api';
@@ -6,7 +7,7 @@ import type { ReactElement } from 'react';
 import { Link } from 'wouter';
 import { useApi } from '../../api/queries.ts';
 import { paths } from '../../stores/paths.ts';
-import { EmptyState, formatAgo, formatBytes, formatCount, formatRate, Screen } from '../../ui/index.ts';
+import { EmptyState, formatAgo, formatCount, formatRate, Screen } from '../../ui/index.ts';
 
 const REFRESH_MS = 2000;
 
@@ -19,7 +20,7 @@ function Totals({ workers }: { workers: WorkerStatus[] }): ReactElement {
     Records: formatRate(sum('rate')),
     'HTTP requests': formatRate(sum('requestRate')),
     'Cores in use': sum('cpu').toFixed(1),
-    Memory: formatBytes(sum('memory')),
+    Memory: sizeText(sum('memory')),
   };
   return <Facts className="worker-totals" facts={Object.entries(totals)} />;
 }
@@ -48,7 +49,7 @@ function WorkerRow({ worker }: { worker: WorkerStatus }): ReactElement {
         <div className="caption">{formatCount(load.records)} in all</div>
       </td>
       <td className="amount">{formatRate(load.requestRate)}</td>
-      <td className="amount">{formatBytes(load.memory)}</td>
+      <td className="amount">{sizeText(load.memory)}</td>
       <td style={{ paddingLeft: 24 }}>
         <div className="row worker-alone">
           {alone.map(({ flow, processor }) => (

@@ -30,7 +30,7 @@ export function sendSecrets(): Promise<void> {
         throw error;
       });
       unsent.delete(secret);
-      invalidate('testService', 'validateFlow', 'startSettings');
+      invalidate('testConnection', 'validateFlow', 'startSettings');
     }
   };
   sending = sending.then(send, send);

@@ -131,7 +131,7 @@ test('a host that was found before is waited for', async () => {
 
 test('the check stops at the sign-in', async () => {
   const config = mongoDbLookupService.config.parse(settings({ password: 'wrong' }));
-  const stages = await mongoDbLookupService.check(config, new TestContext({ folder }));
+  const stages = await mongoDbLookupService.check!(config, new TestContext({ folder }));
   expect(stages).toMatchObject([
     { name: 'Reach', ok: true },
     { name: 'Sign in', ok: false },

@@ -1,6 +1,5 @@
-import type { ServiceCheck } from '@millrace/flow/api';
 import { getIn, numberText, RecordError, typeOf, type Value, type ValueObject } from '@millrace/records';
-import { type Context, Fault } from '@millrace/sdk';
+import type { Context } from '@millrace/sdk';
 import type { Key } from '@millrace/sdk/kit/keys/keys';
 import type { FoundRow, LookupTable } from '@millrace/sdk/kit/lookup/cached-lookup';
 import { inHalves } from '@millrace/sdk/kit/store/keyed-store';
@@ -60,25 +59,4 @@ export async function lookupTable(config: LookupConfig, context: Context): Promi
     by: (fields) => (keys) => find(fields, keys),
     close: () => database.close(),
   };
-}
-
-export async function checkLookup(config: LookupConfig, context: Context): Promise<ServiceCheck['stages']> {
-  const database = await openDatabase(config, context, { readOnly: true });
-  const stages: ServiceCheck['stages'] = [];
-  try {
-    await database.query('select 1');
-    stages.push({ name: 'Connect', ok: true, message: `${database.address.label} lets us in.` });
-    const table = await database.table(config.table);
-    if (config.lookupValueField) neededColumn(table, config.lookupValueField[0]);
-    await database.query(`select * from ${table.name} limit 0`);
-    return [
-      ...stages,
-      { name: 'Read', ok: true, message: `Columns: ${table.columns.map(({ name }) => name).join(', ')}.` },
-    ];
-  } catch (error) {
-    if (!(error instanceof Fault)) throw error;
-    return [...stages, { name: stages.length > 0 ? 'Read' : 'Connect', ok: false, message: error.message }];
-  } finally {
-    await database.close();
-  }
 }

@@ -20,11 +20,6 @@ export interface Slot {
   keptBytes: number;
 }
 
-export function sizeText(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
-  return `${Number((bytes / 1024 ** power).toFixed(1))} ${['bytes', 'KB', 'MB', 'GB', 'TB'][power]}`;
-}
-
 const SLOTS = `select slot_name, active, wal_status, pg_current_wal_lsn() - confirmed_flush_lsn, pg_current_wal_lsn() - restart_lsn
   from pg_replication_slots where database = current_database() and slot_name ~ $1 order by 1`;
 

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { sizeText } from '@millrace/flow';
 import { decodeValue, listOf } from '@millrace/records';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import { type ChangedRecord, type ChangeFeed, followChanges } from '@millrace/sdk/kit/changes/follow-changes';
@@ -11,7 +12,7 @@ import { rowSpeller } from '../values/from-cell.ts';
 import { logStream } from './log-stream.ts';
 import { formatPosition, type LoggedColumn, parsePosition } from './pgoutput.ts';
 import { RowChanges } from './row-changes.ts';
-import { checkFollowable, checkSlot, createSlot, SLOT_KEY, START_OVER, sizeText, slotsOf } from './slot.ts';
+import { checkFollowable, checkSlot, createSlot, SLOT_KEY, START_OVER, slotsOf } from './slot.ts';
 
 const CHECK_MS = 5000;
 const MUCH_LOG_BYTES = 2 ** 30;

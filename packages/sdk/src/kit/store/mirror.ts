@@ -80,11 +80,19 @@ export class Mirror {
       stored += keys.length;
       for (const key of keys) if (!brought.has(this.textOf(key))) absent.push(key);
     }
-    if (100 * absent.length <= settings.mirrorLimit * stored) return absent;
+    // It holds for this run and this count alone, so that the limit guards the next run as before.
+    const confirmation = `${absent.length} in ${this.context.runStamp.id.slice(0, 8)}`;
+    if (100 * absent.length <= settings.mirrorLimit * stored || settings.mirrorConfirmed === confirmation)
+      return absent;
     const share = Math.ceil((100 * absent.length) / stored);
     const found = `Mirroring would delete ${absent.length} of the ${stored} keys in ${destination.name}, so nothing was deleted.`;
     const advice = `If the input is complete, set mirrorLimit to ${share} or more and start again. If it is not, start over with the whole input.`;
-    throw new Fault('mirror_deletes_too_many', `${found} ${advice}`);
+    const remedy = {
+      label: `Delete ${absent.length} of ${stored}, this once`,
+      setting: ['mirrorConfirmed'],
+      value: confirmation,
+    };
+    throw new Fault('mirror_deletes_too_many', `${found} ${advice}`, { remedy });
   }
 
   private textOf(key: Key): string {

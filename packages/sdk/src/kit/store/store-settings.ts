@@ -46,8 +46,15 @@ const mirrorLimit = setting(
   { advanced: true, showWhen: { mirror: [true] } },
 );
 
+const mirrorConfirmed = setting(
+  z.string().optional(),
+  'Confirmed deletion',
+  'The editor sets this when you let one run delete more than that. It has no effect on any other run.',
+  { advanced: true, showWith: 'mirrorConfirmed' },
+);
+
 /** A store adds its own `key`, a list of field paths. */
-export const storeSettings = { mode, onRemoved, mirror, mirrorLimit };
+export const storeSettings = { mode, onRemoved, mirror, mirrorLimit, mirrorConfirmed };
 
 export type StoreSettings = z.output<z.ZodObject<typeof storeSettings>> & Keyed & { key: FieldPath[] };
 export type Mode = StoreSettings['mode'];

@@ -1,0 +1,33 @@
+import { formatPath } from '@millrace/records';
+import { useContext, useState } from 'react';
+import { FormContext } from '../form-context.ts';
+import type { Schema } from '../schema.ts';
+import type { Suggestion } from '../text-box.tsx';
+import { fetchColumns, fetchTables, type Part } from './connection.ts';
+
+async function namesFor(part: Part, { suggests, widget }: Schema): Promise<Suggestion[]> {
+  if (suggests === 'tables') return (await fetchTables(part)).map(({ name }) => ({ text: name }));
+  return (await fetchColumns(part)).map(({ name, type }) => ({
+    text: widget === 'fieldPath' ? formatPath([name]) : name,
+    detail: type.toLowerCase(),
+    aside: 'column',
+  }));
+}
+
+/** The tables or columns that a setting suggests. No server is asked until `load`, for when the field is entered. */
+export function useNames(schema: Schema): { load: () => void; matching: (typed: string) => Suggestion[] } {
+  const { part } = useContext(FormContext);
+  const [names, setNames] = useState<Suggestion[]>([]);
+  return {
+    load() {
+      if (!part || !schema.suggests) return;
+      setNames([]);
+      void namesFor(part, schema).then(setNames);
+    },
+    // With one of them chosen, the list is there to choose another.
+    matching: (typed) =>
+      names.some(({ text }) => text === typed)
+        ? names
+        : names.filter(({ text }) => text.toLowerCase().includes(typed.toLowerCase())),
+  };
+}
