@@ -22,6 +22,9 @@ const builtInsOnDemand: Plugin = {
 
 const WHOLE_ZOD = /zod[\\/](index|v4[\\/](core[\\/]index|classic[\\/]external|locales[\\/](?!en\.)[\w-]+))\.js$/;
 
+/** ssh2 tries these, which need a compiler, and does as well without. */
+const SSH_EXTRAS = ['cpu-features', /sshcrypto\.node$/];
+
 export const ENGINE_BUNDLE = {
   input: {
     millrace: 'apps/engine/src/cli/launch.ts',
@@ -37,7 +40,17 @@ export const ENGINE_BUNDLE = {
   transform: { target: 'node20' },
   // Bundled libraries load in half the time, in every thread. These are native, or not needed by a run.
   // They, and what is required by name at run time, are the root package's `dependencies`: see runtime-packages.ts.
-  external: ['@duckdb/node-api', 'libsql', 'lmdb', 'snappy', 'mongodb-memory-server-core', 'express', 'ws', /quickjs/],
+  external: [
+    '@duckdb/node-api',
+    'libsql',
+    'lmdb',
+    'snappy',
+    'mongodb-memory-server-core',
+    'express',
+    'ws',
+    /quickjs/,
+    ...SSH_EXTRAS,
+  ],
   // Its CommonJS build finds its own files at run time, which a bundle cannot follow.
   resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
   // The MongoDB driver tries optional packages, such as Kerberos, that are there only if the user adds them.

@@ -236,6 +236,7 @@ export class Engine {
         print: (line) => print(line, { flow: path.basename(name, '.json') }),
         defaultOf: (name, folder) => this.defaultOf(name, folder),
         scratch: path.join(this.data.path, 'scratch', key),
+        drafts: path.join(this.data.path, 'drafts', key),
         endedWellAt: (file) => this.store.get<number>(keysOf(this.flowKey(file)).endedWell),
         onNewSegment: () => void this.trimHistory(),
       });

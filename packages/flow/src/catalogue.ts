@@ -46,6 +46,8 @@ export interface SettingHints {
   showWhen?: Record<string, unknown[]>;
   /** Shown only while this sibling setting has a value. */
   showWith?: string;
+  /** Shown only while a sibling's text starts in this way, or with a parameter. */
+  showFor?: { setting: string; startsWith: string };
   /** While it is unset, its value for `showWhen` follows from how a sibling's text ends, in any letter case. */
   impliedBy?: { setting: string; endings: Record<string, string> };
 }

@@ -1,5 +1,6 @@
 import { isAbsolute, resolve, sep } from 'node:path';
 import { type Catalogue, errorAt, type Flow, leavesOf, type Problem, partsOf } from '@millrace/flow';
+import { isUrl } from '@millrace/sdk';
 import { type Confinement, refusalOf } from './confinement.ts';
 
 /** The MongoDB driver opens these by itself: read as a URL's query, from the working directory, with `..` left in. */
@@ -12,7 +13,7 @@ function filesInUri(uri: string): string[] {
 
 function filesIn({ value, schema }: ReturnType<typeof leavesOf>[number], folder: string): string[] {
   if (typeof value !== 'string' || value === '-') return [];
-  if (schema.hint('widget') === 'filePath') return [resolve(folder, value)];
+  if (schema.hint('widget') === 'filePath') return isUrl(value) ? [] : [resolve(folder, value)];
   return schema.hint('widget') === 'uri' ? filesInUri(value) : [];
 }
 

@@ -86,6 +86,6 @@ test('a flow does not read its own output, and one that emits only what is new k
 test('a URL that is given as a parameter is refused as a path', async () => {
   const terminal = new Terminal();
   terminal.chain({ make: { type: 'GenerateRecords' }, save: write('#{out}') }, { parameters: { out: {} } });
-  expect((await terminal.run('run flow.json -p out=s3://b/a.csv')).stderr).toContain('This is a URL');
+  expect((await terminal.run('run flow.json -p out=gs://b/a.csv')).stderr).toContain('This is a URL');
   expect(readdirSync(terminal.folder)).not.toContain('s3:');
 });

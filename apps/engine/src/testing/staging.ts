@@ -27,7 +27,7 @@ import type { PreparedFlow } from '../flows/prepared-flow.ts';
 import type { Deployment } from '../runtime/plan/deployment.ts';
 import { HttpStandIn } from './http-stand-in.ts';
 import { lookupFrom } from './lookup-stand-in.ts';
-import { emitter, followingRules, quietSink, tap, withHttpAnswered } from './stand-ins.ts';
+import { emitter, filesOf, followingRules, quietSink, tap, withStandIns } from './stand-ins.ts';
 import { byRelationship, invalidTest, type TestRecord } from './written-records.ts';
 
 /** Gives the lookup services that a test has no table for. */
@@ -217,7 +217,7 @@ export class Staging {
     else if (runsInTests(deployment, id)) {
       this.real.processors.add(id);
       for (const service of deployment.servicesOf(id)) this.real.services.add(service);
-      this.add(id, withHttpAnswered(definition, this.http.answer), dropped);
+      this.add(id, withStandIns(definition, { answerHttp: this.http.answer, standInFiles: filesOf(test) }), dropped);
     } else this.add(id, definition.form === 'sink' ? quietSink(definition, config) : followingRules(id, []), dropped);
   }
 

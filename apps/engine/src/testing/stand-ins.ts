@@ -1,14 +1,7 @@
 import type { FlowTest } from '@millrace/flow/test-file';
 import { type JsonObject, sameValue, stringify, toValue } from '@millrace/records';
 import { NewRecords, type StepBatch } from '@millrace/records/batch';
-import {
-  type AnswerHttp,
-  type Context,
-  defineProcessor,
-  Fault,
-  type ProcessorDefinition,
-  type SourceDefinition,
-} from '@millrace/sdk';
+import { type Context, defineProcessor, Fault, type ProcessorDefinition, type SourceDefinition } from '@millrace/sdk';
 import { z } from 'zod';
 import { fromWritten, type TestRecord, writtenPath } from './written-records.ts';
 
@@ -91,11 +84,21 @@ export function followingRules(id: string, rules: Rules): ProcessorDefinition {
   });
 }
 
-/** The real processor, whose requests the test answers. */
-export function withHttpAnswered(real: ProcessorDefinition, answerHttp: AnswerHttp): ProcessorDefinition {
+/** Text is a file's content, and a list of records stands for JSON Lines. */
+export function filesOf({ files = {} }: FlowTest): Map<string, Uint8Array> {
+  const textOf = (given: string | JsonObject[]): string =>
+    typeof given === 'string' ? given : given.map((record) => `${stringify(record)}\n`).join('');
+  return new Map(Object.entries(files).map(([path, given]) => [path, Buffer.from(textOf(given))]));
+}
+
+/** The real processor, whose requests and remote files the test answers for. */
+export function withStandIns(
+  real: ProcessorDefinition,
+  given: Pick<Context, 'answerHttp' | 'standInFiles'>,
+): ProcessorDefinition {
   const entries = Object.entries(real).map(([name, member]) => {
     if (name !== 'start' && name !== 'read' && name !== 'open') return [name, member];
-    return [name, (config: unknown, context: Context) => member.call(real, config, { ...context, answerHttp })];
+    return [name, (config: unknown, context: Context) => member.call(real, config, { ...context, ...given })];
   });
   return Object.fromEntries(entries);
 }

@@ -17,6 +17,7 @@ const EDITOR_HINTS: Record<Exclude<keyof SettingHints, 'title'>, true> = {
   advanced: true,
   showWhen: true,
   showWith: true,
+  showFor: true,
   impliedBy: true,
   yields: true,
   suggests: true,

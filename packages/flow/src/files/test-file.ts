@@ -59,6 +59,7 @@ export const flowTestSchema = z.strictObject({
     'By service: each key with its result.',
   ),
   http: z.array(exchangeSchema).optional().describe('The requests that the flow makes, with their answers.'),
+  files: byId(z.union([z.string(), z.array(object)]), 'By s3:// or sftp:// path: its text, or its JSON lines.'),
   standIns: byId(z.array(standInSchema), 'By processor: what it does with a record. The first rule that fits counts.'),
   ignore: z.array(z.string()).optional().describe('Field paths that are not compared.'),
   ordered: z.boolean().optional().describe('Whether the order of records counts. Default: false.'),

@@ -74,7 +74,7 @@ describe("a flow's own output", () => {
   });
 });
 
-test.each(['s3://b/a.csv', 'https://example.org/a.csv', 'file:///tmp/a.csv', 'gs://b/${n}.csv'])(
+test.each(['ftp://b/a.csv', 'https://example.org/a.csv', 'file:///tmp/a.csv', 'gs://b/${n}.csv'])(
   '%s is no path',
   (url) => {
     for (const { config } of [readFile, writeFile]) expect(() => config.parse({ path: url })).toThrow('This is a URL');

@@ -1,16 +1,15 @@
-import { existsSync } from 'node:fs';
 import { defineProcessor } from '@millrace/sdk';
 import { CRAWL_DATABASE } from '@millrace/sdk/kit/crawl/capability';
-import { FORMAT_KEYWORDS } from '@millrace/sdk/kit/files/format-settings';
-import { localFiles } from '@millrace/sdk/kit/files/local-files';
-import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
+import { anyFiles, isStreamAt } from '@millrace/sdk/kit/files/any-files';
+import { FORMAT_KEYWORDS, REMOTE_KEYWORDS } from '@millrace/sdk/kit/files/format-settings';
 import { fileReader } from '@millrace/sdk/kit/files/read/file-reader';
 import type { ReadPosition } from '@millrace/sdk/kit/files/read/read-position';
 import { type ReadConfig, readConfig } from '@millrace/sdk/kit/files/read/read-settings';
+import { remoteConnection } from '@millrace/sdk/kit/files/remote/connection';
 import { folderDatasource } from './datasource.ts';
 
 export const readFile = defineProcessor<ReadConfig>({
-  ...fileReader(),
+  ...fileReader((config, context) => anyFiles(config.path, config, context)),
   category: 'source',
   form: 'source',
   effects: 'reads',
@@ -23,9 +22,21 @@ export const readFile = defineProcessor<ReadConfig>({
     'A malformed line fails alone with its text kept. Records get the attributes `file.name`, `file.path` and ' +
     '`file.line`. One record may take up to 64 MB. Gzip is unpacked. With Watch it keeps running, and takes ' +
     'each file of a folder once.',
-  keywords: [...FORMAT_KEYWORDS, 'watch', 'import', 'load', 'input', 'folder', 'glob', 'stdin', 'GetFile'],
+  keywords: [
+    ...FORMAT_KEYWORDS,
+    'watch',
+    'import',
+    'load',
+    'input',
+    'folder',
+    'glob',
+    'stdin',
+    'GetFile',
+    ...REMOTE_KEYWORDS,
+  ],
   keySettings: ['path'],
   config: readConfig,
+  connection: remoteConnection({ writes: false }),
   relationships: {
     success: { description: 'The records that were read.', when: { emit: 'all' } },
     new: { description: 'The records of files that no earlier run has read.', when: { emit: 'changes' } },
@@ -64,9 +75,8 @@ export const readFile = defineProcessor<ReadConfig>({
       output: { success: [{ id: 1 }, { id: 3 }], failure: [{ text: '{"id":' }] },
     },
   ],
-  rereadable: (config, context) => !isStreamPath(targetOf(config.path, localFiles(context))),
-  isStream: (config, context) => isStreamPath(targetOf(config.path, localFiles(context))),
-  isGone: ({ 'file.path': file }) => file !== undefined && !existsSync(file),
+  rereadable: ({ path }, context) => !isStreamAt(path, context),
+  isStream: ({ path }, context) => isStreamAt(path, context),
   stateSettings: ['path', 'recordsPath', 'recordElement', 'sheet', 'recordPer'],
   inputAt(position, { emit, watch, recordsPath, recordElement, sheet, recordPer }) {
     const { path: file, isStream, stamp, before } = position as ReadPosition;

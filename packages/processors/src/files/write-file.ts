@@ -1,10 +1,12 @@
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { type Encoded, type Format, formatOfFile, loadFormat } from '@millrace/records/formats';
 import { type Context, defineProcessor, type Payload } from '@millrace/sdk';
+import { anyFiles, type FilesContext, isStreamAt, resolveAny } from '@millrace/sdk/kit/files/any-files';
 import { naming } from '@millrace/sdk/kit/files/file-fault';
-import { FORMAT_KEYWORDS, formatFor } from '@millrace/sdk/kit/files/format-settings';
-import { localFiles } from '@millrace/sdk/kit/files/local-files';
-import { isStreamPath, targetOf } from '@millrace/sdk/kit/files/paths';
+import type { FileSystem } from '@millrace/sdk/kit/files/file-system';
+import { FORMAT_KEYWORDS, formatFor, REMOTE_KEYWORDS } from '@millrace/sdk/kit/files/format-settings';
+import { isRemote } from '@millrace/sdk/kit/files/remote/addresses';
+import { remoteConnection } from '@millrace/sdk/kit/files/remote/connection';
 import type { Contents } from '@millrace/sdk/kit/files/write/open-writer';
 import { writesFile } from '@millrace/sdk/kit/files/write/own-files';
 import { indexesByPath } from '@millrace/sdk/kit/files/write/path-template';
@@ -63,9 +65,14 @@ async function preview(batch: StepBatch, config: WriteConfig): Promise<{ target:
   return { target: (groups.length === 1 && groups[0]?.path) || config.path.source, text: texts.join('\n') };
 }
 
+const filesOf = (config: WriteConfig, context: FilesContext): FileSystem =>
+  anyFiles(config.path.source, config, context);
+
 function isStream({ constant }: WriteConfig['path'], context: Pick<Context, 'resolvePath'>): boolean {
-  return constant !== undefined && isStreamPath(targetOf(constant, localFiles(context)));
+  return constant !== undefined && isStreamAt(constant, context);
 }
+
+const keepingModes = ({ source }: WriteConfig['path']): string => (isRemote(source) ? 'roll' : 'append or roll');
 
 function isSentAtOnce({ path, format = formatOfFile(path.source) }: WriteConfig): boolean {
   return format === undefined || SENT_AT_ONCE.has(format);
@@ -94,9 +101,12 @@ export const writeFile = defineProcessor<WriteConfig>({
     'append',
     'stdout',
     'PutFile',
+    ...REMOTE_KEYWORDS,
+    'upload',
   ],
   keySettings: ['path'],
   config: writeConfig,
+  connection: remoteConnection({ writes: true }),
   relationships: { success: 'The records that were written.' },
   examples: [
     {
@@ -119,38 +129,39 @@ export const writeFile = defineProcessor<WriteConfig>({
     },
   ],
   reads: (config) => config.path.reads,
-  ownsFile({ path, mode }, context) {
+  ownsFile({ path, mode, s3 }, context) {
     // Two steps with one `${...}` path may well give it different values.
     if (path.constant === undefined || isStream(path, context)) return undefined;
-    const file = context.resolvePath(path.constant);
+    const store = path.constant.startsWith('s3://') && s3?.endpoint;
+    const file = resolveAny(path.constant, context) + (store ? ` at ${store}` : '');
     return { setting: 'path', file: mode === 'roll' ? `the files numbered after ${file}` : file };
   },
   replacesOutput: ({ path, format = formatOfFile(path.source), mode }, context) =>
     mode === 'replace' && !isStream(path, context)
       ? {
           setting: 'mode',
-          advice: 'To keep them, set Mode to append or roll.',
+          advice: `To keep them, set Mode to ${keepingModes(path)}.`,
           // Where the record gives the extension, only rolling fits every format.
-          keeping: format && canAppend(format) ? 'append' : 'roll',
+          keeping: format && canAppend(format) && !isRemote(path.source) ? 'append' : 'roll',
         }
       : undefined,
   stateSettings: ['format', 'mode', 'delimiter', 'decimalMark', 'rootElement'],
   zoneSetting: ({ path, format = formatOfFile(path.source) ?? 'xlsx' }) => (format === 'xlsx' ? 'timeZone' : undefined),
   writesFile: (config, context, file) =>
-    !isStream(config.path, context) && writesFile(config, localFiles(context), file),
+    !isStream(config.path, context) && writesFile(config, filesOf(config, context), file),
   canStartOver: (config, context) => !isStream(config.path, context) || !isSentAtOnce(config),
   waitsForRunEnd(config, context) {
     const { path, mode, rollRecords, rollSize, rollEvery } = config;
     if (isStream(path, context)) {
       return isSentAtOnce(config) ? undefined : { setting: 'format', advice: 'Write JSON Lines, or append to a file.' };
     }
-    if (mode === 'replace') return { setting: 'mode', advice: 'Set Mode to append or roll.' };
+    if (mode === 'replace') return { setting: 'mode', advice: `Set Mode to ${keepingModes(path)}.` };
     const hasLimit = (rollRecords ?? rollSize ?? rollEvery) !== undefined;
     return mode === 'append' || hasLimit ? undefined : { setting: 'rollEvery', advice: 'Say when a file is complete.' };
   },
   timerMs: ({ mode }) => (mode === 'replace' ? undefined : TIMER_MS),
   encode: (batch, config) => naming('write', config.path.source, () => encode(batch, config)),
   open: async (config, context) =>
-    (await import('@millrace/sdk/kit/files/write/open-writer')).openWriter(localFiles(context), config, context),
+    (await import('@millrace/sdk/kit/files/write/open-writer')).openWriter(filesOf(config, context), config, context),
   preview,
 });

@@ -1,5 +1,5 @@
 import { quote, RecordError } from '@millrace/records';
-import { defineProcessor, type Query } from '@millrace/sdk';
+import { defineProcessor, isUrl, type Query } from '@millrace/sdk';
 import { isStreamPath } from '@millrace/sdk/kit/files/paths';
 import { fileReader } from '@millrace/sdk/kit/files/read/file-reader';
 import { type ReadConfig, readConfig, readSettings } from '@millrace/sdk/kit/files/read/read-settings';
@@ -37,7 +37,7 @@ export const fileQuery = defineProcessor({
   rounds: 'ends',
   start(given, context) {
     const configFor = ({ term }: Query): ReadConfig => {
-      if (typeof term !== 'string' || term === '-' || isStreamPath(context.resolvePath(term)))
+      if (typeof term !== 'string' || term === '-' || isUrl(term) || isStreamPath(context.resolvePath(term)))
         throw new RecordError('not_a_path', `The term ${quote(term)} is no file, folder or pattern.`);
       return { ...readConfig.parse({ path: term, badRecords: 'stop' }), ...given };
     };

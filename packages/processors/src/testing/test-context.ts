@@ -41,6 +41,7 @@ export interface TestSetting {
 export class TestContext implements StreamContext, SourceContext, StatefulContext {
   readonly kept = new MemoryKept();
   readonly scratchFolder = temporaryFolder;
+  readonly draftFolder: string;
   readonly inputs: string[];
   readonly warnings: { code: string; message: string }[] = [];
   readonly lines: string[] = [];
@@ -59,6 +60,7 @@ export class TestContext implements StreamContext, SourceContext, StatefulContex
 
   constructor(private readonly setting: TestSetting = {}) {
     this.state = setting.state ?? new MemoryState();
+    this.draftFolder = path.resolve(setting.folder ?? '.', '.drafts');
     this.inputs = Object.keys(setting.inputs ?? { [DEFAULT_INPUT]: [] });
     this.run = setting.run ?? 1;
     this.runStamp = setting.runStamp ?? newRunStamp();

@@ -47,6 +47,8 @@ export interface Context {
   relay?: Relay | undefined;
   /** Given in a flow test, where it answers every request at once and none is sent. */
   answerHttp?: AnswerHttp;
+  /** Given in a flow test: by path, the files that stand in for those on servers. */
+  standInFiles?: ReadonlyMap<string, Uint8Array>;
 }
 
 /** Tells a run from every other, of any flow. It is the same in all threads and after a resume. */
@@ -134,6 +136,8 @@ export interface StatefulContext extends OwnerContext {
 }
 
 export interface StreamContext extends OwnerContext {
+  /** A folder of its own in the data folder, which outlasts a restart. It may have to be made. */
+  draftFolder: string;
   /** Earlier unfinished runs that a later one may still start over. What taking them back needs must be kept. */
   leftUnfinished?: readonly number[] | undefined;
   /** Commits the state as it is now, for what must be known after a crash that comes before the next commit. */

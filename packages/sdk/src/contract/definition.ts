@@ -217,9 +217,13 @@ export interface SourceDefinition<Config> extends Declaration<Config>, Previewab
   incremental?(config: Config): boolean;
   /** Whether it uses its input up, as with standard input, so that no later run gets those records. Default false. */
   isStream?(config: Config, context: Pick<Context, 'resolvePath'>): boolean;
-  /** Whether what a record of an earlier run came from, going by its attributes, is no longer there to be read. */
-  isGone?(attributes: Record<string, string>): boolean;
   subscription?: SubscriptionDefinition<Config>;
+  /** For records of an earlier run, given by their attributes: whether what each came from is no longer there to be read. */
+  areGone?(
+    records: Record<string, string>[],
+    config: Config,
+    context: Pick<Context, 'resolvePath'>,
+  ): Promise<boolean[]>;
   /** Whether it goes on until it is stopped. Default false. */
   endless?(config: Config): boolean;
   /** Throws a Fault that names the input if it cannot resume from `context.position`. */

@@ -30,7 +30,7 @@ export function fieldPath() {
 /** One letter before the colon is a drive. */
 export const isUrl = (text: string): boolean => /^\s*[a-z][a-z\d+.-]+:\/\//i.test(text);
 
-export const NOT_A_URL =
+const NOT_A_URL =
   'This is a URL, and only paths on this machine work here. Copy or mount the file, or use HttpFetch for http and https.';
 
 export function filePath() {

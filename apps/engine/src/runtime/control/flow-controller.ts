@@ -58,6 +58,8 @@ export interface ControllerSetting {
   defaultOf(name: string, folder: string): Promise<string>;
   /** A folder for its steps' temporary files. */
   scratch: string;
+  /** A folder for its sinks' unfinished files. */
+  drafts: string;
   endedWellAt: Surroundings['endedWellAt'];
   /** The log has begun a new segment, so history may have outgrown its cap. */
   onNewSegment(): void;
@@ -90,6 +92,7 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
       writeCounts: setting.writeCounts,
       defaultOf: (name) => setting.defaultOf(name, this.deployment.folder),
       scratch: setting.scratch,
+      drafts: setting.drafts,
       remark: (remark) => this.remarks.add(remark, this.deployment),
     };
     this.session = new FlowSession({

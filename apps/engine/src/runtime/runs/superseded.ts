@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { heldQueue, own, queueOwner } from '@millrace/flow';
 import type { SourceDefinition } from '@millrace/sdk';
 import { DamagedEntry } from '../../storage/ports.ts';
@@ -66,13 +67,20 @@ async function stillThere(
   sources: string[],
   rows: number[],
 ): Promise<number[]> {
-  const definitions = sources
-    .map((id) => deployment.definition(id) as SourceDefinition<unknown>)
-    .filter((it) => it.isGone);
-  const loaded = definitions.length > 0 && (await loadItem(storage, entry));
+  const telling = sources.filter((id) => (deployment.definition(id) as SourceDefinition<unknown>).areGone);
+  const loaded = telling.length > 0 && (await loadItem(storage, entry));
   if (!loaded || loaded instanceof DamagedEntry) return rows;
   const { batch } = openItem(loaded);
-  return rows.filter((_, index) => !definitions.some((source) => source.isGone?.(batch.attributesOf(index))));
+  const attributes = rows.map((_, index) => batch.attributesOf(index));
+  const context = { resolvePath: (relative: string): string => path.resolve(deployment.folder, relative) };
+  const answers = await Promise.all(
+    telling.map((id) => {
+      const source = deployment.definition(id) as SourceDefinition<unknown>;
+      const { success, data } = source.config.safeParse(deployment.processor(id).config);
+      return success ? source.areGone?.(attributes, data, context) : undefined;
+    }),
+  );
+  return rows.filter((_, index) => answers.some((areGone) => areGone?.[index] === false));
 }
 
 /** Drops a run's records from these queues where they are read again. Answers how many, by processor. */

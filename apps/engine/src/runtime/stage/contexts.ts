@@ -29,6 +29,8 @@ export interface Host extends Pick<Context, 'leaseLeftMs' | 'relay'> {
   defaultOf(name: string): Promise<string>;
   /** Given in the flow's own thread: a folder for its steps' temporary files. */
   scratch?: string;
+  /** Given there too: a folder for its sinks' unfinished files. */
+  drafts?: string;
   remark(remark: Remark): void;
   /** Given on a cluster's worker, which has none of the files that queries may be in. */
   queries?: (() => Promise<Query[]>) | undefined;
@@ -112,6 +114,11 @@ export class Contexts {
     await rm(folder, { recursive: true, force: true });
     await mkdir(folder, { recursive: true });
     return folder;
+  }
+
+  draftFolder(processor: string): string {
+    if (!this.host.drafts) throw new Error('A writer is opened only in the thread of its flow.');
+    return path.join(this.host.drafts, encodeURIComponent(processor));
   }
 
   abort(): void {

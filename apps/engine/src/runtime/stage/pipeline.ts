@@ -266,6 +266,7 @@ export class Pipeline {
         isEndless: this.plan.isEndless,
         startedOver: this.plan.startedOver,
         leftUnfinished: this.plan.leftUnfinished,
+        draftFolder: this.program.contexts.draftFolder(id),
         commitState,
       };
       this.writers.set(

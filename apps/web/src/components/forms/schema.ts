@@ -75,10 +75,12 @@ function impliedValue({ impliedBy }: Schema = {}, values: JsonObject): string | 
 
 /** A setting that does not apply is still shown while it has a value, so that it can be cleared. */
 export function isRelevant(name: string, siblings: Record<string, Schema>, values: JsonObject): boolean {
-  const { showWhen = {}, showWith, const: fixed } = siblings[name] ?? {};
+  const { showWhen = {}, showWith, showFor, const: fixed } = siblings[name] ?? {};
   if (fixed !== undefined) return false;
   if (values[name] !== undefined) return true;
   if (showWith !== undefined && values[showWith] === undefined) return false;
+  if (showFor && ![showFor.startsWith, '#{'].some((start) => `${values[showFor.setting]}`.startsWith(start)))
+    return false;
   return Object.entries(showWhen).every(([other, allowed]) => {
     const { default: initial, impliedBy } = siblings[other] ?? {};
     const value = values[other] ?? initial ?? impliedValue(siblings[other], values);

@@ -27,6 +27,17 @@ export function ifAbsent(error: unknown): undefined {
   throw error;
 }
 
+/** Whether an error says nothing of the file at hand: an outage, a stop, or a server that does not let the flow in. */
+export function concernsAllFiles(error: unknown): boolean {
+  if (error instanceof Fault) return error.passing || error.code.startsWith('remote_');
+  return (error as Error | undefined)?.name === 'AbortError';
+}
+
+export function fileExists(file: string): Fault {
+  const advice = 'Move that file away, and give each flow a path of its own.';
+  return new Fault('file_exists', `Cannot write ${file}: something else has made it meanwhile. ${advice}`);
+}
+
 /** An error of the system or of a format as a Fault that names the file. Other errors are left as they are. */
 export function fileFault(error: unknown, verb: 'read' | 'write', file: string): unknown {
   if (error instanceof FormatError) return new Fault(error.code, `Cannot ${verb} ${file}. ${error.message}`);

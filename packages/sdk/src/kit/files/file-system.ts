@@ -11,7 +11,16 @@ export interface FileInfo {
   changed: number;
   /** No other file or folder has it at the same time. Where it outlasts a rename, a watched file is followed. */
   id: string;
+  /** Where a file is only ever replaced whole: text that changes with its content. It counts for more than its times. */
+  version?: string | undefined;
 }
+
+/** Tells one content of a file from another of the same size. */
+export const editionOf = (info: FileInfo): string | number => info.version ?? info.modified;
+
+/** Changes whenever anything of a file does. */
+export const stampPartsOf = ({ size, modified, changed, version }: FileInfo): (string | number)[] =>
+  version === undefined ? [size, modified, changed] : [size, version];
 
 export interface OpenFile {
   /** As it was when it was opened. */
@@ -23,7 +32,8 @@ export interface OpenFile {
   close(): Promise<void>;
 }
 
-export type Entry = { path: string; kind: FileInfo['kind'] };
+/** `info` is given where a listing has it at no further cost. */
+export type Entry = { path: string; kind: FileInfo['kind']; info?: FileInfo };
 
 /** Paths are full ones, such as `/in/a.csv` or `s3://bucket/in/a.csv`. Links are followed. Errors are Faults or Node's own. */
 export interface FileSystem {
@@ -39,9 +49,38 @@ export interface FileSystem {
    * same, and still be there, after a restart. For a local file it is the file's own path.
    */
   draftOf(file: string): string;
-  /** Makes a complete local file appear at `file`, durably, and whole or not at all. It may be repeated after a crash. */
-  finish(draft: string, file: string): Promise<void>;
-  remove(file: string): Promise<void>;
+  /**
+   * Makes a complete local file appear at `file`, durably, and whole or not at all. The draft is gone once it has. A file
+   * that `isNew` must not take another's place, which on a server no partial file has reserved.
+   */
+  finish(draft: string, file: string, isNew?: boolean): Promise<void>;
+  /** Settles whatever `finish` was doing at a crash. A writer calls it first. */
+  recover(): Promise<void>;
+  /** These two act only on this `version`, where there is such a thing. */
+  remove(file: string, version?: string): Promise<void>;
+  /** To a free name on the same machine or server. */
+  move(file: string, to: string, version?: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function fileInMemory(info: FileInfo, bytes: Buffer): OpenFile {
+  const read = async (target: Uint8Array, at: number): Promise<number> =>
+    at < bytes.length ? bytes.copy(target, 0, at) : 0;
+  return { info, read, stat: async () => info, close: async () => {} };
+}
+
+/** For one look at many files: what a listing has told is not asked again. */
+export function trustingListings(files: FileSystem): FileSystem {
+  const known = new Map<string, FileInfo>();
+  return {
+    ...files,
+    stat: async (file) => known.get(file) ?? files.stat(file),
+    async list(folder) {
+      const entries = await files.list(folder);
+      for (const { path, info } of entries ?? []) if (info?.kind === 'file') known.set(path, info);
+      return entries;
+    },
+  };
 }
 
 /** Only local files can be appended to, or be streams. */

@@ -60,3 +60,5 @@ export const FORMAT_KEYWORDS = [
   'n-quads',
   'json-ld',
 ];
+
+export const REMOTE_KEYWORDS = ['s3', 'bucket', 'minio', 'sftp'];

@@ -1,10 +1,11 @@
 import { readFileSync, type Stats, statSync } from 'node:fs';
-import { open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { cp, open, readdir, rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { Context } from '../../index.ts';
 import { errorCode, ifAbsent } from './file-fault.ts';
-import type { Entry, FileInfo, FileSystem, OpenFile } from './file-system.ts';
-import { syncFolder } from './sync-folder.ts';
+import { type Entry, type FileInfo, type FileSystem, fileInMemory, type OpenFile } from './file-system.ts';
+import { PARTIAL } from './paths.ts';
+import { makeFolder, syncFolder } from './sync-folder.ts';
 
 /** Handing each call to another thread would take ten times as long as reading a file of this size at once. */
 export const SMALL_FILE_BYTES = 64 * 1024;
@@ -39,10 +40,7 @@ async function openFile(file: string): Promise<OpenFile> {
   const stats = statSync(file);
   if (stats.size > 0 && stats.size <= SMALL_FILE_BYTES) {
     const bytes = readFileSync(file);
-    const info = { ...infoOf(stats), size: bytes.length };
-    const read = async (target: Uint8Array, at: number): Promise<number> =>
-      at < bytes.length ? bytes.copy(target, 0, at) : 0;
-    return { info, read, stat: async () => info, close: async () => {} };
+    return fileInMemory({ ...infoOf(stats), size: bytes.length }, bytes);
   }
   const handle = await open(file);
   return {
@@ -53,6 +51,26 @@ async function openFile(file: string): Promise<OpenFile> {
   };
 }
 
+const finish = (draft: string, file: string): Promise<void> =>
+  rename(draft, file).then(() => syncFolder(path.dirname(file)));
+
+const remove = (file: string): Promise<void> => rm(file).then(() => syncFolder(path.dirname(file)));
+
+async function move(file: string, to: string): Promise<void> {
+  await makeFolder(path.dirname(to));
+  try {
+    await finish(file, to);
+    await syncFolder(path.dirname(file));
+  } catch (error) {
+    if (errorCode(error) !== 'EXDEV') throw error;
+    await cp(file, to + PARTIAL, { preserveTimestamps: true, dereference: true });
+    const copy = await open(to + PARTIAL);
+    await copy.sync().finally(() => copy.close());
+    await finish(to + PARTIAL, to);
+    await remove(file);
+  }
+}
+
 /** The files of this machine, as far as the flow may touch them. */
 export function localFiles(context: Pick<Context, 'resolvePath'>): FileSystem {
   return {
@@ -61,7 +79,10 @@ export function localFiles(context: Pick<Context, 'resolvePath'>): FileSystem {
     list,
     open: openFile,
     draftOf: (file) => file,
-    finish: (draft, file) => rename(draft, file).then(() => syncFolder(path.dirname(file))),
-    remove: (file) => rm(file).then(() => syncFolder(path.dirname(file))),
+    finish,
+    remove,
+    move,
+    recover: async () => {},
+    close: async () => {},
   };
 }

@@ -1,12 +1,20 @@
 import { realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { type FileSystem, isLocal } from './file-system.ts';
+import { isRemote } from './remote/addresses.ts';
 
 export const PARTIAL = '.partial';
 
 /** A path setting as an absolute path, or `-`. */
 export function targetOf(given: string, files: FileSystem): string {
   return given === '-' ? given : files.resolve(given);
+}
+
+/** A path up to the first name that has a pattern or an expression in it. */
+export function fixedPartOf(file: string): string {
+  const start = /^\w+:\/\/[^/]*/.exec(file)?.[0].length ?? 0;
+  const at = file.slice(start).search(/[*?[{(]/);
+  return at < 0 ? file : path.dirname(`${file.slice(0, start + at)}*`);
 }
 
 /** Another name in a file's folder. `path.join` would spoil a URL. */
@@ -31,7 +39,7 @@ export function isStreamPath(file: string): boolean {
 const IGNORES_CASE = process.platform === 'darwin' || process.platform === 'win32';
 
 export function keyOf(file: string): string {
-  return IGNORES_CASE ? file.toLowerCase() : file;
+  return IGNORES_CASE && !isRemote(file) ? file.toLowerCase() : file;
 }
 
 /** Where a path leads, even if its end has yet to be made. */

@@ -26,6 +26,8 @@ export function inputChanged(file: string, how: string): Fault {
 export class GuardedFile {
   private readonly reads: Read[] = [];
   private last: FileInfo;
+  /** A format's library may take a failed read for damage. */
+  private failure: unknown;
 
   /** `prefix` is what has been read from the start with no gap, also before an interruption. */
   constructor(
@@ -41,7 +43,21 @@ export class GuardedFile {
     if (start > 0) await this.read(Buffer.allocUnsafe(END_BYTES), start);
   }
 
-  async read(target: Uint8Array, position: number): Promise<number> {
+  read(target: Uint8Array, position: number): Promise<number> {
+    return this.readAndCompare(target, position).catch((error) => {
+      this.failure ??= error;
+      throw error;
+    });
+  }
+
+  /** Throws unless every read has worked, and all that was read is still there. */
+  async check(): Promise<void> {
+    const { info } = this.file;
+    if (this.failure) throw this.failure;
+    if (info.size > 0 && (await this.hasChangedSince(info))) await this.compare(this.reads);
+  }
+
+  private async readAndCompare(target: Uint8Array, position: number): Promise<number> {
     const length = await this.file.read(target, position);
     // Files that the system makes up as they are read claim a size of zero, and differ each time.
     if (this.file.info.size === 0) return length;
@@ -55,12 +71,6 @@ export class GuardedFile {
       this.prefix = { length: position + length, checksum };
     }
     return length;
-  }
-
-  /** Throws unless all that was read is still there. */
-  async check(): Promise<void> {
-    const { info } = this.file;
-    if (info.size > 0 && (await this.hasChangedSince(info))) await this.compare(this.reads);
   }
 
   private note(bytes: Uint8Array, position: number, seed: number): number {

@@ -4,8 +4,8 @@ import { type Chunk, Fault, type SourceContext } from '../../../index.ts';
 import { CrawlRun } from '../../crawl/crawl-run.ts';
 import { deliverRemovals, judgeRemovals } from '../../crawl/removals.ts';
 import type { Item } from '../../crawl/rows.ts';
-import { fileFault } from '../file-fault.ts';
-import { bytesOf, type Entry } from '../file-system.ts';
+import { concernsAllFiles, fileFault } from '../file-fault.ts';
+import { bytesOf, type Entry, stampPartsOf, trustingListings } from '../file-system.ts';
 import { placeAfterGrowth } from './growth.ts';
 import { type Input, listArrivals } from './inputs.ts';
 import { type Place, type Reading, readInput } from './read-input.ts';
@@ -100,9 +100,9 @@ class FolderRun {
     try {
       const { files } = this.reading;
       // If it has gone since it was listed, opening it says so.
-      const { size, modified = 0, changed } = (await files.stat(files.resolve(file))) ?? {};
-      const etag = `${size}-${modified}-${changed}`;
-      const isTrusted = etag === item.etag && item.nextFetch === undefined;
+      const info = await files.stat(files.resolve(file));
+      const [etag, modified = 0] = [info && stampPartsOf(info).join('-'), info?.modified];
+      const isTrusted = info && etag === item.etag && item.nextFetch === undefined;
       const signature = (isTrusted && item.signature) || (await signatureOf(this.reading, file));
       const change = item.isDelivered ? (item.owed ?? (signature !== item.signature && 'updated')) : 'new';
       if (change) {
@@ -141,7 +141,7 @@ class FolderRun {
   private faultOf(error: unknown, file: string): Fault {
     this.run.context.signal.throwIfAborted();
     const fault = fileFault(error, 'read', file);
-    if (fault instanceof Fault && fault.passing) throw fault;
+    if (concernsAllFiles(fault)) throw fault;
     return fault instanceof Fault ? fault : new Fault('file_error', `Cannot read ${file}: ${error}`);
   }
 
@@ -159,6 +159,6 @@ class FolderRun {
 export async function* readChanges(reading: Reading, context: SourceContext): AsyncIterable<Chunk> {
   const run = await CrawlRun.open(context, Date.now);
   yield* run.prepare();
-  if (!run.hasEnded) yield* new FolderRun(run, reading).compare();
+  if (!run.hasEnded) yield* new FolderRun(run, { ...reading, files: trustingListings(reading.files) }).compare();
   yield* deliverRemovals(run, 'path');
 }

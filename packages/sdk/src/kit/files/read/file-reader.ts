@@ -1,10 +1,11 @@
 import type { Batch } from '@millrace/records/batch';
 import { formatOfFile } from '@millrace/records/formats';
-import type { Context, SourceDefinition } from '../../../index.ts';
+import type { SourceDefinition } from '../../../index.ts';
 import { routeByChange } from '../../changes/changes.ts';
 import { applyTypes, type Types, typedPaths } from '../../values/field-types.ts';
 import { lookalike } from '../../values/spelling.ts';
-import type { FileSystem } from '../file-system.ts';
+import type { FilesContext } from '../any-files.ts';
+import { type FileSystem, trustingListings } from '../file-system.ts';
 import { localFiles } from '../local-files.ts';
 import { areRemoved, decode } from './decode-chunks.ts';
 import { listInputs } from './inputs.ts';
@@ -28,21 +29,40 @@ function typesFor(records: Batch, types: Types): Types {
   });
 }
 
-type FileReader = Pick<SourceDefinition<ReadConfig>, 'type' | 'reads' | 'isUnchanged' | 'read' | 'decode' | 'refine'>;
+type FileReader = Pick<
+  SourceDefinition<ReadConfig>,
+  'type' | 'reads' | 'isUnchanged' | 'areGone' | 'read' | 'decode' | 'refine'
+>;
 
 /** The parts of a source that turn files into records. ReadFile is built on them, as is whatever else reads a file. */
 export const fileReader = (
-  filesOf: (context: Pick<Context, 'resolvePath'>) => FileSystem = localFiles,
+  filesOf: (config: ReadConfig, context: FilesContext) => FileSystem = (_, context) => localFiles(context),
 ): FileReader => ({
   type: 'ReadFile',
   reads: ({ types }, records) => (areRemoved(records) ? [] : typedPaths(records, types && typesFor(records, types))),
   async isUnchanged(position, config, given) {
-    const [files, context] = [filesOf(given), { warn: () => {}, signal: new AbortController().signal }];
+    const [files, context] = [
+      trustingListings(filesOf(config, given)),
+      { warn: () => {}, signal: new AbortController().signal },
+    ];
     return listInputs(files, config, context)
       .then((inputs) => resumption({ files, config, context }, inputs, position as ReadPosition))
-      .then(Boolean, () => false);
+      .then(Boolean, () => false)
+      .finally(() => files.close());
   },
-  read: (config, context) => read(filesOf(context), config, context),
+  async areGone(records, config, context) {
+    const files = filesOf(config, context);
+    const present = new Set<string | undefined>([undefined]);
+    const paths = records.map((attributes) => attributes['file.path']);
+    try {
+      for (const file of new Set(paths)) if (file && (await files.stat(file))) present.add(file);
+    } catch {
+      // What is not known to be there counts as gone, and so its failures stay held.
+    }
+    await files.close();
+    return paths.map((file) => !present.has(file));
+  },
+  read: (config, context) => read(filesOf(config, context), config, context),
   decode,
   refine(batch, { emit, types, decimalMark, dateOrder, timeZone }) {
     if (emit === 'changes') routeByChange(batch);

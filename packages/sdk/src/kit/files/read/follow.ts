@@ -1,6 +1,6 @@
 import { isGzipName, isRaw, START } from '@millrace/records/formats';
 import { type Chunk, Fault } from '../../../index.ts';
-import { fileFault } from '../file-fault.ts';
+import { concernsAllFiles, fileFault } from '../file-fault.ts';
 import { sliceOf } from '../file-system.ts';
 import { inputChanged } from './change-guard.ts';
 import type { Input } from './inputs.ts';
@@ -55,7 +55,7 @@ export class Follower {
       if (isDone) yield* this.pieces(false);
     } catch (error) {
       const fault = fileFault(error, 'read', file);
-      if (this.reading.context.signal.aborted || (fault instanceof Fault && fault.passing)) throw fault;
+      if (this.reading.context.signal.aborted || concernsAllFiles(fault)) throw fault;
       // The next look finds out what has become of it.
       isDone = !(fault instanceof Fault && ['input_changed', 'file_not_found'].includes(fault.code));
       const { code, message } =

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { FileSystemAdapter } from 'tinyglobby';
 import { errorCode } from '../file-fault.ts';
-import type { FileSystem } from '../file-system.ts';
+import type { FileInfo, FileSystem } from '../file-system.ts';
 
 /** The library is shown the pattern's first folder under this path, since it would take a URL apart. */
 const ROOT = path.resolve('/top');
@@ -16,19 +16,23 @@ export async function filesMatching(files: FileSystem, pattern: string): Promise
   while (top !== path.dirname(top) && (await files.stat(top))?.kind !== 'folder') top = path.dirname(top);
   const paths = new Map([[ROOT, top]]);
   const ids = new Map<string, string | undefined>();
+  // In a store, a file and a folder may have one name.
+  const listed = new Map<string, FileInfo>();
   const errors: unknown[] = [];
 
   async function entriesOf(folder: string): Promise<object[]> {
     const real = paths.get(folder) ?? `${top}/${between(ROOT, folder)}`;
-    const { kind, id } = (await files.stat(real)) ?? {};
+    const { kind, id } = listed.get(folder) ?? (await files.stat(real)) ?? {};
     if (kind !== 'folder') return [];
     ids.set(folder, id);
     // A link may lead back to a folder above it.
     for (let above = path.dirname(folder); ids.has(above); above = path.dirname(above))
       if (ids.get(above) === id) return [];
-    return ((await files.list(real)) ?? []).map(({ path: file, kind }) => {
-      const name = path.basename(file);
+    return ((await files.list(real)) ?? []).map(({ path: file, kind, info }) => {
+      // In a store, a folder's name may be empty.
+      const name = file.endsWith('/') ? '\0' : path.basename(file);
       paths.set(path.join(folder, name), file);
+      if (info?.kind === 'folder') listed.set(path.join(folder, name), info);
       return { name, isFile: () => kind === 'file', isDirectory: () => kind === 'folder', isSymbolicLink: () => false };
     });
   }

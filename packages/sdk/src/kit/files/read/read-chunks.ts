@@ -1,9 +1,10 @@
 import { type Chunk, Fault, type SourceContext } from '../../../index.ts';
 import type { Types } from '../../values/field-types.ts';
 import { fileFault } from '../file-fault.ts';
-import type { FileInfo, FileSystem } from '../file-system.ts';
+import { type FileInfo, type FileSystem, trustingListings } from '../file-system.ts';
 import { targetOf } from '../paths.ts';
 import { bundled } from './bundles.ts';
+import { inputChanged } from './change-guard.ts';
 import { type Input, listArrivals, listInputs } from './inputs.ts';
 import { type Detail, displayName, type Reading, readInput } from './read-input.ts';
 import { type Mark, markOf, type ReadPosition, resumption } from './read-position.ts';
@@ -42,6 +43,9 @@ async function* readInputs(reading: Reading, inputs: Input[], context: SourceCon
       throw new Fault('no_sample', `A sample of ${name} would be missing from the run. Paste some records instead.`);
     }
     const onOpen = (info: FileInfo | undefined): void => {
+      // A server's file may have been replaced since it was compared.
+      if (resumed && info?.version && markOf(input, undefined, info).stamp !== resumed.mark.stamp)
+        throw inputChanged(name, 'was replaced');
       mark = resumed?.mark ?? markOf(input, mark, info);
     };
     try {
@@ -63,11 +67,14 @@ export async function* read(files: FileSystem, config: ReadConfig, context: Sour
     if (config.emit === 'changes') return yield* (await import('./changed-files.ts')).readChanges(reading, context);
     if (config.watch && !context.sampling)
       return yield* new (await import('./watch.ts')).Watcher(reading, context).chunks();
-    const inputs = await (config.watch ? listArrivals : listInputs)(files, config, context);
-    const chunks = readInputs(reading, inputs, context);
+    const listed = context.position ? trustingListings(files) : files;
+    const inputs = await (config.watch ? listArrivals : listInputs)(listed, config, context);
+    const chunks = readInputs({ ...reading, files: listed }, inputs, context);
     const isApart = inputs.length === 1 || context.sampling;
     yield* isApart ? chunks : bundled(chunks, (last, next) => mayJoin(last, next, config.types));
   } catch (error) {
     throw fileFault(error, 'read', config.path);
+  } finally {
+    await files.close();
   }
 }

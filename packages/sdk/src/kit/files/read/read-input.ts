@@ -65,13 +65,13 @@ export async function* readInput(
     prefix: from.read,
     signal: context.signal,
   });
-  part.onOpen?.(info);
   source.isGrowing = part.isGrowing;
   const size = part.size ?? info?.size ?? 0;
   const isTracked = guard && size > 0 && GROWING_FORMATS.has(input.format) && (from.read || from.cursor.offset === 0);
   const options = Object.assign({ origin: input.path }, config);
   let place = from;
   try {
+    part.onOpen?.(info);
     for await (const { bytes, line, detail, next, warning } of format.read(source, from.cursor, options)) {
       if (warning) context.warn(warning.code, `${name}: ${warning.message}`);
       const { cursor: last, read } = place;

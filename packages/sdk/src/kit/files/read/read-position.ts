@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { Fault } from '../../../index.ts';
-import type { FileInfo } from '../file-system.ts';
+import { editionOf, type FileInfo } from '../file-system.ts';
 import { placeAfterGrowth } from './growth.ts';
 import type { Input } from './inputs.ts';
 import { displayName, type Place, type Reading } from './read-input.ts';
@@ -19,7 +19,7 @@ export type ReadPosition = Mark & Place;
 
 export function markOf(input: Input, previous: Mark | undefined, info: FileInfo | undefined): Mark {
   const { path, format, isStream } = input;
-  const stamp = `${format} ${info?.size ?? ''} ${info?.modified ?? ''}`;
+  const stamp = `${format} ${info?.size ?? ''} ${info ? editionOf(info) : ''}`;
   if (!previous) return { path, isStream, index: 0, stamp, before: '' };
   const before = hash('sha256', `${previous.before}\n${previous.path}\n${previous.stamp}`, 'base64url');
   return { path, isStream, index: previous.index + 1, stamp, before };

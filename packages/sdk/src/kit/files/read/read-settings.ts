@@ -1,15 +1,22 @@
 import { isEncoding, RDF_FORMATS } from '@millrace/records/formats';
 import { z } from 'zod';
-import { duration, fieldPath, filePath, setting } from '../../../index.ts';
+import { duration, fieldPath, setting } from '../../../index.ts';
 import { baseIriSetting, fetchContextsSetting, recordPerSetting } from '../../rdf/rdf-settings.ts';
 import { conversionSettings, typesSetting } from '../../values/field-types.ts';
 import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor } from '../format-settings.ts';
 import { isStreamPath } from '../paths.ts';
+import { remoteProblem, remoteSettings } from '../remote/remote-settings.ts';
 
 const FOR_HEADERS = { advanced: true, ...onlyFor('csv', 'tsv', 'xlsx') };
 
 const settings = z.strictObject({
-  path: setting(filePath(), 'Path', 'A file, a folder, a pattern such as data/*.csv, or - for standard input.'),
+  path: setting(
+    z.string().min(1),
+    'Path',
+    'A file, a folder or a pattern such as data/*.csv, also after s3://bucket/ or sftp://user@host/. Standard input is -.',
+    { widget: 'filePath' },
+  ),
+  ...remoteSettings,
   format: formatSetting(),
   recordsPath: setting(fieldPath().optional(), 'Records path', 'Where the array of records is, such as data.items.', {
     ...onlyFor('json', 'jsonl'),
@@ -119,7 +126,9 @@ const settings = z.strictObject({
 export type ReadConfig = z.infer<typeof settings>;
 
 export const readConfig = settings.superRefine(
-  ({ path, watch, emit, badRecords, escape: mark, delimiter }, context) => {
+  ({ path, watch, emit, badRecords, escape: mark, delimiter, s3, sftp }, context) => {
+    const [place, message] = remoteProblem(path, { s3, sftp }) ?? [];
+    if (place) context.addIssue({ code: 'custom', path: place, message });
     const refuse = (name: string, message: string): void => context.addIssue({ code: 'custom', path: [name], message });
     if (mark && delimiter?.includes(mark)) refuse('escape', 'It is part of the delimiter. Choose another character.');
     if (watch && isStreamPath(path))
@@ -133,6 +142,8 @@ export const readConfig = settings.superRefine(
 
 const {
   path: _path,
+  s3: _s3,
+  sftp: _sftp,
   badRecords: _badRecords,
   watch: _watch,
   emit: _emit,

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { isGzipName } from '@millrace/records/formats';
 import type { FileSystem } from '../file-system.ts';
+import { isRemote } from '../remote/addresses.ts';
 import { isTemporary } from './inputs.ts';
 import { type Digests, type ReadState, type Snapshot, snapshotOf, unlessTemporary } from './watched-file.ts';
 
@@ -43,14 +44,16 @@ export class Rotations {
   ): Promise<Sibling | undefined> {
     const siblings = await this.siblingsOf(origin);
     // A new file may be given the id of one that was removed, so content decides wherever there was any.
+    const isSame = (it: Sibling): boolean =>
+      it.id === taken.id || (isRemote(origin) && it.size === taken.size && it.modified === taken.modified);
     const isRenamed = (it: Sibling): boolean =>
-      it.id === taken.id && (taken.size > 0 || it.path.startsWith(origin) || isNumberedAfter(origin, it.path));
+      isSame(it) && (taken.size > 0 || it.path.startsWith(origin) || isNumberedAfter(origin, it.path));
     // Some programs keep only a time's whole seconds when they compress.
     const since = Math.floor((taken.modified ?? 0) / 1000) * 1000;
     const mayBeCopy = (it: Sibling): boolean =>
       taken.size > 0 && it.modified >= since && isNumberedAfter(origin, it.path);
     for (const sibling of [...siblings.filter(isRenamed), ...siblings.filter(mayBeCopy)].filter(isFree)) {
-      const isPacked = sibling.id !== taken.id && isGzipName(sibling.path);
+      const isPacked = !isSame(sibling) && isGzipName(sibling.path);
       if (await this.digests.isCopy(sibling.path, taken, isPacked)) return sibling;
     }
     return undefined;

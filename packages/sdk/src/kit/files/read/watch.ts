@@ -2,12 +2,13 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FormatName, formatOfFile, isGzipName, START } from '@millrace/records/formats';
 import type { Chunk, SourceContext } from '../../../index.ts';
-import type { FileSystem } from '../file-system.ts';
+import { type FileSystem, trustingListings } from '../file-system.ts';
+import { isRemote } from '../remote/addresses.ts';
 import { canFollow, canGrow, type FileEnd, Follower } from './follow.ts';
 import { type Input, listArrivals } from './inputs.ts';
 import type { Reading } from './read-input.ts';
 import { isGenerationOf, Rotations, type Sibling } from './rotation.ts';
-import { Digests, EMPTY_DIGEST, type ReadState, type Snapshot, snapshotOf } from './watched-file.ts';
+import { Digests, EMPTY_DIGEST, type ReadState, type Snapshot, snapshotOf, unlessTemporary } from './watched-file.ts';
 
 const TAKEN = 'taken:';
 const SHORTEST_PAUSE_MS = 100;
@@ -62,27 +63,32 @@ export class Watcher {
     };
     for (;;) {
       this.lookedAt = Date.now();
-      const listed = await listArrivals(this.files, settings, { isOwnOutput: context.isOwnOutput, warn });
-      await this.look(listed);
+      const files = trustingListings(this.files);
+      const listed = await listArrivals(files, settings, { isOwnOutput: context.isOwnOutput, warn });
+      await this.look(listed, files);
       const lookMs = Date.now() - this.lookedAt;
       if (await this.followMoves(new Set(listed.map((input) => input.path)))) await this.look(listed);
       yield* this.end({ file: settings.path });
       for (const seen of [...this.seen.values()]) if (await this.isDue(seen)) yield* this.take(seen);
-      const pause = Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, settings.settleTime / 4));
+      // A store charges for each listing.
+      const wanted = isRemote(settings.path)
+        ? settings.settleTime
+        : Math.min(LONGEST_PAUSE_MS, settings.settleTime / 4);
+      const pause = Math.max(SHORTEST_PAUSE_MS, wanted);
       // A folder with very many files is looked at less often.
       await sleep(Math.max(pause, 10 * lookMs), undefined, { signal: context.signal });
     }
   }
 
   /** Rotated files come first, the oldest before the others, since their lines were written first. */
-  private async look(listed: Input[]): Promise<void> {
+  private async look(listed: Input[], files = this.files): Promise<void> {
     const rotated = [...this.taken]
       .filter(([, taken]) => taken.rotatedFrom)
       .sort(([, a], [, b]) => (a.modified ?? 0) - (b.modified ?? 0))
       .map(([file, { format }]): Input => ({ path: file, format: format as FormatName, isStream: false }));
     const all = new Map<string, Seen>();
     for (const input of [...rotated, ...listed]) {
-      const now = !all.has(input.path) && (await snapshotOf(this.files, input.path));
+      const now = !all.has(input.path) && (await snapshotOf(files, input.path));
       if (!now) continue;
       const before = this.seen.get(input.path);
       const taken = this.taken.get(input.path);
@@ -105,8 +111,8 @@ export class Watcher {
     const taken = this.taken.get(file);
     if (taken?.stamp === seen.stamp && taken.digest) return { digest: taken.digest, continues: true };
     // Reading it will say what is wrong.
-    seen.content ??= await this.digests.compare(file, seen, taken).catch(() => {
-      this.context.signal.throwIfAborted();
+    seen.content ??= await this.digests.compare(file, seen, taken).catch((error) => {
+      unlessTemporary(error);
       return { continues: true };
     });
     return seen.content;
@@ -125,7 +131,7 @@ export class Watcher {
   private async followMoves(listed: Set<string>): Promise<boolean> {
     const lost = new Map<string, ReadState>();
     for (const [file, taken] of this.taken) if (await this.mayHaveMoved(file, taken)) lost.set(file, taken);
-    const rotations = new Rotations(this.files, this.digests);
+    const rotations = new Rotations(trustingListings(this.files), this.digests);
     const successors = new Map<string, ReadState>();
     const isFree = ({ path: file }: Sibling): boolean =>
       !successors.has(file) && (lost.has(file) || !this.taken.get(file)?.size) && !this.context.isOwnOutput?.(file);
@@ -138,7 +144,7 @@ export class Watcher {
       const isBackup =
         successor && seen && successor.size === taken.size && taken.size > 0 && (await this.contentOf(seen)).continues;
       if (!successor || isBackup) continue;
-      const isPacked = successor.id !== taken.id && isGzipName(successor.path);
+      const isPacked = successor.id !== taken.id && isGzipName(successor.path) && !isGzipName(file);
       const format = taken.format ?? seen?.input.format ?? this.reading.config.format ?? formatOfFile(file);
       const isPlainRename = listed.has(successor.path) && !seen;
       const moved = { ...taken, stamp: '', id: successor.id, format, rotatedFrom: isPlainRename ? undefined : origin };

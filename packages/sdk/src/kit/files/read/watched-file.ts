@@ -1,8 +1,8 @@
 import { createHash, type Hash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import { type Cursor, type FormatName, gunzip } from '@millrace/records/formats';
-import { Fault } from '../../../index.ts';
-import { bytesOf, type FileSystem, sliceOf } from '../file-system.ts';
+import { concernsAllFiles } from '../file-fault.ts';
+import { bytesOf, type FileSystem, sliceOf, stampPartsOf } from '../file-system.ts';
 
 /** Up to this size, a file that has grown is compared whole. A large log would be read again with every line. */
 const COMPARED_WHOLE = 2 ** 20;
@@ -47,13 +47,14 @@ export type ReadState = {
 export async function snapshotOf(files: FileSystem, file: string): Promise<Snapshot | undefined> {
   const info = await files.stat(file).catch(unlessTemporary);
   if (!info) return undefined;
-  const { size, id, modified, changed } = info;
-  return { stamp: `${size} ${modified} ${changed}`, id, size, modified, isHandedOver: changed > modified };
+  const { size, id, modified, changed, version } = info;
+  const isHandedOver = changed > modified || version !== undefined;
+  return { stamp: stampPartsOf(info).join(' '), id, size, modified, isHandedOver };
 }
 
 /** For `catch`: what cannot be looked at counts as absent, but not during an outage. */
 export function unlessTemporary(error: unknown): undefined {
-  if (error instanceof Fault && error.passing) throw error;
+  if (concernsAllFiles(error)) throw error;
 }
 
 async function hashed(hash: Hash, chunks: AsyncIterable<Uint8Array>, length = Number.POSITIVE_INFINITY): Promise<Hash> {
@@ -98,9 +99,8 @@ export class Digests {
 
   /** Whether a file starts with what was taken of another, also if it is that file's compressed copy. */
   async isCopy(file: string, { size, digest }: ReadState, isPacked: boolean): Promise<boolean> {
-    const { signal } = this;
     const chunks = isPacked ? gunzip(this.bytesOf(file)) : this.bytesOf(file, 0, size);
-    const hash = await hashed(createHash('sha256'), chunks, size).catch(() => signal.throwIfAborted());
+    const hash = await hashed(createHash('sha256'), chunks, size).catch(unlessTemporary);
     return hash !== undefined && digestOf(hash) === digest;
   }
 

@@ -91,15 +91,16 @@ export async function openWriter(
   const fixed = constant === undefined ? undefined : targetOf(constant, files);
   const named = <Result>(work: () => Result): Promise<Awaited<Result>> => naming('write', fixed ?? source, work);
   const isStream = fixed !== undefined && isStreamPath(fixed);
-  await settleEarlierRuns(files, context);
-  const writer = await named(() =>
-    isStream ? openStream(files, config, context, fixed) : openFiles(files, config, context, fixed),
-  );
+  const writer = await named(async () => {
+    await files.recover();
+    await settleEarlierRuns(files, context);
+    return isStream ? openStream(files, config, context, fixed) : openFiles(files, config, context, fixed);
+  }).catch((error) => files.close().then(() => Promise.reject(error)));
   return {
     write: (payload, hasMore) => named(() => writer.write(payload, hasMore)),
     sync: () => named(() => writer.sync()),
     onTimer: () => named(() => writer.onTimer?.()),
     onRunEnd: (end) => named(() => writer.onRunEnd?.(end)),
-    close: () => writer.close?.(),
+    close: () => Promise.resolve(writer.close?.()).finally(() => files.close()),
   };
 }

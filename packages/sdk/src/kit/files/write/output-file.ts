@@ -1,8 +1,6 @@
-import { type FileHandle, mkdir, open, truncate } from 'node:fs/promises';
-import path from 'node:path';
+import { type FileHandle, open, truncate } from 'node:fs/promises';
 import type { ByteSource } from '@millrace/records/formats';
 import { fileSource } from '../read/open-input.ts';
-import { syncFolder } from '../sync-folder.ts';
 import type { Range } from './announcement.ts';
 
 const TAIL_BYTES = 48;
@@ -11,13 +9,6 @@ const TAIL_BYTES = 48;
 export type Extent = { length: number; tail: string };
 
 export const EMPTY: Extent = { length: 0, tail: '' };
-
-export async function makeFolder(folder: string): Promise<void> {
-  const topmost = await mkdir(folder, { recursive: true });
-  if (topmost === undefined) return;
-  for (let made = folder; made.length >= topmost.length; made = path.dirname(made))
-    await syncFolder(path.dirname(made));
-}
 
 /** An open file that only ever grows at its end, or is cut back. */
 export class OutputFile {

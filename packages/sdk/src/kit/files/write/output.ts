@@ -11,7 +11,7 @@ import { Fault } from '../../../index.ts';
 import type { FileSystem } from '../file-system.ts';
 import { formatFor } from '../format-settings.ts';
 import { realPathOf } from '../paths.ts';
-import { makeFolder } from './output-file.ts';
+import { makeFolder } from '../sync-folder.ts';
 
 export interface Roll {
   records?: number | undefined;

@@ -76,7 +76,7 @@ export class ReplacingWriter extends FileWriter {
     if (this.needsRewrite(this.progress.layout)) await this.installRewritten(file);
     else {
       await file.add(Buffer.from(format.end?.(this.progress.layout, options) ?? ''));
-      await install(this.files, file, this.output.path);
+      await this.install(file);
     }
     await this.finish();
   }
@@ -136,15 +136,19 @@ export class ReplacingWriter extends FileWriter {
     return reserved.id;
   }
 
+  private install(file: OutputFile): Promise<void> {
+    return install(this.files, file, this.output.path, { isNew: this.progress.rolling !== undefined });
+  }
+
   /** Installs a copy of the file in which the start fits all records. */
   private installRewritten(file: OutputFile): Promise<void> {
-    const { format, options, path: target } = this.output;
+    const { format, options } = this.output;
     const { extent, layout = null } = this.progress;
     return OutputFile.using(this.rewrite, async (copy) => {
       await copy.cutTo(0);
       const source = file.source({ at: 0, length: extent.length });
       for await (const bytes of format.rewriting?.rewrite(source, layout, options) ?? []) await copy.add(bytes);
-      await install(this.files, copy, target);
+      await this.install(copy);
     });
   }
 
@@ -153,7 +157,7 @@ export class ReplacingWriter extends FileWriter {
     const { path: target, name, format, options } = this.output;
     const input = { path: target, format: name, isStream: false };
     const reading = { recordElement: options.recordElement ?? 'record', headerLine: 1 };
-    const { source, close } = await openInput(this.files, input);
+    const { source, guard, close } = await openInput(this.files, input);
     try {
       for await (const piece of format.read(source, START, reading)) {
         const { records, unreadable } = format.decode(piece, reading);
@@ -163,6 +167,9 @@ export class ReplacingWriter extends FileWriter {
         }
         if (records.size > 0) await this.add(file, format.encode(records, options));
       }
+    } catch (error) {
+      await guard?.check();
+      throw error;
     } finally {
       await close();
     }

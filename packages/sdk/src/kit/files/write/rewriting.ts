@@ -33,13 +33,13 @@ export async function install(
   files: FileSystem,
   file: OutputFile,
   target: string,
-  check?: () => Promise<void>,
+  { check, isNew }: { check?: () => Promise<void>; isNew?: boolean } = {},
 ): Promise<void> {
   const mode = await modeOf(files, target);
   if (mode !== undefined) await file.handle.chmod(mode);
   await file.handle.sync();
   await check?.();
-  await files.finish(file.path, target);
+  await files.finish(file.path, target, isNew);
 }
 
 /** Replaces a file that others may add to with the copy that `fill` makes of it, and closes it. */
@@ -53,11 +53,12 @@ export async function replaceWithCopy(
     await fill(copy);
     // Windows cannot rename onto a file that is open.
     await file.handle.close();
-    await install(files, copy, file.path, async () => {
+    const check = async (): Promise<void> => {
       if ((await stat(file.path)).size === file.length) return;
       const message = `${file.path} has to be rewritten, but another program keeps adding to it. Pause that program.`;
       throw new Fault('file_busy', message, { passing: true });
-    });
+    };
+    await install(files, copy, file.path, { check });
   } finally {
     await copy.handle.close();
   }

@@ -3,10 +3,12 @@ import { isTimeZone } from '@millrace/flow';
 import { DECIMAL_MARKS } from '@millrace/records';
 import { formatOfFile, RDF_FORMATS } from '@millrace/records/formats';
 import { z } from 'zod';
-import { duration, isUrl, NOT_A_URL, setting, size, template } from '../../../index.ts';
+import { duration, setting, size, template } from '../../../index.ts';
 import { baseIriSetting, contextSetting, fetchContextsSetting } from '../../rdf/rdf-settings.ts';
 import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor, unknownFormat } from '../format-settings.ts';
 import { isStreamPath } from '../paths.ts';
+import { addressOf, isRemote } from '../remote/addresses.ts';
+import { remoteProblem, remoteSettings } from '../remote/remote-settings.ts';
 
 const FOR_ROLLING = { showWhen: { mode: ['roll'] } };
 const NOT_APPENDABLE: Record<string, string> = {
@@ -23,13 +25,12 @@ const sheetName = z
 
 const settings = z.strictObject({
   path: setting(
-    template()
-      .refine((given) => given.source !== '', 'Give a file, such as out.csv.')
-      .refine((given) => !isUrl(given.source), NOT_A_URL),
+    template().refine((given) => given.source !== '', 'Give a file, such as out.csv.'),
     'Path',
-    'The file to write, or - for standard output. With ${field} in it, each value gets its own file. A name ending in .gz is compressed.',
+    'The file to write, also after s3://bucket/ or sftp://user@host/. Standard output is -. With ${field} in it, each value gets its own file. A name ending in .gz is compressed.',
     { widget: 'filePath', yields: undefined },
   ),
+  ...remoteSettings,
   format: formatSetting(),
   mode: setting(
     z
@@ -119,7 +120,9 @@ function problemOf(config: WriteConfig): [setting: string, message: string] | un
   const { source: file, constant } = config.path;
   const { format = formatOfFile(file), mode } = config;
   const isStream = constant !== undefined && isStreamPath(constant);
-  if (isUrl(file)) return undefined;
+  if (isRemote(file) && addressOf(file).key === '') return ['path', 'Add a file name to the path.'];
+  if (isRemote(file) && mode === 'append')
+    return ['mode', 'A file on a server is only written whole, and cannot be added to. Set mode to "roll".'];
   if (!format && /^\.[^}]*$/.test(path.extname(file)) && !isStream) return ['path', unknownFormat(file)];
   if (!config.format && /\.xlsm$/i.test(file))
     return ['path', 'The workbook has no macros, so Excel opens it only as .xlsx.'];
@@ -131,6 +134,7 @@ function problemOf(config: WriteConfig): [setting: string, message: string] | un
 }
 
 export const writeConfig = settings.superRefine((config, context) => {
-  const [name, message] = (config.path.source !== undefined && problemOf(config)) || [];
-  if (name) context.addIssue({ code: 'custom', path: [name], message });
+  if (config.path.source === undefined) return;
+  const [place, message] = remoteProblem(config.path.source, config) ?? problemOf(config) ?? [];
+  if (place) context.addIssue({ code: 'custom', path: [place].flat(), message });
 });

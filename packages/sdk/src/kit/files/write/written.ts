@@ -1,5 +1,5 @@
 import type { StreamContext } from '../../../index.ts';
-import type { FileSystem } from '../file-system.ts';
+import { editionOf, type FileSystem } from '../file-system.ts';
 import type { Additions } from './additions.ts';
 import type { Progress } from './file-writer.ts';
 
@@ -23,7 +23,7 @@ export const isStartedOver = (run: number, { startedOver = [] }: StreamContext):
 
 export async function stampOf(files: FileSystem, file: string): Promise<string | undefined> {
   const info = await files.stat(file);
-  return info && `${info.size} ${info.modified}`;
+  return info && `${info.size} ${editionOf(info)}`;
 }
 
 /** An endless run is never started over, and its notes would pile up. */
