@@ -5,7 +5,7 @@ import { RecordError } from './record-error.ts';
 import { dateMilliseconds, plainText, quote, typeOf } from './typed.ts';
 import { numberFromText, type Value } from './value.ts';
 
-export { DATE_ORDERS, type DateOrder } from './convert/date-text.ts';
+export { DATE_ORDERS, type DateOrder, readDate } from './convert/date-text.ts';
 export { DECIMAL_MARKS, type DecimalMark, isWrittenNumber } from './convert/number-text.ts';
 export { type Shortcut, shortcutFor } from './convert/shortcuts.ts';
 

@@ -13,8 +13,10 @@ export const queryRecord = defineProcessor({
   description:
     `Each input is a table, named by its connection's \`input\`, or else \`${DEFAULT_INPUT}\`. The SQL is DuckDB's, and ` +
     'can reach no file, network or extension. Column types come from all records: numbers are exact up to 38 digits, ' +
-    'dates are in UTC, objects and lists are structs and lists, and a field whose every value is text that spells a ' +
-    'number is a number, unless the query needs it as text. `/` and `avg` give doubles.\n\n' +
+    'dates are in UTC, and objects and lists are structs and lists. A field of text that spells numbers or ISO 8601 ' +
+    'times is those or text, as the query needs; times that it orders and that have several zones come out in UTC. ' +
+    'It refuses to put numbers or dates in alphabetical order, as it would have to with `n/a`, `4,50` or `12/01/2027` ' +
+    'among them, unless you write `COLLATE C`. `/` and `avg` give doubles.\n\n' +
     'It waits for the end of the run and for the failures before it. A query that only filters and computes also ' +
     'works behind an endless source, keeps the bytes of the fields that it passes on, and fails alone a record that ' +
     "it cannot compute. A result's parents are its own rows, up to 1,000 of each table. With DISTINCT, UNION, WITH or " +

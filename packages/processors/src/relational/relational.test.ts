@@ -82,6 +82,12 @@ describe('Sort', () => {
     await fc.assert(property, { seed: 21, numRuns: 25 });
   });
 
+  test('fails a date that is not in ISO 8601, but no version or phone number', async () => {
+    const [dates, texts] = [keyed('"12/01/2027"', '"5 Jan 2027 10:00"'), keyed('"+31 6 1234 5678"', '"1.2.10"')];
+    const run = await runProcessor(sort, { config: { by: ['k'] }, input: [...dates, ...texts] });
+    expect([run.text, run.errors[0].code]).toEqual([{ success: texts, failure: dates }, 'not_a_date']);
+  });
+
   test('fails text that only looks like a number, and takes a record of megabytes', async () => {
     const large = stringify({ k: 1, text: 'é'.repeat(3e6) });
     const run = await runProcessor(sort, { config: { by: ['k'] }, input: [...keyed('"4,50"', '2'), large] });
@@ -182,6 +188,96 @@ describe('QueryRecord', () => {
     expect((await query("SELECT zip FROM records WHERE zip LIKE '2%'", input)).output.success).toEqual([
       { zip: '2134' },
     ]);
+  });
+
+  describe('with text that spells numbers or times', () => {
+    const rows = (name, ...values) => values.map((value) => ({ [name]: value }));
+    const results = async (sql, input) => (await query(sql, input)).output.success;
+
+    test('takes each column for what the query needs of it', async () => {
+      const input = [
+        { zip: '2134', price: '9', day: '2027-01-31' },
+        { zip: '29', price: '10', day: '2027-01-02' },
+      ];
+      const sql = "SELECT max(price) p, date_trunc('month', day)::DATE m FROM records WHERE zip LIKE '2%' GROUP BY m";
+      expect(await results(sql, input)).toEqual([{ p: 10, m: '2027-01-01' }]);
+      expect(await results('SELECT substr(day, 9) d FROM records ORDER BY d', input)).toEqual(rows('d', '02', '31'));
+    });
+
+    test.each([
+      [
+        ['2027-03-01T10:00+02:00', '2027-03-01T09:00:00Z'],
+        ['2027-03-01T08:00:00Z', '2027-03-01T09:00:00Z'],
+      ],
+      [['2027-03-01 00:30:00.50+02', '2027-03-01 10:00:00.00+02']],
+      [['2027-03-01T09:00', '2027-03-01T10:00']],
+      [[{ $date: '2027-03-01T09:00:00.000Z' }, '2027-03-01T09:00:00.000001Z']],
+    ])('orders %j by time', async (ascending, expected = ascending) => {
+      const input = rows('t', ...ascending.toReversed());
+      expect(await results('SELECT * FROM records ORDER BY t', input)).toEqual(rows('t', ...expected));
+    });
+
+    test('compares a time with one that is spelled otherwise, and leaves alone those that it only passes on', async () => {
+      const input = rows('t', '2027-03-01T09:00:00', '2027-03-01T11:00:00');
+      expect(await results("SELECT t FROM records WHERE t > '2027-03-01 10:00'", input)).toEqual([input[1]]);
+      const zoned = rows('t', '2027-03-01T10:00+02:00', '2027-07-01T10:00+03:00');
+      expect(await results('SELECT * FROM records LIMIT 5', zoned)).toEqual(zoned);
+    });
+
+    test.each([
+      'SELECT * FROM records ORDER BY ALL',
+      'WITH q AS (SELECT trim(v) AS w FROM records) SELECT max(w) FROM q',
+      "SELECT v FROM records WHERE v BETWEEN '1' AND '5'",
+      'SELECT rank() OVER (ORDER BY o.v) FROM records',
+      'SELECT min(v) OVER () FROM records',
+      'SELECT arg_max(1, v) FROM records',
+    ])('refuses to order them by the alphabet: %s', async (sql) => {
+      for (const values of [
+        ['9', '10', 'n/a'],
+        ['10', '9,50'],
+        ['12/01/2027', '30/12/2026'],
+      ]) {
+        const odd = values.find((value) => /\D/.test(value));
+        await expect(
+          query(
+            sql,
+            values.map((v) => ({ v, o: { v } })),
+          ),
+        ).rejects.toThrow(new RegExp(`alphabetical order.*v is text, because of "${odd}"`));
+      }
+    });
+
+    test('orders by the alphabet what is mostly words, codes of one length, and what it is told to', async () => {
+      for (const values of [
+        ['10', 'a', 'b'],
+        ['01234', '20000'],
+      ]) {
+        const input = rows('v', ...values);
+        expect(await results('SELECT v FROM records ORDER BY v', input.toReversed())).toEqual(input);
+      }
+      const input = rows('v', '10', '9', 'n/a');
+      expect(await results('SELECT v FROM records ORDER BY v COLLATE C', input.toReversed())).toEqual(input);
+      expect(await results('SELECT arg_max(v, length(v)) v FROM records', input)).toEqual(rows('v', 'n/a'));
+    });
+
+    test('names the value that keeps a column from being summed', async () => {
+      const attributes = { 'file.name': 'orders.csv', 'file.line': '4' };
+      await expect(query('SELECT sum(v) FROM records', rows('v', '1', '2', 'n/a'), { attributes })).rejects.toThrow(
+        /column 8: .*v is text, because of "n\/a" \(orders.csv, line 4\)/,
+      );
+    });
+
+    test.each([false, true])('fails alone a record with other text among numbers (endless: %s)', async (isEndless) => {
+      const input = rows('v', 'n/a', '10', '', '4');
+      const run = await query('SELECT v FROM records WHERE v > 5', input, { isEndless, batchSize: 1 });
+      expect(run.output).toEqual({ success: [input[1]], failure: [input[0]] });
+      expect(run.errors[0].message).toContain('v is "n/a", which is not a number');
+    });
+  });
+
+  test('refuses fields that differ only in case, and lists the fields when one is misspelled', async () => {
+    await expect(query('SELECT a, A FROM records', [{ a: 1, A: 2 }])).rejects.toThrow('"a" and "A"');
+    await expect(query('SELECT totl FROM records', [{ id: 1, total: 2 }])).rejects.toThrow('records are id, total.');
   });
 
   test('counts no input once', async () => {

@@ -1,9 +1,7 @@
 import { numberText, plainText, typeOf, type Value } from '@millrace/records';
+import { NUMBER_AS_TEXT, readIsoTime } from './typed-text.ts';
 
 const DECIMAL = /^(-?)(\d*)\.?(\d*)(?:e([+-]?\d+))?$/i;
-/** With a leading zero it is a code, such as a postcode. */
-export const NUMBER_AS_TEXT = /^-?(0|[1-9]\d*)(\.\d+)?$/;
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
 const POWER_OFFSET = 5e9;
 /** Makes the seconds of every date positive, with as many digits. */
 const SECONDS_OFFSET = 2e13;
@@ -20,13 +18,6 @@ function numberKey(text: string): string {
   const [digits, power] = [all.slice(first, end), whole.length - first + Number(exponent)];
   if (!sign) return `3${POWER_OFFSET + power}${digits}`;
   return `1${POWER_OFFSET - power}${digits.replace(/./g, (digit) => `${9 - Number(digit)}`)}~`;
-}
-
-/** A time with no zone counts as UTC. */
-function timeKey(text: string): string | undefined {
-  const [, day, clock = '00:00', fraction = '.', zone = 'Z'] = ISO_TIME.exec(text) ?? [];
-  const time = day ? Date.parse(`${day}T${clock}${zone.length === 3 ? `${zone}:00` : zone}`) : Number.NaN;
-  return Number.isNaN(time) ? undefined : `${SECONDS_OFFSET + time / 1000}${fraction.replace(/0+$/, '')}`;
 }
 
 /** Control characters would break a row, so they and the space become two characters, in the same order. */
@@ -48,8 +39,8 @@ export function sortKey(value: Value | undefined): string {
     const seconds = Math.floor(time / 1000);
     return `c${SECONDS_OFFSET + seconds}.${`${time - seconds * 1000}`.padStart(3, '0').replace(/0+$/, '')}`;
   }
-  const time = text[4] === '-' ? timeKey(text) : undefined;
-  return time === undefined ? `d${textKey(text)}` : `c${time}`;
+  const time = readIsoTime(text);
+  return time ? `c${SECONDS_OFFSET + time.seconds}${(time.fraction || '.').replace(/0+$/, '')}` : `d${textKey(text)}`;
 }
 
 /** An origin, as text that sorts in the order of reading. */

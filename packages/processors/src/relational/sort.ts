@@ -40,7 +40,7 @@ export const sort = defineProcessor({
   config,
   relationships: {
     success: 'The records, in order.',
-    failure: 'Records with a value that has no clear place, such as the text 4,50.',
+    failure: 'Records with a value that has no clear place, such as the text 4,50 or 12/01/2027.',
   },
   examples: [
     {

@@ -1,24 +1,27 @@
-import { isWrittenNumber, quote } from '@millrace/records';
+import { quote } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
 import { type OwnedStep, originOf, type StatefulContext } from '@millrace/sdk';
 import { columnOf } from '@millrace/sdk/kit/values/path-access';
 import { cellOf, RowFile, rowsOf, SEPARATOR } from './row-files.ts';
-import { NUMBER_AS_TEXT, originKey, sortKey } from './sort-key.ts';
+import { originKey, sortKey } from './sort-key.ts';
+import { NUMBER_AS_TEXT, readIsoTime, writtenKind } from './typed-text.ts';
 import { type Input, madeFrom, type Result, wholeInputStep } from './whole-input.ts';
 
 type Ordering = { field: RecordPath; order: 'asc' | 'desc' };
 
-/** As text, 4,50 would come after 10,00. */
+/** As text, 4,50 would come after 10,00, and 12/01/2027 before 30/12/2026. */
 function failUnclear(batch: StepBatch, { field }: Ordering): void {
   for (const [index, value] of columnOf(batch, field).entries()) {
-    if (typeof value !== 'string' || NUMBER_AS_TEXT.test(value) || !/[,\p{Sc}]/u.test(value) || !isWrittenNumber(value))
-      continue;
-    const advice = 'Give the field the type number or decimal where it is read.';
+    const isPlain = typeof value !== 'string' || NUMBER_AS_TEXT.test(value) || readIsoTime(value);
+    const kind = isPlain ? undefined : writtenKind(value);
+    // Phone numbers and codes have signs, spaces and dots too.
+    if (!kind || (kind === 'number' && !/[,\p{Sc}]/u.test(value as string))) continue;
+    const advice = `Give the field the type ${kind === 'date' ? 'date' : 'number or decimal'} where it is read.`;
     batch.fail(
       index,
-      'not_a_number',
-      `Cannot sort by ${field.source}: ${quote(value)} looks like a number, but is text. ${advice}`,
+      `not_a_${kind}`,
+      `Cannot sort by ${field.source}: ${quote(value as string)} looks like a ${kind}, but is text. ${advice}`,
     );
   }
 }

@@ -1,11 +1,18 @@
 import { isObject, numberText, plainText, quoted, stringify, typeOf, type Value } from '@millrace/records';
 import { sqlName } from '@millrace/sdk/kit/sql/duckdb';
-import { NUMBER_AS_TEXT } from '../sort-key.ts';
+import { NUMBER_AS_TEXT, readIsoTime } from '../typed-text.ts';
+import { type Cursor, TextProfile } from './text-profile.ts';
 
 const MOST_DIGITS = 38;
 const BIGINT_DIGITS = 18;
+/** A point and microseconds. */
+const LONGEST_FRACTION = 7;
 
-type Kind = 'null' | 'boolean' | 'number' | 'date' | 'text' | 'list' | 'object' | 'mixed';
+/** `time` is ISO 8601 text. */
+type Kind = 'null' | 'boolean' | 'number' | 'date' | 'time' | 'text' | 'list' | 'object' | 'mixed';
+
+const digitsOf = (value: Value): string | undefined =>
+  typeof value === 'string' ? (NUMBER_AS_TEXT.test(value) ? value : undefined) : numberText(value);
 
 /** What all values of a field have in common, and so how they go to SQL and come back. */
 export class ColumnType {
@@ -14,6 +21,12 @@ export class ColumnType {
   spelling: string | undefined;
   items: ColumnType | undefined;
   readonly fields = new Map<string, ColumnType>();
+  readonly profile = new TextProfile();
+  /**
+   * Text can go to SQL in two ways. At first, that which spells numbers goes as numbers and any other as text. Switched,
+   * those numbers go as text, ISO times as times, and other text as numbers, which not all of it then `fits`.
+   */
+  isSwitched = false;
   private wholeDigits = 1;
   private scale = 0;
   private leastScale = Number.POSITIVE_INFINITY;
@@ -21,27 +34,42 @@ export class ColumnType {
   private isExact = false;
   private isFloating = false;
 
-  add(value: Value | undefined): void {
-    if (value === undefined || value === null) return;
-    const spelling = typeOf(value);
+  constructor(readonly name: string) {}
+
+  add(value: Value | undefined, cursor: Cursor): void {
     // An empty cell of a CSV file says nothing of its column.
-    if (value !== '') this.spelling = (this.spelling ?? spelling) === spelling ? spelling : 'several';
-    const digits = typeof value === 'string' ? (NUMBER_AS_TEXT.test(value) ? value : undefined) : numberText(value);
+    if (value === undefined || value === null || value === '') return;
+    const spelling = typeOf(value);
+    this.spelling = (this.spelling ?? spelling) === spelling ? spelling : 'several';
+    const digits = digitsOf(value);
     if (digits !== undefined) this.addNumber(digits);
     else if (Array.isArray(value)) {
       this.become('list');
-      this.items ??= new ColumnType();
-      for (const item of value) this.items.add(item);
+      this.items ??= new ColumnType(this.name);
+      for (const item of value) this.items.add(item, cursor);
     } else if (isObject(value)) {
       this.become('object');
-      for (const [name, item] of value) this.field(name).add(item);
-    } else if (value !== '') this.become(spelling === 'boolean' || spelling === 'date' ? spelling : 'text');
+      for (const [name, item] of value) this.field(name).add(item, cursor);
+    } else {
+      const text = plainText(value);
+      const time = readIsoTime(text);
+      if (time) this.profile.addTime(text, time);
+      else this.profile.addOther(text, cursor);
+      if (spelling === 'boolean' || spelling === 'date') this.become(spelling);
+      else this.become(time && time.fraction.length <= LONGEST_FRACTION ? 'time' : 'text');
+    }
   }
 
   field(name: string): ColumnType {
-    const type = this.fields.get(name) ?? new ColumnType();
+    const type = this.fields.get(name) ?? new ColumnType(name);
     if (!this.fields.has(name)) this.fields.set(name, type);
     return type;
+  }
+
+  /** It and all its parts. */
+  get all(): ColumnType[] {
+    const parts = this.kind === 'mixed' ? [] : [...this.fields.values(), ...(this.items ? [this.items] : [])];
+    return [this, ...parts.flatMap((part) => part.all)];
   }
 
   /** Whether all of its numbers have as many decimals, so that trailing zeros mean something. */
@@ -49,40 +77,68 @@ export class ColumnType {
     return this.leastScale === this.scale;
   }
 
-  /** Whether it, or a part of it, is text that spells numbers. */
-  get hasNumbersAsText(): boolean {
-    const parts = [...this.fields.values(), ...(this.items ? [this.items] : [])];
-    return (this.kind === 'number' && this.spelling === 'text') || parts.some((part) => part.hasNumbersAsText);
+  get hasNumbers(): boolean {
+    return this.leastScale <= this.scale;
   }
 
-  get hasDecimals(): boolean {
-    return (
-      this.spelling === 'decimal' || !!this.items?.hasDecimals || [...this.fields.values()].some((it) => it.hasDecimals)
-    );
+  /** Whether switching it leaves every value a place. */
+  get canSwitch(): boolean {
+    return this.kind === 'time' || (this.kind === 'number' && this.spelling !== 'number');
   }
 
-  /** With `keepsText`, text that spells numbers stays text. `json` is the type of what fits no other. */
-  sql(keepsText: boolean, json = 'JSON'): string {
+  get isText(): boolean {
+    if (this.kind === 'time' || this.kind === 'text') return !this.isSwitched;
+    return this.kind === 'number' && (this.isSwitched || (this.isExact && (this.isFloating || this.isTooLong)));
+  }
+
+  /** False for text that is no number, in a column that is switched to numbers. */
+  fits(value: Value | undefined): boolean {
+    return this.kind !== 'text' || !this.isSwitched || (value ?? '') === '' || digitsOf(value as Value) !== undefined;
+  }
+
+  /** `json` is the type of what fits no other. */
+  sql(json = 'JSON'): string {
     if (this.isJson) return json;
-    if (this.isText(keepsText)) return 'VARCHAR';
-    if (this.kind === 'list') return `${this.items?.sql(keepsText, json)}[]`;
-    if (this.kind === 'object')
-      return `STRUCT(${Array.from(this.fields, ([name, type]) => `${sqlName(name)} ${type.sql(keepsText, json)}`).join(', ')})`;
-    if (this.kind !== 'number') return { boolean: 'BOOLEAN', date: 'TIMESTAMPTZ' }[this.kind as string] ?? '"NULL"';
-    if (this.isFloating || this.isTooLong) return 'DOUBLE';
-    if (this.scale > 0) return `DECIMAL(${MOST_DIGITS},${this.scale})`;
-    return this.wholeDigits > BIGINT_DIGITS ? 'HUGEINT' : 'BIGINT';
+    if (this.isText) return 'VARCHAR';
+    switch (this.kind) {
+      case 'null':
+        return '"NULL"';
+      case 'boolean':
+        return 'BOOLEAN';
+      case 'date':
+        return 'TIMESTAMPTZ';
+      case 'time':
+        return this.profile.hasZone ? 'TIMESTAMPTZ' : this.profile.hasClock ? 'TIMESTAMP' : 'DATE';
+      case 'list':
+        return `${this.items?.sql(json)}[]`;
+      case 'object':
+        return `STRUCT(${Array.from(this.fields, ([name, type]) => `${sqlName(name)} ${type.sql(json)}`).join(', ')})`;
+      default:
+        if (this.isFloating || this.isTooLong) return 'DOUBLE';
+        if (this.scale > 0) return `DECIMAL(${MOST_DIGITS},${this.scale})`;
+        return this.wholeDigits > BIGINT_DIGITS ? 'HUGEINT' : 'BIGINT';
+    }
+  }
+
+  /** An expression of its type, in which `part` is the expression `standIn`. */
+  blank(part?: ColumnType, standIn = ''): string {
+    if (part === this) return standIn;
+    if (!part || this.isJson || !this.all.includes(part)) return `CAST(NULL AS ${this.sql()})`;
+    if (this.items) return `[${this.items.blank(part, standIn)}]`;
+    return `{${Array.from(this.fields, ([name, type]) => `${sqlName(name)}: ${type.blank(part, standIn)}`)}}`;
   }
 
   /** A value as JSON from which DuckDB casts it exactly. Numbers are quoted, or it would read them as doubles. */
-  json(value: Value | undefined, keepsText: boolean): string {
+  json(value: Value | undefined): string {
     if (value === undefined || value === null) return 'null';
     if (this.isJson) return quoted(stringify(value));
-    if (this.isText(keepsText)) return quoted(plainText(value));
+    if (this.isText) return quoted(plainText(value));
     if (value === '') return 'null';
-    if (Array.isArray(value)) return `[${value.map((item) => this.items?.json(item, keepsText))}]`;
+    if (Array.isArray(value)) return `[${value.map((item) => this.items?.json(item))}]`;
+    // DuckDB wants the seconds of a time with a zone.
+    if (this.profile.hasZone) return `"${plainText(value).replace(/(?<=[T ]\d\d:\d\d)(?=[Z+-])/, ':00')}"`;
     if (this.kind !== 'object') return `"${plainText(value)}"`;
-    return `{${Array.from(value as Map<string, Value>, ([name, item]) => `${quoted(name)}:${this.field(name).json(item, keepsText)}`)}}`;
+    return `{${Array.from(value as Map<string, Value>, ([name, item]) => `${quoted(name)}:${this.field(name).json(item)}`)}}`;
   }
 
   private get isTooLong(): boolean {
@@ -96,13 +152,9 @@ export class ColumnType {
     return names.size < Math.max(1, this.fields.size) || names.has('');
   }
 
-  private isText(keepsText: boolean): boolean {
-    if (this.kind !== 'number') return this.kind === 'text';
-    return (keepsText && this.spelling === 'text') || (this.isExact && (this.isFloating || this.isTooLong));
-  }
-
   private addNumber(digits: string): void {
     this.become('number');
+    this.profile.addNumber(digits);
     const [mantissa = '', exponent = '0'] =
       digits.includes('e') || digits.includes('E') ? digits.split(/e/i) : [digits];
     const point = mantissa.indexOf('.');
@@ -119,8 +171,10 @@ export class ColumnType {
 
   private become(kind: Kind): void {
     if (this.kind === kind || this.kind === 'mixed') return;
-    const isNested = (it: Kind): boolean => it === 'list' || it === 'object';
+    const both = [kind, this.kind];
     if (this.kind === 'null') this.kind = kind;
-    else this.kind = isNested(kind) || isNested(this.kind) ? 'mixed' : 'text';
+    // A database's instants are dates, and text where they have microseconds.
+    else if (both.includes('date') && both.includes('time')) this.kind = 'date';
+    else this.kind = both.includes('list') || both.includes('object') ? 'mixed' : 'text';
   }
 }

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { type DuckDBResult, StatementType } from '@duckdb/node-api';
 import type { Batch } from '@millrace/records/batch';
 import { Fault } from '@millrace/sdk';
-import { type DuckDb, openDuckDb, sqlName, sqlText } from '@millrace/sdk/kit/sql/duckdb';
+import { type DuckDb, interruptOn, openDuckDb, sqlName, sqlText } from '@millrace/sdk/kit/sql/duckdb';
 import type { ColumnType } from './column-type.ts';
 import type { SqlShape } from './sql-shape.ts';
 
@@ -25,9 +25,15 @@ export class SqlError extends Fault {
   constructor(
     readonly kind: string,
     readonly reason: string,
-    place: string,
+    private readonly place: string,
   ) {
     super('sql_error', `The query fails${place}: ${reason}`);
+  }
+
+  /** In place of DuckDB's list of what else could be meant, which knows too little of the records. */
+  withAdvice(advice: string): SqlError {
+    const reason = this.reason.replace(/\s*(You might need to add explicit|Candidate (bindings|functions)).*/s, '');
+    return new SqlError(this.kind, `${reason.replace(/[.!]?$/, '.')} ${advice}`, this.place);
   }
 
   /** Whether a record's values are the cause. */
@@ -57,20 +63,17 @@ export class Database {
     return new Database(database, shape, folder, limits);
   }
 
-  async createTable(name: string, { fields }: ColumnType, keepsText: boolean): Promise<void> {
-    const columns = Array.from(
-      fields,
-      ([field, type]) => `CAST(NULL AS ${type.sql(keepsText)}) AS ${sqlName(field || FILLER)}`,
-    );
-    await this.run(`CREATE TABLE ${sqlName(name)} AS SELECT ${columns.join() || `0 AS ${FILLER}`} LIMIT 0`);
-  }
-
-  async fill(
+  /** `blankOf` gives an expression of a column's type. */
+  async createTable(
     name: string,
     { fields }: ColumnType,
-    keepsText: boolean,
-    batches: AsyncIterable<Batch> | Batch[],
+    blankOf = (type: ColumnType): string => type.blank(),
   ): Promise<void> {
+    const columns = Array.from(fields, ([field, type]) => `${blankOf(type)} AS ${sqlName(field || FILLER)}`);
+    await this.run(`CREATE OR REPLACE TABLE ${sqlName(name)} AS SELECT ${columns.join() || `0 AS ${FILLER}`} LIMIT 0`);
+  }
+
+  async fill(name: string, { fields }: ColumnType, batches: AsyncIterable<Batch> | Batch[]): Promise<void> {
     const file = path.join(this.folder, 'rows');
     const types = [...fields.values()];
     let longest = 0;
@@ -79,15 +82,14 @@ export class Database {
       const columns = Array.from(fields.keys(), (field) => batch.column([field]));
       let text = '';
       for (let index = 0; index < batch.size; index++) {
-        const line = `{${types.map((type, at) => `"${at}":${type.json(columns[at]?.[index], keepsText)}`)}}\n`;
+        const line = `{${types.map((type, at) => `"${at}":${type.json(columns[at]?.[index])}`)}}\n`;
         longest = Math.max(longest, line.length);
         text += line;
       }
       await appendFile(file, text);
     }
     // What is JSON to SQL is read as text, which keeps its digits.
-    const read =
-      types.map((type, at) => `'${at}': ${sqlText(type.sql(keepsText, 'VARCHAR'))}`).join() || "'0': 'INTEGER'";
+    const read = types.map((type, at) => `'${at}': ${sqlText(type.sql('VARCHAR'))}`).join() || "'0': 'INTEGER'";
     const size = Math.max(LEAST_ROW_BYTES, 3 * longest);
     const options = `columns = {${read}}, format = 'newline_delimited', records = true, maximum_object_size = ${size}`;
     await this.run(`INSERT INTO ${sqlName(name)} FROM read_json(${sqlText(file)}, ${options})`);
@@ -113,24 +115,27 @@ export class Database {
     statement.destroySync();
   }
 
+  /** The tree of operators and typed expressions that a checked query stands for. */
+  async planOf(sql: string): Promise<unknown> {
+    const reader = await this.database.connection.runAndReadAll('SELECT json_serialize_plan($1::VARCHAR)', [sql]);
+    return JSON.parse(reader.getRows()[0]?.[0] as string);
+  }
+
   /** Computes the whole result first, so that an error comes before any row. */
   async query(sql: string): Promise<DuckDBResult> {
     const { connection } = this.database;
-    let isLate = false;
-    const timer = setTimeout(() => {
-      isLate = true;
-      connection.interrupt();
-    }, this.limits.timeout);
+    const deadline = AbortSignal.timeout(this.limits.timeout);
+    const unwatch = interruptOn(deadline, connection);
     try {
       await connection.run(STORING + sql);
     } catch (error) {
-      if (!isLate) throw this.explain(error as Error, sql, STORING.length);
+      if (!deadline.aborted) throw this.explain(error as Error, sql, STORING.length);
       throw new Fault(
         'query_timeout',
         `The query has taken over ${this.limits.timeout / 1000} s. Simplify it, or raise "timeout".`,
       );
     } finally {
-      clearTimeout(timer);
+      unwatch();
     }
     return connection.stream(`FROM ${RESULT}`);
   }

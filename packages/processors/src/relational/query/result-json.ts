@@ -15,12 +15,30 @@ const WRAPPERS = new Map([
 
 type Spell = (value: DuckDBValue) => string;
 
+/** ISO 8601 text to the millisecond, and the three digits after that. */
+function instantOf(micros: bigint): [time: string, micros: string] {
+  const rest = ((micros % 1000n) + 1000n) % 1000n;
+  return [new Date(Number((micros - rest) / 1000n)).toISOString(), `${rest}`.padStart(3, '0')];
+}
+
 /** A date where nothing is lost, and else ISO 8601 text. */
 function instantJson({ micros }: Duck.DuckDBTimestampTZValue): string {
   if (micros > LATEST_MICROSECOND || micros < -LATEST_MICROSECOND) return micros > 0n ? '"infinity"' : '"-infinity"';
-  const rest = ((micros % 1000n) + 1000n) % 1000n;
-  const text = new Date(Number((micros - rest) / 1000n)).toISOString();
-  return rest === 0n ? `{"$date":"${text}"}` : `"${text.slice(0, -1)}${`${rest}`.padStart(3, '0')}Z"`;
+  const [time, rest] = instantOf(micros);
+  return rest === '000' ? `{"$date":"${time}"}` : `"${time.slice(0, -1)}${rest}Z"`;
+}
+
+/** A time that came as text is text again, and is spelled as its column was if that had one spelling. */
+function timeSpeller({ profile: { model, hasZone } }: ColumnType): Spell {
+  const usual = typeof model === 'object' ? model : undefined;
+  const zone = usual?.zone ?? (hasZone ? 'Z' : '');
+  const offset = usual ? Date.parse(`${usual.day}T${usual.clock}Z`) - usual.seconds * 1000 : 0;
+  return (value) => {
+    const [time, micros] = instantOf((value as Duck.DuckDBTimestampValue).micros + BigInt(offset) * 1000n);
+    const clock = time.slice(11, -1) + micros;
+    const kept = usual ? clock.slice(0, usual.clock.length + usual.fraction.length) : clock.replace(/\.?0+$/, '');
+    return `"${time.slice(0, 10)}${usual?.separator ?? 'T'}${kept}${zone}"`;
+  };
 }
 
 /** A value that was passed on from the input gets the type that it had there. */
@@ -31,6 +49,8 @@ function respelled(text: string, isNumber: boolean, spelling: string | undefined
 }
 
 function spellerOfValues(type: DuckDBType, from: ColumnType | undefined, decimals: string): Spell {
+  const isTime = type.typeId === DuckDBTypeId.TIMESTAMP || type.typeId === DuckDBTypeId.TIMESTAMP_TZ;
+  if (isTime && from?.kind === 'time' && from.profile.hasClock) return timeSpeller(from);
   switch (type.typeId) {
     case DuckDBTypeId.LIST:
     case DuckDBTypeId.ARRAY: {

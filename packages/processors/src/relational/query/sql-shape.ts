@@ -74,6 +74,10 @@ export class SqlShape {
     return this.tokens.some(({ text, isWord, depth }) => isWord && depth === 0 && text === 'group');
   }
 
+  mentions(name: string): boolean {
+    return this.tokens.some(({ text }) => text === name.toLowerCase());
+  }
+
   /** Whether it may read a column, going by its name. */
   mayRead(column: string, table: string): boolean {
     return this.tokens.some(({ text, isQuoted }, at) => {

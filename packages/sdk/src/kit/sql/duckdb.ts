@@ -14,10 +14,17 @@ export interface DuckDb {
   close(): void;
 }
 
+const INTERRUPT_MS = 50;
 const DEFAULT_MEMORY_BYTES = 192 * 2 ** 20;
 
 export const sqlText = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 export const sqlName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+/** From the signal on, stops every statement, until its result is called. DuckDB forgets an interrupt that comes early. */
+export function interruptOn(signal: AbortSignal, connection: DuckDBConnection): () => void {
+  const timer = setInterval(() => signal.aborted && connection.interrupt(), INTERRUPT_MS).unref();
+  return () => clearInterval(timer);
+}
 
 /** An empty database in memory, which never installs or loads an extension. The library is loaded only now. */
 export async function openDuckDb({
@@ -36,12 +43,11 @@ export async function openDuckDb({
     ...(threads && { threads: `${threads}` }),
   });
   const connection = await instance.connect();
-  const interrupt = (): void => connection.interrupt();
-  signal?.addEventListener('abort', interrupt);
+  const unwatch = signal && interruptOn(signal, connection);
   return {
     connection,
     close() {
-      signal?.removeEventListener('abort', interrupt);
+      unwatch?.();
       connection.closeSync();
       instance.closeSync();
     },
