@@ -12,6 +12,7 @@ import { history } from './history.ts';
 import { latency } from './latency.ts';
 import { ldes } from './ldes.ts';
 import { processors } from './processors.ts';
+import { s3 } from './s3.ts';
 import { scale } from './scale.ts';
 import { shapes } from './shapes.ts';
 import { sqlExport } from './sql-export.ts';
@@ -34,6 +35,7 @@ const PARTS: Record<string, (job: Job & { pages: number }) => Promise<string>> =
   combining,
   'sql-export': sqlExport,
   'sql-store': sqlStore,
+  s3,
   shapes,
   wide,
   units,

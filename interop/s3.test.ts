@@ -2,6 +2,8 @@ import path from 'node:path';
 import { ListObjectVersionsCommand, PutBucketPolicyCommand, PutBucketVersioningCommand } from '@aws-sdk/client-s3';
 import { anyFiles } from '@millrace/sdk/kit/files/any-files';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { writeFile } from '../packages/processors/src/files/write-file.ts';
+import { TestContext } from '../packages/processors/src/testing/index.ts';
 import { faultyLink } from '../test-support/faulty-link.ts';
 import { Minio } from '../test-support/file-servers.ts';
 import { fileSystemContract } from '../test-support/file-system-contract.ts';
@@ -75,6 +77,18 @@ test('an upload whose id was never heard is given up too', async () => {
   expect(await place.leftovers('out.jsonl')).toBe(1);
   await terminal.finish();
   expect(await place.leftovers('out.jsonl')).toBe(0);
+});
+
+test('Test connection tells a missing bucket from wrong keys, and writes nothing', async () => {
+  const { url, bucket, settings } = await newPlace();
+  const { connection } = writeFile;
+  const check = (file, s3) => connection.check(connection.config.parse({ path: file, s3 }), new TestContext());
+  expect(await check(`${url}/out/\${n}.csv`, settings.s3)).toMatchObject([{ ok: true }, { name: 'Path', ok: true }]);
+  expect(await check('s3://none/a.csv', settings.s3)).toMatchObject([{ name: 'Bucket', ok: false }]);
+  expect(await check(url, { ...settings.s3, secretAccessKey: 'wrong' })).toMatchObject([
+    { name: 'Sign in', ok: false },
+  ]);
+  expect(await minio.keys(bucket)).toEqual([]);
 });
 
 test('wrong settings stop the run, and say what is wrong without the secret', async () => {

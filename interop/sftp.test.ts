@@ -2,6 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { anyFiles } from '@millrace/sdk/kit/files/any-files';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { readFile } from '../packages/processors/src/files/read-file.ts';
+import { TestContext } from '../packages/processors/src/testing/index.ts';
 import { faultyLink } from '../test-support/faulty-link.ts';
 import { Sshd } from '../test-support/file-servers.ts';
 import { fileSystemContract } from '../test-support/file-system-contract.ts';
@@ -69,6 +71,17 @@ test('the host key is checked before anything is sent, and then the user', async
   expect(await run({ keyFile: undefined, password: 'wrong' })).toContain('[remote_sign_in]');
   expect(await run({ keyFile: undefined, password: sshd.password })).toBe('{"n":"1"}\n');
   expect(await run({ keyFile: undefined, privateKey: fs.readFileSync(keyOf('user'), 'utf8') })).toBe('{"n":"1"}\n');
+});
+
+test('Test connection shows the host key, for accepting', async () => {
+  const { url, settings } = await newPlace();
+  const { connection } = readFile;
+  const check = (file, sftp) => connection.check(connection.config.parse({ path: file, sftp }), new TestContext());
+  expect(await check(url, { ...settings.sftp, hostKey: undefined })).toMatchObject([
+    { name: 'Host key', ok: false, remedy: { setting: ['sftp', 'hostKey'], value: sshd.hostKey } },
+  ]);
+  expect(await check(`${url}/*.csv`, settings.sftp)).toMatchObject([{ ok: true }, { name: 'Path', ok: true }]);
+  expect(await check(`${url}/none/*.csv`, settings.sftp)).toMatchObject([{ ok: true }, { name: 'Path', ok: false }]);
 });
 
 test('a replaced file keeps its permissions, and a folder that is closed says so', async () => {

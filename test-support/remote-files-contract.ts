@@ -176,6 +176,24 @@ export function remoteFilesContract(newPlace) {
     expect([`${await get('out.csv')}`, terminal.drafts()]).toEqual(['n\n5\n', []]);
   });
 
+  test('files that were read are moved or deleted, and a new delivery under an old name is read too', async () => {
+    const { url, put, get, names, terminal } = await setUp();
+    const read = { path: `${url}/in/**/*.csv`, settleTime: '50ms' };
+    terminal.copy({ ...read, afterReading: 'move', moveTo: `${url}/in/done` }, { path: `${url}/out/a.csv` });
+    for (const night of [1, 1, 2]) {
+      await put('in/x/a + é.csv', `n\n${night}\n`);
+      await terminal.finish();
+    }
+    await terminal.finish();
+    expect([await names('in/done/x'), `${await get('in/done/x/a + é-3.csv')}`]).toEqual([
+      ['a + é-2.csv', 'a + é-3.csv', 'a + é.csv'],
+      'n\n2\n',
+    ]);
+    expect(await names('out')).toEqual(['a-000001.csv', 'a-000002.csv', 'a-000003.csv']);
+    terminal.copy({ ...read, afterReading: 'delete' }, { path: '-' });
+    expect([parseLines(await terminal.finish()).length, await names('in/done/x')]).toEqual([3, []]);
+  });
+
   test('a rolled file does not take the place of one that another has made meanwhile', async () => {
     const { url, put, get, link, leftovers, terminal } = await setUp();
     terminal.write('in.jsonl', LARGE);

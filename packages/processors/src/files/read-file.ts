@@ -20,8 +20,8 @@ export const readFile = defineProcessor<ReadConfig>({
     'Streams files of any size, in the order of their names, and goes on where it stopped after an interruption. ' +
     'CSV cells are text unless Types says otherwise; the delimiter and a title above the header are recognised. ' +
     'A malformed line fails alone with its text kept. Records get the attributes `file.name`, `file.path` and ' +
-    '`file.line`. One record may take up to 64 MB. Gzip is unpacked. With Watch it keeps running, and takes ' +
-    'each file of a folder once.',
+    '`file.line`. One record may take up to 64 MB. Gzip and zip are unpacked. With Watch it keeps running, and takes ' +
+    'each file of a folder once. Files may be on S3 or an SFTP server, and can be moved or deleted once they are read.',
   keywords: [
     ...FORMAT_KEYWORDS,
     'watch',
@@ -32,6 +32,7 @@ export const readFile = defineProcessor<ReadConfig>({
     'glob',
     'stdin',
     'GetFile',
+    'zip',
     ...REMOTE_KEYWORDS,
   ],
   keySettings: ['path'],
@@ -76,14 +77,14 @@ export const readFile = defineProcessor<ReadConfig>({
     },
   ],
   rereadable: ({ path }, context) => !isStreamAt(path, context),
-  isStream: ({ path }, context) => isStreamAt(path, context),
+  isStream: ({ path, afterReading }, context) => afterReading !== 'keep' || isStreamAt(path, context),
   stateSettings: ['path', 'recordsPath', 'recordElement', 'sheet', 'recordPer'],
   inputAt(position, { emit, watch, recordsPath, recordElement, sheet, recordPer }) {
     const { path: file, isStream, stamp, before } = position as ReadPosition;
     if (emit === 'changes' || watch || isStream) return undefined;
     return JSON.stringify([before, file, stamp, recordsPath, recordElement, sheet, ...(recordPer ? [recordPer] : [])]);
   },
-  incremental: ({ emit }) => emit === 'changes',
+  incremental: ({ emit, afterReading }) => emit === 'changes' || afterReading !== 'keep',
   endless: ({ watch }) => watch,
   offers: ({ emit, path }) => (emit === 'changes' ? [CRAWL_DATABASE.offer(folderDatasource(path))] : []),
 });

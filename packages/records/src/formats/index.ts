@@ -10,6 +10,7 @@ export { MAX_RECORD_BYTES } from './oversize.ts';
 export { sourceOf, unpacked } from './source-of.ts';
 export * from './stream-source.ts';
 export { explainUnreadable, unreadableBatch } from './unreadable.ts';
+export { wholeOf } from './whole.ts';
 
 interface Listing {
   title: string;

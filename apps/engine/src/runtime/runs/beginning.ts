@@ -107,8 +107,10 @@ async function switchTo(
 }
 
 /** Answers how many records an unfinished run had left in the queues. */
-export async function beginRun(runtime: FlowRuntime, sources: string[], givingUp: GivingUp = 'keep'): Promise<number> {
+export async function beginRun(runtime: FlowRuntime, sources: string[], wanted: GivingUp = 'keep'): Promise<number> {
   const { ledger, deployment, queues } = runtime;
+  // Where a source removes its input once that is committed, what the run has is the only copy.
+  const givingUp = deployment.having('isStream').some((id) => deployment.traits(id).isRereadable) ? 'keep' : wanted;
   await runtime.stages.arrange([]);
   const unfinished = unfinishedRun(ledger);
   const leftOver = ledger.waiting().reduce((sum, queue) => sum + ledger.total(queue).count, 0);

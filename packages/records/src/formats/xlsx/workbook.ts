@@ -1,13 +1,9 @@
 import path from 'node:path/posix';
-import { Readable } from 'node:stream';
-import { promisify } from 'node:util';
-import { crc32 } from 'node:zlib';
-import yauzl from 'yauzl';
 import { FormatError, type RandomAccess } from '../format.ts';
 import { MAX_RECORD_BYTES, OVER_THE_LIMIT } from '../oversize.ts';
-import { rangeOf } from '../whole.ts';
 import type { Characters } from '../xml/characters.ts';
 import { type Attributes, hexUnescaped, localName, parseXml } from '../xml/parse.ts';
+import { type ZipMember, zipMembers } from '../zip.ts';
 import { type Look, lookOf } from './cells.ts';
 
 /** They are held in memory. */
@@ -47,16 +43,6 @@ export class RichText {
   }
 }
 
-class Ranges extends yauzl.RandomAccessReader {
-  constructor(private readonly whole: RandomAccess) {
-    super();
-  }
-
-  override _readStreamForRange(start: number, end: number): Readable {
-    return Readable.from(rangeOf(this.whole, start, end), { objectMode: false });
-  }
-}
-
 function asFormatError(error: unknown): unknown {
   if (error instanceof FormatError || (error instanceof Error && 'syscall' in error)) return error;
   return invalidWorkbook(`It is cut off or damaged (${(error as Error).message.split('.')[0]}). Get the whole file.`);
@@ -80,41 +66,21 @@ export class Workbook {
   is1904 = false;
   /** It asks to be calculated when it is opened, as the programs do that store 0 in place of a formula's value. */
   needsCalculation = false;
-  private readonly entries = new Map<string, yauzl.Entry>();
 
-  private constructor(private readonly zip: yauzl.ZipFile) {}
+  private constructor(private readonly parts: Map<string, ZipMember>) {}
 
   static async open(whole: RandomAccess): Promise<Workbook> {
     await refuseOtherContent(whole);
-    try {
-      const zip = await promisify<Ranges, number, yauzl.Options, yauzl.ZipFile>(yauzl.fromRandomAccessReader)(
-        new Ranges(whole),
-        whole.size,
-        { autoClose: false },
-      );
-      const book = new Workbook(zip);
-      zip.on('entry', (entry: yauzl.Entry) => book.entries.set(entry.fileName.toLowerCase(), entry));
-      await new Promise((resolve, reject) => zip.on('end', resolve).on('error', reject));
-      await book.load();
-      return book;
-    } catch (error) {
-      throw asFormatError(error);
-    }
+    const members = await zipMembers(whole, 'invalid_xlsx');
+    const book = new Workbook(new Map(members.map((member) => [member.name.toLowerCase(), member])));
+    await book.load().catch((error) => Promise.reject(asFormatError(error)));
+    return book;
   }
 
   async *bytesOf(part: string): AsyncIterable<Buffer> {
-    const entry = this.entries.get(part.toLowerCase());
-    if (!entry) throw invalidWorkbook(`It has no part ${part}, so it is not an Excel workbook. Save it as .xlsx.`);
-    try {
-      let sum = 0;
-      for await (const chunk of await promisify<yauzl.Entry, Readable>(this.zip.openReadStream).call(this.zip, entry)) {
-        sum = crc32(chunk, sum);
-        yield chunk;
-      }
-      if (sum !== entry.crc32) throw new Error(`the checksum of ${path.basename(part, '.xml')} is wrong`);
-    } catch (error) {
-      throw asFormatError(error);
-    }
+    const member = this.parts.get(part.toLowerCase());
+    if (!member) throw invalidWorkbook(`It has no part ${part}, so it is not an Excel workbook. Save it as .xlsx.`);
+    yield* member.bytes();
   }
 
   private async elements(part: string, visit: (name: string, attributes: Attributes) => void): Promise<void> {
@@ -154,7 +120,7 @@ export class Workbook {
           isHidden: /hidden/i.test(attributes.state ?? ''),
         });
     });
-    for (const { type, part } of relations.filter((it) => this.entries.has(it.part.toLowerCase()))) {
+    for (const { type, part } of relations.filter((it) => this.parts.has(it.part.toLowerCase()))) {
       if (type === 'styles') await this.loadLooks(part);
       if (type === 'sharedStrings') await this.loadStrings(part);
     }
@@ -171,7 +137,7 @@ export class Workbook {
   }
 
   private async loadStrings(part: string): Promise<void> {
-    if ((this.entries.get(part.toLowerCase())?.uncompressedSize ?? 0) > MAX_SHARED_BYTES) {
+    if ((this.parts.get(part.toLowerCase())?.size ?? 0) > MAX_SHARED_BYTES) {
       throw new FormatError(
         'workbook_too_large',
         `Its texts are over the limit of ${MAX_SHARED_BYTES / 2 ** 20} MB. Save it as CSV.`,

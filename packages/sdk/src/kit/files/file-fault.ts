@@ -17,6 +17,8 @@ const CAUSES = new Map<string, [code: string, cause: string, passing?: boolean]>
   ['ESTALE', ['file_busy', 'its network share has changed or restarted', true]],
 ]);
 
+export type Verb = 'read' | 'list' | 'write' | 'move' | 'delete';
+
 export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
@@ -39,7 +41,7 @@ export function fileExists(file: string): Fault {
 }
 
 /** An error of the system or of a format as a Fault that names the file. Other errors are left as they are. */
-export function fileFault(error: unknown, verb: 'read' | 'write', file: string): unknown {
+export function fileFault(error: unknown, verb: Verb, file: string): unknown {
   if (error instanceof FormatError) return new Fault(error.code, `Cannot ${verb} ${file}. ${error.message}`);
   if (!(error instanceof Error && 'syscall' in error)) return error;
   const [code, cause, passing] = CAUSES.get(errorCode(error) ?? '') ?? ['file_error', error.message];
@@ -47,11 +49,7 @@ export function fileFault(error: unknown, verb: 'read' | 'write', file: string):
 }
 
 /** Does work on a file, and names the file in whatever goes wrong. */
-export async function naming<Result>(
-  verb: 'read' | 'write',
-  file: string,
-  work: () => Result,
-): Promise<Awaited<Result>> {
+export async function naming<Result>(verb: Verb, file: string, work: () => Result): Promise<Awaited<Result>> {
   try {
     return await work();
   } catch (error) {

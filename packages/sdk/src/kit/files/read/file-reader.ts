@@ -29,6 +29,12 @@ function typesFor(records: Batch, types: Types): Types {
   });
 }
 
+/** A file in an archive is there as long as the archive is. */
+async function isThere(files: FileSystem, file: string): Promise<boolean> {
+  const [archive] = /^.*?\.zip(?=\/)/i.exec(file) ?? [];
+  return (archive && (await files.stat(archive))?.kind === 'file') || (await files.stat(file)) !== undefined;
+}
+
 type FileReader = Pick<
   SourceDefinition<ReadConfig>,
   'type' | 'reads' | 'isUnchanged' | 'areGone' | 'read' | 'decode' | 'refine'
@@ -55,7 +61,7 @@ export const fileReader = (
     const present = new Set<string | undefined>([undefined]);
     const paths = records.map((attributes) => attributes['file.path']);
     try {
-      for (const file of new Set(paths)) if (file && (await files.stat(file))) present.add(file);
+      for (const file of new Set(paths)) if (file && (await isThere(files, file))) present.add(file);
     } catch {
       // What is not known to be there counts as gone, and so its failures stay held.
     }

@@ -8,7 +8,7 @@ import { type FilePiece, GROWING_FORMATS, type Reading, readInput } from './read
 import { type ReadState, type Snapshot, snapshotOf } from './watched-file.ts';
 
 /** How long a last line with no end waits for the rest, in a file that has never been added to. */
-const OPEN_LINE_MS = 15_000;
+export const OPEN_LINE_MS = 15_000;
 const HEAD_BYTES = 4096;
 
 /** The detail of a chunk with no records, which tells that a file has ended, or why it could not be read. */
@@ -20,7 +20,7 @@ export interface FileEnd {
 /** Whether its whole records can be read while it is still being written. */
 export const canFollow = ({ path, format }: Input): boolean => GROWING_FORMATS.has(format) && !isGzipName(path);
 
-export const canGrow = ({ format }: Input): boolean => !isRaw(format);
+export const canGrow = ({ format }: Input): boolean => format !== 'zip' && !isRaw(format);
 
 function isWholeJson(text: string): boolean {
   try {
@@ -45,6 +45,7 @@ export class Follower {
     const file = this.input.path;
     let problem: FileEnd['problem'];
     let isDone = true;
+    let isWhole = false;
     try {
       this.reading.files.resolve(file);
       if (canFollow(this.input)) {
@@ -53,6 +54,7 @@ export class Follower {
         isDone = isSettled && (await this.isAtEnd(quietMs));
       }
       if (isDone) yield* this.pieces(false);
+      isWhole = isDone;
     } catch (error) {
       const fault = fileFault(error, 'read', file);
       if (this.reading.context.signal.aborted || concernsAllFiles(fault)) throw fault;
@@ -62,7 +64,7 @@ export class Follower {
         fault instanceof Fault ? fault : { code: 'file_error', message: `Cannot read ${file}: ${error}` };
       if (isDone) problem = { code, message };
     }
-    this.save({ isDone, hasRested: this.taken.hasRested || isSettled });
+    this.save({ isDone, isWhole, hasRested: this.taken.hasRested || isSettled });
     return problem;
   }
 

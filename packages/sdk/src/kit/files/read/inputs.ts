@@ -6,21 +6,29 @@ import { formatFor, unknownFormat } from '../format-settings.ts';
 import { isStreamPath, PARTIAL, realPathOf, targetOf } from '../paths.ts';
 import { filesMatching } from './pattern.ts';
 
+export type InputFormat = FormatName | 'zip';
+
 export interface Input {
   /** Absolute, or `-`. */
   path: string;
-  format: FormatName;
+  format: InputFormat;
   isStream: boolean;
 }
 
 /** Hidden files, the locks of office programs, and output that is not finished. */
-const isData = (name: string): boolean => !/^(\.|~\$)/.test(name) && !name.endsWith(PARTIAL);
+export const isData = (name: string): boolean => !/^(\.|~\$)/.test(name) && !name.endsWith(PARTIAL);
+
+export const isZip = (file: string): boolean => /\.zip$/i.test(file);
+
+/** For an archive, the format that is given is that of the files in it. A workbook is an archive itself. */
+const formatOf = (file: string, given?: FormatName): InputFormat | undefined =>
+  isZip(file) && given !== 'xlsx' ? 'zip' : (given ?? formatOfFile(file));
 
 function ofKnownFormat(files: string[], given: FormatName | undefined, context: Pick<Context, 'warn'>): Input[] {
-  const unknown = given ? [] : files.filter((file) => !formatOfFile(file));
+  const unknown = files.filter((file) => !formatOf(file, given));
   if (unknown[0]) context.warn('files_skipped', `Skipped ${unknown.length} of the files. ${unknownFormat(unknown[0])}`);
   return files.flatMap((file) => {
-    const format = given ?? formatOfFile(file);
+    const format = formatOf(file, given);
     return format ? [{ path: file, format, isStream: false }] : [];
   });
 }
@@ -97,6 +105,10 @@ export async function listInputs(files: FileSystem, wanted: Wanted, context: Lis
     const problem = info ? `The folder ${target} has no files` : `No file matches ${target}`;
     throw new Fault('file_not_found', `${problem}. Check the path.`);
   }
-  if (info?.kind === 'folder' && paths.some(formatOfFile)) return ofKnownFormat(paths, format, context);
-  return paths.map((file) => ({ path: file, format: formatFor(file, format, false), isStream: false }));
+  if (info?.kind === 'folder' && paths.some((file) => formatOf(file))) return ofKnownFormat(paths, format, context);
+  return paths.map((file) => ({
+    path: file,
+    format: formatOf(file, format) ?? formatFor(file, format, false),
+    isStream: false,
+  }));
 }

@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { type ByteSource, chunksOf, FormatError, isGzip, isRaw, sourceOf, unpacked } from '@millrace/records/formats';
 import type { FileInfo, FileSystem, OpenFile } from '../file-system.ts';
 import { GuardedFile, type Prefix } from './change-guard.ts';
-import type { Input } from './inputs.ts';
+import type { Input, InputFormat } from './inputs.ts';
 
 export interface OpenInput {
   source: ByteSource;
@@ -59,12 +59,16 @@ async function fill(bytes: Buffer, file: Reader, start: number): Promise<Buffer>
   return bytes;
 }
 
+/** The encoding to convert from before the format gets the bytes, if any. */
+export const encodingFor = (format: InputFormat, encoding = 'utf-8'): string | undefined =>
+  format === 'zip' || isRaw(format) || /^utf-?8$/i.test(encoding) ? undefined : encoding;
+
 export async function openInput(
   files: FileSystem,
   { path, format, isStream }: Input,
   { offset = 0, encoding, size: knownSize, prefix, signal }: Opening = {},
 ): Promise<OpenInput> {
-  const other = isRaw(format) || /^utf-?8$/i.test(encoding ?? '') ? undefined : encoding;
+  const other = encodingFor(format, encoding);
   if (isStream) {
     const stream = await openStream(path);
     if (signal) addAbortSignal(signal, stream);

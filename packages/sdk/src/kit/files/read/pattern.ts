@@ -9,11 +9,16 @@ const DENIED = new Set<string | undefined>(['EACCES', 'EPERM', 'file_access_deni
 
 const between = (from: string, to: string): string => path.relative(from, to).replaceAll(path.sep, '/');
 
-/** The files that match a pattern, in any order. */
-export async function filesMatching(files: FileSystem, pattern: string): Promise<string[]> {
-  // Folders that exist are taken as they are spelled, even with brackets in their names.
+/** The folder in which a pattern starts. Folders that exist are taken as they are spelled, even with brackets in their names. */
+export async function topOf(files: FileSystem, pattern: string): Promise<string> {
   let top = path.dirname(pattern);
   while (top !== path.dirname(top) && (await files.stat(top))?.kind !== 'folder') top = path.dirname(top);
+  return top;
+}
+
+/** The files that match a pattern, in any order. */
+export async function filesMatching(files: FileSystem, pattern: string): Promise<string[]> {
+  const top = await topOf(files, pattern);
   const paths = new Map([[ROOT, top]]);
   const ids = new Map<string, string | undefined>();
   // In a store, a file and a folder may have one name.

@@ -65,7 +65,9 @@ export async function* read(files: FileSystem, config: ReadConfig, context: Sour
   const reading = { files, config, context };
   try {
     if (config.emit === 'changes') return yield* (await import('./changed-files.ts')).readChanges(reading, context);
-    if (config.watch && !context.sampling)
+    // A sample or a flow test leaves the files where they are.
+    const clears = config.afterReading !== 'keep' && !context.standInFiles;
+    if ((config.watch || clears) && !context.sampling)
       return yield* new (await import('./watch.ts')).Watcher(reading, context).chunks();
     const listed = context.position ? trustingListings(files) : files;
     const inputs = await (config.watch ? listArrivals : listInputs)(listed, config, context);

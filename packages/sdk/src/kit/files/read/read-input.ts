@@ -1,9 +1,9 @@
-import { type Cursor, type FormatName, loadFormat, type Piece, START } from '@millrace/records/formats';
+import { type Cursor, type FormatName, loadFormat, type Piece, type ReadPiece, START } from '@millrace/records/formats';
 import type { SourceContext } from '../../../index.ts';
 import type { Change } from '../../changes/changes.ts';
 import type { FileInfo, FileSystem } from '../file-system.ts';
 import type { Prefix } from './change-guard.ts';
-import type { Input } from './inputs.ts';
+import type { Input, InputFormat } from './inputs.ts';
 import { openInput } from './open-input.ts';
 import type { ReadConfig } from './read-settings.ts';
 
@@ -42,24 +42,28 @@ export interface Part {
   onOpen?(info: FileInfo | undefined): void;
 }
 
+/** Only a piece from an archive names its file and format. */
+export type InputPiece = ReadPiece & Partial<Pick<Detail, 'file' | 'format'>>;
+
 export type FilePiece = { bytes: Uint8Array; detail: Detail; place: Place };
 
 /** The formats in which records can be added at a file's end without changing what the earlier ones mean. */
-export const GROWING_FORMATS = new Set<FormatName>(['jsonl', 'json', 'csv', 'tsv', 'lines']);
+export const GROWING_FORMATS = new Set<InputFormat>(['jsonl', 'json', 'csv', 'tsv', 'lines']);
 
 export const displayName = (path: string): string => (path === '-' ? 'standard input' : path);
 
 /** Cuts a file into pieces of whole records, from a place on. */
 export async function* readInput(
-  { files, config, context }: Reading,
+  reading: Reading,
   input: Input,
   from: Place = { cursor: START },
   part: Part = {},
 ): AsyncIterable<FilePiece> {
-  const format = await loadFormat(input.format);
+  const { files, config, context } = reading;
+  const format = input.format === 'zip' ? undefined : await loadFormat(input.format);
   const name = displayName(input.path);
   const { source, info, guard, close } = await openInput(files, input, {
-    offset: from.cursor.offset,
+    offset: format ? from.cursor.offset : 0,
     encoding: config.encoding,
     size: part.size,
     prefix: from.read,
@@ -72,15 +76,26 @@ export async function* readInput(
   let place = from;
   try {
     part.onOpen?.(info);
-    for await (const { bytes, line, detail, next, warning } of format.read(source, from.cursor, options)) {
-      if (warning) context.warn(warning.code, `${name}: ${warning.message}`);
+    const pieces: AsyncIterable<InputPiece> =
+      format?.read(source, from.cursor, options) ??
+      (await import('./archive.ts')).piecesOfArchive(reading, input.path, source, from.cursor);
+    for await (const {
+      bytes,
+      line,
+      detail,
+      next,
+      warning,
+      file = input.path,
+      format = input.format as FormatName,
+    } of pieces) {
+      if (warning) context.warn(warning.code, `${displayName(file)}: ${warning.message}`);
       const { cursor: last, read } = place;
       place = { cursor: next };
       if (isTracked) {
         const { length, checksum } = guard.prefix;
         place.read = { length, checksum, size, beforeEnd: length < size ? undefined : (read?.beforeEnd ?? last) };
       }
-      yield { bytes, detail: { line, detail, file: input.path, format: input.format }, place };
+      yield { bytes, detail: { line, detail, file, format }, place };
     }
     await guard?.check();
   } catch (error) {

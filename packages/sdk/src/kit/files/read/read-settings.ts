@@ -5,7 +5,8 @@ import { baseIriSetting, fetchContextsSetting, recordPerSetting } from '../../rd
 import { conversionSettings, typesSetting } from '../../values/field-types.ts';
 import { delimiterSetting, FOR_TABLES, formatSetting, onlyFor } from '../format-settings.ts';
 import { isStreamPath } from '../paths.ts';
-import { remoteProblem, remoteSettings } from '../remote/remote-settings.ts';
+import { serverOf } from '../remote/addresses.ts';
+import { addressProblem, type Refusal, remoteProblem, remoteSettings } from '../remote/remote-settings.ts';
 
 const FOR_HEADERS = { advanced: true, ...onlyFor('csv', 'tsv', 'xlsx') };
 
@@ -61,6 +62,16 @@ const settings = z.strictObject({
     'With changes, it remembers the files, and tells the new, updated and removed ones apart.',
     { labels: { all: 'All files', changes: 'Only changes' }, showWhen: { watch: [false] } },
   ),
+  afterReading: setting(
+    z.enum(['keep', 'move', 'delete']).default('keep'),
+    'After reading',
+    'What becomes of a file once all of its records are committed.',
+    { labels: { keep: 'Keep the file', move: 'Move it', delete: 'Delete it' }, showWhen: { emit: ['all'] } },
+  ),
+  moveTo: setting(z.string().min(1).optional(), 'Move to', 'A folder on the same machine or server.', {
+    widget: 'filePath',
+    showWhen: { afterReading: ['move'] },
+  }),
   types: typesSetting(),
   ...conversionSettings(),
   encoding: setting(
@@ -119,29 +130,52 @@ const settings = z.strictObject({
     'Elements that are lists even in a file where none of them repeats.',
     { advanced: true, ...onlyFor('xml') },
   ),
+  zipFiles: setting(
+    z.string().min(1).optional(),
+    'Files in a zip',
+    'Which files of a .zip archive are read, such as orders-*.csv.',
+    { advanced: true, placeholder: 'All of a known format' },
+  ),
   baseIri: baseIriSetting(onlyFor(...RDF_FORMATS)),
   fetchContexts: fetchContextsSetting(onlyFor('jsonld')),
 });
 
 export type ReadConfig = z.infer<typeof settings>;
 
-export const readConfig = settings.superRefine(
-  ({ path, watch, emit, badRecords, escape: mark, delimiter, s3, sftp }, context) => {
-    const [place, message] = remoteProblem(path, { s3, sftp }) ?? [];
-    if (place) context.addIssue({ code: 'custom', path: place, message });
-    const refuse = (name: string, message: string): void => context.addIssue({ code: 'custom', path: [name], message });
-    if (mark && delimiter?.includes(mark)) refuse('escape', 'It is part of the delimiter. Choose another character.');
-    if (watch && isStreamPath(path))
-      refuse('watch', 'A stream cannot be watched. Give a folder or a pattern as the path.');
-    if (emit === 'changes' && (watch || isStreamPath(path)))
-      refuse('emit', 'Changes are found between runs over files. Give a folder, and a schedule instead of Watch.');
-    if (watch && badRecords === 'stop')
-      refuse('badRecords', 'One file would block all others of a watched folder. Choose "fail".');
-  },
-);
+function clearingProblem({ path, emit, afterReading, moveTo }: ReadConfig): Refusal | undefined {
+  if (afterReading !== 'move' && moveTo !== undefined)
+    return [['moveTo'], 'It applies only if afterReading is "move".'];
+  if (afterReading === 'keep') return undefined;
+  if (isStreamPath(path)) return [['afterReading'], 'A stream cannot be moved or deleted.'];
+  if (emit === 'changes') return [['afterReading'], 'Each file would then count as removed. Set emit to "all".'];
+  if (afterReading === 'delete') return undefined;
+  if (moveTo === undefined) return [['moveTo'], 'Give the folder that files are moved to.'];
+  const problem = addressProblem(moveTo);
+  if (problem) return [['moveTo'], problem];
+  return serverOf(moveTo) === serverOf(path)
+    ? undefined
+    : [['moveTo'], 'Give a folder on the same machine or server as the path.'];
+}
+
+export const readConfig = settings.superRefine((config, context) => {
+  const { path, watch, emit, badRecords, escape: mark, delimiter } = config;
+  const refuse = (name: string | string[], message: string): void =>
+    context.addIssue({ code: 'custom', path: [name].flat(), message });
+  const refusal = remoteProblem(path, config) ?? clearingProblem(config);
+  if (refusal) refuse(...refusal);
+  if (mark && delimiter?.includes(mark)) refuse('escape', 'It is part of the delimiter. Choose another character.');
+  if (watch && isStreamPath(path))
+    refuse('watch', 'A stream cannot be watched. Give a folder or a pattern as the path.');
+  if (emit === 'changes' && (watch || isStreamPath(path)))
+    refuse('emit', 'Changes are found between runs over files. Give a folder, and a schedule instead of Watch.');
+  if (watch && badRecords === 'stop')
+    refuse('badRecords', 'One file would block all others of a watched folder. Choose "fail".');
+});
 
 const {
   path: _path,
+  afterReading: _afterReading,
+  moveTo: _moveTo,
   s3: _s3,
   sftp: _sftp,
   badRecords: _badRecords,

@@ -1,11 +1,13 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type FormatName, formatOfFile, isGzipName, START } from '@millrace/records/formats';
+import { formatOfFile, isGzipName, START } from '@millrace/records/formats';
 import type { Chunk, SourceContext } from '../../../index.ts';
+import { abortable } from '../../async/abortable.ts';
 import { type FileSystem, trustingListings } from '../file-system.ts';
 import { isRemote } from '../remote/addresses.ts';
-import { canFollow, canGrow, type FileEnd, Follower } from './follow.ts';
-import { type Input, listArrivals } from './inputs.ts';
+import { Clearing } from './clearing.ts';
+import { canFollow, canGrow, type FileEnd, Follower, OPEN_LINE_MS } from './follow.ts';
+import { type Input, type InputFormat, listArrivals } from './inputs.ts';
 import type { Reading } from './read-input.ts';
 import { isGenerationOf, Rotations, type Sibling } from './rotation.ts';
 import { Digests, EMPTY_DIGEST, type ReadState, type Snapshot, snapshotOf, unlessTemporary } from './watched-file.ts';
@@ -29,16 +31,20 @@ interface Seen extends Snapshot {
 }
 
 /** What is known of a file of which nothing has been read. */
-function untaken({ id, modified }: Snapshot, format: FormatName): ReadState {
+function untaken({ id, modified }: Snapshot, format: InputFormat): ReadState {
   return { stamp: '', id, size: 0, modified, digest: EMPTY_DIGEST, cursor: START, isDone: false, format };
 }
 
-/** Polls, since events are lost on network folders and tell nothing of whether a file is complete. */
+/**
+ * Polls, since events are lost on network folders and tell nothing of whether a file is complete. It also serves a run
+ * that ends but clears its files away, since that too must take only complete files, and each of them once.
+ */
 export class Watcher {
   private readonly taken = new Map<string, ReadState>();
   private seen = new Map<string, Seen>();
   private readonly files: FileSystem;
   private readonly digests: Digests;
+  private readonly clearing: Clearing | undefined;
   private lookedAt = 0;
   /** The state has changed, and no chunk has gone out with it yet. */
   private isUnsaved = false;
@@ -49,27 +55,36 @@ export class Watcher {
   ) {
     this.files = reading.files;
     this.digests = new Digests(reading.files, context.signal);
+    if (reading.config.afterReading !== 'keep') this.clearing = new Clearing(reading.files, reading.config);
   }
 
   async *chunks(): AsyncIterable<Chunk> {
     const { context } = this;
     const settings = this.reading.config;
-    for await (const [key, taken] of context.state.entries(TAKEN))
-      this.taken.set(key.slice(TAKEN.length), taken as ReadState);
+    for await (const [key, saved] of context.state.entries(TAKEN)) {
+      const taken = saved as ReadState;
+      // Each run tries again what could not be read, since the settings may have been at fault.
+      this.taken.set(key.slice(TAKEN.length), settings.watch || taken.isWhole ? taken : { ...taken, isDone: false });
+    }
     const said = new Map<string, string>();
     const warn = (code: string, message: string): void => {
       if (message !== said.get(code)) context.warn(code, message);
       said.set(code, message);
     };
+    let first: Seen[] | undefined;
     for (;;) {
       this.lookedAt = Date.now();
       const files = trustingListings(this.files);
-      const listed = await listArrivals(files, settings, { isOwnOutput: context.isOwnOutput, warn });
+      const arrivals = await listArrivals(files, settings, { isOwnOutput: context.isOwnOutput, warn });
+      const listed = (await this.clearing?.withoutMoved(arrivals)) ?? arrivals;
       await this.look(listed, files);
+      first ??= settings.watch ? [] : [...this.seen.values()];
       const lookMs = Date.now() - this.lookedAt;
       if (await this.followMoves(new Set(listed.map((input) => input.path)))) await this.look(listed);
       yield* this.end({ file: settings.path });
       for (const seen of [...this.seen.values()]) if (await this.isDue(seen)) yield* this.take(seen);
+      if (this.clearing) yield* this.clear(this.clearing);
+      if (!settings.watch && !first.some((seen) => this.isAwaited(seen))) return this.reportLeft();
       // A store charges for each listing.
       const wanted = isRemote(settings.path)
         ? settings.settleTime
@@ -80,12 +95,57 @@ export class Watcher {
     }
   }
 
+  private isDone({ input, stamp }: Seen): boolean {
+    const taken = this.taken.get(input.path);
+    return taken?.stamp === stamp && taken.isDone;
+  }
+
+  /** A run that ends waits for a file that was there at its start, unless that goes on changing. */
+  private isAwaited(seen: Seen): boolean {
+    const hasTime = this.lookedAt <= seen.since + this.reading.config.settleTime + OPEN_LINE_MS;
+    return hasTime && this.seen.get(seen.input.path) === seen && !this.isDone(seen);
+  }
+
+  private reportLeft(): void {
+    const [left, ...more] = [...this.seen.values()].filter((seen) => !this.isDone(seen));
+    const which = `${left?.input.path}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+    if (left) this.context.warn('files_left', `What is still being written is left for the next run: ${which}.`);
+  }
+
+  private async *clear(clearing: Clearing): AsyncIterable<Chunk> {
+    const read = [...this.seen.values()].filter(
+      (seen) => this.isDone(seen) && this.taken.get(seen.input.path)?.isWhole,
+    );
+    if (read.length === 0) return;
+    const detail: FileEnd = { file: this.reading.config.path };
+    let onCommitted = (): void => {};
+    const committed = new Promise<void>((resolve) => {
+      onCommitted = resolve;
+    });
+    yield { bytes: new Uint8Array(), detail, position: null, onCommitted };
+    await abortable(committed, this.context.signal);
+    for (const { input, stamp, id } of read) {
+      this.context.signal.throwIfAborted();
+      if (!(await clearing.clear(input.path, stamp))) continue;
+      this.digests.forget(id);
+      this.forget(input.path);
+      yield* this.end(detail);
+    }
+  }
+
+  private forget(file: string): void {
+    this.taken.delete(file);
+    this.seen.delete(file);
+    this.context.state.delete(TAKEN + file);
+    this.isUnsaved = true;
+  }
+
   /** Rotated files come first, the oldest before the others, since their lines were written first. */
   private async look(listed: Input[], files = this.files): Promise<void> {
     const rotated = [...this.taken]
       .filter(([, taken]) => taken.rotatedFrom)
       .sort(([, a], [, b]) => (a.modified ?? 0) - (b.modified ?? 0))
-      .map(([file, { format }]): Input => ({ path: file, format: format as FormatName, isStream: false }));
+      .map(([file, { format }]): Input => ({ path: file, format: format as InputFormat, isStream: false }));
     const all = new Map<string, Seen>();
     for (const input of [...rotated, ...listed]) {
       const now = !all.has(input.path) && (await snapshotOf(files, input.path));
@@ -102,8 +162,8 @@ export class Watcher {
     this.seen = all;
   }
 
-  private isSettled({ since }: Seen): boolean {
-    return since + this.reading.config.settleTime <= this.lookedAt;
+  private isSettled({ since, isComplete }: Seen): boolean {
+    return isComplete || since + this.reading.config.settleTime <= this.lookedAt;
   }
 
   private async contentOf(seen: Seen): Promise<NonNullable<Seen['content']>> {
@@ -172,13 +232,11 @@ export class Watcher {
       return;
     }
     const isLong = (taken.goneSince ?? Date.now()) + FORGET_FOLDER_MS < Date.now();
-    if (hasMoved || isLong || (await snapshotOf(this.files, path.dirname(file)))) {
+    const isCleared = this.clearing && taken.isWhole;
+    if (hasMoved || isLong || isCleared || (await snapshotOf(this.files, path.dirname(file)))) {
       if (seen && !hasMoved && seen.id === taken.id && taken.size === 0) return;
       this.digests.forget(hasMoved ? undefined : taken.id);
-      this.taken.delete(file);
-      this.seen.delete(file);
-      this.context.state.delete(TAKEN + file);
-      this.isUnsaved = true;
+      this.forget(file);
     } else if (!taken.goneSince) this.note(file, { ...taken, goneSince: Date.now() });
   }
 

@@ -1,8 +1,9 @@
 import { createHash, type Hash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import { type Cursor, type FormatName, gunzip } from '@millrace/records/formats';
+import { type Cursor, gunzip } from '@millrace/records/formats';
 import { concernsAllFiles } from '../file-fault.ts';
 import { bytesOf, type FileSystem, sliceOf, stampPartsOf } from '../file-system.ts';
+import type { InputFormat } from './inputs.ts';
 
 /** Up to this size, a file that has grown is compared whole. A large log would be read again with every line. */
 const COMPARED_WHOLE = 2 ** 20;
@@ -17,6 +18,8 @@ export interface Snapshot {
   modified: number;
   /** It was renamed or given its times after its last write, as senders do with a file that is complete. */
   isHandedOver: boolean;
+  /** It is in a store where files appear only whole, so there is nothing to wait for. */
+  isComplete: boolean;
 }
 
 /** What is kept of a file for as long as it is there. An earlier release kept no `id` and no `modified`. */
@@ -29,6 +32,8 @@ export type ReadState = {
   digest?: string;
   cursor: Cursor;
   isDone: boolean;
+  /** It is done because it was read to its end, and not because it cannot be read. */
+  isWhole?: boolean;
   goneSince?: number;
   /** It has been added to after it had come to rest, so a last line with no end is not its last word. */
   isLive?: boolean;
@@ -39,7 +44,7 @@ export type ReadState = {
   isWarned?: boolean;
   /** For a file that is followed under another name: the watched path that it had. */
   rotatedFrom?: string;
-  format?: FormatName;
+  format?: InputFormat;
   /** The table that the file held before it was emptied, since its writer does not repeat the header. */
   table?: Cursor['state'];
 };
@@ -48,8 +53,9 @@ export async function snapshotOf(files: FileSystem, file: string): Promise<Snaps
   const info = await files.stat(file).catch(unlessTemporary);
   if (!info) return undefined;
   const { size, id, modified, changed, version } = info;
-  const isHandedOver = changed > modified || version !== undefined;
-  return { stamp: stampPartsOf(info).join(' '), id, size, modified, isHandedOver };
+  const isComplete = version !== undefined;
+  const isHandedOver = changed > modified || isComplete;
+  return { stamp: stampPartsOf(info).join(' '), id, size, modified, isHandedOver, isComplete };
 }
 
 /** For `catch`: what cannot be looked at counts as absent, but not during an outage. */

@@ -72,7 +72,7 @@ export type RemoteSettings = { s3?: S3Settings | undefined; sftp?: SftpSettings 
 export type Refusal = [setting: string[], message: string];
 
 /** What is wrong with a path that may be on a server. */
-function addressProblem(file: string): string | undefined {
+export function addressProblem(file: string): string | undefined {
   if (!isRemote(file)) {
     const advice = 'Copy or mount the file, or use HttpFetch for http and https.';
     const isOther = isUrl(file.replace(/\$\{[^}]*\}(?=[^/]*:\/\/)/g, 'any'));

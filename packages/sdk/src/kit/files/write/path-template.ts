@@ -4,6 +4,7 @@ import { formatOfFile } from '@millrace/records/formats';
 import type { Template } from '@millrace/records/languages';
 import { unknownFormat } from '../format-settings.ts';
 import { PARTIAL } from '../paths.ts';
+import { isRemote } from '../remote/addresses.ts';
 
 /** Most file systems allow 255 bytes, and the names of unfinished and rolled files are longer. */
 const MAX_NAME_BYTES = 230;
@@ -21,7 +22,8 @@ function escapeForPath(value: string): string {
   return value.replace(UNSAFE, escaped);
 }
 
-function check(file: string, hasFormat: boolean): void {
+function check(file: string, { source }: Template, hasFormat: boolean): void {
+  if (isRemote(file) && !isRemote(source)) throw new RecordError('invalid_path', 'A record cannot choose a server.');
   if (file.split(/[/\\]/).some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)) {
     throw new RecordError(
       'path_too_long',
@@ -42,7 +44,7 @@ export function indexesByPath(batch: StepBatch, path: Template, hasFormat: boole
     const group = groups.get(file);
     if (group) group.push(index);
     else {
-      if (constant === undefined) check(file, hasFormat);
+      if (constant === undefined) check(file, path, hasFormat);
       groups.set(file, [index]);
     }
   });

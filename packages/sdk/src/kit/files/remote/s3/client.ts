@@ -1,6 +1,6 @@
 import { S3Client, type S3ClientConfig, type S3ServiceException } from '@aws-sdk/client-s3';
 import { Fault } from '../../../../index.ts';
-import { errorCode, fileExists } from '../../file-fault.ts';
+import { errorCode, fileExists, type Verb } from '../../file-fault.ts';
 import { inputChanged } from '../../read/change-guard.ts';
 import { addressOf } from '../addresses.ts';
 import type { S3Settings } from '../remote-settings.ts';
@@ -50,8 +50,6 @@ export function s3Client(settings: Partial<S3Settings>): S3Client {
     requestHandler: { connectionTimeout: 10_000, socketTimeout: 60_000 },
   });
 }
-
-export type Verb = 'read' | 'list' | 'write' | 'remove' | 'move';
 
 export function s3Fault(error: unknown, verb: Verb, file: string): unknown {
   if (!(error instanceof Error) || error instanceof Fault || error.name === 'AbortError') return error;

@@ -8,10 +8,11 @@ import {
   type ListObjectsV2CommandOutput,
 } from '@aws-sdk/client-s3';
 import { Fault } from '../../../../index.ts';
+import type { Verb } from '../../file-fault.ts';
 import type { Entry, FileInfo } from '../../file-system.ts';
 import type { S3Settings } from '../remote-settings.ts';
 import type { Server } from '../server.ts';
-import { placeOf, s3Client, s3Fault, statusOf, type Verb } from './client.ts';
+import { placeOf, s3Client, s3Fault, statusOf } from './client.ts';
 import { objectInfo, openObject } from './open-object.ts';
 import { settleObject, uploadObject } from './upload.ts';
 
@@ -73,7 +74,7 @@ export function s3Server(settings: Partial<S3Settings> = {}, abortSignal?: Abort
 
   async function remove(file: string, version?: string): Promise<void> {
     const command = new DeleteObjectCommand({ ...placeOf(file), IfMatch: quoted(version) });
-    await trying('remove', file, client.send(command, options));
+    await trying('delete', file, client.send(command, options));
   }
 
   return {

@@ -1,6 +1,7 @@
 import path from 'node:path/posix';
 import type { Stats } from 'ssh2';
 import { Fault } from '../../../../index.ts';
+import type { Verb } from '../../file-fault.ts';
 import type { FileInfo } from '../../file-system.ts';
 import { addressOf } from '../addresses.ts';
 import type { Session } from './session.ts';
@@ -39,7 +40,7 @@ export async function makeFolder(session: Session, name: string): Promise<void> 
     .catch(async (error) => (await statsOf(session, name)) ?? Promise.reject(error));
 }
 
-export function sftpFault(error: unknown, verb: string, file: string): unknown {
+export function sftpFault(error: unknown, verb: Verb, file: string): unknown {
   const status = statusOf(error);
   if (typeof status !== 'number' || (error as Error).name === 'AbortError') return error;
   const fault = (code: string, why: string): Fault =>

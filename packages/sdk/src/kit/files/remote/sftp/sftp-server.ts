@@ -1,5 +1,6 @@
 import path from 'node:path/posix';
 import type { FileEntryWithStats, Stats } from 'ssh2';
+import type { Verb } from '../../file-fault.ts';
 import type { Entry, FileInfo, OpenFile } from '../../file-system.ts';
 import type { SftpSettings } from '../remote-settings.ts';
 import type { Server, ServerContext } from '../server.ts';
@@ -82,7 +83,7 @@ export function sftpServer(address: string, settings: SftpSettings, context: Ser
   const stop = (): unknown => (uploads > 0 ? setTimeout(end, STOPPING_MS).unref() : end());
   signal?.addEventListener('abort', stop);
 
-  async function trying<Result>(verb: string, file: string, work: (it: Session) => Promise<Result>): Promise<Result> {
+  async function trying<Result>(verb: Verb, file: string, work: (it: Session) => Promise<Result>): Promise<Result> {
     const connect = (): Promise<Session> => Session.open(address, settings, context);
     current = current?.then((session) => (session.isClosed ? connect() : session), connect) ?? connect();
     return current.then(work).catch((error) => Promise.reject(sftpFault(error, verb, file)));
@@ -92,7 +93,7 @@ export function sftpServer(address: string, settings: SftpSettings, context: Ser
     stat: (file) => trying('read', file, (session) => stat(session, file)),
     list: (folder) => trying('list', folder, (session) => list(session, folder)),
     open: (file) => trying('read', file, (session) => open(session, file)),
-    remove: (file) => trying('remove', file, (session) => session.ask((sftp, done) => sftp.unlink(nameOf(file), done))),
+    remove: (file) => trying('delete', file, (session) => session.ask((sftp, done) => sftp.unlink(nameOf(file), done))),
     move: (file, to) =>
       trying('move', file, async (session) => {
         await makeFolder(session, path.dirname(nameOf(to)));
