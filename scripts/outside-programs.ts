@@ -67,13 +67,27 @@ export function debianFiles(name: string, packages: readonly string[]): string {
 
 const works = (program: string, ...args: string[]): boolean => spawnSync(program, args).status === 0;
 
+function installDebian(name: string): void {
+  const install = (): boolean => works('apt-get', 'install', '--yes', name);
+  if (process.getuid?.() === 0 && !install() && works('apt-get', 'update')) install();
+}
+
 /** A server that answers to `-v`: Debian's, installed if it is missing and this user may, or else conda-forge's. */
 export function findServer(name: string): string {
   const found = (): string | undefined => [name, `/usr/sbin/${name}`].find((it) => works(it, '-v'));
-  const install = (): boolean => works('apt-get', 'install', '--yes', name);
-  if (!found() && process.getuid?.() === 0 && !install() && works('apt-get', 'update')) install();
+  if (!found()) installDebian(name);
   const program = found();
   if (program) return program;
   if (works('micromamba', '--version')) return path.join(condaPrefix(name, [name]), 'bin', name);
   throw new Error(`${name} is needed. Install it with \`sudo apt-get install ${name}\`, or install micromamba.`);
+}
+
+/** A program from a Debian package, which is installed if it is missing and this user may. */
+export function debianProgram(name: string, debianPackage = name): string {
+  const folders = [...(process.env.PATH ?? '').split(path.delimiter), '/usr/sbin'];
+  const found = (): string | undefined => folders.map((folder) => path.join(folder, name)).find(existsSync);
+  if (!found()) installDebian(debianPackage);
+  const program = found();
+  if (program) return program;
+  throw new Error(`${name} is needed. Install it with \`sudo apt-get install ${debianPackage}\`.`);
 }

@@ -5,9 +5,11 @@ import { deduplicate } from './deduplicate/deduplicate.ts';
 import { elasticProcessors } from './elastic/index.ts';
 import { filesProcessors } from './files/index.ts';
 import { httpProcessors } from './http/index.ts';
+import { kafkaProcessors } from './kafka/index.ts';
 import { ldesProcessors } from './ldes/index.ts';
 import { lookupProcessors, lookupServices } from './lookup/index.ts';
 import { mongoProcessors, mongoServices } from './mongo/index.ts';
+import { mqttProcessors } from './mqtt/index.ts';
 import { queryProcessors } from './queries/index.ts';
 import { relationalProcessors } from './relational/index.ts';
 import { route } from './route/route.ts';
@@ -35,6 +37,8 @@ export const builtIn = new Registry(
     ...mongoProcessors,
     ...sqlProcessors,
     ...elasticProcessors,
+    ...kafkaProcessors,
+    ...mqttProcessors,
     ...httpProcessors,
     ...crawlProcessors,
     ...ldesProcessors,

@@ -131,7 +131,8 @@ export interface Chunk {
   counts?: Record<string, number>;
   /**
    * Called once its records are durable. If the source is stopped before that, they may or may not be. A source may wait
-   * for this before it ends, and on a stop it is closed only after the commits under way.
+   * for this before it ends. On a stop, one that is at a `yield` is closed only after the commits under way, so one
+   * that is waiting for input then yields an empty chunk if it must outlast them.
    */
   onCommitted?(): void;
 }

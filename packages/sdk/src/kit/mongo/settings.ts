@@ -1,22 +1,8 @@
 import { DEFAULT_MONGODB } from '@millrace/flow';
 import { type FieldPath, isNumber, type Json } from '@millrace/records';
 import { z } from 'zod';
-import { fieldPath, filePath, jsonObject, secret, setting } from '../../index.ts';
-
-const tls = z.strictObject({
-  ca: setting(filePath().optional(), 'CA file', "A PEM file with the authority that signed the server's certificate.", {
-    widget: 'filePath',
-    placeholder: 'The public authorities',
-  }),
-  certificate: setting(filePath().optional(), 'Client certificate', 'A PEM file, for a server that demands one.', {
-    widget: 'filePath',
-  }),
-  key: setting(filePath().optional(), 'Client key', "A PEM file with the client certificate's private key.", {
-    widget: 'filePath',
-    placeholder: 'In the certificate file',
-  }),
-  passphrase: setting(secret().optional(), 'Key passphrase', 'Needed if the key is encrypted.', { widget: 'secret' }),
-});
+import { fieldPath, jsonObject, secret, setting } from '../../index.ts';
+import { tlsFiles } from '../tls/tls-files.ts';
 
 /** The settings that say where a collection is and how to get in. */
 export const connectionSettings = {
@@ -57,7 +43,7 @@ export const accessSettings = {
     widget: 'secret',
     advanced: true,
   }),
-  tls: setting(tls.optional(), 'TLS', 'Giving any of these turns TLS on. With none, add tls=true to the URI.', {
+  tls: setting(tlsFiles.optional(), 'TLS', 'Giving any of these turns TLS on. With none, add tls=true to the URI.', {
     advanced: true,
   }),
 };

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { connect } from 'node:tls';
 import type { MongoClientOptions, MongoOptions } from 'mongodb';
 import { type Context, Fault } from '../../index.ts';
+import { readTlsFiles } from '../tls/tls-files.ts';
 import type { ConnectionConfig } from './settings.ts';
 
 const PROBE_MS = 2000;
@@ -11,17 +11,8 @@ export function tlsOptions(
   { tls = {} }: Pick<ConnectionConfig, 'tls'>,
   context: Pick<Context, 'resolvePath'>,
 ): MongoClientOptions {
-  const read = (file: string | undefined): string | undefined => {
-    try {
-      return file && readFileSync(context.resolvePath(file), 'utf8');
-    } catch (error) {
-      const reason = (error as NodeJS.ErrnoException).code;
-      const place = file?.includes('-----BEGIN') ? 'given as text (give a path instead)' : file;
-      throw new Fault('mongo_tls_file', `The TLS file ${place} cannot be read: ${reason}.`);
-    }
-  };
-  const { ca, certificate, key = certificate, passphrase } = tls;
-  return ca || key ? { tls: true, ca: read(ca), cert: read(certificate ?? key), key: read(key), passphrase } : {};
+  const files = readTlsFiles(tls, context, 'mongo_tls_file');
+  return files ? { tls: true, ...files } : {};
 }
 
 async function speaksTls(host: string, port: number): Promise<boolean> {

@@ -1,0 +1,27 @@
+import { Fault } from '@millrace/sdk';
+import { compressSync, uncompressSync } from 'snappy';
+
+/** Java's clients frame Snappy in blocks, after this mark and two version numbers. Others send one bare block. */
+const FRAMED = Buffer.from('\x82SNAPPY\0', 'latin1');
+const FRAME_HEADER_BYTES = 16;
+
+function unpackSnappy(bytes: Buffer): Buffer {
+  if (!bytes.subarray(0, FRAMED.length).equals(FRAMED)) return uncompressSync(bytes) as Buffer;
+  const blocks: Buffer[] = [];
+  for (let at = FRAME_HEADER_BYTES; at < bytes.length; ) {
+    const end = at + 4 + bytes.readUInt32BE(at);
+    blocks.push(uncompressSync(bytes.subarray(at + 4, end)) as Buffer);
+    at = end;
+  }
+  return Buffer.concat(blocks);
+}
+
+export const snappy = {
+  compress: async ({ buffer }: { buffer: Buffer }): Promise<Buffer> => compressSync(buffer),
+  decompress: async (bytes: Buffer): Promise<Buffer> => unpackSnappy(bytes),
+};
+
+export function unsupported(codec: string): never {
+  const advice = "Set the topic's compression.type to gzip or snappy, or have its producers use one of those.";
+  throw new Fault('unsupported_codec', `The topic has messages in ${codec}, which cannot be read. ${advice}`);
+}
