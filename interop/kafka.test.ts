@@ -15,6 +15,7 @@ import { kafkaGate } from '../test-support/kafka-gate.ts';
 import { framed, messagesContract, numbered, Reading, TEA } from '../test-support/message-contracts.ts';
 import { mockRegistry } from '../test-support/mock-registry.ts';
 import { scratchFolder } from '../test-support/scratch-folder.ts';
+import { serving } from '../test-support/served-terminal.ts';
 
 const isMock = !process.env.MILLRACE_TEST_KAFKA;
 const kafka = await startKafka();
@@ -212,6 +213,27 @@ test('kills, and kcat joining the group for another topic, lose and double nothi
     const expected = Array.from({ length: sent / 8 }, (_, at) => 8 * at + key + 1);
     expect(numbers.filter((n) => (n - 1) % 8 === key)).toEqual(expected);
   }
+});
+
+test('a flow test connects nowhere, and a served flow reports its lag while it is stopped', async () => {
+  const terminal = new Terminal();
+  const send = { type: 'KafkaWrite', config: { brokers, topic, key: '${id}' } };
+  terminal.chain({ read: { type: 'KafkaRead', config: reading() }, send });
+  const expected = { send: { success: [{ id: 1 }], failure: 1 } };
+  const tests = [{ name: 'needs a key', input: { read: [{ id: 1 }, {}] }, expect: expected }];
+  terminal.write('flow.test.json', { millraceTest: 1, tests });
+  expect(await terminal.run('test flow.json')).toMatchObject({ status: 0 });
+  expect([await consume('%s', '-e'), await lag()]).toEqual([[], undefined]);
+
+  await (await read().ready()).stop();
+  await produce(numbered(1, 7));
+  const { ask, owner, origin } = await serving(terminal);
+  const tested = await ask('POST', 'flows/flow/connection/test', { section: 'processors', id: 'send' });
+  expect(await tested.json()).toMatchObject({ ok: true });
+  const metrics = () => fetch(`${origin}/metrics`, { headers: { authorization: `Bearer ${owner}` } });
+  await eventually(async () =>
+    (await (await metrics()).text()).includes('lag_messages{flow="flow",processor="read"} 7\n'),
+  );
 });
 
 describe.runIf(isMock)('on the mock cluster', () => {

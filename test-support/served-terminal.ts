@@ -19,5 +19,5 @@ export async function serving(terminal) {
       body: JSON.stringify(body),
     });
   const stop = () => started.child.kill() && started.ended;
-  return { ask, get: async (path) => (await ask('GET', path)).json(), stop, owner };
+  return { ask, get: async (path) => (await ask('GET', path)).json(), stop, owner, origin };
 }

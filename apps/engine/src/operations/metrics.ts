@@ -1,6 +1,9 @@
-import { flowStatusSchema } from '@millrace/flow/api';
+import { flowStatusSchema, type Subscription } from '@millrace/flow/api';
+import { Subscriptions } from '../connections/subscriptions.ts';
 import type { ServedFlows } from '../flows/served-flows.ts';
 import { millracePackage } from '../package-folder.ts';
+import type { Deployment } from '../runtime/plan/deployment.ts';
+import { atMost } from '../runtime/signal.ts';
 import type { Monitor } from './monitor.ts';
 
 /** A name that ends in `_total` is a counter, and any other a gauge. */
@@ -15,6 +18,8 @@ const METRICS = {
   millrace_processor_records_out_total: 'Records that it has sent on.',
   millrace_processor_seconds_total: 'The time that it has worked.',
   millrace_processor_held_records: 'The failures that it holds.',
+  millrace_source_lag_messages: 'What its broker has that it has not committed.',
+  millrace_source_lag_bytes: "What its server's log has that it has not committed.",
   millrace_queue_records: 'Records that wait.',
   millrace_queue_bytes: 'Their size.',
   millrace_queue_fill_ratio: 'At 1 the queue is full.',
@@ -30,9 +35,28 @@ type Add = (name: keyof typeof METRICS, labels: Labels, value: number | boolean)
 
 const quoted = (text: string): string => `"${text.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 
+/** A server that is down must not hold up the other figures, nor be asked again while it has not answered. */
+const LAG_WAIT_MS = 3000;
+const asked = new WeakMap<Deployment, Promise<Subscription[]>>();
+
+async function addLags(flows: ServedFlows, flow: string, deployment: Deployment, add: Add): Promise<void> {
+  if (!deployment.isEndless) return;
+  const listing =
+    asked.get(deployment) ??
+    new Subscriptions(flows.engine, deployment.prepared).list().finally(() => asked.delete(deployment));
+  asked.set(deployment, listing);
+  const adding = listing.then((subscriptions) => {
+    for (const { processor, lag } of subscriptions)
+      if (lag) add(`millrace_source_lag_${lag.unit}`, { flow, processor }, lag.amount);
+  });
+  await atMost(LAG_WAIT_MS, adding);
+}
+
 async function addFlows(flows: ServedFlows, monitor: Monitor, add: Add): Promise<void> {
+  const lags: Promise<void>[] = [];
   for (const [flow, status] of Object.entries(await flows.statuses())) {
     const controller = await flows.controller(flow);
+    lags.push(addLags(flows, flow, controller.deployment, add));
     for (const state of flowStatusSchema.shape.state.options)
       add('millrace_flow_state', { flow, state }, status.state === state);
     for (const [kind, isSo] of monitor.troublesOf(flow)) add('millrace_flow_trouble', { flow, kind }, isSo);
@@ -67,6 +91,7 @@ async function addFlows(flows: ServedFlows, monitor: Monitor, add: Add): Promise
       add('millrace_queue_fill_ratio', { flow, queue }, fill);
     }
   }
+  await Promise.all(lags);
 }
 
 /** In Prometheus's text format. */

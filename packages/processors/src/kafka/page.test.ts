@@ -13,7 +13,9 @@ const at = (offset, value, p?, lastOffsetDelta = 0) => ({
   batchContext: { producerId: p ?? '-1', inTransaction: p !== undefined, firstOffset: `${offset}`, lastOffsetDelta },
 });
 const read = (messages, from, abortedTransactions = []) =>
-  messagesOf({ partition: 0, messages, abortedTransactions }, from).map(({ offset, value }) => `${offset}${value ?? '-'}`);
+  messagesOf({ partition: 0, messages, abortedTransactions }, from).map(
+    ({ offset, value }) => `${offset}${value ?? '-'}`,
+  );
 
 test('leaves out aborted transactions, also those that began before the page, and no others', () => {
   const messages = [at(10, 'x', '1'), at(11, 'x', '2'), at(12, 'a', '3'), at(13, null, '1'), at(14, 'b', '1')];

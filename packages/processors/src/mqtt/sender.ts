@@ -34,7 +34,11 @@ export class MqttSender implements Sender<Publication> {
       for (let tries = 0; !outcomes.has(message); tries++) {
         const connection = await this.connected();
         if (tries < HANG_UPS) await this.publishAll(connection, [message], outcomes);
-        else outcomes.set(message, refused('it hangs up each time. Check its size, and that this user may publish to its topic'));
+        else
+          outcomes.set(
+            message,
+            refused('it hangs up each time. Check its size, and that this user may publish to its topic'),
+          );
       }
     }
     return messages.map((message) => outcomes.get(message));
@@ -61,7 +65,8 @@ export class MqttSender implements Sender<Publication> {
     messages: Publication[],
     outcomes: Map<Publication, Refusal | undefined>,
   ): Promise<void> {
-    const { receiveMaximum = IN_FLIGHT, maximumPacketSize = MAX_PACKET_BYTES } = (await connection.opened).properties ?? {};
+    const { receiveMaximum = IN_FLIGHT, maximumPacketSize = MAX_PACKET_BYTES } =
+      (await connection.opened).properties ?? {};
     const waiting = messages.values();
     const work = async (): Promise<void> => {
       for (const message of waiting) {
@@ -75,7 +80,11 @@ export class MqttSender implements Sender<Publication> {
     });
   }
 
-  private async publish({ client }: Connection, { topic, value }: Publication, maxBytes: number): Promise<Refusal | undefined> {
+  private async publish(
+    { client }: Connection,
+    { topic, value }: Publication,
+    maxBytes: number,
+  ): Promise<Refusal | undefined> {
     const payload = value as Buffer;
     if (HEADER_BYTES + Buffer.byteLength(topic) + payload.length > maxBytes)
       return { code: 'message_too_large', message: `It is over the broker's limit of ${maxBytes} bytes. Split it.` };
