@@ -1,9 +1,10 @@
-// npm run soak -- [--kills N] [--restarts N] [--failovers N] [--records N] [--lanes N]
+// npm run soak -- [--kills N] [--restarts N] [--failovers N] [--sql-kills N] [--records N] [--lanes N]
 import { availableParallelism, cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { markdownTable } from '../bench/measure.ts';
 import { TestMongod } from '../test-support/mongod.ts';
+import { followThroughKills } from './following.ts';
 import { ReplicaSet } from './replica-set.ts';
 import { type Command, type Round, runRound } from './round.ts';
 
@@ -18,6 +19,7 @@ const { values } = parseArgs({
     kills: number(1000),
     restarts: number(6),
     failovers: number(2),
+    'sql-kills': number(100),
     records: number(40_000),
     lanes: number(2),
   },
@@ -84,6 +86,15 @@ function withOutages(
   return phase(`${wanted} ${name}`, { uri, disturb }, () => count < wanted);
 }
 
+async function following(kills: number): Promise<void> {
+  if (kills === 0) return;
+  const started = performance.now();
+  const equal = await followThroughKills(kills, records);
+  const seconds = ((performance.now() - started) / 1000).toFixed(0);
+  rows.push(['SqlWatch into SqlStore, either side killed', `${kills}`, '1', `${equal}`, `${seconds} s`]);
+}
+
+await following(Number(values['sql-kills']));
 const server = await TestMongod.start();
 try {
   await withOutages('MongoDB restarts', server.uri, Number(values.restarts), async (count) => {
