@@ -72,6 +72,25 @@ export function sqlStoreContract(product, newUri) {
       expect(await rows()).toMatchObject([{ id: 1 }, input[3], { id: 5 }]);
     });
 
+    test.runIf(product === 'postgres')(
+      'writes through a view, and keeps an identity that is always generated',
+      async () => {
+        await db.run(
+          'create table teas (id int generated always as identity primary key, name text)',
+          'create view shown as select * from teas',
+        );
+        await store([{ name: 'Assam' }], { table: 'shown', key: [] });
+        await store([
+          { id: 1, name: 'Mint' },
+          { id: 7, name: 'Rose' },
+        ]);
+        expect(await rows()).toEqual([
+          { id: 1, name: 'Mint' },
+          { id: 7, name: 'Rose' },
+        ]);
+      },
+    );
+
     test('a deep merge goes into JSON', async () => {
       await store([{ id: 1, facts: { a: 1 } }]);
       await store([{ id: 1, facts: { b: 2 } }], { mode: 'deep' });

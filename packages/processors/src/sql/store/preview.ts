@@ -7,7 +7,7 @@ import { conditionsFor } from '../keys/by-keys.ts';
 import { columnFor } from '../keys/columns.ts';
 import type { StoreConfig } from '../sql-store.ts';
 import { creation, tableFor } from './new-columns.ts';
-import { insertion, upsertByStage, upsertOfArrays } from './statements.ts';
+import { insertion, stagedStatements } from './statements.ts';
 
 /** The statements for these records, with the types that a new table would get. It does not connect. */
 export async function statementsFor(batch: StepBatch, config: StoreConfig): Promise<string> {
@@ -39,13 +39,10 @@ export async function statementsFor(batch: StepBatch, config: StoreConfig): Prom
 
   lines.push(`${creation(table, dialect)};`);
   if (key.length === 0 || config.mode === 'insert') lines.push(`${insertion(name, columns, 1, dialect)};`);
-  else if (dialect.name === 'postgres') lines.push(`${upsertOfArrays({ table, key }, columns, dialect)};`);
   else {
-    const sql = upsertByStage({ table, key }, columns, dialect);
-    const update = columns.length > key.length ? [sql.update] : [];
-    lines.push(
-      ...[sql.create, insertion(sql.stage, sql.columns, 1, dialect), ...update, sql.insert].map((it) => `${it};`),
-    );
+    const sql = stagedStatements({ table, key }, columns, dialect);
+    for (const it of [sql.create, insertion(sql.stage, sql.columns, 1, dialect), sql.update, sql.insertNew])
+      if (it) lines.push(`${it};`);
   }
   return `${[...lines, ...records.map((record) => `-- ${stringify(record)}`)].join('\n')}\n`;
 }

@@ -10,9 +10,19 @@ export interface Shape {
   fields: (string | undefined)[];
 }
 
+/** For PostgreSQL, a line for COPY: one text is much cheaper to hold than many. */
+export type Cells = Cell[] | string;
+
 export interface Row {
   shape: Shape;
-  cells: Cell[];
+  cells: Cells;
+}
+
+const COPY_ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
+
+function forCopy(cell: Cell): string {
+  if (typeof cell !== 'string') return '\\N';
+  return /[\\\t\n\r]/.test(cell) ? cell.replace(/[\\\t\n\r]/g, (it) => COPY_ESCAPES[it] as string) : cell;
 }
 
 function hasNames(record: ValueObject, names: string[]): boolean {
@@ -40,7 +50,7 @@ export class RowEncoder {
     const cells = new Array<Cell>(columns.length);
     for (let at = 0; at < cells.length; at++)
       cells[at] = toCell(record.get(fields[at] as string), columns[at], this.dialect);
-    return { shape, cells };
+    return { shape, cells: this.dialect.name === 'postgres' ? cells.map(forCopy).join('\t') : cells };
   }
 
   /** The values that a record writes, by the names of their columns. */
@@ -91,9 +101,9 @@ export class RowEncoder {
 }
 
 /** With `keepOrder` only neighbours share a group, so that the rows are inserted in their order. */
-export function byShape(rows: Row[], keepOrder = false): [columns: TableColumn[], rows: Cell[][]][] {
-  const groups: [TableColumn[], Cell[][]][] = [];
-  const open = new Map<Shape, Cell[][]>();
+export function byShape(rows: Row[], keepOrder = false): [columns: TableColumn[], rows: Cells[]][] {
+  const groups: [TableColumn[], Cells[]][] = [];
+  const open = new Map<Shape, Cells[]>();
   for (const { shape, cells } of rows) {
     if (open.get(shape)?.push(cells)) continue;
     if (keepOrder) open.clear();

@@ -1,4 +1,4 @@
-import { RecordError, type ValueObject } from '@millrace/records';
+import { decodeValue, RecordError, type ValueObject } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import { Fault, type OwnerContext } from '@millrace/sdk';
 import { checkLease } from '@millrace/sdk/kit/async/lease';
@@ -18,7 +18,7 @@ import { Receipts } from './receipts.ts';
 import { byShape, type Row, RowEncoder } from './rows.ts';
 import { Schema } from './schema.ts';
 import { namesOf } from './statements.ts';
-import { type Counts, hasUniqueKey, insertRows, upsertRows } from './write-rows.ts';
+import { type Counts, hasUniqueKey, insertRows, stageRows, upsertRows } from './write-rows.ts';
 
 /** One batch, with a row for each record that fits the table. */
 interface Job extends KeyedTable {
@@ -76,9 +76,9 @@ export class SqlTable implements Destination {
     }
     const encoder = new RowEncoder(target.table, this.database.dialect, this.config.mode === 'replace');
     const job: Job = { ...target, batch, encoder, rows: [] };
-    const records = batch.records();
+    const texts = batch.texts();
     batch.each((index) => {
-      if (!removals.has(index)) job.rows[index] = encoder.encode(records[index] as ValueObject);
+      if (!removals.has(index)) job.rows[index] = encoder.encode(decodeValue(texts[index] as string) as ValueObject);
     });
     if (receipts) return { idOf, write: (entries) => this.append(job, entries, receipts) };
     return { idOf, upsert: (entries) => this.upsert(job, entries), write: (entries) => this.write(job, entries) };
@@ -225,12 +225,15 @@ export class SqlTable implements Destination {
     return counts;
   }
 
-  private async insert({ table }: Job, rows: Row[], keepOrder: boolean): Promise<void> {
-    for (const [columns, cells] of byShape(rows, keepOrder))
-      await insertRows(this.database, table.name, columns, cells, this.mayCopy);
+  private async insert(job: Job, rows: Row[], keepOrder: boolean): Promise<void> {
+    const { database } = this;
+    for (const [columns, cells] of byShape(rows, keepOrder)) {
+      if (this.mayCopy) await insertRows(database, job.table.name, columns, cells);
+      else await database.query((await stageRows(database, job, columns, cells)).insertAll);
+    }
   }
 
-  /** A transaction that inserts, and is done again with plain statements if PostgreSQL takes no COPY for this table. */
+  /** A transaction that inserts, and is done again by way of a temporary table if a view or row security rules out COPY. */
   private async inserting<Answer>(work: () => Promise<Answer>): Promise<Answer> {
     try {
       return await this.transaction(work);
