@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { openDatabase } from '../packages/processors/src/sql/database.ts';
-import { startMariaDb, startPostgres } from '../test-support/sql-servers.ts';
+import { startMariaDb, startMySql, startPostgres } from '../test-support/sql-servers.ts';
 import { measure } from './measure.ts';
 import type { Plain } from './orders.ts';
 import {
@@ -21,7 +21,7 @@ const SCRIPT = fileURLToPath(new URL('peers/sql-export.js', import.meta.url));
 const START = Date.UTC(2025, 0, 1);
 const ROWS_AT_ONCE = 5000;
 
-const SERVERS = { PostgreSQL: startPostgres, MariaDB: startMariaDb, SQLite: undefined };
+const SERVERS = { PostgreSQL: startPostgres, MySQL: startMySql, MariaDB: startMariaDb, SQLite: undefined };
 
 async function fill(uri: string, count: number): Promise<void> {
   const database = await openDatabase({ uri }, { resolvePath: path.resolve, signal: new AbortController().signal });

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { openDatabase } from '../packages/processors/src/sql/database.ts';
-import { type SqlServer, startMariaDb, startPostgres } from '../test-support/sql-servers.ts';
+import { type SqlServer, startMariaDb, startMySql, startPostgres } from '../test-support/sql-servers.ts';
 import { measure } from './measure.ts';
 import { dice, writeTexts } from './orders.ts';
 import { chain, comparison, comparisonTable, inNewFolder, race, runFlow } from './race.ts';
@@ -10,6 +10,7 @@ import type { Job } from './throughput.ts';
 const SCRIPT = fileURLToPath(new URL('peers/sql-store.js', import.meta.url));
 const SERVERS: [string, (() => Promise<SqlServer>)?][] = [
   ['PostgreSQL', startPostgres],
+  ['MySQL', startMySql],
   ['MariaDB', startMariaDb],
   ['SQLite'],
 ];

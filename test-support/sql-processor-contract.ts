@@ -132,9 +132,12 @@ export function sqlProcessorContract(product, newUri) {
 
   test('a table and a query give the same records', async () => {
     const { uri } = await open(
-      'create table a (id int primary key, t text, b bytea, j json, l text[], d numeric, at timestamptz, f float8, ok bool)',
-      `insert into a select n, chr(n) || '\\N"é😀', '\\x5c00', e'{\\n"a": "\\\\n"}', array[chr(n)], n / 7.0, now(), n / 7.0, n > 9 from generate_series(1, 200) n`,
+      'create table a (id int primary key, t text, b bytea, j json, l text[], d numeric, at timestamptz, f float8, ok bool, local timestamp, day date, u uuid)',
+      `insert into a select n, chr(n) || '\\N"é😀', '\\x5c00', e'{\\n"a": "\\\\n"}', array[chr(n)], 
+        (n - 99) * 7.0 ^ (n % 60 - 20), at, (n - 99) * 7 ^ (n % 60 - 20), n > 9, at, at, md5(n::text)::uuid
+        from generate_series(1, 200) n, lateral (select to_timestamp((n - 70) * 3e9 + round(n / 7.0, n % 7)) as at) moment`,
       "insert into a (id, t) values (201, null), (202, ''), (203, '\\N'), (204, '\\.')",
+      "update a set t = 'é😀', d = 'NaN', f = '-Infinity', at = 'infinity', local = '-infinity' where id = 200",
     );
     const [table, query] = [
       await run('SqlQuery', { uri, table: 'a' }),

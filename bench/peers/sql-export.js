@@ -21,7 +21,10 @@ async function writeEach(rows) {
 }
 
 if (uri.startsWith('postgres')) {
-  const client = new (await import('pg')).Client(uri);
+  const { default: pg } = await import('pg');
+  // The driver's own reading of times is several times slower.
+  pg.types.setTypeParser(pg.types.builtins.TIMESTAMPTZ, (text) => new Date(text));
+  const client = new pg.Client(uri);
   await client.connect();
   await client.query(`set datestyle = iso; begin; declare rows cursor for ${SQL}`);
   for (let isDone = false; !isDone; ) {

@@ -13,7 +13,6 @@ import {
   type TableName,
 } from './dialect.ts';
 import { isCutOff, toFault } from './faults.ts';
-import type { PostgresSession } from './postgres/session.ts';
 
 export type DatabaseContext = Pick<Context, 'resolvePath' | 'signal'>;
 
@@ -49,11 +48,6 @@ export class Database {
   /** The rows of a query in pages of about a megabyte, all as of one moment. There is at least one page. */
   stream(sql: string, parameters: readonly Cell[] = []): AsyncIterable<Page> {
     return this.follow((session) => session.stream(sql, parameters));
-  }
-
-  /** PostgreSQL only: runs `copy ... from stdin` with this text, and answers how many rows it took. */
-  copyIn(sql: string, data: string | Uint8Array): Promise<number> {
-    return this.use((session) => (session as PostgresSession).copyIn(sql, data));
   }
 
   /** Commits if `work` returns, and else rolls back. */

@@ -69,11 +69,19 @@ export interface Result extends Page {
   affected: number;
 }
 
+/** What a column's cells are in a line, unless they say otherwise. A `moment` may end in a Z, which MySQL cannot read. */
+export type Content = 'text' | 'number' | 'float' | 'moment';
+
+/** A statement that gives no rows, and any that it inserts as lines: for PostgreSQL those of COPY, and else those of tagged-lines.js. */
+export type Step = [sql: string, lines?: Buffer];
+
 /** One open connection. It throws the driver's own errors. */
 export interface Session {
   query(sql: string, parameters?: readonly Cell[]): Promise<Result>;
   /** Gives at least one page. A session whose stream was left before its end can only be closed. */
   stream(sql: string, parameters: readonly Cell[]): AsyncIterable<Page>;
+  /** Runs them in order, up to the first that fails, and as far as it can without waiting for this thread. */
+  runAll(steps: Step[], contents: Content[]): Promise<void>;
   /** Ends whatever is under way, and never fails. */
   close(): Promise<void>;
 }

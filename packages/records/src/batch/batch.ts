@@ -43,6 +43,14 @@ export class Batch {
     return new Batch(base, base.index.records);
   }
 
+  /** As `ofLines`, for lines that are known to be valid records. They are not checked. */
+  static ofValidLines(bytes: Buffer): Batch {
+    let count = 0;
+    for (let at = 0; at < bytes.length; at = bytes.indexOf(0x0a, at) + 1 || Infinity) count++;
+    const base = new Base(bytes, count);
+    return new Batch(base, base.records);
+  }
+
   /** Stands for records of which only the attributes are left, as `packAttributes` gave them. */
   static ofAttributes(packed: string, size: number): Batch {
     const rows = Array.from({ length: size }, (_, row) => row);

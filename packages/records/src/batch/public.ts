@@ -3,9 +3,10 @@ import * as layout from './index.ts';
 
 export { Differences } from './differences.ts';
 export { GROUP_ATTRIBUTE, LISTED_PARENTS, type NewRecordOptions } from './new-records.ts';
+export { type CellSource, RecordCells } from './record-cells.ts';
 export { checkDepth } from './scanner.ts';
 export { MAX_DEPTH } from './skip.ts';
-export { tabbedToJsonLines } from './tabbed-lines.ts';
+export { type CellForm, tabbedToJsonLines } from './tabbed-lines.ts';
 
 type Layout = 'base' | 'rows' | 'fields' | 'attributes' | 'select' | 'overlaid' | 'toBase' | 'toEdit' | 'toArrival';
 
@@ -26,7 +27,8 @@ export interface StepBatch extends Public<layout.StepBatch> {}
 /** Gathers records that a processor makes. */
 export interface NewRecords extends Public<layout.NewRecords> {}
 
-export const Batch: Public<Pick<typeof layout.Batch, 'of' | 'ofLines' | 'ofAttributes'>> = layout.Batch;
+export const Batch: Public<Pick<typeof layout.Batch, 'of' | 'ofLines' | 'ofValidLines' | 'ofAttributes'>> =
+  layout.Batch;
 export const StepBatch = layout.StepBatch as unknown as {
   new (batch: Batch, identity: layout.BatchIdentity): StepBatch;
   draftOf(batch: Batch): StepBatch;

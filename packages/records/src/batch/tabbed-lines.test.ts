@@ -1,18 +1,22 @@
 import { expect, test } from 'vitest';
 import { tabbedToJsonLines } from './tabbed-lines.ts';
 
-test('plain cells are copied, and the others are spelled by the caller', () => {
-  const columns = [{ name: 'n', copyAs: 'number' }, { name: 't', copyAs: 'text' }, { name: 'o' }];
-  const jsonOf = (cell, column, isPlain) => JSON.stringify([cell, column, isPlain]);
-  const lines = tabbedToJsonLines(Buffer.from('7\té !\tü\n\\N\ta"\t\n'), columns, jsonOf);
+test('cells that have a form are copied, and the others are spelled by the caller', () => {
+  const columns = [
+    { name: 'n', forms: [{ copied: '\\d+' }] },
+    { name: 't', forms: [{ copied: '[^"\\t]*', before: '"', after: '"' }] },
+    { name: 'at', forms: [{ copied: '[\\d -]+:00', dropped: '\\+00', before: '"', after: 'Z"', isMoment: true }] },
+  ];
+  const lines = Buffer.from('7\té !\t2025-01-31 08:00+00\n7x\tü"\t\n');
+  const json = tabbedToJsonLines(lines, columns, (cell, column) => JSON.stringify([cell, column]));
   expect(
-    lines
+    json
       .toString()
       .trimEnd()
       .split('\n')
-      .map((line) => JSON.parse(line)),
+      .map((text) => JSON.parse(text)),
   ).toEqual([
-    { n: 7, t: 'é !', o: ['ü', 2, true] },
-    { n: ['\\N', 0, false], t: ['a"', 1, false], o: ['', 2, true] },
+    { n: 7, t: 'é !', at: '2025-01-31T08:00Z' },
+    { n: ['7x', 0], t: ['ü"', 1], at: ['', 2] },
   ]);
 });

@@ -1,17 +1,21 @@
 import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
+import { Readable } from 'node:stream';
 import mysql, { type Connection, type FieldPacket, type ResultSetHeader } from 'mysql2';
 import type { Address } from '../address.ts';
 import {
   type Cell,
   type Column,
+  type Content,
   PAGE_BYTES,
   PAGE_ROWS,
   type Page,
   type Result,
   type Session,
+  type Step,
   sizeOfRow,
 } from '../dialect.ts';
+import { cellsOfLines } from '../values/tagged-lines.js';
 import { columnOf, toCells } from './types.ts';
 
 /**
@@ -81,26 +85,48 @@ export class MySqlSession implements Session {
     return { columns, rows: toCells(rows as unknown[][], columns), affected: 0 };
   }
 
+  async runAll(steps: Step[], contents: Content[]): Promise<void> {
+    let running: Promise<unknown> | undefined;
+    for (const [sql, lines] of steps) {
+      // These are made while the server works on the last.
+      const cells = lines && cellsOfLines(lines, contents);
+      await running;
+      running = this.query(sql, cells);
+    }
+    await running;
+  }
+
   async *stream(sql: string, parameters: readonly Cell[]): AsyncIterable<Page> {
+    const { connection } = this;
     let columns: Column[] = [];
     let [rows, size]: [Cell[][], number] = [[], 0];
-    const stream = this.connection.execute(sql, [...parameters]).stream({ highWaterMark: 64 });
-    stream.once('fields', (fields: FieldPacket[] = []) => {
-      columns = fields.map(columnOf);
-    });
-    // The driver tells only the connection when that is lost, and the stream would wait for ever.
-    const onLost = (error: Error): void => void stream.destroy(error);
-    this.connection.once('error', onLost);
-    for await (const row of stream) {
-      if (!Array.isArray(row)) continue;
-      rows.push(row);
-      size += sizeOfRow(row);
-      if (size < PAGE_BYTES && rows.length < PAGE_ROWS) continue;
-      yield { columns, rows: toCells(rows, columns) };
+    // The driver's own stream would take a turn of the event loop for each row.
+    const pages = new Readable({ objectMode: true, highWaterMark: 1, read: () => connection.resume() });
+    const turnPage = (): boolean => {
+      const page = { columns, rows: toCells(rows, columns) };
       [rows, size] = [[], 0];
-    }
-    this.connection.off('error', onLost);
-    yield { columns, rows: toCells(rows, columns) };
+      return pages.push(page);
+    };
+    const onError = (error: Error): void => void pages.destroy(error);
+    // The driver tells only the connection when that is lost.
+    connection.once('error', onError);
+    connection
+      .execute(sql, [...parameters])
+      .once('fields', (fields: FieldPacket[] = []) => {
+        columns = fields.map(columnOf);
+      })
+      .on('result', (row: unknown) => {
+        if (!Array.isArray(row)) return;
+        size += sizeOfRow(row);
+        if ((rows.push(row) >= PAGE_ROWS || size >= PAGE_BYTES) && !turnPage()) connection.pause();
+      })
+      .on('error', onError)
+      .on('end', () => {
+        turnPage();
+        pages.push(null);
+      });
+    yield* pages;
+    connection.off('error', onError);
   }
 
   async close(): Promise<void> {

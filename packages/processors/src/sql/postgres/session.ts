@@ -12,6 +12,7 @@ import {
   type Page,
   type Result,
   type Session,
+  type Step,
   sizeOfRow,
 } from '../dialect.ts';
 import { Types } from './types.ts';
@@ -104,10 +105,10 @@ export class PostgresSession implements Session {
     return types;
   }
 
-  async copyIn(sql: string, data: string | Uint8Array): Promise<number> {
-    const stream = this.client.query(copy.from(sql));
-    await pipeline([typeof data === 'string' ? Buffer.from(data) : data], stream);
-    return stream.rowCount;
+  async runAll(steps: Step[]): Promise<void> {
+    // One of them is a COPY, whose stream reports the end of them all.
+    const lines = steps.flatMap(([, lines]) => lines ?? []);
+    await pipeline(lines, this.client.query(copy.from(steps.map(([sql]) => sql).join(';\n'))));
   }
 
   /** Whole lines of COPY's text, a page at a time. COPY takes no parameters, so they are the settings `millrace.pN`. */

@@ -4,6 +4,7 @@ import type { Database } from '../database.ts';
 import type { Table, TableColumn } from '../dialect.ts';
 import { countRows, lastRow } from '../postgres/copy-text.ts';
 import type { PostgresSession } from '../postgres/session.ts';
+import { mayNest } from './decode.ts';
 import type { OrderedSelect } from './ordered-select.ts';
 
 /**
@@ -33,5 +34,5 @@ export async function* copyRows(
     placeOf: (lines) => placeOf(lastRow(lines)),
     encode: ([lines]) => lines as Buffer,
   });
-  for await (const chunk of chunks) yield { ...chunk, detail: columns };
+  for await (const chunk of chunks) yield { ...chunk, detail: { copied: columns, mayNest: mayNest(columns) } };
 }

@@ -1,19 +1,16 @@
 import { hash } from 'node:crypto';
-import { didYouMean, stringify } from '@millrace/records';
+import { didYouMean } from '@millrace/records';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
-import { type OrderedRows, type Place, readInOrder } from '@millrace/sdk/kit/incremental/read-in-order';
+import { type OrderedRows, readInOrder } from '@millrace/sdk/kit/incremental/read-in-order';
 import { type Bound, binderOf } from '../binding.ts';
 import { type Database, openDatabase } from '../database.ts';
-import type { Cell, Column, Table } from '../dialect.ts';
+import type { Cell, Table } from '../dialect.ts';
 import { valuesAlone } from '../parameters.ts';
 import type { QueryConfig } from '../sql-query.ts';
 import { parseStatements, type Statement } from '../statement.ts';
 import { copyRows } from './copied-rows.ts';
 import { isSortable, keyOf, OrderedSelect, type SortColumn } from './ordered-select.ts';
-import { resultSpeller } from './records.ts';
-
-type Row = { text: string; place(): Place };
-type Placer = (row: Cell[], text: string) => Row['place'];
+import { RowPages } from './row-pages.ts';
 
 /** What is read, as one statement and as something to select from. */
 interface Subject {
@@ -73,48 +70,8 @@ async function cursorOf(
   return cursor;
 }
 
-/** Mostly only a page's last row is asked for its place, so that is worked out then. */
-function byKey(placeOf: (row: Cell[]) => Place): Placer {
-  return (row) => () => placeOf(row);
-}
-
-/**
- * Without a key, rows that tie are told apart by their content, and equal ones by their number. The database cannot
- * sort by that, but it need not: each reading first looks back over the rows that tie with its place.
- */
-function byContent(placeOf: (row: Cell[]) => Place): Placer {
-  let cursor = '';
-  const seen = new Map<string, number>();
-  return (row, text) => {
-    const place = placeOf(row);
-    if (stringify(place) !== cursor) seen.clear();
-    cursor = stringify(place);
-    const digest = hash('sha1', text, 'base64');
-    seen.set(digest, (seen.get(digest) ?? 0) + 1);
-    const whole = [...place, digest, seen.get(digest) as number];
-    return () => whole;
-  };
-}
-
-async function* pagesOf(
-  database: Database,
-  [sql, cells]: Bound,
-  placer?: (columns: Column[]) => Placer,
-): AsyncIterable<Row[]> {
-  let rowOf: ((row: Cell[]) => Row) | undefined;
-  for await (const { columns, rows } of database.stream(sql, cells)) {
-    if (!rowOf) {
-      const [spell, placeOf] = [resultSpeller(columns, database.dialect), placer?.(columns)];
-      rowOf = (row) => {
-        const text = spell(row);
-        return { text, place: placeOf?.(row, text) ?? (() => []) };
-      };
-    }
-    yield rows.map(rowOf);
-  }
-}
-
 async function* chunksOf(config: QueryConfig, database: Database, context: SourceContext): AsyncIterable<Chunk> {
+  const pages = new RowPages(database);
   const { dialect, address } = database;
   const subject = await subjectOf(config, database);
   const cursor = config.onlyNewBy ? [await cursorOf(config.onlyNewBy, subject, database, context)] : [];
@@ -124,28 +81,25 @@ async function* chunksOf(config: QueryConfig, database: Database, context: Sourc
   const common = {
     name: config.table ?? address.label,
     source: hash('sha1', JSON.stringify([where, config.table, config.query, written, order.map(({ name }) => name)])),
-    encode: (rows: Row[]) => Buffer.from(rows.map(({ text }) => `${text}\n`).join('')),
+    encode: (rows: Cell[][]) => pages.encode(rows),
   };
   if (order.length === 0) {
     const whyNotResumable = 'only a table with a primary key, or onlyNewBy, gives a place to go on from';
-    return yield* readInOrder({}, context, {
-      ...common,
-      whyNotResumable,
-      pages: () => pagesOf(database, subject.whole),
-    });
+    const whole = { ...common, whyNotResumable, pages: () => pages.of(subject.whole) };
+    return yield* pages.described(readInOrder({}, context, whole));
   }
   const select = new OrderedSelect(dialect, subject.from, order);
-  const placer = (columns: Column[]): Placer => (subject.key ? byKey : byContent)(select.placer(columns));
-  const rows: OrderedRows<Row> = {
+  const rows: OrderedRows<Cell[]> = {
     ...common,
-    pages: (range) => pagesOf(database, select.rows(range), placer),
-    placeOf: ({ place }) => place(),
+    pages: (range) => pages.of(select.rows(range), { select, byContent: !subject.key }),
+    placeOf: (row) => pages.placeOf(row),
     async lastPlace() {
       const { columns, rows } = await database.query(...select.last());
       return rows.map(select.placer(columns))[0];
     },
   };
-  if (dialect.name !== 'postgres' || !subject.table || config.onlyNewBy) yield* readInOrder(config, context, rows);
+  if (dialect.name !== 'postgres' || !subject.table || config.onlyNewBy)
+    yield* pages.described(readInOrder(config, context, rows));
   else yield* copyRows(subject.table, select, rows, database, context);
 }
 

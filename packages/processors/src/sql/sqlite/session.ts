@@ -3,13 +3,24 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Address } from '../address.ts';
-import { type Cell, type Column, PAGE_BYTES, PAGE_ROWS, type Page, type Result, type Session } from '../dialect.ts';
+import {
+  type Cell,
+  type Column,
+  type Content,
+  PAGE_BYTES,
+  PAGE_ROWS,
+  type Page,
+  type Result,
+  type Session,
+  type Step,
+} from '../dialect.ts';
+import { cellOfTagged } from '../values/tagged-lines.js';
 import { typeOf } from './types.ts';
 
 const BUSY_MS = 5000;
 
 type Reply = { answer?: unknown; error?: { message: string; code?: string } };
-type Part = { rows: Cell[][]; isLast: boolean };
+type Part = { rows: Cell[][] | string; isLast: boolean };
 type Start = Part & { columns: { name: string; type: string | null }[]; affected: number };
 
 export class SqliteError extends Error {
@@ -22,6 +33,19 @@ export class SqliteError extends Error {
 }
 
 const columnsOf = ({ columns }: Start): Column[] => columns.map(({ name, type }) => ({ name, ...typeOf(type ?? '') }));
+
+function rowsOf({ rows }: Part): Cell[][] {
+  if (typeof rows !== 'string') return rows;
+  const parsed: (Cell | [string, string])[][] = JSON.parse(rows);
+  for (const row of parsed) {
+    for (let at = 0; at < row.length; at++) {
+      const cell = row[at];
+      if (typeof cell === 'number') row[at] = BigInt(cell);
+      else if (Array.isArray(cell)) row[at] = cellOfTagged(cell[0], cell[1]);
+    }
+  }
+  return parsed as Cell[][];
+}
 
 export class SqliteSession implements Session {
   private readonly child = fork(fileURLToPath(new URL('./sqlite-process.js', import.meta.url)), {
@@ -75,7 +99,11 @@ export class SqliteSession implements Session {
 
   async query(sql: string, parameters: readonly Cell[] = []): Promise<Result> {
     const start = await this.ask<Start>('start', sql, parameters, Infinity, Infinity);
-    return { columns: columnsOf(start), rows: start.rows, affected: start.affected };
+    return { columns: columnsOf(start), rows: rowsOf(start), affected: start.affected };
+  }
+
+  runAll(steps: Step[], contents: Content[]): Promise<void> {
+    return this.ask('runAll', steps, contents);
   }
 
   async *stream(sql: string, parameters: readonly Cell[]): AsyncIterable<Page> {
@@ -84,7 +112,7 @@ export class SqliteSession implements Session {
     for (let part: Part | undefined = start; part; ) {
       const coming: Promise<Part> | undefined = part.isLast ? undefined : this.ask('more', PAGE_ROWS, PAGE_BYTES);
       coming?.catch(() => {});
-      yield { columns, rows: part.rows };
+      yield { columns, rows: rowsOf(part) };
       part = await coming;
     }
   }

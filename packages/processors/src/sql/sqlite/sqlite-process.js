@@ -1,40 +1,38 @@
 // Holds one SQLite connection. It has a process of its own because the library blocks while a statement runs, keeps
 // the lock of a query that was not read to its end, and aborts on text that is not UTF-8.
 
-import { randomBytes } from 'node:crypto';
 import Database from 'libsql';
+import { cellsOfLines } from '../values/tagged-lines.js';
 
 const KEPT_STATEMENTS = 64;
-/** The library cuts text at a NUL. Such text is fetched as bytes that begin with this. */
-const MARK = randomBytes(12).toString('hex');
-const PREFIX = Buffer.from(MARK);
+/** A function takes 127 arguments at most. */
+const CELLS_AT_ONCE = 100;
 
 let database;
 let rows;
 const statements = new Map();
 
-function guarded(sql, count) {
+/** A cell as JSON. What JSON cannot keep whole is a list of a letter and a text, as in tagged-lines.js. */
+const asJson = (c) => `case typeof(${c}) when 'text' then ${c} || ''
+  when 'integer' then iif(${c} between -1e15 and 1e15, ${c}, json_array('I', ${c} || ''))
+  when 'real' then json_array('F', iif(${c} = 0 and atan2(${c}, -1) < 0, '-0', replace(printf('%!.20e', ${c}), 'Inf', 'Infinity')))
+  when 'blob' then json_array('X', hex(${c})) end`;
+
+/** Has SQLite give each row as JSON, which is much faster to fetch and to send. The library also cuts text at a NUL. */
+function wrapped(sql, count) {
   const names = Array.from({ length: count }, (_, at) => `c${at}`);
-  const cells = names.map(
-    (c) => `iif(typeof(${c}) = 'text' and instr(${c}, char(0)), cast('${MARK}' || ${c} as blob), ${c})`,
-  );
+  const lists = [];
+  for (let at = 0; at < count; at += CELLS_AT_ONCE)
+    lists.push(`json_array(${names.slice(at, at + CELLS_AT_ONCE).map(asJson)})`);
   try {
-    return database.prepare(`with "millrace rows"(${names}) as (${sql}\n) select ${cells} from "millrace rows"`);
+    return database.prepare(`with "millrace rows"(${names}) as (${sql}\n) select ${lists} from "millrace rows"`);
   } catch {
     // It is not a query, but returns rows.
     return undefined;
   }
 }
 
-function unmarked(row) {
-  for (let at = 0; at < row.length; at++) {
-    const cell = row[at];
-    if (Buffer.isBuffer(cell) && PREFIX.equals(cell.subarray(0, PREFIX.length))) {
-      row[at] = cell.toString('utf8', PREFIX.length);
-    }
-  }
-  return row;
-}
+const joined = (lists) => (lists.length === 1 ? lists[0] : `[${lists.map((list) => list.slice(1, -1))}]`);
 
 /** Only statements that return no rows are kept, since the columns of the others change with the schema. */
 function prepared(sql) {
@@ -44,7 +42,8 @@ function prepared(sql) {
     // SQLite learns that another connection has changed a table only when it runs something.
     database.exec('select 1 from sqlite_schema limit 1');
     const columns = database.prepare(sql).columns();
-    return { statement: (guarded(sql, columns.length) ?? database.prepare(sql)).raw(), columns };
+    const query = wrapped(sql, columns.length);
+    return { statement: (query ?? database.prepare(sql)).raw(), columns, isWrapped: query !== undefined };
   }
   if (statements.size >= KEPT_STATEMENTS) statements.clear();
   statements.set(sql, statement);
@@ -58,21 +57,26 @@ const requests = {
   },
 
   start(sql, parameters, mostRows, mostBytes) {
-    const { statement, columns } = prepared(sql);
+    const { statement, columns, isWrapped } = prepared(sql);
     if (columns.length === 0) return { columns, rows: [], affected: statement.run(parameters).changes, isLast: true };
+    if (!isWrapped) return { columns, rows: statement.all(parameters), affected: 0, isLast: true };
     rows = statement.iterate(parameters);
     return { columns, affected: 0, ...requests.more(mostRows, mostBytes) };
+  },
+
+  runAll(steps, contents) {
+    for (const [sql, lines] of steps) prepared(sql).statement.run(lines ? cellsOfLines(lines, contents) : []);
   },
 
   more(mostRows, mostBytes) {
     const page = [];
     for (let size = 0; page.length < mostRows && size < mostBytes; ) {
       const { done, value } = rows.next();
-      if (done) return { rows: page, isLast: true };
-      page.push(unmarked(value));
-      for (const cell of value) size += cell?.length ?? 8;
+      if (done) return { rows: `[${page}]`, isLast: true };
+      page.push(joined(value));
+      size += page.at(-1).length;
     }
-    return { rows: page, isLast: false };
+    return { rows: `[${page}]`, isLast: false };
   },
 };
 

@@ -41,7 +41,13 @@ export async function statementsFor(batch: StepBatch, config: StoreConfig): Prom
   if (key.length === 0 || config.mode === 'insert') lines.push(`${insertion(name, columns, 1, dialect)};`);
   else {
     const sql = stagedStatements({ table, key }, columns, dialect);
-    for (const it of [sql.create, insertion(sql.stage, sql.columns, 1, dialect), sql.update, sql.insertNew])
+    for (const it of [
+      ...sql.create,
+      insertion(sql.stage, sql.columns, 1, dialect),
+      ...sql.compare,
+      sql.update,
+      sql.insertNew,
+    ])
       if (it) lines.push(`${it};`);
   }
   return `${[...lines, ...records.map((record) => `-- ${stringify(record)}`)].join('\n')}\n`;

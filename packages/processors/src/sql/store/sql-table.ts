@@ -1,5 +1,5 @@
-import { decodeValue, RecordError, type ValueObject } from '@millrace/records';
-import type { StepBatch } from '@millrace/records/batch';
+import { RecordError, type ValueObject } from '@millrace/records';
+import { Batch, RecordCells, type StepBatch } from '@millrace/records/batch';
 import { Fault, type OwnerContext } from '@millrace/sdk';
 import { checkLease } from '@millrace/sdk/kit/async/lease';
 import type { Key, KeyId } from '@millrace/sdk/kit/keys/keys';
@@ -15,10 +15,10 @@ import { place } from '../place.ts';
 import type { StoreConfig } from '../sql-store.ts';
 import { cellValue } from '../values/from-cell.ts';
 import { Receipts } from './receipts.ts';
-import { byShape, type Row, RowEncoder } from './rows.ts';
+import { byColumns, type Row, RowEncoder } from './rows.ts';
 import { Schema } from './schema.ts';
 import { namesOf } from './statements.ts';
-import { type Counts, hasUniqueKey, insertRows, stageRows, upsertRows } from './write-rows.ts';
+import { type Counts, hasUniqueKey, insertByStage, insertRows, upsertRows } from './write-rows.ts';
 
 /** One batch, with a row for each record that fits the table. */
 interface Job extends KeyedTable {
@@ -29,6 +29,10 @@ interface Job extends KeyedTable {
 
 const rowsOf = ({ rows }: Job, entries: Entry[]): Row[] =>
   entries.map(({ indexes }) => rows[indexes[0] as number] as Row);
+
+function encodeInto({ rows, encoder }: Job, records: RecordCells, removals: ReadonlySet<number>, index: number): void {
+  if (!removals.has(index)) rows[index] = encoder.encode(records, index);
+}
 
 /** A table as the destination of a keyed store. Batches are encoded side by side, and written one by one. */
 export class SqlTable implements Destination {
@@ -69,19 +73,19 @@ export class SqlTable implements Destination {
     const { schema, receipts, idOf } = this;
     const kept = (): ValueObject[] =>
       batch.records().filter((_, index) => !removals.has(index) && !batch.hasFailed(index));
-    const target = schema.fitting(batch.fieldNames()) ?? (await this.inTurn(() => schema.fit(kept())));
+    const known = schema.fitting(batch.fieldNames());
+    const target = known ?? (await this.inTurn(() => schema.fit(kept())));
     if (!target) {
       const error = new RecordError('sql_no_column', `The record has no field to make the table ${this.name} from.`);
       return { idOf, write: async (entries) => entries.map(() => error) };
     }
     const encoder = new RowEncoder(target.table, this.database.dialect, this.config.mode === 'replace');
     const job: Job = { ...target, batch, encoder, rows: [] };
-    const texts = batch.texts();
-    batch.each((index) => {
-      if (!removals.has(index)) job.rows[index] = encoder.encode(decodeValue(texts[index] as string) as ValueObject);
-    });
-    if (receipts) return { idOf, write: (entries) => this.append(job, entries, receipts) };
-    return { idOf, upsert: (entries) => this.upsert(job, entries), write: (entries) => this.write(job, entries) };
+    batch.each(encodeInto.bind(undefined, job, new RecordCells(batch), removals));
+    // Keys were grouped by the types of their columns, unless those were not known yet.
+    const order = { isSerial: true, idOf: known ? undefined : idOf };
+    if (receipts) return { ...order, write: (entries) => this.append(job, entries, receipts) };
+    return { ...order, upsert: (entries) => this.upsert(job, entries), write: (entries) => this.write(job, entries) };
   }
 
   async delete(keys: Key[]): Promise<Deletion> {
@@ -153,15 +157,19 @@ export class SqlTable implements Destination {
         this.checkApart(job, entries);
         const stored = await this.read(job, entries, table.columns);
         const folding = this.folding(job);
-        const changed: Row[] = [];
+        const changed: ValueObject[] = [];
         const results = entries.map(({ indexes }, at) => {
           const records = indexes.map((index) => encoder.byColumn(batch.record(index)));
           const { outcomes, after } = fold(records, stored[at], folding);
           const isBrought = (name: string): boolean => records.some((record) => record.has(name));
-          if (after) changed.push(encoder.encode(new Map([...after].filter(([name]) => isBrought(name)))));
+          if (after) changed.push(new Map([...after].filter(([name]) => isBrought(name))));
           return outcomes;
         });
-        await this.upsertAll(job, changed);
+        const cells = new RecordCells(Batch.of(changed));
+        await this.upsertAll(
+          job,
+          changed.map((_, at) => encoder.encode(cells, at)),
+        );
         this.expectsNew = stored.every((row) => !row);
         return results;
       });
@@ -216,7 +224,7 @@ export class SqlTable implements Destination {
 
   private async upsertAll(job: Job, rows: Row[]): Promise<Counts> {
     const counts = { inserted: 0, updated: 0 };
-    for (const [columns, cells] of byShape(rows)) {
+    for (const [columns, cells] of byColumns(rows)) {
       const { inserted, updated } = await upsertRows(this.database, job, columns, cells);
       counts.inserted += inserted;
       // Where no index is unique, one record may update several rows.
@@ -227,9 +235,9 @@ export class SqlTable implements Destination {
 
   private async insert(job: Job, rows: Row[], keepOrder: boolean): Promise<void> {
     const { database } = this;
-    for (const [columns, cells] of byShape(rows, keepOrder)) {
+    for (const [columns, cells] of byColumns(rows, keepOrder)) {
       if (this.mayCopy) await insertRows(database, job.table.name, columns, cells);
-      else await database.query((await stageRows(database, job, columns, cells)).insertAll);
+      else await insertByStage(database, job, columns, cells);
     }
   }
 

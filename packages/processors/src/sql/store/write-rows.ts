@@ -1,8 +1,9 @@
 // Each of these runs inside a transaction.
 import type { Database } from '../database.ts';
-import { type Cell, sizeOfRow, type TableColumn } from '../dialect.ts';
+import type { Step, TableColumn } from '../dialect.ts';
 import type { KeyedTable } from '../keys/by-keys.ts';
-import type { Cells } from './rows.ts';
+import { shortcutFor } from '../values/plain-cells.ts';
+import { linesOf, type Row } from './rows.ts';
 import { insertion, stagedStatements } from './statements.ts';
 
 /** Most statements then have the same text, which is prepared once. */
@@ -10,7 +11,7 @@ const ROWS_AT_ONCE = 1000;
 /** Well below the smallest packet that MySQL is usually set to take. */
 const BYTES_AT_ONCE = 2 ** 20;
 /** For thousands of keys, PostgreSQL's planner tends to read the whole table. */
-const USE_THE_INDEX = `select ${['enable_hashjoin', 'enable_mergejoin', 'jit'].map((name) => `set_config('${name}', 'off', true)`)}`;
+const USE_THE_INDEX = ['enable_hashjoin', 'enable_mergejoin', 'jit'].map((name) => `set local ${name} = off`);
 
 export interface Counts {
   inserted: number;
@@ -23,41 +24,39 @@ export function hasUniqueKey({ table, key }: KeyedTable): boolean {
   );
 }
 
-/** `target` is quoted. */
+/** `target` is quoted. The statements `before` and `after` are sent along, so the server need not wait for them. */
 export async function insertRows(
   database: Database,
   target: string,
   columns: TableColumn[],
-  rows: Cells[],
+  rows: Row[],
+  { before = [], after = [] }: { before?: string[]; after?: string[] } = {},
 ): Promise<void> {
   const { dialect } = database;
-  if (dialect.name === 'postgres') {
-    await database.copyIn(insertion(target, columns, rows.length, dialect), `${rows.join('\n')}\n`);
-    return;
-  }
-  const most = Math.min(ROWS_AT_ONCE, Math.floor(dialect.maxParameters / columns.length));
+  const isCopied = dialect.name === 'postgres';
+  const mostRows = isCopied ? Infinity : Math.min(ROWS_AT_ONCE, Math.floor(dialect.maxParameters / columns.length));
+  const mostBytes = isCopied ? Infinity : BYTES_AT_ONCE;
+  const steps = before.map((sql): Step => [sql]);
   for (let at = 0; at < rows.length; ) {
-    const cells: Cell[] = [];
-    let [count, size] = [0, 0];
-    for (; at < rows.length && count < most && size < BYTES_AT_ONCE; at++, count++) {
-      size += sizeOfRow(rows[at] as Cell[]);
-      for (const cell of rows[at] as Cell[]) cells.push(cell);
-    }
-    await database.query(insertion(target, columns, count, dialect), cells);
+    const first = at;
+    for (let size = 0; at < rows.length && at - first < mostRows && size < mostBytes; at++)
+      size += (rows[at] as Row).end - (rows[at] as Row).start;
+    steps.push([insertion(target, columns, at - first, dialect), linesOf(rows.slice(first, at))]);
   }
+  for (const sql of after) steps.push([sql]);
+  const contents = columns.map((column) => shortcutFor(column, dialect.name).content);
+  await database.use((session) => session.runAll(steps, contents));
 }
 
-export async function stageRows(
+/** For a view, or a table with row security, which rule out COPY. */
+export async function insertByStage(
   database: Database,
   target: KeyedTable,
   columns: TableColumn[],
-  rows: Cells[],
-): Promise<ReturnType<typeof stagedStatements>> {
+  rows: Row[],
+): Promise<void> {
   const sql = stagedStatements(target, columns, database.dialect);
-  await database.query(sql.drop);
-  await database.query(sql.create);
-  await insertRows(database, sql.stage, sql.columns, rows);
-  return sql;
+  await insertRows(database, sql.stage, sql.columns, rows, { before: sql.create, after: [sql.insertAll] });
 }
 
 /** Inserts the new rows and updates those that differ. No two have the same key. */
@@ -65,14 +64,16 @@ export async function upsertRows(
   database: Database,
   target: KeyedTable,
   columns: TableColumn[],
-  rows: Cells[],
+  rows: Row[],
 ): Promise<Counts> {
-  const sql = await stageRows(database, target, columns, rows);
+  const sql = stagedStatements(target, columns, database.dialect);
+  const before = [...sql.create];
   if (database.dialect.name === 'postgres') {
-    if (hasUniqueKey(target)) await database.query(USE_THE_INDEX);
+    if (hasUniqueKey(target)) before.push(...USE_THE_INDEX);
     // No index refuses a second row for a key, so the stores of this table take turns.
     else await database.query('select pg_advisory_xact_lock(hashtext($1))', [`millrace ${target.table.name}`]);
   }
+  await insertRows(database, sql.stage, sql.columns, rows, { before, after: sql.compare });
   const [inserted = 0, updated = 0] = (await database.query(sql.count)).rows[0]?.map(Number) ?? [];
   if (updated > 0 && sql.update) await database.query(sql.update);
   // Another writer may have added some of the keys since they were counted.

@@ -34,7 +34,17 @@ function instant(cell: NonNullable<Cell>): string {
 }
 
 /** MySQL pads a fraction to the column's length, and PostgreSQL does not. */
-const unpadded = (text: string): string => (text.endsWith('0') ? text.replace(/(\.\d*[1-9])0+$|\.0+$/, '$1') : text);
+function unpadded(text: string): string {
+  if (!text.includes('.')) return text;
+  let end = text.length;
+  while (text[end - 1] === '0') end--;
+  return text.slice(0, text[end - 1] === '.' ? end - 1 : end);
+}
+
+function timestamp(cell: NonNullable<Cell>): string {
+  const text = cell as string;
+  return DATE_TIME.test(text) ? `"${text.slice(0, 10)}T${unpadded(text).slice(11)}"` : quoted(text);
+}
 
 /** PostgreSQL's array, such as `{1,NULL,"a b"}`. One that a list could not give back stays text. */
 function array(cell: NonNullable<Cell>, { element = { kind: 'text' } }: ColumnType): string {
@@ -54,11 +64,10 @@ const FROM_SERVER: Record<Kind, Speller> = {
   integer: (cell) => String(cell),
   float,
   // MySQL's `zerofill` pads with zeros.
-  decimal: (cell) => decimal((cell as string).replace(/^0+(?=\d)/, '')),
+  decimal: (cell) => decimal((cell as string)[0] === '0' ? (cell as string).replace(/^0+(?=\d)/, '') : cell),
   text,
   instant,
-  timestamp: (cell) =>
-    DATE_TIME.test(cell as string) ? `"${unpadded(cell as string).replace(' ', 'T')}"` : quoted(cell as string),
+  timestamp,
   date: text,
   time: (cell) => quoted(unpadded(cell as string)),
   uuid: (cell) => `{"$uuid":"${cell}"}`,

@@ -29,6 +29,8 @@ export interface Deletion {
 export interface BatchWriter {
   /** Given if the server takes further keys of this batch for equal, as under a collation. Batches then go one by one. */
   idOf?: ((key: Key) => KeyId) | undefined;
+  /** Batches go one by one, as they must where a row may refer to an earlier one. */
+  isSerial?: boolean;
   /** No two entries have the same key. */
   write(entries: Entry[]): Promise<Result[]>;
   /** Writes keys that have one record each, in one statement. If it answers undefined, they go to `write`. */
@@ -101,7 +103,7 @@ export class KeyedStore implements OwnedStep {
       await this.order.run(batch.deliveryId(0), entries, async (turn) => {
         const writer = await this.destination.open(batch, all, removals);
         // Keys that differ here may then be one key to the server.
-        await turn(writer.idOf !== undefined);
+        await turn(writer.isSerial === true || writer.idOf !== undefined);
         if (writer.idOf) all = regroup(all, writer.idOf);
         const sound = withoutFailed(batch, all);
         const rest = removals.size > 0 ? await this.remove(batch, sound, removals, count) : sound;
