@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { ListObjectVersionsCommand, PutBucketPolicyCommand, PutBucketVersioningCommand } from '@aws-sdk/client-s3';
+import { PutBucketPolicyCommand } from '@aws-sdk/client-s3';
 import { anyFiles } from '@millrace/sdk/kit/files/any-files';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { writeFile } from '../packages/processors/src/files/write-file.ts';
@@ -15,8 +15,8 @@ beforeAll(async () => {
 });
 afterAll(() => minio.stop());
 
-async function newPlace() {
-  const [bucket, link] = [await minio.newBucket(), await faultyLink(minio.port)];
+async function newPlace(options = {}) {
+  const [bucket, link] = [await minio.newBucket(options), await faultyLink(minio.port)];
   return {
     bucket,
     link,
@@ -42,9 +42,8 @@ test.each([
   ['in one request', 1, /^PUT /],
   ['in parts', 10_000, /^POST \S+uploadId/],
 ])('an object that was written %s just before a kill is not written again', async (_, count, last) => {
-  const place = await newPlace();
-  const { bucket: Bucket, link } = place;
-  await minio.client.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: { Status: 'Enabled' } }));
+  const place = await newPlace({ keepsVersions: true });
+  const { bucket, link } = place;
   const terminal = remoteTerminal(place);
   terminal.write('in.jsonl', `{"text":"${'a'.repeat(1000)}"}\n`.repeat(count));
   terminal.copy({ path: 'in.jsonl' }, { path: `${place.url}/out.jsonl` });
@@ -59,8 +58,8 @@ test.each([
   await ended;
   link.mend();
   await terminal.finish();
-  const { Versions } = await minio.client.send(new ListObjectVersionsCommand({ Bucket }));
-  expect([Versions.map(({ Size }) => Size), terminal.drafts()]).toEqual([[1012 * count], []]);
+  expect([await minio.versions(bucket), terminal.drafts()]).toEqual([['out.jsonl'], []]);
+  expect((await place.get('out.jsonl')).length).toBe(1012 * count);
 });
 
 test('an upload whose id was never heard is given up too', async () => {

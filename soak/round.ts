@@ -7,6 +7,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MongoClient } from 'mongodb';
 import { MILLRACE } from '../bench/measure.ts';
+import type { Minio } from '../test-support/file-servers.ts';
 import { checkJob, checkStory, prepareJob } from './job.ts';
 
 const POLL_MS = 10;
@@ -14,6 +15,7 @@ const STALL_MS = 180_000;
 
 export interface Round {
   uri: string;
+  minio: Minio;
   records: number;
   /** Whether history expires while the job runs. If not, provenance is checked too. */
   isHistoryShort: boolean;
@@ -66,13 +68,14 @@ export class Command {
 }
 
 /** Runs the job to its end, however often it is killed, and checks the result. After a fault its folder stays. */
-export async function runRound({ uri, records, isHistoryShort, disturb }: Round): Promise<{ kills: number }> {
+export async function runRound({ uri, minio, records, isHistoryShort, disturb }: Round): Promise<{ kills: number }> {
   const folder = mkdtempSync(path.join(tmpdir(), 'millrace-soak-'));
   const client = new MongoClient(uri, { serverSelectionTimeoutMS: STALL_MS, writeConcern: { w: 'majority' } });
   const database = client.db(path.basename(folder));
+  const bucket = { minio, name: await minio.newBucket({ keepsVersions: true }) };
   let kills = 0;
   try {
-    await prepareJob(folder, database, uri, records);
+    await prepareJob(folder, database, uri, bucket, records);
     for (let isFinished = false; !isFinished; ) {
       const command = new Command(folder, ['run', 'flow.json', ...(isHistoryShort ? ['--history-size', '4MB'] : [])]);
       if (await disturb(command)) command.kill();
@@ -81,13 +84,14 @@ export async function runRound({ uri, records, isHistoryShort, disturb }: Round)
       else assert.equal(status, 0, command.stderr);
       isFinished = command.stderr.includes('Finished in');
     }
-    await checkJob(folder, database, records);
+    await checkJob(folder, database, bucket, records);
     if (!isHistoryShort) {
       const search = new Command(folder, ['provenance', '--json', '--where', `n=${records - 1 - kills * 97}`]);
       await search.ended;
       checkStory(search.stdout);
     }
     await database.dropDatabase();
+    await minio.empty(bucket.name);
   } catch (cause) {
     throw new Error(`The round in ${folder} failed after ${kills} kills.`, { cause });
   } finally {

@@ -1,8 +1,9 @@
-// npm run soak -- [--kills N] [--restarts N] [--failovers N] [--sql-kills N] [--records N] [--lanes N]
+// npm run soak -- [--kills N] [--restarts N] [--failovers N] [--sql-kills N] [--s3-restarts N] [--records N] [--lanes N]
 import { availableParallelism, cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { markdownTable } from '../bench/measure.ts';
+import { Minio } from '../test-support/file-servers.ts';
 import { TestMongod } from '../test-support/mongod.ts';
 import { followThroughKills } from './following.ts';
 import { ReplicaSet } from './replica-set.ts';
@@ -20,12 +21,14 @@ const { values } = parseArgs({
     restarts: number(6),
     failovers: number(2),
     'sql-kills': number(100),
+    's3-restarts': number(6),
     records: number(40_000),
     lanes: number(2),
   },
 });
 const records = Number(values.records);
 const rows: string[][] = [];
+const minio = await Minio.start();
 
 /** Runs rounds while `isOpen`, and adds a row to the table. */
 async function phase(
@@ -38,7 +41,7 @@ async function phase(
   let [rounds, kills] = [0, 0];
   const lane = async (): Promise<void> => {
     while (isOpen()) {
-      const round = await runRound({ uri, records, disturb, isHistoryShort: rounds++ % 2 === 1 });
+      const round = await runRound({ uri, minio, records, disturb, isHistoryShort: rounds++ % 2 === 1 });
       kills += round.kills;
       console.error(`${name}: a run is exact. ${kills} kills so far.`);
     }
@@ -101,11 +104,15 @@ try {
     await server.halt(count % 3 === 2 ? 'SIGTERM' : 'SIGKILL');
     await server.resume();
   });
+  await withOutages('MinIO restarts', server.uri, Number(values['s3-restarts']), async () => {
+    await minio.kill();
+    await minio.start();
+  });
   const set = await ReplicaSet.start();
   await withOutages('failovers', set.uri, Number(values.failovers), () => set.failOver()).finally(() => set.stop());
   await killing(server.uri, Number(values.kills));
 } finally {
-  await server.stop();
+  await Promise.all([server.stop(), minio.stop()]);
 }
 console.log(`Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}. Every run was exact.\n`);
 console.log(markdownTable(['Fault', 'Kills', 'Runs', 'Records', 'Time'], rows));

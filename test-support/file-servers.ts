@@ -7,8 +7,11 @@ import { machine, tmpdir, userInfo } from 'node:os';
 import path from 'node:path';
 import {
   CreateBucketCommand,
+  DeleteObjectCommand,
   GetObjectCommand,
   ListMultipartUploadsCommand,
+  ListObjectVersionsCommand,
+  PutBucketVersioningCommand,
   PutObjectCommand,
   paginateListObjectsV2,
   type S3Client,
@@ -100,10 +103,26 @@ export class Minio extends FileServer {
     return this.connected;
   }
 
-  async newBucket(): Promise<string> {
+  async newBucket({ keepsVersions = false } = {}): Promise<string> {
     const Bucket = `test-${++this.buckets}`;
     await this.client.send(new CreateBucketCommand({ Bucket }));
+    if (keepsVersions)
+      await this.client.send(
+        new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: { Status: 'Enabled' } }),
+      );
     return Bucket;
+  }
+
+  /** A key for each time that it was written, of up to 1,000. */
+  async versions(Bucket: string): Promise<string[]> {
+    const { Versions = [] } = await this.client.send(new ListObjectVersionsCommand({ Bucket }));
+    return Versions.map(({ Key = '' }) => Key);
+  }
+
+  async empty(Bucket: string): Promise<void> {
+    const { Versions = [] } = await this.client.send(new ListObjectVersionsCommand({ Bucket }));
+    for (const { Key, VersionId } of Versions)
+      await this.client.send(new DeleteObjectCommand({ Bucket, Key, VersionId }));
   }
 
   async put(Bucket: string, Key: string, Body: string | Uint8Array): Promise<void> {
