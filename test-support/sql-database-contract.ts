@@ -111,6 +111,8 @@ export function sqlDatabaseContract(product: Product, newUri: () => Promise<stri
       ['decimal(10,2)', '1.005'],
       ['integer', '1.5'],
       ['date', '"2024-01-01T10:00:00"'],
+      ['date', '"2024-1-1 10:00"'],
+      ['date', '"01/02/2024"'],
       ['time(0)', '"10:00:00.5"'],
       ['varchar(2)', '"ab "'],
     ];

@@ -66,6 +66,23 @@ export function sqlProcessorContract(product, newUri) {
     },
   );
 
+  test.skipIf(product === 'sqlite')('finds the row of a long transaction, however far it was overtaken', async () => {
+    const db = await open('create table a (id int primary key, name text)');
+    const add = (from) => db.run(`insert into a values ${valuesOf(16_000, (n) => `${from + n}, 'quick'`)}`);
+    const [slow, next] = [await connectTo(db.uri), nightly({ uri: db.uri, table: 'a', onlyNewBy: 'id' })];
+    await slow.transaction(async () => {
+      await slow.run("insert into a values (1, 'slow')");
+      for (const from of [2, 20_000]) {
+        await add(from);
+        expect(await next()).toHaveLength(16_000);
+      }
+    });
+    expect([...(await next())]).toEqual(['slow']);
+    // The first rows have been forgotten by now, or memory would grow with the table.
+    await db.run("insert into a values (0, 'beyond the look back')");
+    expect([...(await next())]).toEqual([]);
+  });
+
   test('with no key, resumes in the middle of a tie', async () => {
     const { uri } = await open(
       'create table a (n int, day int)',

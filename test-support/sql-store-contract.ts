@@ -144,6 +144,18 @@ export function sqlStoreContract(product, newUri) {
       expect(await rows('qty')).toEqual([{ qty: 2 }, { qty: 6 }]);
     });
 
+    test('a mirror deletes rows that refer to one another', async () => {
+      await db.run('create table teas (id int primary key, blend int, foreign key (blend) references teas (id))');
+      await store([{ id: 1 }, { id: 2, blend: 1 }, { id: 3, blend: 2 }, { id: 4 }]);
+      await store([{ id: 4 }], { mirror: true, mirrorLimit: 100 });
+      expect(await rows('id')).toEqual([{ id: 4 }]);
+    });
+
+    test('a time with microseconds gets a column for times', async () => {
+      await store([{ id: 1, at: '2026-03-29T01:30:00.120001Z' }]);
+      expect((await db.table('teas')).columns[1]?.type).toMatch(/time/);
+    });
+
     test('the preview shows the statements, and writes nothing', async () => {
       const batch = new StepBatch(Batch.of([{ id: 1, name: 'Assam' }, { name: 'none' }]), { base: 'b', delivery: 'd' });
       const { text } = await sqlStore.preview(batch, sqlStore.config.parse({ ...config(), key: ['id'] }));

@@ -103,6 +103,8 @@ export interface Dialect {
   describe(session: Session, name: TableName): Promise<Table | undefined>;
   /** Tables and views, as the setting `table` names them. */
   tables(session: Session): Promise<string[]>;
+  /** Ids of others' open transactions that have written to a table, which is quoted, or with none to any. */
+  openWriters(session: Session, table: string | undefined): Promise<string[]>;
   /** Undefined for an error that is not the database's. */
   troubleOf(error: Error): Trouble | undefined;
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Dialect,
   type Kind,
@@ -37,6 +38,7 @@ const BY_TROUBLE: [Trouble, ...numbers: number[]][] = [
 ];
 const TROUBLES = new Map(BY_TROUBLE.flatMap(([trouble, ...numbers]) => numbers.map((number) => [number, trouble])));
 const NO_SUCH_TABLE = 1146;
+const NEEDS_PROCESS_RIGHT = 1227;
 const AMBIGUOUS_COLUMN = 1052;
 
 const OF_TABLE = 'where table_schema = coalesce(?, database()) and table_name = ?';
@@ -93,6 +95,16 @@ export const mysql: Dialect = {
   async tables(session) {
     const sql = 'select table_name from information_schema.tables where table_schema = database() order by 1';
     return (await session.query(sql)).rows.map(([name]) => namePart(String(name)));
+  },
+
+  async openWriters(session) {
+    // The server renews this list only after 100 ms in which no one has read it.
+    await sleep(120);
+    const sql = 'select trx_id from information_schema.innodb_trx where trx_rows_modified > 0';
+    const answer = await session.query(sql).catch((error) => {
+      if (error.errno !== NEEDS_PROCESS_RIGHT) throw error;
+    });
+    return answer?.rows.map(String) ?? [];
   },
 
   troubleOf(error) {

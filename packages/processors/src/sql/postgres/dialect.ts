@@ -56,6 +56,10 @@ const KEYS = `select indexrelid, indisprimary::int, attname
   where indrelid = $1 and indisunique and indisvalid and indpred is null and place <= indnkeyatts
   order by indexrelid, place`;
 
+const WRITERS = `select distinct virtualtransaction from pg_catalog.pg_locks
+  where mode = 'RowExclusiveLock' and database = (select oid from pg_catalog.pg_database where datname = current_database())
+  and ($1::regclass is null or relation = $1::regclass or relation in (select relid from pg_partition_tree($1::regclass)))`;
+
 async function describe(session: Session, name: TableName): Promise<Table | undefined> {
   const [[id, schema, table] = []] = (await session.query(FIND, [name.schema ?? null, name.table])).rows;
   if (id === undefined) return undefined;
@@ -96,6 +100,8 @@ export const postgres: Dialect = {
       ${RELATIONS} and nspname !~ '^(pg_|information_schema$)' and not relispartition order by 1 nulls first, 2`);
     return rows.map((parts) => parts.flatMap((part) => (part === null ? [] : namePart(String(part)))).join('.'));
   },
+
+  openWriters: async (session, table) => (await session.query(WRITERS, [table ?? null])).rows.map(String),
 
   troubleOf(error) {
     if (error instanceof pg.DatabaseError) {

@@ -93,6 +93,8 @@ async function* chunksOf(config: QueryConfig, database: Database, context: Sourc
     ...common,
     pages: (range) => pages.of(select.rows(range), { select, byContent: !subject.key }),
     placeOf: (row) => pages.placeOf(row),
+    // What has no key may be a view, of any tables.
+    openWriters: () => database.use((session) => dialect.openWriters(session, subject.key && subject.table?.name)),
     async lastPlace() {
       const { columns, rows } = await database.query(...select.last());
       return rows.map(select.placer(columns))[0];

@@ -73,6 +73,8 @@ export const sqlite: Dialect = {
   columnType: (kind) => TYPES[kind] ?? 'text',
   connect: SqliteSession.open,
   describe,
+  // There is one writer at a time, so none is overtaken.
+  openWriters: async () => [],
 
   async tables(session) {
     const sql =

@@ -23,7 +23,12 @@ const KINDS: Partial<Record<ValueType, Kind>> = {
 
 const fitsFloat = (digits: string): boolean => canonicalDecimal(`${Number(digits)}`) === canonicalDecimal(digits);
 
+/** As a time with microseconds is read from a database. */
+const isFineTime = (text: string): boolean =>
+  /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}(?!000)\d{3}Z$/.test(text) && !Number.isNaN(Date.parse(text));
+
 function kindOf(value: Value): Kind {
+  if (typeof value === 'string' && isFineTime(value)) return 'instant';
   if (typeOf(value) !== 'number') return KINDS[typeOf(value)] ?? 'json';
   const digits = String(value);
   if (!/^-?\d+$/.test(digits)) return fitsFloat(digits) ? 'float' : 'decimal';
@@ -37,7 +42,6 @@ function commonKind(values: Value[]): Kind {
   const numbers = values.map(numberText);
   if (numbers.every((digits) => digits !== undefined))
     return !kinds.includes('decimal') && numbers.every(fitsFloat) ? 'float' : 'decimal';
-  // A time with microseconds is text in a record.
   const isTime = (value: Value): boolean =>
     kindOf(value) === 'instant' || /^\d{4}-\d\d-\d\dT[\d:.]+Z$/.test(String(value));
   if (values.every(isTime)) return 'instant';

@@ -16,7 +16,10 @@ import type { Cell, ColumnType } from '../dialect.ts';
 type Target = ColumnType & { name?: string; nullable?: boolean };
 
 const SHORT_INTEGER = /^-?\d{1,18}$/;
-const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(?:\.(\d+))? ?(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
+const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(?:\.(\d+))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$/i;
+/** What the servers give for days that ISO 8601 cannot spell, and a day with no hyphens. */
+const OTHER_DAY = /^(-?infinity|\d{8}|\d{4,}-\d\d-\d\d( BC)?)$/;
+const OTHER_MOMENT = /^\d{4,}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?(\+00)?( BC)?$/;
 
 /** Why a value does not fit. Servers round and cut such values without a word, so it is checked here. */
 class Misfit extends Error {}
@@ -52,10 +55,14 @@ function checkFraction(fraction: string, scale = 6): void {
 /** In UTC and without a zone, which MySQL cannot read and PostgreSQL ignores in a column that has none. */
 function moment(text: string, { kind, scale }: ColumnType): string {
   const [, day, clock = '00:00', seconds = ':00', fraction = '', zone = 'Z'] = MOMENT.exec(text) ?? [];
-  if (!day) return text;
+  if (!day) {
+    if (OTHER_DAY.test(text) || (kind !== 'date' && OTHER_MOMENT.test(text))) return text;
+    // A server would guess at the order of day and month, and drop a time or a zone.
+    throw new Misfit('takes ISO 8601, such as 2025-01-31T08:00:00. Declare the field as a date where it is read');
+  }
   checkFraction(fraction, scale);
   let local = `${day}T${clock}`;
-  if (zone.toUpperCase() !== 'Z') {
+  if (/^[+-]/.test(zone)) {
     const time = Date.parse(`${local}${zone.slice(0, 3)}:${zone.length > 3 ? zone.slice(-2) : '00'}`);
     // Date.parse rolls 30 February over into March.
     if (Number.isNaN(time) || !new Date(day).toISOString().startsWith(day)) throw new Misfit('takes only real dates');

@@ -73,11 +73,17 @@ export class LookBack {
     return lookBack;
   }
 
-  /** Remembers a chunk's places, and forgets what lies far enough behind `high`. */
+  /** Remembers a chunk's places. `high` is the latest place that has been read. */
   add(places: string[], high: string): void {
-    let { floor, from, to } = this.window;
-    this.state.set(PREFIX + to++, { digests: packDigests(places), high });
+    const { window } = this;
+    this.state.set(PREFIX + window.to, { digests: packDigests(places), high });
     this.list(places.length, high);
+    this.window = { ...window, to: window.to + 1 };
+  }
+
+  /** Forgets what lies far enough behind `high`. */
+  forgetBehind(high: string): void {
+    let { floor, from } = this.window;
     for (let [oldest] = this.pages; oldest && this.isPast(oldest, valueAt(high)); [oldest] = this.pages) {
       this.pages.shift();
       this.count -= oldest.count;
@@ -85,7 +91,7 @@ export class LookBack {
       if (from >= this.firstOwn) this.state.delete(PREFIX + from);
       from++;
     }
-    this.window = { floor, from, to };
+    if (from > this.window.from) this.window = { ...this.window, floor, from };
   }
 
   private list(count: number, high: string): void {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { decodeValue, stringify, type Value } from '@millrace/records';
 import type { SourceContext } from '../../contract/context.ts';
 import type { Chunk } from '../../contract/definition.ts';
@@ -5,6 +6,9 @@ import { Fault } from '../../contract/fault.ts';
 import { recordText } from '../../contract/record-value.ts';
 import { duration, setting } from '../../contract/settings.ts';
 import { LookBack, type Window } from './look-back.ts';
+
+/** A transaction that outlasts this many looks counts as long. */
+const WRITER_CHECKS = { count: 8, everyMs: 100 };
 
 export const lookBackSetting = setting(
   duration().prefault('5m'),
@@ -36,6 +40,8 @@ export interface OrderedRows<Row> {
   whyNotResumable?: string | undefined;
   /** The last row's place. A run stops there, or a flow that adds to the table would read its own rows for ever. */
   lastPlace?(): Promise<Place | undefined>;
+  /** Ids of the open transactions that may add rows. Their rows are found however late they commit. */
+  openWriters?(): Promise<string[]>;
   /** Spares looking back from reading whole rows: the places in a range, and the rows of that range at some of them. */
   byPlace?: {
     places(range: Range): AsyncIterable<Place[]>;
@@ -64,12 +70,24 @@ type Position = {
   end?: string;
   /** With `onlyNewBy`: what was read shortly before `place`. */
   window?: Window;
+  /** The long transactions that were open at `end`. Their rows may sort before it. */
+  writers?: string[];
 };
 
 const parsed = (place: string | null | undefined): Place | undefined =>
   place ? (decodeValue(place) as Place) : undefined;
 
 const jsonLines = (rows: unknown[]): Uint8Array => Buffer.from(rows.map((row) => `${recordText(row)}\n`).join(''));
+
+async function longWriters<Row>({ openWriters }: OrderedRows<Row>): Promise<string[]> {
+  let writers = (await openWriters?.()) ?? [];
+  for (let check = 0; check < WRITER_CHECKS.count && writers.length > 0; check++) {
+    await sleep(WRITER_CHECKS.everyMs);
+    const open = await openWriters?.();
+    writers = writers.filter((id) => open?.includes(id));
+  }
+  return writers;
+}
 
 async function startOf<Row>(rows: OrderedRows<Row>, isOnlyNew: boolean, context: SourceContext): Promise<Position> {
   const { source, whyNotResumable = rows.placeOf ? undefined : 'its rows have no order' } = rows;
@@ -83,7 +101,15 @@ async function startOf<Row>(rows: OrderedRows<Row>, isOnlyNew: boolean, context:
   const previous = context.previousPosition as Position | undefined;
   const { place = null, window } = isOnlyNew && previous?.source === source ? previous : {};
   const end = await rows.lastPlace?.();
-  return { source, place, count: 0, ...(window && { window }), ...(end && { end: stringify(end) }) };
+  const writers = isOnlyNew ? await longWriters(rows) : [];
+  return {
+    source,
+    place,
+    count: 0,
+    ...(window && { window }),
+    ...(end && { end: stringify(end) }),
+    ...(writers.length > 0 && { writers }),
+  };
 }
 
 async function* pagesWithUnread<Row>(
@@ -122,14 +148,16 @@ export async function* readInOrder<Row>(
   let position = start;
   const left = (): number | undefined => limit && limit - position.count;
   if ((left() ?? 1) <= 0) return;
-  const finished = (context.previousPosition as Position | undefined)?.window;
-  const lookBack = onlyNewBy ? await LookBack.load(context.state, span, start, finished) : undefined;
-  const chunkOf = (page: Row[], place: string | null): Chunk => {
-    if (placeOf && place !== null)
+  const previous = context.previousPosition as Position | undefined;
+  const lookBack = onlyNewBy ? await LookBack.load(context.state, span, start, previous?.window) : undefined;
+  const chunkOf = (page: Row[], place: string | null, mayForget = false): Chunk => {
+    if (placeOf && place !== null) {
       lookBack?.add(
         page.map((row) => stringify(placeOf(row))),
         place,
       );
+      if (mayForget) lookBack?.forgetBehind(place);
+    }
     position = {
       ...position,
       place,
@@ -144,12 +172,15 @@ export async function* readInOrder<Row>(
       yield chunkOf(late.slice(0, left()), start.place);
       if (left() === 0) return;
     }
+    // What earlier runs have kept for their open transactions can go, once those have ended.
+    if (!start.writers?.some((id) => previous?.writers?.includes(id))) lookBack.forgetBehind(start.place);
   }
   for await (const given of rows.pages({ after: parsed(start.place), upTo: parsed(start.end), limit: left() })) {
     const page = given.slice(0, left());
-    if (page.length > 0) yield chunkOf(page, placeOf ? stringify(placeOf(page.at(-1) as Row)) : null);
+    if (page.length > 0) yield chunkOf(page, placeOf ? stringify(placeOf(page.at(-1) as Row)) : null, !start.writers);
     if (left() === 0) return;
   }
   // A run that finds nothing new must still hand its place on to the next.
-  if (lookBack && position === start) yield { bytes: Buffer.alloc(0), position };
+  if (lookBack && (position === start || position.window !== lookBack.window))
+    yield { bytes: Buffer.alloc(0), position: { ...position, window: lookBack.window } };
 }

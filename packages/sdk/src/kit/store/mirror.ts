@@ -48,14 +48,20 @@ export class Mirror {
     if (!progress || progress.isDone) return;
     const reason = this.whyNot(end, progress);
     if (reason) return context.warn('not_mirrored', `Nothing was deleted from ${destination.name}: ${reason}`);
-    const absent = await this.absentKeys();
-    for (let at = 0; at < absent.length; at += DELETED_AT_ONCE) {
-      const keys = absent.slice(at, at + DELETED_AT_ONCE);
-      for (const [nth, refusal] of (await remove(keys)).entries()) {
-        if (!refusal) continue;
-        const message = `The run did not bring the key ${keys[nth]?.map(quote).join(', ')}, but it cannot be deleted from ${destination.name}. ${refusal.message}`;
+    // A row that another refers to can go once that one has, so it goes on while any can be deleted.
+    for (let left = await this.absentKeys(); left.length > 0; ) {
+      const refused: [Key, RecordError][] = [];
+      for (let at = 0; at < left.length; at += DELETED_AT_ONCE) {
+        const keys = left.slice(at, at + DELETED_AT_ONCE);
+        for (const [nth, refusal] of (await remove(keys)).entries())
+          if (refusal) refused.push([keys[nth] as Key, refusal]);
+      }
+      if (refused.length === left.length) {
+        const [key, refusal] = refused[0] as [Key, RecordError];
+        const message = `The run did not bring the key ${key.map(quote).join(', ')}, but it cannot be deleted from ${destination.name}. ${refusal.message}`;
         throw new Fault('mirror_refused', context.conceal(message));
       }
+      left = refused.map(([key]) => key).reverse();
     }
     await this.restartWith({ ...progress, isDone: true });
   }
