@@ -12,11 +12,12 @@ import { createRoot } from 'react-dom/client';
 import { App } from './app/app.tsx';
 import { startSession } from './app/session.ts';
 import { followTheme } from './app/theme.ts';
-import { actOncePerGesture, followFocus } from './ui/index.ts';
+import { actOncePerGesture, followFocus, keepClicksOnTarget } from './ui/index.ts';
 
 followTheme();
 followFocus();
 actOncePerGesture();
+keepClicksOnTarget();
 startSession();
 createRoot(document.getElementById('root') as HTMLElement).render(
   <StrictMode>

@@ -100,7 +100,7 @@ export function humanize(name: string): string {
     /([A-Za-z\d])([A-Z])(?=[a-z])/g,
     (_, end: string, start: string) => `${end} ${start.toLowerCase()}`,
   );
-  const spelled = words.replace(/\b(http|html|url|uri)\b/gi, (initials) => initials.toUpperCase());
+  const spelled = words.replace(/\b(http|html|url|uri|sql|mqtt|sftp)\b/gi, (initials) => initials.toUpperCase());
   return spelled.charAt(0).toUpperCase() + spelled.slice(1);
 }
 

@@ -37,6 +37,7 @@ export function keySettings(
     // Where one setting says it all, such as the URL to send to, its default is worth showing.
     const value = config[name] ?? (type?.keySettings.length === 1 ? hints[name]?.default : undefined);
     if (typeof value === 'number') return `${humanize(name).toLowerCase()} ${formatCount(value)}`;
+    if (typeof value === 'boolean') return value ? humanize(name).toLowerCase() : '';
     if (typeof value !== 'string') return brief(value);
     if (hints[name]?.widget === 'service') return serviceName(flow, value);
     const text = brief(own(flow.parameters, soleParameter(value) ?? '')?.default ?? value);

@@ -9,8 +9,7 @@ async function namesFor(part: Part, { suggests, widget }: Schema): Promise<Sugge
   if (suggests === 'tables') return (await fetchTables(part)).map(({ name }) => ({ text: name }));
   return (await fetchColumns(part)).map(({ name, type }) => ({
     text: widget === 'fieldPath' ? formatPath([name]) : name,
-    detail: type.toLowerCase(),
-    aside: 'column',
+    aside: type.toLowerCase() || 'column',
   }));
 }
 
