@@ -63,6 +63,29 @@ test('a connection test offers a setting, and only where the processor connects'
   await expect(button(page, 'Test connection')).toBeHidden();
 });
 
+test('in a sub-flow, the test and the lag go by what the flow around it passes', async ({ page, editor, engine }) => {
+  const inner = {
+    type: 'Mailbox',
+    config: { url: 'box://#{box}', trust: { user: 'me', key: '#{key}' } },
+    discard: ['success'],
+  };
+  engine.write('part.json', {
+    millrace: 1,
+    parameters: { box: { default: 'a' }, key: { default: 'old' } },
+    processors: { inner },
+  });
+  const step = { type: 'SubFlow', config: { flow: 'part.json', parameters: { box: 'b', key: 'k##{1}' } } };
+  engine.write('outer.json', { millrace: 1, processors: { step } });
+  await editor.open('/flows/outer');
+  await titleOf(editor.node('step')).dblclick();
+  await titleOf(editor.node('inner')).click();
+  await button(page, 'Test connection').click();
+  await expect(page.getByRole('img', { name: 'Passed' })).toBeVisible();
+  await button(page, 'Drop…').click();
+  await button(page, 'Drop').click();
+  await expect.poll(() => boxesLeft(engine)).toEqual(['a', 'c']);
+});
+
 test('a lag is shown, and dropping is offered with the source and with the flow', async ({ page, editor, engine }) => {
   await editor.open('/flows/mail');
   await titleOf(editor.node('a')).click();
@@ -74,6 +97,11 @@ test('a lag is shown, and dropping is offered with the source and with the flow'
   await expect(editor.inspector).not.toContainText('Its mailbox');
   expect(boxesLeft(engine)).toEqual(['b', 'c']);
 
+  await titleOf(editor.node('b')).click();
+  await editor.inspector.getByLabel('URL').fill('box://./b');
+  await button(page, 'Apply').click();
+  await expect(page.getByRole('switch', { name: 'Drop the mailbox box://b' })).not.toBeChecked();
+  await button(page, 'Cancel').click();
   await titleOf(editor.node('b')).click();
   await page.keyboard.press('Delete');
   await button(page, 'Apply').click();

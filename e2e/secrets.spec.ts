@@ -148,6 +148,8 @@ test('two tabs that each add a store keep their own passwords', async ({ page, e
   await second.apply();
   await page.getByRole('button', { name: 'Review and merge' }).click();
   await page.getByRole('button', { name: 'Merge', exact: true }).click();
+  await expect(editor.inspector.getByLabel('Collection')).toBeHidden();
+  await expect(titleOf(editor.node('mongo-store-2'))).toHaveText('Mongo store 2');
   await titleOf(editor.node('mongo-store-2')).click();
   await page.keyboard.press('ControlOrMeta+C');
   const { parameters } = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));

@@ -22,7 +22,7 @@ test('a nightly sync is drawn, and mirrors changes and deletions past a bad row'
   const night = (...rows: string[]) => engine.write('sales.csv', `invoice,amount\n${rows.join('\n')}\n`);
   shop(
     engine,
-    'create table sales (invoice integer primary key, amount decimal(10,2) not null); create table staff (id)',
+    'create table sales (invoice integer primary key, amount decimal(10,2) check (amount >= 0)); create table staff (id)',
   );
   night('1,19.99', '2,0.10', '3,0.20', '4,1200.05');
   await editor.open();
@@ -61,7 +61,7 @@ test('a nightly sync is drawn, and mirrors changes and deletions past a bad row'
   await editor.startFlow();
   await expect.poll(() => cents(engine)).toEqual([[4, 122034]]);
 
-  night('1,19.99', '2,0.15', '4,1200.05', '5,"7,50"');
+  night('1,19.99', '2,0.15', '4,1200.05', '5,-7.50');
   await runAgain(editor);
   await expect(inspector).toContainText('It holds 1 failed record.');
   await expect(inspector).toContainText(/Waiting.*Nothing was deleted/);

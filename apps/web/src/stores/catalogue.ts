@@ -15,7 +15,7 @@ import {
 } from '@millrace/flow';
 import type { SubFlows } from '@millrace/flow/api';
 import { api } from '../api/client.ts';
-import { useNesting } from './sub-flows/nesting.ts';
+import { localId, useNesting } from './sub-flows/nesting.ts';
 
 export const CATEGORIES: Record<ProcessorType['category'], string> = {
   source: 'Read',
@@ -75,6 +75,13 @@ export function unknownTypeText(type: string): string {
 /** What people call a processor: its name, else its id. */
 export function processorName(flow: Flow | undefined, id: string): string {
   return (flow && processorAt(flow, useNesting.getState().subFlows, id)?.name) ?? id;
+}
+
+/** The same by the id that it has while it runs, which in an open sub-flow may be that of a processor outside. */
+export function runningName(flow: Flow, id: string): string {
+  const [{ within }, local] = [useNesting.getState(), localId(id)];
+  if (!within || local !== undefined) return processorName(flow, local ?? id);
+  return processorAt(within.rootFlow, within.rootSubFlows, id)?.name ?? id;
 }
 
 const relationships = new WeakMap<FlowProcessor, string[]>();

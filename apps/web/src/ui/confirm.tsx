@@ -4,14 +4,21 @@ import { Button } from './button.tsx';
 import { Dialog } from './dialog.tsx';
 import { Field, Switch } from './inputs.tsx';
 
+/** Something more to do along with what is asked. */
+export interface QuestionOption {
+  label: string;
+  help: string;
+  /** At first. */
+  isOn: boolean;
+}
+
 interface Question {
   title: string;
   message: ReactNode;
   /** The confirming button's label: a verb. */
   action: string;
   danger?: boolean;
-  /** Something more to do along with it, which is on at first. */
-  option?: { label: string; help: string } | undefined;
+  option?: QuestionOption | undefined;
 }
 
 type Answer = { withOption: boolean } | undefined;
@@ -23,7 +30,9 @@ const useQuestion = create<(Question & { withOption: boolean; resolve: (answer: 
 /** Answers undefined if it is cancelled. */
 export function ask(question: Question): Promise<Answer> {
   useQuestion.getState()?.resolve(undefined);
-  return new Promise((resolve) => useQuestion.setState({ ...question, withOption: true, resolve }, true));
+  return new Promise((resolve) =>
+    useQuestion.setState({ ...question, withOption: question.option?.isOn === true, resolve }, true),
+  );
 }
 
 export async function confirm(question: Omit<Question, 'option'>): Promise<boolean> {
@@ -61,7 +70,7 @@ export function ConfirmHost(): ReactElement | null {
       <div className="stack">
         <div>{question.message}</div>
         {option && (
-          <Field inline {...option}>
+          <Field inline label={option.label} help={option.help}>
             {(control) => (
               <Switch
                 {...control}

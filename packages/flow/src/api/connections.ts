@@ -8,6 +8,7 @@ const partSchema = z.strictObject({
   section: z.enum(['processors', 'services']),
   id: z.string(),
   flow: flowSchema.optional().describe('A draft, in place of the saved flow.'),
+  drafts: z.record(z.string(), flowSchema).optional().describe('Drafts of served flows that it includes, by id.'),
 });
 
 const named = { name: z.string(), quoted: z.string().optional().describe('The name as it is always safe in SQL.') };

@@ -3,11 +3,11 @@ import { own } from '../objects.ts';
 import { parameterUses } from '../parameters.ts';
 import { serviceUses } from '../parts.ts';
 import type { Flow, FlowParameter } from '../schema.ts';
-import { filtered, freeName, patched, sameData } from './entries.ts';
+import { filtered, patched, sameData } from './entries.ts';
 import { withLayout } from './layout.ts';
 import { withSecretsInline } from './own-secrets.ts';
 import { keepProcessors } from './processors.ts';
-import { avoidIds, type Section } from './rename.ts';
+import { avoidIds, avoidNames, type Section } from './rename.ts';
 
 /** A flow of its own: these processors and notes, with their inner connections, whole groups, services and parameters. */
 export function copyFragment(
@@ -66,18 +66,11 @@ function join(flow: Flow, fragment: Flow, catalogue: Catalogue, leftOver: readon
     return section !== 'services' || !sameData(flow.services[id], services[id]);
   };
   const added = avoidIds(fragment, flow, catalogue, clashes, leftOver);
-  const names = Object.values(flow.processors).map(({ name }) => name ?? '');
-  const processors = Object.entries(added.processors).map(([id, processor]) => {
-    if (!processor.name || !names.includes(processor.name)) return [id, processor];
-    const name = freeName(processor.name, names, ' ');
-    names.push(name);
-    return [id, { ...processor, name }];
-  });
   const joined = {
     ...flow,
     parameters: { ...flow.parameters, ...added.parameters, ...flow.parameters },
     services: { ...flow.services, ...added.services },
-    processors: { ...flow.processors, ...Object.fromEntries(processors) },
+    processors: { ...flow.processors, ...avoidNames(added.processors, flow.processors) },
     connections: [...flow.connections, ...added.connections],
   };
   return withLayout(joined, {

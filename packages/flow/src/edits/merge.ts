@@ -10,7 +10,7 @@ import { chainInsertions, isSameStep } from './merge-insertions.ts';
 import { byQueue, type Side, type Versions, WiringMerge } from './merge-wiring.ts';
 import { withSecretsInline } from './own-secrets.ts';
 import { keepProcessors, mapAfter, updateProcessor } from './processors.ts';
-import { avoidIds, sectionOf } from './rename.ts';
+import { avoidIds, avoidNames, sectionOf } from './rename.ts';
 
 export type { Wiring } from './merge-wiring.ts';
 
@@ -112,11 +112,16 @@ function uncovered(flow: Flow, { mine, theirs }: Versions): Flow {
 
 function mergeInlined(base: Flow, given: Flow, theirs: Flow, catalogue: Catalogue, choose: Choose): Flow {
   // Two new things that happen to share an id are both kept.
-  const mine = avoidIds(given, theirs, catalogue, (section, id, flow) => {
+  const apart = avoidIds(given, theirs, catalogue, (section, id, flow) => {
     if (Object.hasOwn(sectionOf(base, section), id)) return false;
     if (section === 'processors') return !isSameStep(id, flow, theirs);
     return !sameData(sectionOf(flow, section)[id], sectionOf(theirs, section)[id]);
   });
+  const named = <Item extends { name?: string | undefined }>(of: (flow: Flow) => Record<string, Item>) => {
+    const added = filtered(of(apart), (id) => !own(of(base), id) && !own(of(theirs), id));
+    return { ...of(apart), ...avoidNames(added, of(theirs)) };
+  };
+  const mine = { ...apart, processors: named((it) => it.processors), services: named((it) => it.services) };
   const versions = chainInsertions({ base, mine, theirs });
   const { processors, connections } = new WiringMerge(versions, (where, sides) =>
     choose({ path: ['wiring', where], ...sides }),

@@ -47,6 +47,22 @@ export function avoidIds(
   return apart;
 }
 
+/** Numbers the names that one of the `others` has. */
+export function avoidNames<Item extends { name?: string | undefined }>(
+  items: Record<string, Item>,
+  others: Record<string, Item>,
+): Record<string, Item> {
+  const taken = Object.values(others).map(({ name }) => name ?? '');
+  const names = [...taken, ...Object.values(items).map(({ name }) => name ?? '')];
+  const entries = Object.entries(items).map(([id, item]) => {
+    if (!item.name || !taken.includes(item.name)) return [id, item];
+    const name = freeName(item.name, names, ' ');
+    names.push(name);
+    return [id, { ...item, name }];
+  });
+  return Object.fromEntries(entries);
+}
+
 /** Has each `#{reference}` in the settings and schedules name another parameter. */
 export function renameReferences(
   flow: Flow,

@@ -62,7 +62,7 @@ export const elasticStore = defineProcessor({
     'delete',
     'elastic_export',
   ],
-  keySettings: ['index', 'key', 'preset'],
+  keySettings: ['index', 'key', 'preset', 'mirror'],
   config,
   relationships: {
     success: 'Records that are stored.',

@@ -46,7 +46,7 @@ export const mongoStore = defineProcessor({
     'With the preset it also counts `matched` (known units) and `stored` (new ones).',
   icon: 'database',
   keywords: ['PutMongo', 'PutMongoRecord', 'upsert', 'delete', 'sync', 'mirror', 'insert', 'save', 'write', 'database'],
-  keySettings: ['collection', 'key', 'preset'],
+  keySettings: ['collection', 'key', 'preset', 'mirror'],
   config,
   relationships: {
     success: 'Records that are stored.',

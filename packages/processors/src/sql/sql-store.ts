@@ -75,7 +75,7 @@ export const sqlStore = defineProcessor({
     'mirror',
     'table',
   ],
-  keySettings: ['table', 'key'],
+  keySettings: ['table', 'key', 'mirror'],
   config,
   relationships: {
     success: 'Records that are stored.',

@@ -6,7 +6,7 @@ export type CheckStages = ServiceCheck['stages'];
 
 /** What the editor may ask of the server behind a processor or service. None of it may write. */
 export interface ConnectionDefinition<Settings = unknown> {
-  /** An object of only what connecting needs, and not strict, since the other settings may not be filled in yet. */
+  /** An object of only what connecting needs, and not strict, since the other settings may not be filled in yet. The address comes first. */
   config: z.ZodType<Settings>;
   /** It connects only while this setting begins in one of these ways. */
   when?: { setting: string; startsWith: string[] };

@@ -16,7 +16,7 @@ import { type ReactElement, useState } from 'react';
 import { catalogue, humanize } from '../../stores/catalogue.ts';
 import { closeDialog, openDialog } from '../../stores/dialogs.ts';
 import { askToDiscard, showDraft } from '../../stores/draft/draft.ts';
-import { useWorkspace } from '../../stores/workspace.ts';
+import { openService, select, useWorkspace } from '../../stores/workspace.ts';
 import { Banner, Button, ChoiceCard, Dialog, toast } from '../../ui/index.ts';
 
 function nameIn(flows: Flow[], section: 'processors' | 'services', id: string): string {
@@ -109,6 +109,9 @@ export function ConflictDialog(): ReactElement | null {
       past: [{ label: 'Merge my changes', flow: newer.flow }],
       future: [],
     });
+    // An id that I had selected may now be that of something of theirs.
+    select({});
+    openService(undefined);
     closeDialog();
     toast('Merged into your draft. Apply it when you are ready.');
   };

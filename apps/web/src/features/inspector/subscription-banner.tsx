@@ -36,7 +36,7 @@ export function SubscriptionBanner({ processor }: { processor: string }): ReactN
       actions={
         canDrop &&
         name && (
-          <Button acts small onClick={() => drop(flow, subscription).catch(toastError)}>
+          <Button acts small onClick={() => drop(flow, { ...subscription, processor }).catch(toastError)}>
             Drop…
           </Button>
         )

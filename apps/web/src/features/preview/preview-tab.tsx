@@ -5,7 +5,7 @@ import { ClipboardPaste, Download, EyeOff, FlaskConical, LoaderCircle, MousePoin
 import { type ReactElement, useMemo, useState } from 'react';
 import { isViewer } from '../../api/caller.ts';
 import { RecordViewer, type View } from '../../components/records/record-viewer.tsx';
-import { processorName, processorType } from '../../stores/catalogue.ts';
+import { processorName, processorType, runningName } from '../../stores/catalogue.ts';
 import type { PreviewRun } from '../../stores/preview/run-preview.ts';
 import { useChosenSamples } from '../../stores/preview/samples.ts';
 import { reveal, useWorkspace } from '../../stores/workspace.ts';
@@ -69,7 +69,7 @@ function Result({ processor, preview, live, view }: ResultProps): ReactElement {
   );
   const whyNone = (): string => {
     if (unfetched.length > 0) {
-      const names = unfetched.map((id) => processorName(draft, id)).join(' and ');
+      const names = unfetched.map((id) => runningName(draft, id)).join(' and ');
       return `Fetch a few records from ${names}. Nothing is written, and a run still starts where it would have.`;
     }
     if (isSource) return 'It reads no records with these settings.';

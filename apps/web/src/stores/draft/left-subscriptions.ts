@@ -1,25 +1,38 @@
-import { type Flow, outerId, own } from '@millrace/flow';
+import { type Flow, type FlowProcessor, outerId, own, sameData } from '@millrace/flow';
 import type { Subscription } from '@millrace/flow/api';
 import { ask } from '../../ui/index.ts';
+import { processorType } from '../catalogue.ts';
 import { droppable, offerToDrop } from '../subscriptions.ts';
 import { useWorkspace } from '../workspace.ts';
 
+/** The first setting of a connection says where its server is. */
+function addressOf(processor: FlowProcessor | undefined): unknown {
+  const { subscription, connection } = processorType(processor?.type ?? '') ?? {};
+  return subscription && processor?.config[connection?.settings[0] ?? ''];
+}
+
 /**
- * Asks first if a draft lacks a source that a server keeps something for: once it is applied, nothing could drop that.
- * Answers with those to drop, or undefined to cancel. A source that has `moved` to another id takes its own along.
+ * Asks first if a draft lacks a source that a server keeps something for, or points it elsewhere: once that is applied,
+ * nothing could drop it. Answers with those to drop, or undefined to cancel. One that has `moved` to another id keeps its own.
  */
 export async function confirmLeaving(draft: Flow, moved: string[]): Promise<Subscription[] | undefined> {
   const { flowId, saved } = useWorkspace.getState();
-  const isGone = (id: string): boolean => own(draft.processors, id)?.type !== own(saved.flow.processors, id)?.type;
-  if (!Object.keys(saved.flow.processors).some(isGone)) return [];
-  const left = (await droppable(flowId)).filter(
-    ({ processor }) => isGone(outerId(processor)) && !moved.includes(processor),
-  );
+  const versionsOf = (id: string) => [saved.flow, draft].map(({ processors }) => own(processors, outerId(id)));
+  const isGone = (id: string): boolean => new Set(versionsOf(id).map((it) => it?.type)).size > 1;
+  const leaves = (id: string): boolean => {
+    const [before, after] = versionsOf(id).map(addressOf);
+    return !moved.includes(id) && (isGone(id) || !sameData(before, after));
+  };
+  if (!Object.keys(saved.flow.processors).some(leaves)) return [];
+  const left = (await droppable(flowId)).filter(({ processor }) => leaves(processor));
   if (left.length === 0) return [];
+  const areGone = left.every(({ processor }) => isGone(processor));
   const answer = await ask({
-    title: `Remove a source that has a ${left[0]?.kind}?`,
-    message: 'Once this is applied, Millrace no longer knows of it.',
-    option: offerToDrop(left),
+    title: `${areGone ? 'Remove' : 'Change the address of'} a source that has a ${left[0]?.kind}?`,
+    message: areGone
+      ? 'Once this is applied, Millrace no longer knows of it.'
+      : 'Keep it if the new address leads to the same data. If not, Millrace can no longer drop it once this is applied.',
+    option: offerToDrop(left, areGone),
     action: 'Apply',
     danger: true,
   });

@@ -14,6 +14,8 @@ const RUN_ROUTES: RouteName[] = [
   'downloadQueue',
   'searchProvenance',
   'replay',
+  'listSubscriptions',
+  'dropSubscription',
 ];
 
 /** Where one processor is asked for, a step answers with the port at which its records come in, or else leave. */

@@ -2,11 +2,17 @@ const SLIP_PIXELS = 5;
 
 function onPointerDown(down: PointerEvent): void {
   const control = (down.target as Element).closest('button, input');
-  if (!control || control === document.activeElement || !document.activeElement?.matches('input, textarea, [contenteditable]')) return;
+  if (
+    !control ||
+    control === document.activeElement ||
+    !document.activeElement?.matches('input, textarea, [contenteditable]')
+  )
+    return;
   control.setPointerCapture(down.pointerId);
   const onMove = ({ clientX, clientY }: PointerEvent): void => {
     // Dragging away still takes a click back.
-    if (Math.hypot(clientX - down.clientX, clientY - down.clientY) > SLIP_PIXELS) control.releasePointerCapture(down.pointerId);
+    if (Math.hypot(clientX - down.clientX, clientY - down.clientY) > SLIP_PIXELS)
+      control.releasePointerCapture(down.pointerId);
   };
   addEventListener('pointermove', onMove, true);
   addEventListener('pointerup', () => removeEventListener('pointermove', onMove, true), { capture: true, once: true });

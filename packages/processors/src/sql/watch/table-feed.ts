@@ -126,7 +126,7 @@ class TableFeed implements ChangeFeed<Token> {
 
   private async reportSlots(token: Token): Promise<void> {
     const { context } = this;
-    context.inform(`The replication slot ${token.slot} is ${sizeText(await this.check(token))} behind.`);
+    context.inform(`The replication slot ${token.slot} was ${sizeText(await this.check(token))} behind at the start.`);
     for (const { name, isActive, keptBytes } of await slotsOf(this.database)) {
       if (isActive || name === token.slot || keptBytes <= MUCH_LOG_BYTES) continue;
       context.warn(

@@ -47,7 +47,9 @@ export class Mirror {
     const progress = await this.progress();
     if (!progress || progress.isDone) return;
     const reason = this.whyNot(end, progress);
-    if (reason) return context.warn('not_mirrored', `Nothing was deleted from ${destination.name}: ${reason}`);
+    // The engine takes back a warning that an output waits once it no longer does.
+    const code = end.clean || end.isWhole === false ? 'not_mirrored' : 'output_waits';
+    if (reason) return context.warn(code, `Nothing was deleted from ${destination.name}: ${reason}`);
     // A row that another refers to can go once that one has, so it goes on while any can be deleted.
     for (let left = await this.absentKeys(); left.length > 0; ) {
       const refused: [Key, RecordError][] = [];

@@ -6,10 +6,11 @@ import { api } from '../../../api/client.ts';
 import { queryClient } from '../../../api/queries.ts';
 import { processorType, serviceType } from '../../../stores/catalogue.ts';
 import { sendSecrets } from '../../../stores/draft/secrets.ts';
+import { runningFlow, runningId, useNesting } from '../../../stores/sub-flows/nesting.ts';
 import { useWorkspace } from '../../../stores/workspace.ts';
 
 /** A processor or a service. */
-export type Part = Omit<ConnectedPart, 'flow'>;
+export type Part = Pick<ConnectedPart, 'section' | 'id'>;
 
 interface Connection extends NonNullable<ProcessorType['connection']> {
   config: JsonObject;
@@ -38,17 +39,29 @@ export function serverSettings({ settings, schema }: Connection): string[] {
   return settings.filter((name) => !schema.at(name).hint('suggests'));
 }
 
+/** In a sub-flow it is asked as the flow around it would run it, with the parameters that are passed. */
+function requestFor(flow: string, part: Part, draft: Flow | undefined): { flow: string; body: ConnectedPart } {
+  const { flowId, within } = useNesting.getState();
+  if (!within || flow !== flowId || !draft) return { flow, body: { ...part, flow: draft } };
+  return {
+    flow: within.root,
+    body: { ...part, id: runningId(part.id), flow: within.rootFlow, drafts: { [flow]: draft } },
+  };
+}
+
 /** Tests a part as it is in `draft`, or else as saved. The answer is kept for a minute. */
 export function testQuery(flow: string, part: Part, draft?: Flow) {
   const { settings = [], config = {} } = (draft && connectionOf(draft, part)) ?? {};
   return queryOptions<ServiceCheck>({
     queryKey: [
       'testConnection',
+      runningFlow(flow),
+      runningId(part.id),
       flow,
       part,
       stringify([settings.map((name) => config[name] ?? null), draft?.parameters ?? null]),
     ],
-    queryFn: ({ signal }) => api('testConnection', { flow, body: { ...part, flow: draft }, signal }),
+    queryFn: ({ signal }) => api('testConnection', { ...requestFor(flow, part, draft), signal }),
     staleTime: 60_000,
   });
 }
@@ -59,14 +72,23 @@ export async function fetchTables(part: Part, columnsOf: string[] = []): Promise
   const connection = connectionOf(draft, part);
   if (!connection?.hasTables) return [];
   const server = serverSettings(connection).map((name) => connection.config[name] ?? null);
-  const queryKey = ['listTables', flow, part, stringify([server, draft.parameters]), columnsOf];
+  const request = requestFor(flow, part, draft);
+  const queryKey = [
+    'listTables',
+    request.flow,
+    flow,
+    part,
+    request.body.id,
+    stringify([server, draft.parameters]),
+    columnsOf,
+  ];
   return queryClient.fetchQuery({
     queryKey,
     staleTime: TABLES_FRESH_MS,
     // A failure is kept too, so that typing does not try a wrong password with every key.
     queryFn: () =>
       sendSecrets()
-        .then(() => api('listTables', { flow, body: { ...part, flow: draft, columnsOf } }))
+        .then(() => api('listTables', { ...request, body: { ...request.body, columnsOf } }))
         .catch(() => []),
   });
 }
