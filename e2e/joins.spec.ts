@@ -94,6 +94,38 @@ test('two files are joined by their ports, previewed side by side, and a story h
   await expect(field(region(page, 'Record'), 'city')).toContainText('Graz');
 });
 
+test("a total's story lists its joined records, each of which has both parents", async ({ page, editor, engine }) => {
+  writeShop(
+    engine,
+    { type: 'Join', config: { on: { customer: 'id' } }, discard: ['leftOnly', 'rightOnly'] },
+    'matched',
+  );
+  const flow = saved(engine);
+  flow.processors.total = { type: 'Collect', config: { key: ['right.city'], gather: false, sum: ['total'] } };
+  flow.connections = [
+    { from: 'orders', to: 'step', input: 'left' },
+    { from: 'people', to: 'step', input: 'right' },
+    { from: 'step', to: 'total', relationships: ['matched'] },
+    { from: 'total', to: 'save' },
+  ];
+  engine.write('shop.json', flow);
+  await editor.open('/flows/shop');
+  await editor.startFlow();
+  await expect(flowState(page)).toHaveText('Finished');
+  await dataTab(page, 'Provenance').click();
+  await page
+    .getByRole('searchbox', { name: /Search/ })
+    .last()
+    .fill('sum_total = 50');
+  await page.keyboard.press('Enter');
+  await expect(region(page, 'Records found').getByText('Delivered')).toHaveCount(1);
+  await region(page, 'Records found').getByText('Delivered').click();
+  const parents = page.getByRole('list', { name: 'Made from' }).getByRole('button');
+  await expect(parents).toHaveText([/^order.*line 2/, /^order.*line 4/]);
+  await parents.last().click();
+  await expect(parents).toHaveText([/^left.*line 4/, /^right.*Cork/]);
+});
+
 test('each input of a query is a table, whose fields are completed', async ({ page, editor, engine }) => {
   writeShop(engine, { type: 'QueryRecord' }, 'success');
   await editor.open('/flows/shop');

@@ -6,6 +6,7 @@ import type { Engine } from './engine.ts';
 export function inSqlite(engine: Engine, file: string, sql: string): unknown[] {
   const database = new Database(join(engine.flows, file));
   try {
+    database.exec('pragma busy_timeout = 20000');
     if (/^select/i.test(sql)) return database.prepare(sql).raw().all();
     database.exec(sql);
     return [];

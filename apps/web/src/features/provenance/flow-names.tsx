@@ -37,7 +37,7 @@ interface ProcessorProps {
 }
 
 /** Undefined while it loads, and null if no version in reach has it. */
-function useProcessor({ flow, id, version }: ProcessorProps): FlowProcessor | null | undefined {
+export function useProcessor({ flow, id, version }: ProcessorProps): FlowProcessor | null | undefined {
   const applied = useAppliedVersion(flow);
   const current = applied && processorAt(applied.flow, applied.subFlows, id);
   const then = useVersion(flow, applied && !current ? version : undefined);

@@ -4,7 +4,9 @@ import { CornerRightDown } from 'lucide-react';
 import { type ReactElement, type ReactNode, useState } from 'react';
 import { useApi } from '../../api/queries.ts';
 import { Chevron } from '../../components/records/field-line.tsx';
+import { processorType } from '../../stores/catalogue.ts';
 import { formatCount, plural } from '../../ui/index.ts';
+import { useProcessor } from './flow-names.tsx';
 import type { Relative } from './lineage-layout.ts';
 import { relativeLabels } from './relative-labels.ts';
 
@@ -22,6 +24,8 @@ function Parent({ flow, parent: { id, processor, record }, label, onOpen }: Pare
   const inputs = new Set(
     steps.flatMap((step) => (step.processor === processor && step.attributes[INPUT_ATTRIBUTE]) || []),
   );
+  // A record keeps the attribute past the step that it was for.
+  const hasInputs = processorType(useProcessor({ flow, id: processor, version: steps.at(-1)?.version })?.type)?.inputs;
   const origin = steps[0] && originOf(steps[0].attributes);
   return (
     <li>
@@ -33,7 +37,7 @@ function Parent({ flow, parent: { id, processor, record }, label, onOpen }: Pare
         onClick={() => onOpen(id)}
       >
         <CornerRightDown size={14} className="muted" />
-        {inputs.size === 1 && <strong>{[...inputs]}</strong>}
+        {hasInputs && inputs.size === 1 && <strong>{[...inputs]}</strong>}
         <span className="mono truncate grow">{label ?? 'History expired'}</span>
         <span className="caption truncate">{origin}</span>
       </button>
