@@ -94,7 +94,7 @@ export function TextWidget({ schema, value, onChange, control }: WidgetProps): R
       value={text}
       whole={widget === 'uri'}
       takesFields={widget === 'fieldPath'}
-      onFocus={names.load}
+      onFocus={() => names.load(text)}
       suggest={(typed) => {
         const stored = names.matching(typed);
         const others = widget === 'fieldPath' ? fieldSuggestions(fields, typed) : unitSuggestions(widget, typed);

@@ -1,4 +1,4 @@
-import { type Flow, type FlowProcessor, outerId, own, sameData } from '@millrace/flow';
+import { type Flow, fillText, outerId, own, parameterText } from '@millrace/flow';
 import type { Subscription } from '@millrace/flow/api';
 import { ask } from '../../ui/index.ts';
 import { processorType } from '../catalogue.ts';
@@ -6,9 +6,14 @@ import { droppable, offerToDrop } from '../subscriptions.ts';
 import { useWorkspace } from '../workspace.ts';
 
 /** The first setting of a connection says where its server is. */
-function addressOf(processor: FlowProcessor | undefined): unknown {
+function addressIn(flow: Flow, id: string): string {
+  const processor = own(flow.processors, id);
   const { subscription, connection } = processorType(processor?.type ?? '') ?? {};
-  return subscription && processor?.config[connection?.settings[0] ?? ''];
+  const written = subscription && processor?.config[connection?.settings[0] ?? ''];
+  return fillText(parameterText(written ?? ''), (name) => {
+    const parameter = own(flow.parameters, name);
+    return parameterText(parameter?.default ?? parameter?.stored?.address ?? '');
+  });
 }
 
 /**
@@ -17,12 +22,10 @@ function addressOf(processor: FlowProcessor | undefined): unknown {
  */
 export async function confirmLeaving(draft: Flow, moved: string[]): Promise<Subscription[] | undefined> {
   const { flowId, saved } = useWorkspace.getState();
-  const versionsOf = (id: string) => [saved.flow, draft].map(({ processors }) => own(processors, outerId(id)));
-  const isGone = (id: string): boolean => new Set(versionsOf(id).map((it) => it?.type)).size > 1;
-  const leaves = (id: string): boolean => {
-    const [before, after] = versionsOf(id).map(addressOf);
-    return !moved.includes(id) && (isGone(id) || !sameData(before, after));
-  };
+  const differs = (of: (flow: Flow, id: string) => unknown, id: string): boolean =>
+    of(saved.flow, outerId(id)) !== of(draft, outerId(id));
+  const isGone = (id: string): boolean => differs((flow, step) => own(flow.processors, step)?.type, id);
+  const leaves = (id: string): boolean => !moved.includes(id) && (isGone(id) || differs(addressIn, id));
   if (!Object.keys(saved.flow.processors).some(leaves)) return [];
   const left = (await droppable(flowId)).filter(({ processor }) => leaves(processor));
   if (left.length === 0) return [];

@@ -9,6 +9,8 @@ import { Banner, Button } from '../../../ui/index.ts';
 import { type Part, testQuery } from './connection.ts';
 import { acceptRemedy } from './remedy.ts';
 
+const scrollTo = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: 'nearest' });
+
 /** The button, with `children` beside it, and the result for as long as the settings stay as they were tested. */
 export function ConnectionTest({ part, children }: { part: Part; children?: ReactNode }): ReactElement {
   const { flowId, draft } = useWorkspace();
@@ -38,7 +40,7 @@ export function ConnectionTest({ part, children }: { part: Part; children?: Reac
           </Banner>
         )}
         {isShown && !error && data && (
-          <ol className="test-stages">
+          <ol className="test-stages" ref={scrollTo}>
             {data.stages.map(({ name, ok, message, remedy }) => (
               <li key={name} data-tone={ok ? 'ok' : 'danger'}>
                 {ok ? (

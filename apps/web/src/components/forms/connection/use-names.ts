@@ -14,19 +14,18 @@ async function namesFor(part: Part, { suggests, widget }: Schema): Promise<Sugge
 }
 
 /** The tables or columns that a setting suggests. No server is asked until `load`, for when the field is entered. */
-export function useNames(schema: Schema): { load: () => void; matching: (typed: string) => Suggestion[] } {
+export function useNames(schema: Schema): { load: (text: string) => void; matching: (typed: string) => Suggestion[] } {
   const { part } = useContext(FormContext);
-  const [names, setNames] = useState<Suggestion[]>([]);
+  const [loaded, setLoaded] = useState<{ text: string; names: Suggestion[] }>();
   return {
-    load() {
+    load(text) {
       if (!part || !schema.suggests) return;
-      setNames([]);
-      void namesFor(part, schema).then(setNames);
+      setLoaded(undefined);
+      void namesFor(part, schema).then((names) => setLoaded({ text, names }));
     },
-    // With one of them chosen, the list is there to choose another.
+    // Until something is typed, the list is there to choose another.
     matching: (typed) =>
-      names.some(({ text }) => text === typed)
-        ? names
-        : names.filter(({ text }) => text.toLowerCase().includes(typed.toLowerCase())),
+      loaded?.names.filter(({ text }) => typed === loaded.text || text.toLowerCase().includes(typed.toLowerCase())) ??
+      [],
   };
 }
