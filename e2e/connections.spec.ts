@@ -89,9 +89,9 @@ test('in a sub-flow, the test and the lag go by what the flow around it passes',
 test('a lag is shown, and dropping is offered with the source and with the flow', async ({ page, editor, engine }) => {
   await editor.open('/flows/mail');
   await titleOf(editor.node('a')).click();
-  await expect(editor.inspector).toContainText('Its mailbox is 1,200 messages behind.');
+  await expect(editor.inspector).toContainText('Its mailbox box://a is 1,200 messages behind.');
   engine.write('a', '0');
-  await expect(editor.inspector).toContainText('Its mailbox is up to date.');
+  await expect(editor.inspector).toContainText('Its mailbox box://a is up to date.');
   await button(page, 'Drop…').click();
   await button(page, 'Drop').click();
   await expect(editor.inspector).not.toContainText('Its mailbox');

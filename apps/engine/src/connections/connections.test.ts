@@ -28,3 +28,10 @@ test('a failed test or listing does not repeat the password', async () => {
   expect(answers).toMatchObject([{ ok: false }, { message: expect.stringContaining('PostgreSQL') }]);
   expect(JSON.stringify(answers)).not.toContain('tulip-3');
 });
+
+test('Start is told the servers of a connection whose address is no URI', async () => {
+  const server = await TestServer.start({ 'a.json': { millrace: 1 } });
+  const it = { type: 'KafkaRead', config: { brokers: ['a.example:9092', 'b.example:9092'], topic: 'tea' } };
+  const { json } = await server.call('POST flows/a/start-settings', { flow: { millrace: 1, processors: { it } } });
+  expect(json.it.server).toBe('a.example:9092, b.example:9092');
+});

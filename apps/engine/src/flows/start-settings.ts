@@ -21,14 +21,19 @@ export function startSettings({ bound, secrets }: PreparedFlow, registry: Regist
   };
   const processors = partsOf(bound, catalogue).filter(({ section }) => section === 'processors');
   const settings = processors.map((part) => {
-    const keys = catalogue.processors.find(({ type }) => type === part.item.type)?.keySettings ?? [];
+    const { keySettings: keys = [], connection } =
+      catalogue.processors.find(({ type }) => type === part.item.type) ?? {};
     const all = mapLeaves(settingsOf(part), ({ value }) => (typeof value === 'string' ? shown(value) : value));
     const config = Object.entries(all as JsonObject).filter(([name]) => keys.includes(name));
-    const uri = leavesOf(part).find(
-      ({ path, schema }) => schema.hint('widget') === 'uri' && !keys.includes(String(path[0])),
+    const addresses = leavesOf(part).filter(
+      ({ path: [name], schema }) =>
+        (schema.hint('widget') === 'uri' || name === connection?.settings[0]) && !keys.includes(String(name)),
     );
     const { database } = all as JsonObject;
-    const server = [uri && shown(String(uri.value)), typeof database === 'string' && `database ${database}`];
+    const server = [
+      addresses.map(({ value }) => shown(String(value))).join(', '),
+      typeof database === 'string' && `database ${database}`,
+    ];
     return [part.id, { config: Object.fromEntries(config), server: server.filter(Boolean).join(' · ') || undefined }];
   });
   return Object.fromEntries(settings);

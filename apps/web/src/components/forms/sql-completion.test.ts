@@ -35,6 +35,7 @@ test.each([
   ['SELECT * FROM |', ['sales', '`People`', 'old']],
   ['UPDATE |', ['sales', '`People`', 'old']],
   ['SELECT s.| FROM sales s', ['id', '`order`', '`Total`']],
+  ['SELECT p.| FROM `People` p', ['city']],
   ['SELECT s.| FROM old.sales s', ['year']],
   ['SELECT | FROM `People`', ['city', 'sales', '`People`', 'old']],
 ])('%s is completed from a database, in its own quotes', async (text, offered) => {

@@ -23,7 +23,13 @@ const RESERVED = new Set(
 
 const MOST_TABLES = 100;
 
-export const DIALECT = SQLDialect.define({ ...PostgreSQL.spec, keywords: KEYWORDS, types: '', builtin: '' });
+export const DIALECT = SQLDialect.define({
+  ...PostgreSQL.spec,
+  keywords: KEYWORDS,
+  types: '',
+  builtin: '',
+  identifierQuotes: '"`',
+});
 
 export const completeKeywords = keywordCompletionSource(DIALECT, true, (label) => ({ label, boost: -1 }));
 
@@ -83,6 +89,8 @@ export async function completeStored(
     (name) => words.has(name.toLowerCase()) || (name.includes(' ') && text.includes(name.toLowerCase())),
   );
   const tables = await fetchTables(used.slice(0, MOST_TABLES));
+  // The field may have been left while the server was asked.
+  if (context.view?.hasFocus === false) return null;
   const columns = ({ columns = [] }: TableListing): Completion[] =>
     columns.map((it) => stored(it, it.type.toLowerCase()));
   const schema = Object.fromEntries(

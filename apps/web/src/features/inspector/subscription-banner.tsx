@@ -43,14 +43,16 @@ export function SubscriptionBanner({ processor }: { processor: string }): ReactN
       }
     >
       <div aria-live="off" style={{ overflowWrap: 'anywhere' }}>
+        Its {kind} {name && <code>{name}</code>}
         {lag ? (
           <>
-            Its {kind} is <strong>{lagText(lag)}</strong>. {note} {problem}
+            {' '}
+            is <strong>{lagText(lag)}</strong>.
           </>
         ) : (
-          `Its ${kind}: ${problem ?? note ?? 'the lag is not known.'}`
-        )}
-        <div className="caption mono">{name}</div>
+          ':'
+        )}{' '}
+        {note} {problem}
       </div>
     </Banner>
   );
