@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -13,8 +13,13 @@ export interface Usage {
   megabytes: number;
 }
 
-/** Runs a Node program from its start to its exit. */
-export async function measure(args: string[], cwd: string, node = process.execPath): Promise<Usage> {
+/** Runs a Node program from its start to its exit. `stop` is for one that does not end by itself. */
+export async function measure(
+  args: string[],
+  cwd: string,
+  node = process.execPath,
+  stop?: (child: ChildProcess) => Promise<void>,
+): Promise<Usage> {
   const started = performance.now();
   const child = spawn(node, ['--require', REPORT_USAGE, ...args], {
     cwd,
@@ -24,9 +29,10 @@ export async function measure(args: string[], cwd: string, node = process.execPa
     once(child, 'exit'),
     text(child.stdio[2] as Readable),
     text(child.stdio[3] as Readable),
+    stop?.(child),
   ]);
   const seconds = (performance.now() - started) / 1000;
-  if (status !== 0) throw new Error(`${args.join(' ')} ended with status ${status}:\n${messages}`);
+  if (status !== 0 && !child.killed) throw new Error(`${args.join(' ')} ended with status ${status}:\n${messages}`);
   const usage: NodeJS.ResourceUsage = JSON.parse(report);
   return { seconds, cpuSeconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6, megabytes: usage.maxRSS / 1024 };
 }

@@ -9,6 +9,7 @@ import { crawl, crawlMemory } from './crawl.ts';
 import { editor } from './editor.ts';
 import { formats, largeFiles } from './formats.ts';
 import { history } from './history.ts';
+import { kafka } from './kafka.ts';
 import { latency } from './latency.ts';
 import { ldes } from './ldes.ts';
 import { processors } from './processors.ts';
@@ -36,6 +37,7 @@ const PARTS: Record<string, (job: Job & { pages: number }) => Promise<string>> =
   'sql-export': sqlExport,
   'sql-store': sqlStore,
   s3,
+  kafka,
   shapes,
   wide,
   units,

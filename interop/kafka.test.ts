@@ -10,6 +10,7 @@ import { afterAll, beforeEach, describe, expect, onTestFinished, test } from 'vi
 import { startKafka } from '../test-support/brokers.ts';
 import { makeCertificates } from '../test-support/certificates.ts';
 import { parseLines, Terminal } from '../test-support/cli.ts';
+import { ClusterTerminal, useServers } from '../test-support/cluster-rig.ts';
 import { eventually } from '../test-support/eventually.ts';
 import { kafkaGate } from '../test-support/kafka-gate.ts';
 import { framed, messagesContract, numbered, Reading, TEA } from '../test-support/message-contracts.ts';
@@ -37,6 +38,11 @@ const consume = async (format, ...args) =>
   (await kafka.kcat(['-C', '-t', topic, '-f', `${format}\n`, '-X', 'fetch.wait.max.ms=20', ...args]))
     .split('\n')
     .slice(0, -1);
+const copyToFile = (terminal) =>
+  terminal.chain({
+    read: { type: 'KafkaRead', config: reading() },
+    save: { type: 'WriteFile', config: { path: 'out.jsonl', mode: 'append' } },
+  });
 const check = (settings, folder?) => {
   const { connection } = builtIn.processors.get('KafkaRead');
   return connection.check(connection.config.parse({ topic, ...settings }), new TestContext({ folder }));
@@ -79,8 +85,10 @@ test('keys, headers and tombstones arrive, in any codec that is known, and anoth
     { 'kafka.offset': '1', 'kafka.header.constructor': 'c' },
     { 'kafka.offset': '2', change: 'removed' },
   ]);
+  await produce([`{"pad":"${pad}"}`], '-z', 'zstd');
+  expect((await source.until(6)).texts[5]).toBe(`{"pad":"${pad}"}`);
   await produce([`{"pad":"${pad}"}`], '-z', 'lz4');
-  await expect(source.until(6)).rejects.toMatchObject({
+  await expect(source.until(7)).rejects.toMatchObject({
     code: 'unsupported_codec',
     message: expect.stringContaining('LZ4'),
     passing: false,
@@ -163,10 +171,7 @@ test('a member that takes nothing keeps its partitions, and hands over only what
 
 test('kills, and kcat joining the group for another topic, lose and double nothing', async () => {
   const terminal = new Terminal();
-  terminal.chain({
-    read: { type: 'KafkaRead', config: reading() },
-    save: { type: 'WriteFile', config: { path: 'out.jsonl', mode: 'append' } },
-  });
+  copyToFile(terminal);
   let [sent, isSending] = [0, true];
   const sending = (async () => {
     for (; isSending; sent += 200, await sleep(100))
@@ -236,6 +241,25 @@ test('a flow test connects nowhere, and a served flow reports its lag while it i
   );
 });
 
+describe('on a cluster of workers', () => {
+  const servers = useServers();
+
+  test('the reading moves to another worker when its own is killed, and nothing is lost or doubled', async () => {
+    const terminal = new ClusterTerminal(servers.fresh());
+    await terminal.addWorkers(2);
+    copyToFile(terminal);
+    terminal.start('run flow.json');
+    await produce(numbered(1, 1000), '-p', '0');
+    await eventually(() => terminal.read('out.jsonl'));
+    const { child } = await terminal.workerOf('read');
+    await produce(numbered(1001, 2000), '-p', '0');
+    child.kill('SIGKILL');
+    await produce(numbered(2001, 3000), '-p', '0');
+    await eventually(() => terminal.read('out.jsonl').endsWith('{"n":3000}\n'));
+    expect(terminal.read('out.jsonl')).toBe(`${numbered(1, 3000).join('\n')}\n`);
+  });
+});
+
 describe.runIf(isMock)('on the mock cluster', () => {
   test('an offset that has expired stops the reading, until it is told to go on', async () => {
     await produce(numbered(1, 2), '-p', '0');
@@ -272,7 +296,7 @@ describe.runIf(isMock)('on the mock cluster', () => {
     await expect(check({ ...access, tls: undefined, useTls: true })).rejects.toMatchObject({
       code: 'kafka_tls_failed',
     });
-    await expect(check({ brokers: gate.brokers })).rejects.toThrow('may want TLS');
+    await expect(check({ brokers: gate.brokers })).rejects.toThrow('wants TLS');
 
     gate.hangUp();
     await produce(numbered(2, 2));

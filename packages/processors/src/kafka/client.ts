@@ -7,14 +7,15 @@ import type { Context } from '@millrace/sdk';
 import type { Message } from '@millrace/sdk/kit/messages/inbox';
 import { readTlsFiles } from '@millrace/sdk/kit/tls/tls-files';
 import kafkajs, { type Assigner, type Cluster, type Consumer, type ISocketFactory, type Producer } from 'kafkajs';
-import { snappy, unsupported } from './codecs.ts';
+import { gzip, snappy, unsupported, zstd } from './codecs.ts';
 import type { Page } from './page.ts';
 import type { ConnectionSettings } from './settings.ts';
 
 const { AssignerProtocol, CompressionCodecs, CompressionTypes, Kafka, logLevel, Partitioners } = kafkajs;
+CompressionCodecs[CompressionTypes.GZIP] = () => gzip;
 CompressionCodecs[CompressionTypes.Snappy] = () => snappy;
 CompressionCodecs[CompressionTypes.LZ4] = () => unsupported('LZ4');
-CompressionCodecs[CompressionTypes.ZSTD] = () => unsupported('Zstandard');
+CompressionCodecs[CompressionTypes.ZSTD] = () => zstd;
 
 const COMPRESSIONS = { none: CompressionTypes.None, gzip: CompressionTypes.GZIP, snappy: CompressionTypes.Snappy };
 const CONNECT_MS = 10_000;

@@ -32,6 +32,7 @@ export function kafkaFault(error: unknown, { brokers, topic }: ConnectionSetting
     });
   if (type.startsWith('INVALID_') || type === 'INCONSISTENT_GROUP_PROTOCOL')
     return new Fault('kafka_refused', `${kafka} refuses the request: ${said}.`);
-  const advice = name === 'KafkaJSConnectionClosedError' ? ' If this goes on, it may want TLS or a user.' : '';
+  const hasHungUp = name === 'KafkaJSConnectionClosedError' || cause.code === 'ECONNRESET';
+  const advice = hasHungUp ? ' If this goes on, check whether it wants TLS or a user.' : '';
   return new Fault('kafka_unavailable', `${kafka} is not available: ${said}.${advice}`, { passing: true });
 }

@@ -45,8 +45,6 @@ export class Fetcher {
     const { client, inbox } = this;
     let rounds = 0;
     while (!isOver()) {
-      // A broker fills its answer in the order asked, so each partition is first in turn.
-      partitions.push(partitions.shift() as number);
       const startedAt = performance.now();
       const pages = await client.fetch(
         broker,

@@ -26,7 +26,7 @@ export interface Detail {
 
 /** An Avro message starts with a zero byte and the registry's id of its schema. */
 export const schemaIdOf = (bytes: Buffer): number | undefined =>
-  bytes.length >= FRAME_BYTES && bytes[0] === 0 ? bytes.readUInt32BE(1) : undefined;
+  bytes.length >= FRAME_BYTES && bytes[0] === 0 && bytes.readInt32BE(1) >= 0 ? bytes.readInt32BE(1) : undefined;
 
 function textOf(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
