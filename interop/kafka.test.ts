@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { builtIn } from '@millrace/processors';
 import { runProcessor, TestContext } from '@millrace/processors/testing';
 import { afterAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { startKafka } from '../test-support/brokers.ts';
+import { SESSION_TIMEOUT, startKafka } from '../test-support/brokers.ts';
 import { makeCertificates } from '../test-support/certificates.ts';
 import { parseLines, Terminal } from '../test-support/cli.ts';
 import { ClusterTerminal, useServers } from '../test-support/cluster-rig.ts';
@@ -29,7 +29,7 @@ beforeEach(async () => {
   await eventually(async () => (await kafka.kcat(['-L', '-t', topic])).includes('partition 3'));
 });
 
-const reading = () => ({ brokers, topic, group: topic, sessionTimeout: isMock ? '3s' : '6s' });
+const reading = () => ({ brokers, topic, group: topic, sessionTimeout: SESSION_TIMEOUT });
 const read = (settings = {}, more = {}) => new Reading('KafkaRead', { ...reading(), ...settings }, more);
 const write = (input, settings = {}, more = {}) =>
   runProcessor(builtIn.processors.get('KafkaWrite'), { config: { brokers, topic, ...settings }, input, ...more });
@@ -159,7 +159,7 @@ test('a member that takes nothing keeps its partitions, and hands over only what
   const second = read();
   const joined = second.ready();
   // The rebalance is over by then on the mock cluster, and the commit is late for it.
-  await sleep(3500);
+  await sleep(first.config.sessionTimeout + 500);
   first.isCommitting = true;
   first.commit();
   await Promise.all([joined, eventually(() => first.context.lines.length === 2)]);

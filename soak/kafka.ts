@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync 
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { TestKafka } from '../test-support/brokers.ts';
+import { SESSION_TIMEOUT, type TestKafka } from '../test-support/brokers.ts';
 import { Command } from './round.ts';
 
 const KEYS = 50;
@@ -37,7 +37,7 @@ export async function kafkaRound(kafka: TestKafka, wanted: number): Promise<{ ki
   const folder = mkdtempSync(path.join(tmpdir(), 'millrace-soak-'));
   const [topic, file, { brokers }] = [path.basename(folder), path.join(folder, 'all.jsonl'), kafka];
   const processors = {
-    read: { type: 'KafkaRead', config: { brokers, topic, sessionTimeout: '2s' } },
+    read: { type: 'KafkaRead', config: { brokers, topic, sessionTimeout: SESSION_TIMEOUT } },
     send: { type: 'KafkaWrite', config: { brokers, topic: `${topic}-copy`, key: '${kafka.key}' } },
     all: { type: 'WriteFile', config: { path: file, mode: 'append' } },
   };

@@ -1,11 +1,14 @@
-// npm run soak -- [--kills N] [--restarts N] [--failovers N] [--sql-kills N] [--s3-restarts N] [--records N] [--lanes N]
+// npm run soak -- [--kills N] [--restarts N] [--failovers N] [--sql-kills N] [--kafka-kills N] [--s3-restarts N]
+// [--records N] [--lanes N]
 import { availableParallelism, cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { markdownTable } from '../bench/measure.ts';
+import { startKafka } from '../test-support/brokers.ts';
 import { Minio } from '../test-support/file-servers.ts';
 import { TestMongod } from '../test-support/mongod.ts';
 import { followThroughKills } from './following.ts';
+import { kafkaRound } from './kafka.ts';
 import { ReplicaSet } from './replica-set.ts';
 import { type Command, type Round, runRound } from './round.ts';
 
@@ -21,6 +24,7 @@ const { values } = parseArgs({
     restarts: number(6),
     failovers: number(2),
     'sql-kills': number(100),
+    'kafka-kills': number(50),
     's3-restarts': number(6),
     records: number(40_000),
     lanes: number(2),
@@ -97,6 +101,21 @@ async function following(kills: number): Promise<void> {
   rows.push(['SqlWatch into SqlStore, either side killed', `${kills}`, '1', `${equal}`, `${seconds} s`]);
 }
 
+async function copyingTopics(wanted: number): Promise<void> {
+  if (wanted === 0) return;
+  const [kafka, started] = [await startKafka(), performance.now()];
+  let [rounds, kills, copied] = [0, 0, 0];
+  for (; kills < wanted; rounds++) {
+    const round = await kafkaRound(kafka, wanted - kills);
+    kills += round.kills;
+    copied += round.records;
+  }
+  await kafka.stop();
+  const seconds = ((performance.now() - started) / 1000).toFixed(0);
+  rows.push(['Kafka to a file and a topic, `kill -9`', `${kills}`, `${rounds}`, `${copied}`, `${seconds} s`]);
+}
+
+await copyingTopics(Number(values['kafka-kills']));
 await following(Number(values['sql-kills']));
 const server = await TestMongod.start();
 try {

@@ -42,6 +42,9 @@ async function started(program: string, args: string[], ready: RegExp) {
   return { match, stop };
 }
 
+/** The least that works. The mock cluster keeps a first member waiting for 3 s, and may time it out meanwhile. */
+export const SESSION_TIMEOUT = process.env.MILLRACE_TEST_KAFKA ? '6s' : '4s';
+
 export interface TestKafka extends Broker {
   brokers: string[];
   /** Runs kcat against it. */
