@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { Batch, StepBatch } from '@millrace/records/layout';
+import { Batch, parentIds, StepBatch } from '@millrace/records/layout';
 import { MemoryState } from '@millrace/sdk';
 import { KEYED_LIMITS } from '@millrace/sdk/kit/state/keyed-state';
 import { expect, onTestFinished, test } from 'vitest';
@@ -26,7 +26,8 @@ test.each(cases)('%s goes on from a released state, with %d bytes of memory', as
     const step = await start();
     const batch = new StepBatch(Batch.of(records ?? [], new Map([['file.line', 1]])), { base: 'b9', delivery: 'd9' });
     await (records ? step.onBatch(batch, () => {}) : step.onRunEnd(batch, () => {}, { clean: true }));
-    const { batch: made, parents } = batch.emitted.toArrival();
+    const { batch: made, parents: packed } = batch.emitted.toArrival();
+    const parents = packed && parentIds(packed);
     return [
       ...[...batch.toEdit().routes].flatMap(([name, rows]) => rows.map((row) => `${name} ${batch.text(row)}`)),
       ...made.texts().map((text, row) => `${text} from ${parents[row]} ${JSON.stringify(made.attributesOf(row))}`),

@@ -1,9 +1,10 @@
 import type { Batch } from '@millrace/records/layout';
+import { parseRecordId } from '@millrace/records/layout';
 import { REPLAY_ATTRIBUTE } from '@millrace/sdk';
 import type { Archive } from './archive.ts';
 import type { BaseHistory, PastStep } from './base-history.ts';
 import { type Criteria, search } from './search.ts';
-import { parseRecordId, type StepRef } from './trace.ts';
+import type { StepRef } from './trace.ts';
 
 /** Record ids, or all hits of a search. */
 export type Wanted = string[] | Criteria;

@@ -1,8 +1,7 @@
 import type { Hit, Search } from '@millrace/flow/api';
-import { recordId } from '@millrace/records/layout';
+import { parseRecordId, recordId } from '@millrace/records/layout';
 import type { Archive, Dossier } from './archive.ts';
 import { after, type BaseHistory, type Ending, usedUp } from './base-history.ts';
-import { parseRecordId } from './trace.ts';
 import { type Condition, Where } from './where.ts';
 
 /** Reading the next bases while one is searched keeps the disk and the processor both busy. */

@@ -1,9 +1,9 @@
 import type { Story, StoryStep } from '@millrace/flow/api';
-import { GROUP_ATTRIBUTE, recordId } from '@millrace/records/layout';
+import { GROUP_ATTRIBUTE, parentIds, parseRecordId, recordId } from '@millrace/records/layout';
 import type { Archive } from './archive.ts';
 import { after, type BaseHistory, hasRow, type PastStep, relationshipsOf } from './base-history.ts';
 import { hitOf } from './search.ts';
-import { parseRecordId, type TraceStep } from './trace.ts';
+import type { TraceStep } from './trace.ts';
 
 const SHOWN_RELATIVES = 12;
 
@@ -56,12 +56,15 @@ async function childrenOf(archive: Archive, history: BaseHistory, id: string, st
   const add = ({ base, processor }: TraceStep, row: number): void => {
     children.set(recordId(base, row), { id: recordId(base, row), processor });
   };
-  for (const step of await archive.offspringOf(history)) {
-    for (const [row, ids] of step.arrival?.parents?.entries() ?? []) if (ids.includes(id)) add(step, row);
-  }
+  const addListing = (step: TraceStep): void => {
+    for (const [row, ids] of parentIds(step.arrival?.parents, history.id).entries())
+      if (ids.includes(id)) add(step, row);
+  };
+  (await archive.offspringOf(history)).forEach(addListing);
   for (const { event, attributes } of steps) {
     const joined = event === 'transformed' ? attributes[GROUP_ATTRIBUTE] : undefined;
     for (const step of (joined ? await archive.traces(joined) : []).flatMap((trace) => trace.steps)) {
+      if (step.arrival?.pool === joined) addListing(step);
       for (const [row, group] of step.arrival?.groups ?? []) if (group.id === joined) add(step, row);
     }
   }
@@ -90,7 +93,7 @@ export class Relatives {
     const { arrival, processor = '' } = birthIn(history) ?? {};
     const group = arrival?.groups?.find(([ownRow]) => ownRow === row)?.[1];
     return this.shown(
-      (arrival?.parents?.[row] ?? []).map((id) => ({ id, processor })),
+      (parentIds(arrival?.parents)[row] ?? []).map((id) => ({ id, processor })),
       group?.size,
     );
   }

@@ -37,7 +37,7 @@ export type StepKind = 'source' | 'step' | 'sink' | 'retried' | 'replayed' | 'dr
 /** Where a relationship's records went: to these processors, or to one of three ends. */
 export type Destination = string[] | 'held' | 'discarded' | 'delivered';
 
-export type Lineage = Pick<Arrival, 'parents' | 'groups'>;
+export type Lineage = Pick<Arrival, 'parents' | 'pool' | 'groups'>;
 
 export interface TraceStep {
   processor: string;
@@ -69,6 +69,8 @@ export interface Snapshot {
   fields: PackedColumns;
   attributes: PackedColumns;
   origin?: StepRef;
+  /** Given if the base is known to be that many valid records. */
+  validLines?: number | undefined;
 }
 
 export function packEdit({ fields, attributes, errors, routes }: Edit, rows: readonly number[]): PackedEdit {
@@ -98,6 +100,7 @@ export function takeSnapshot(batch: Batch, base: string, origin: StepRef | undef
     fields: packColumns(fields, rows),
     attributes: packColumns(attributes, rows),
     origin,
+    validLines: batch.base.validLines,
   };
 }
 
@@ -146,8 +149,8 @@ export function encodeEntry(content: Trace | Snapshot | Base): Buffer {
   return compress(content instanceof Base ? content.bytes : bytesOf(content));
 }
 
-export function decodeBase(entry: Uint8Array): Base {
-  return new Base(uncompress(entry));
+export function decodeBase(entry: Uint8Array, validLines?: number): Base {
+  return new Base(uncompress(entry), validLines);
 }
 
 export function decodeEntry<Content extends Trace | Snapshot>(entry: Uint8Array): Content {
@@ -157,13 +160,5 @@ export function decodeEntry<Content extends Trace | Snapshot>(entry: Uint8Array)
   return withCells(JSON.parse(outline as string), (cells) => columns[next++] ?? cells) as Content;
 }
 
-/**
- * What a trace is filed under that only makes records from a base's. After a sort nearly every trace does that for
- * every base, and a search must not have to read them all for each.
- */
+/** What a trace is filed under that only makes records from a base's, so that a search need not read it. */
 export const asParent = (base: string): string => `${base}+`;
-
-export function parseRecordId(id: string): { base: string; row: number } {
-  const dot = id.lastIndexOf('.');
-  return { base: id.slice(0, dot), row: Number(id.slice(dot + 1)) };
-}

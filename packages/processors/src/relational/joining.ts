@@ -1,48 +1,60 @@
-import { randomBytes } from 'node:crypto';
 import { type FieldPath, formatPath, setIn } from '@millrace/records';
-import { checkDepth, type StepBatch } from '@millrace/records/batch';
+import { checkDepth, Lines, type StepBatch } from '@millrace/records/batch';
 import { ABSENT_FIELD, INPUT_ATTRIBUTE, type OwnedStep, type StatefulContext } from '@millrace/sdk';
 import type { JoinConfig } from './join.ts';
-import { matchesOf } from './matches.ts';
-import { type Input, madeFrom, type Place, type Result, wholeInputStep } from './whole-input.ts';
+import { matchesOf, type Right } from './matches.ts';
+import { madeFrom, type Output, type Place } from './output.ts';
+import { type Input, wholeInputStep } from './whole-input.ts';
 
-const RESULTS_AT_ONCE = 4000;
-/** Marks where the right record goes in a left record's text. */
-const GAP = `"${randomBytes(12).toString('base64url')}"`;
+/** Where it stands in a left batch. A plain loop does the work, which V8 compiles better than a generator. */
+class Pairing {
+  private index = 0;
+  private nth = 0;
 
-async function* joined(input: Input, { on, resultPath, several }: JoinConfig): AsyncIterable<Result[]> {
+  constructor(
+    private readonly left: StepBatch,
+    private readonly lines: Lines,
+    private readonly lists: (Right[] | undefined)[],
+    private readonly isList: boolean,
+  ) {}
+
+  /** False if the output was full before the batch's end. */
+  writeTo(output: Output): boolean {
+    const { left, lines, lists } = this;
+    while (this.index < left.size) {
+      if (output.isFull) return false;
+      const { index } = this;
+      const parent: Place = [left, index];
+      const rights = lists[index];
+      if (!rights) output.copy(lines, index, 'leftOnly', parent);
+      else if (this.isList) {
+        const places = rights.map(({ place }) => place);
+        output.copy(lines, index, 'matched', parent, `[${rights.map(({ text }) => text)}]`, places);
+      } else {
+        const { text, place } = rights[this.nth++] as Right;
+        output.copy(lines, index, 'matched', parent, text, [place]);
+        if (this.nth < rights.length) continue;
+      }
+      this.nth = 0;
+      this.index++;
+    }
+    return true;
+  }
+}
+
+async function* join(input: Input, { on, resultPath, several }: JoinConfig, output: Output): AsyncGenerator<void> {
   const matches = await matchesOf(input, on);
   let number = 0;
   for await (const { records, outline } of input.batches('left')) {
     const lists = await matches.of(records, number++);
-    records.each((index) => lists[index] && records.setJson(index, resultPath, GAP));
-    let results: Result[] = [];
-    for (const [index, text] of records.texts().entries()) {
-      const [left, rights, at] = [[outline, index] as Place, lists[index], text.lastIndexOf(GAP)];
-      if (!rights) results.push(madeFrom(text, 'leftOnly', left));
-      else if (at < 0)
-        throw new Error(`${formatPath(resultPath)} has no place in a record that came before it was edited.`);
-      else if (several === 'list') {
-        const list = `[${rights.map((right) => right.text).join()}]`;
-        const result = madeFrom(text.slice(0, at) + list + text.slice(at + GAP.length), 'matched', left);
-        results.push({
-          ...result,
-          parents: [left, ...rights.map(({ place }) => place)].map(([batch, index]) => batch.id(index)),
-        });
-      }
-      for (const right of several === 'each' ? (rights ?? []) : []) {
-        results.push(
-          madeFrom(text.slice(0, at) + right.text + text.slice(at + GAP.length), 'matched', left, right.place),
-        );
-        if (results.length < RESULTS_AT_ONCE) continue;
-        yield results;
-        results = [];
-      }
-    }
-    yield results;
+    const lines = Lines.withGaps(records, resultPath, (index) => lists[index] !== undefined);
+    const pairing = new Pairing(outline, lines, lists, several === 'list');
+    while (!pairing.writeTo(output)) yield;
   }
-  for await (const rights of matches.unmatched())
-    yield rights.map(({ text, place }) => madeFrom(text, 'rightOnly', place));
+  for await (const rights of matches.unmatched()) {
+    for (const { text, place } of rights) output.add(madeFrom(text, 'rightOnly', place));
+    if (output.isFull) yield;
+  }
 }
 
 /** Fails the records that could not be put together. */
@@ -58,10 +70,9 @@ function failUnfit(batch: StepBatch, isRight: boolean, { resultPath, several }: 
 
 export function startJoining(config: JoinConfig, context: StatefulContext): OwnedStep {
   const seen = new Set<FieldPath>();
-  return wholeInputStep(
-    context,
-    (input) => joined(input, config),
-    (batch) => {
+  return wholeInputStep(context, (input) => ({
+    compute: (output) => join(input, config, output),
+    take(batch) {
       const side = batch.attribute(0, INPUT_ATTRIBUTE) === 'right' ? 'right' : 'left';
       failUnfit(batch, side === 'right', config);
       for (const path of config.on[side].filter((it) => !seen.has(it))) {
@@ -73,5 +84,5 @@ export function startJoining(config: JoinConfig, context: StatefulContext): Owne
         );
       }
     },
-  );
+  }));
 }

@@ -1,10 +1,10 @@
 import type { FieldPath } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
-import { originOf } from '@millrace/sdk';
+import { compareOrigins, originOf } from '@millrace/sdk';
 import { matchKey } from '@millrace/sdk/kit/values/value-key';
-import { cellOf, RowFile, rowsOf, SEPARATOR } from './row-files.ts';
-import { originKey } from './sort-key.ts';
-import type { Input, Place } from './whole-input.ts';
+import type { Place } from './output.ts';
+import { BY_ORIGIN, cellOf, ORIGIN_COLUMNS, originCells, RowFile, rowsOf, SEPARATOR } from './row-files.ts';
+import type { Input } from './whole-input.ts';
 
 /** In characters, with `perRecord` more for each. A larger right input is joined on disk. */
 export const RIGHT_IN_MEMORY = { characters: 48e6, perRecord: 250 };
@@ -12,6 +12,8 @@ export const RIGHT_IN_MEMORY = { characters: 48e6, perRecord: 250 };
 export interface Right {
   text: string;
   place: Place;
+  /** Set on the first with its key. */
+  isMatched?: boolean;
 }
 
 /** Finds the right records for each left one. */
@@ -33,8 +35,6 @@ function keysOf(batch: StepBatch, paths: FieldPath[]): string[] {
   return keys;
 }
 
-const originAt = ({ place }: Right): string => originKey(originOf(...place));
-
 /** Undefined if the right input is too large. */
 async function inMemory(input: Input, on: Keys): Promise<Matches | undefined> {
   const byKey = new Map<string, Right[]>();
@@ -43,24 +43,22 @@ async function inMemory(input: Input, on: Keys): Promise<Matches | undefined> {
   for await (const { records, outline } of input.batches('right')) {
     const keys = keysOf(records, on.right);
     for (const [index, text] of records.texts().entries()) {
-      const [key, record] = [keys[index] as string, { text, place: [outline, index] as Place }];
+      const [key, record] = [keys[index] as string, { text, place: [outline, index] as Place, isMatched: false }];
       all.push([key, record]);
       if (key && byKey.get(key)?.push(record) === undefined) byKey.set(key, [record]);
       characters += text.length + RIGHT_IN_MEMORY.perRecord;
     }
     if (characters > RIGHT_IN_MEMORY.characters) return undefined;
   }
-  for (const list of byKey.values())
-    list.sort((a, b) => Number(originAt(a) > originAt(b)) - Number(originAt(a) < originAt(b)));
-  const matched = new Set<Right[] | undefined>();
+  for (const list of byKey.values()) list.sort((a, b) => compareOrigins(originOf(...a.place), originOf(...b.place)));
   return {
     async of(batch) {
       const lists = keysOf(batch, on.left).map((key) => byKey.get(key));
-      for (const list of lists) if (list) matched.add(list);
+      for (const list of lists) if (list) (list[0] as Right).isMatched = true;
       return lists;
     },
     async *unmatched() {
-      const records = all.flatMap(([key, record]) => (matched.has(byKey.get(key)) ? [] : record));
+      const records = all.flatMap(([key, record]) => (byKey.get(key)?.[0]?.isMatched ? [] : record));
       while (records.length > 0) yield records.splice(0, 4000);
     },
   };
@@ -70,7 +68,7 @@ async function inMemory(input: Input, on: Keys): Promise<Matches | undefined> {
 async function onDisk(input: Input, on: Keys): Promise<Matches> {
   const place = { key: 'VARCHAR', batch: 'INTEGER', position: 'INTEGER' };
   const left = await RowFile.create(input, 'left', place);
-  const right = await RowFile.create(input, 'right', { ...place, origin: 'VARCHAR', record: 'VARCHAR' });
+  const right = await RowFile.create(input, 'right', { ...place, ...ORIGIN_COLUMNS, record: 'VARCHAR' });
   let number = 0;
   for await (const { records } of input.batches('left')) {
     await left.add(keysOf(records, on.left).flatMap((key, index) => (key ? [key, number, index].join(SEPARATOR) : [])));
@@ -79,17 +77,18 @@ async function onDisk(input: Input, on: Keys): Promise<Matches> {
   const outlines: StepBatch[] = [];
   for await (const { records, outline } of input.batches('right')) {
     const [keys, batch] = [keysOf(records, on.right), outlines.push(outline) - 1];
+    const originAt = originCells(records);
     const cellsOf = (text: string, index: number): unknown[] => [
       keys[index],
       batch,
       index,
-      originKey(originOf(records, index)),
+      originAt(index),
       cellOf(text),
     ];
     await right.add(records.texts().map((text, index) => cellsOf(text, index).join(SEPARATOR)));
   }
   const query = `SELECT l.batch, l.position, r.batch, r.position, r.record FROM ${left.source} l
-    RIGHT JOIN ${right.source} r USING (key) ORDER BY l.batch NULLS LAST, l.position, r.origin, r.batch, r.position`;
+    RIGHT JOIN ${right.source} r USING (key) ORDER BY l.batch NULLS LAST, l.position, ${BY_ORIGIN}, r.batch, r.position`;
   const rows = rowsOf(input, query, [left, right])[Symbol.asyncIterator]();
   let lines: string[] = [];
   /** The next rows, if they are for this left batch, or with '' for none. */

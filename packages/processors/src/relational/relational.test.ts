@@ -1,10 +1,11 @@
 import { stringify } from '@millrace/records';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { runProcessor } from '../testing/index.ts';
 import { join } from './join.ts';
 import { RIGHT_IN_MEMORY } from './matches.ts';
 import { queryRecord } from './query-record.ts';
+import { IN_MEMORY } from './reordering.ts';
 import { sort } from './sort.ts';
 
 const keyed = (...keys) => keys.map((key) => `{"k":${key}}`);
@@ -61,7 +62,10 @@ describe('Sort', () => {
     ]);
   });
 
-  test('agrees with a stable sort', async () => {
+  test.each([IN_MEMORY.whole, 0])('agrees with a stable sort, with %i bytes in memory', async (whole) => {
+    const before = { ...IN_MEMORY };
+    Object.assign(IN_MEMORY, { whole, part: 150, dealt: 300 });
+    onTestFinished(() => Object.assign(IN_MEMORY, before));
     const records = fc.array(
       fc.record({
         a: fc.oneof(fc.integer({ min: -3, max: 3 }), fc.double({ noNaN: true, noDefaultInfinity: true })),

@@ -1,6 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { appendFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
+import type { DuckDBConnection } from '@duckdb/node-api';
+import type { StepBatch } from '@millrace/records/batch';
+import { ORIGIN_ATTRIBUTE, originOf } from '@millrace/sdk';
 import { openDuckDb, sqlText } from '@millrace/sdk/kit/sql/duckdb';
 import type { Input } from './whole-input.ts';
 
@@ -52,25 +55,44 @@ export class RowFile {
 /** A record's text as a cell. Between the values of JSON, a carriage return is only white space. */
 export const cellOf = (text: string): string => (text.includes('\r') ? text.replaceAll('\r', ' ') : text);
 
-/** The rows of a query over these tables, some at a time. It uses the tables up. */
-export async function* rowsOf(input: Input, query: string, tables: RowFile[]): AsyncIterable<string[]> {
-  const folder = await input.folder();
-  const file = path.join(folder, 'result');
-  const memoryBytes = 160 * 2 ** 20 + 16 * Math.max(...tables.map(({ lineBytes }) => lineBytes));
+export const ORIGIN_COLUMNS = { origin: 'VARCHAR', descent: 'VARCHAR' };
+/** The order in which records were read. */
+export const BY_ORIGIN = "split_part(origin, '.', 1), split_part(origin, '.', 2)::BIGINT, descent NULLS FIRST";
+
+/** Gives a record's cells for ORIGIN_COLUMNS: the id of what was read, and its place among those made from that. */
+export function originCells(batch: StepBatch): (index: number) => string {
+  if (!batch.attributeNames().includes(ORIGIN_ATTRIBUTE)) return (index) => batch.id(index) + SEPARATOR;
+  return (index) => {
+    const [base, row, ...descent] = originOf(batch, index).split('.');
+    return `${base}.${row}${SEPARATOR}${descent.map((step) => `${Number.parseInt(step, 10)}`.padStart(9, '0'))}`;
+  };
+}
+
+/** Works on these tables in a database, and uses them up. */
+export async function withTables<Result>(
+  input: Input,
+  tables: RowFile[],
+  work: (connection: DuckDBConnection) => Promise<Result>,
+): Promise<Result> {
   const database = await openDuckDb({
     signal: input.signal,
-    spillTo: path.join(folder, 'spill'),
-    memoryBytes,
+    spillTo: path.join(await input.folder(), 'spill'),
+    memoryBytes: 128 * 2 ** 20 + 16 * Math.max(...tables.map(({ lineBytes }) => lineBytes)),
     threads: 2,
   });
   try {
-    await database.connection.run(
-      `COPY (${query}) TO ${sqlText(file)} (format csv, ${DIALECT.replaceAll(' = ', ' ')})`,
-    );
+    return await work(database.connection);
   } finally {
     database.close();
+    await Promise.all(tables.map((table) => table.remove()));
   }
-  await Promise.all(tables.map((table) => table.remove()));
+}
+
+/** The rows of a query over these tables, some at a time. */
+export async function* rowsOf(input: Input, query: string, tables: RowFile[]): AsyncIterable<string[]> {
+  const file = path.join(await input.folder(), 'result');
+  const copy = `COPY (${query}) TO ${sqlText(file)} (format csv, ${DIALECT.replaceAll(' = ', ' ')})`;
+  await withTables(input, tables, (connection) => connection.run(copy));
   let rest = '';
   for await (const text of createReadStream(file, { encoding: 'utf8', highWaterMark: 2 ** 20 })) {
     const lines = (rest + text).split('\n');

@@ -42,10 +42,3 @@ export function sortKey(value: Value | undefined): string {
   const time = readIsoTime(text);
   return time ? `c${SECONDS_OFFSET + time.seconds}${(time.fraction || '.').replace(/0+$/, '')}` : `d${textKey(text)}`;
 }
-
-/** An origin, as text that sorts in the order of reading. */
-export function originKey(origin: string): string {
-  const dot = origin.indexOf('.');
-  if (!origin.includes('/')) return `${origin.slice(0, dot)} ${origin.slice(dot + 1).padStart(9, '0')}`;
-  return origin.replace(/\.(\d+)(\/\d+)?/g, (_, number: string) => ` ${number.padStart(9, '0')}`);
-}

@@ -1,18 +1,22 @@
-import { quote } from '@millrace/records';
+import { quote, type Value } from '@millrace/records';
 import type { StepBatch } from '@millrace/records/batch';
 import type { RecordPath } from '@millrace/records/languages';
-import { type OwnedStep, originOf, type StatefulContext } from '@millrace/sdk';
+import type { OwnedStep, StatefulContext } from '@millrace/sdk';
 import { columnOf } from '@millrace/sdk/kit/values/path-access';
-import { cellOf, RowFile, rowsOf, SEPARATOR } from './row-files.ts';
-import { originKey, sortKey } from './sort-key.ts';
+import type { Output } from './output.ts';
+import { type Numbered, Reordering } from './reordering.ts';
+import { BY_ORIGIN, ORIGIN_COLUMNS, originCells, RowFile, SEPARATOR, withTables } from './row-files.ts';
+import { sortKey } from './sort-key.ts';
 import { NUMBER_AS_TEXT, readIsoTime, writtenKind } from './typed-text.ts';
-import { type Input, madeFrom, type Result, wholeInputStep } from './whole-input.ts';
+import { type Computation, type Input, wholeInputStep } from './whole-input.ts';
 
 type Ordering = { field: RecordPath; order: 'asc' | 'desc' };
+type Column = (Value | undefined)[];
 
 /** As text, 4,50 would come after 10,00, and 12/01/2027 before 30/12/2026. */
-function failUnclear(batch: StepBatch, { field }: Ordering): void {
-  for (const [index, value] of columnOf(batch, field).entries()) {
+function failUnclear(batch: StepBatch, field: RecordPath, values: Column): void {
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index];
     const isPlain = typeof value !== 'string' || NUMBER_AS_TEXT.test(value) || readIsoTime(value);
     const kind = isPlain ? undefined : writtenKind(value);
     // Phone numbers and codes have signs, spaces and dots too.
@@ -26,40 +30,75 @@ function failUnclear(batch: StepBatch, { field }: Ordering): void {
   }
 }
 
-async function* sorted(input: Input, orderings: Ordering[]): AsyncIterable<Result[]> {
-  const keys = orderings.map((_, at) => `key${at}`);
-  const columns = Object.fromEntries([...keys, 'origin', 'record'].map((name) => [name, 'VARCHAR']));
-  const outlines: StepBatch[] = [];
-  let table: RowFile | undefined;
-  for await (const { records, outline } of input.batches()) {
-    const number = outlines.push(outline) - 1;
-    const values = orderings.map(({ field }) => columnOf(records, field));
-    const lineOf = (text: string, index: number): string => {
-      let line = '';
-      for (const column of values) line += sortKey(column[index]) + SEPARATOR;
-      return `${line}${originKey(originOf(records, index))}${SEPARATOR}${number} ${index}${cellOf(text)}`;
-    };
-    table ??= await RowFile.create(input, 'records', columns);
-    await table.add(records.texts().map(lineOf));
+/** DuckDB gets each record's keys and number, and gives the numbers in order. */
+class Sorting implements Computation {
+  private readonly numbered: Numbered[] = [];
+  private table: RowFile | undefined;
+  private count = 0;
+
+  constructor(
+    private readonly input: Input,
+    private readonly orderings: Ordering[],
+  ) {}
+
+  async take(batch: StepBatch): Promise<void> {
+    const columns = this.columnsOf(batch);
+    for (const [at, { field }] of this.orderings.entries()) failUnclear(batch, field, columns[at] as Column);
+    if (!batch.some((index) => batch.hasFailed(index))) await this.addKeys(batch, columns);
   }
-  if (!table) return;
-  const order = orderings.map(({ order }, at) => `${keys[at]} ${order} NULLS LAST`);
-  const query = `SELECT record FROM ${table.source} ORDER BY ${order}, origin, record`;
-  for await (const lines of rowsOf(input, query, [table])) {
-    yield lines.map((line) => {
-      const [space, start] = [line.indexOf(' '), line.indexOf('{')];
-      const outline = outlines[Number(line.slice(0, space))] as StepBatch;
-      return madeFrom(line.slice(start), 'success', [outline, Number(line.slice(space + 1, start))]);
+
+  async *compute(output: Output): AsyncGenerator<void> {
+    const { input } = this;
+    if (this.count !== (await input.count())) {
+      this.table = undefined;
+      this.count = this.numbered.length = 0;
+      for await (const { records } of input.batches()) await this.addKeys(records, this.columnsOf(records));
+    }
+    if (this.table) yield* new Reordering(input, this.numbered, await this.orderOf(this.table)).writeTo(output);
+  }
+
+  private columnsOf(batch: StepBatch): Column[] {
+    return this.orderings.map(({ field }) => columnOf(batch, field));
+  }
+
+  private async addKeys(batch: StepBatch, columns: Column[]): Promise<void> {
+    const first = this.count;
+    this.count += batch.size;
+    this.numbered.push({ first, size: batch.size, bytes: batch.byteSize() });
+    this.table ??= await RowFile.create(this.input, 'keys', {
+      ...Object.fromEntries(columns.map((_, at) => [`key${at}`, 'VARCHAR'])),
+      ...ORIGIN_COLUMNS,
+      number: 'UINTEGER',
+    });
+    const originAt = originCells(batch);
+    await this.table.add(
+      batch.map((index) => {
+        let line = '';
+        for (const column of columns) line += sortKey(column[index]) + SEPARATOR;
+        return `${line}${originAt(index)}${SEPARATOR}${first + index}`;
+      }),
+    );
+  }
+
+  private orderOf(table: RowFile): Promise<Uint32Array> {
+    const keys = this.orderings.map(({ order }, at) => `key${at} ${order} NULLS LAST`);
+    return withTables(this.input, [table], async (connection) => {
+      const order = new Uint32Array(this.count);
+      const result = await connection.stream(
+        `SELECT number FROM ${table.source} ORDER BY ${keys}, ${BY_ORIGIN}, number`,
+      );
+      let rank = 0;
+      for await (const chunk of result) {
+        order.set(chunk.getColumnValues(0) as number[], rank);
+        rank += chunk.rowCount;
+      }
+      // A stream that is interrupted just ends.
+      if (rank < order.length) throw new Error(`The sort stopped after ${rank} of ${order.length} records.`);
+      return order;
     });
   }
 }
 
 export function startSorting(orderings: Ordering[], context: StatefulContext): OwnedStep {
-  return wholeInputStep(
-    context,
-    (input) => sorted(input, orderings),
-    (batch) => {
-      for (const ordering of orderings) failUnclear(batch, ordering);
-    },
-  );
+  return wholeInputStep(context, (input) => new Sorting(input, orderings));
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { DEFAULT_INPUT, relationshipsOf } from '@millrace/flow';
 import { type Json, type JsonObject, parseJson } from '@millrace/records';
-import { Batch, GROUP_ATTRIBUTE, NewRecords, outputOf, StepBatch } from '@millrace/records/layout';
+import { Batch, GROUP_ATTRIBUTE, NewRecords, outputOf, parentIds, StepBatch } from '@millrace/records/layout';
 import {
   ABSENT_FIELD,
   absentFields,
@@ -94,7 +94,7 @@ export async function runProcessor(given: ProcessorDefinition, test: ProcessorTe
     for (const [index, row] of input.rows.entries())
       if (!routed.has(row)) unaccounted.set(batch.id(index), batch.attribute(index, GROUP_ATTRIBUTE));
     const arrival = batch.emitted.toArrival();
-    for (const parent of arrival.parents?.flat() ?? []) unaccounted.delete(parent);
+    for (const parent of parentIds(arrival.parents).flat()) unaccounted.delete(parent);
     for (const [relationship, rows] of arrival.routes) run.add(relationship, arrival.batch.select(rows));
     for (const [, group] of arrival.groups ?? []) emittedGroups.add(group.id);
     return batch.emitted.size;

@@ -2,7 +2,11 @@ import { stringify } from '../json-text.ts';
 import type { JsonObject, ValueObject } from '../value.ts';
 import { Base } from './base.ts';
 import { Batch } from './batch.ts';
-import { type Cell, type Column, cellAt } from './column.ts';
+import { type Cell, cellAt } from './column.ts';
+import { Heirs } from './heirs.ts';
+import { type Lines, LineWriter } from './lines.ts';
+import { type PackedParents, Parents, parseRecordId } from './parents.ts';
+import type { StepBatch } from './step-batch.ts';
 
 /** A step sets this attribute, to a Group's id, on the records that it uses up for that group. */
 export const GROUP_ATTRIBUTE = 'collection.id';
@@ -11,7 +15,11 @@ export const LISTED_PARENTS = 12;
 
 /** Text is turned into bytes in pieces, so that it is garbage while it is still cheap to collect. */
 const PIECE_LENGTH = 32_768;
-const NO_PARENTS: readonly string[] = [];
+const COPIED_BYTES = 2 ** 21;
+const NO_PARENTS: readonly never[] = [];
+
+/** A record, of which only the id and the attributes are needed. */
+export type Place = readonly [batch: Pick<StepBatch, 'id'>, index: number];
 
 /** Stands for more parents than are worth listing. */
 export interface Group {
@@ -22,8 +30,8 @@ export interface Group {
 export interface NewRecordOptions {
   /** Default `success`. */
   relationship?: string;
-  /** The ids of the records that it was made from. */
-  parents?: readonly string[];
+  /** The records that it was made from, or their ids. */
+  parents?: readonly (string | Place)[];
   /** Given if `parents` lists only the first few. */
   group?: Group;
   /** The record whose attributes it starts with. */
@@ -36,8 +44,9 @@ export interface NewRecordOptions {
 export interface Arrival {
   batch: Batch;
   routes: Map<string, readonly number[]>;
-  /** Per row, the ids of the records that it was made from. */
-  parents?: (readonly string[])[];
+  parents?: PackedParents;
+  /** The id of a group that all of the parents are in. */
+  pool?: string;
   groups?: [row: number, group: Group][];
 }
 
@@ -46,11 +55,15 @@ export class NewRecords {
   private readonly pieces: Buffer[] = [];
   private pending = '';
   private readonly routes = new Map<string, number[]>();
-  private readonly parents: (readonly string[])[] = [];
+  private readonly parents = new Parents();
+  private readonly heirs = new Heirs();
+  private copied: LineWriter | undefined;
   private readonly groups: [row: number, group: Group][] = [];
   private readonly attributes = new Map<string, Cell[]>();
 
   size = 0;
+  /** If it is set to the id of a group that all parents are in, parents from far apart cost no more than others. */
+  pool: string | undefined;
 
   add(record: ValueObject | JsonObject, options?: NewRecordOptions): void {
     this.addText(stringify(record), options);
@@ -68,24 +81,39 @@ export class NewRecords {
     if (texts.length > 0) this.describe(texts.length, options);
   }
 
+  /** Adds a copy of the line `at`, as the child and heir of `parent`. `filling` is the JSON text for the line's gap. */
+  addLine(
+    lines: Pick<Lines, 'lengthOf'>,
+    at: number,
+    relationship: string,
+    parent: Place,
+    filling?: string,
+    otherParents: readonly Place[] = NO_PARENTS,
+  ): void {
+    if (this.pending) this.flush();
+    this.copied ??= new LineWriter(COPIED_BYTES);
+    (lines as Lines).copyTo(this.copied, at, filling);
+    this.parents.open(1 + otherParents.length);
+    this.link(parent);
+    for (const other of otherParents) this.link(other);
+    this.heirs.set(this.size, parent[0] as StepBatch, parent[1]);
+    this.rowsOf(relationship).push(this.size++);
+  }
+
   toBatch(): Batch {
     return this.toArrival().batch;
   }
 
   toArrival(): Arrival {
-    const rows = this.parents.map((_, row) => row);
-    const attributes = new Map<string, Column>();
-    for (const [name, cells] of this.attributes) {
-      const [first] = cells;
-      attributes.set(name, first !== undefined && rows.every((row) => cells[row] === first) ? first : cells);
-    }
+    const attributes = this.heirs.columns(this.size, this.attributes);
+    const parents = this.parents.pack();
     this.flush();
     const bytes = this.pieces.length === 1 ? (this.pieces[0] as Buffer) : Buffer.concat(this.pieces);
-    const batch = new Batch(new Base(bytes, this.size), rows, undefined, attributes);
+    const base = new Base(bytes, this.size);
     return {
-      batch,
+      batch: new Batch(base, base.records, undefined, attributes),
       routes: this.routes,
-      ...(this.parents.some((ids) => ids.length > 0) && { parents: this.parents }),
+      ...(parents && { parents, pool: this.pool }),
       ...(this.groups.length > 0 && { groups: this.groups }),
     };
   }
@@ -95,10 +123,10 @@ export class NewRecords {
     const first = this.size;
     const end = first + count;
     this.size = end;
-    const rows = this.routes.get(relationship) ?? [];
-    if (rows.length === 0) this.routes.set(relationship, rows);
+    const rows = this.rowsOf(relationship);
     for (let row = first; row < end; row++) {
-      this.parents.push(parents);
+      this.parents.open(parents.length);
+      for (const parent of parents) this.link(parent);
       rows.push(row);
       if (group) this.groups.push([row, group]);
     }
@@ -113,19 +141,38 @@ export class NewRecords {
     }
   }
 
+  private rowsOf(relationship: string): number[] {
+    const rows = this.routes.get(relationship) ?? [];
+    if (rows.length === 0) this.routes.set(relationship, rows);
+    return rows;
+  }
+
+  private link(parent: string | Place): void {
+    if (typeof parent === 'string') {
+      const { base, row } = parseRecordId(parent);
+      this.parents.add(base, row);
+    } else {
+      const batch = parent[0] as StepBatch;
+      this.parents.add(batch.identity.base, batch.rows[parent[1]]!);
+    }
+  }
+
   private fill(name: string, first: number, cell: Cell): void {
     const cells = this.cells(name);
     for (let row = first; row < this.size; row++) cells[row] = cell;
   }
 
   private append(json: string): void {
+    if (this.copied) this.flush();
     this.pending += `${json}\n`;
     if (this.pending.length >= PIECE_LENGTH) this.flush();
   }
 
   private flush(): void {
     if (this.pending) this.pieces.push(Buffer.from(this.pending));
+    if (this.copied) this.pieces.push(this.copied.written);
     this.pending = '';
+    this.copied = undefined;
   }
 
   private cells(name: string): Cell[] {

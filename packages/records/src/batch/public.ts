@@ -1,4 +1,5 @@
 // Batches as processors see them. These are the classes of index.ts, without what tells how records lie in bytes.
+import type { FieldPath } from '../path.ts';
 import * as layout from './index.ts';
 
 export { Differences } from './differences.ts';
@@ -8,7 +9,8 @@ export { checkDepth } from './scanner.ts';
 export { MAX_DEPTH } from './skip.ts';
 export { type CellForm, tabbedToJsonLines } from './tabbed-lines.ts';
 
-type Layout = 'base' | 'rows' | 'fields' | 'attributes' | 'select' | 'overlaid' | 'toBase' | 'toEdit' | 'toArrival';
+type Layout =
+  'base' | 'rows' | 'fields' | 'attributes' | 'select' | 'overlaid' | 'toBase' | 'toEdit' | 'toArrival' | 'identity';
 
 /** A member, with each batch that it gives or takes as a processor sees that. */
 type Opaque<Member> = Member extends (...given: infer Given) => layout.StepBatch
@@ -34,3 +36,11 @@ export const StepBatch = layout.StepBatch as unknown as {
   draftOf(batch: Batch): StepBatch;
 };
 export const NewRecords: new () => NewRecords = layout.NewRecords;
+
+export interface Lines extends Public<layout.Lines> {}
+export const Lines = layout.Lines as unknown as {
+  of(batch: Batch): Lines;
+  ofBytes(bytes: Buffer): Lines;
+  withGaps(batch: StepBatch, path: FieldPath, isWanted: (index: number) => boolean): Lines;
+};
+export { LineWriter } from './lines.ts';

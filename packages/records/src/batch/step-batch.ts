@@ -7,6 +7,7 @@ import { Batch } from './batch.ts';
 import { type Cell, type Columns, cellAt, isInner, REMOVED } from './column.ts';
 import { ColumnEdits } from './column-edits.ts';
 import { NewRecords } from './new-records.ts';
+import { recordId } from './parents.ts';
 import { checkDepth } from './scanner.ts';
 
 /** What a step did to a batch. Together with the input, it gives every output. */
@@ -48,10 +49,6 @@ export interface BatchIdentity {
   delivery: string;
 }
 
-export function recordId(baseId: string, row: number): string {
-  return `${baseId}.${row}`;
-}
-
 /** A batch as a processor works on it. Reads see earlier edits. A record goes to `success` unless told otherwise. */
 export class StepBatch extends Batch {
   /** Records that this step makes. */
@@ -65,7 +62,7 @@ export class StepBatch extends Batch {
 
   constructor(
     input: Batch,
-    private readonly identity: BatchIdentity,
+    readonly identity: BatchIdentity,
     /** Whether its owner answers BatchTooLarge by trying again with fewer records. */
     private readonly canBeSplit = false,
   ) {

@@ -122,6 +122,7 @@ export interface Kept {
   add(batch: StepBatch): void;
   /** In the order of their arrival: those of one input, or all. */
   batches(input?: string): AsyncIterable<KeptBatch>;
+  count(): Promise<number>;
   clear(): Promise<void>;
 }
 

@@ -20,6 +20,10 @@ export class MemoryKept implements Kept {
     }
   }
 
+  async count(): Promise<number> {
+    return this.kept.reduce((sum, [, { length }]) => sum + length, 0);
+  }
+
   async clear(): Promise<void> {
     this.kept = [];
   }

@@ -27,15 +27,26 @@ export class KeptItems implements Kept {
   }
 
   async *batches(input?: string): AsyncIterable<KeptBatch> {
+    // Most batches have the same rows as others, and outlines are many.
+    const rowLists = new Map<string, readonly number[]>();
     for await (const entry of queueEntries(this.storage, this.queue)) {
       if (input !== undefined && entry.item.input !== input) continue;
       const loaded = await loadItem(this.storage, entry);
       if (loaded instanceof DamagedEntry) throw loaded;
       const { batch, base } = openItem(loaded);
       const identity = { base, delivery: entry.item.id };
-      const outline = new Batch(NO_BYTES, batch.rows, undefined, batch.attributes);
+      const key = entry.item.rows.join();
+      const rows = rowLists.get(key) ?? batch.rows;
+      rowLists.set(key, rows);
+      const outline = new Batch(NO_BYTES, rows, undefined, batch.attributes);
       yield { records: new StepBatch(batch, identity), outline: new StepBatch(outline, identity) };
     }
+  }
+
+  async count(): Promise<number> {
+    let count = 0;
+    for await (const { item } of queueEntries(this.storage, this.queue)) count += item.count;
+    return count;
   }
 
   async clear(): Promise<void> {

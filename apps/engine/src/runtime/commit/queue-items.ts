@@ -10,7 +10,8 @@ import type { LoadedItem, QueueItem } from '../stage/task.ts';
 import type { Commit, QueueEntry } from './committer.ts';
 
 export function openItem({ item, snapshot, base }: LoadedItem): InFlight {
-  const batch = restoreSnapshot(decodeEntry<Snapshot>(snapshot), decodeBase(base)).select(unpackRows(item.rows));
+  const stored = decodeEntry<Snapshot>(snapshot);
+  const batch = restoreSnapshot(stored, decodeBase(base, stored.validLines)).select(unpackRows(item.rows));
   const { attempts, unreadable, source, late } = item;
   return { batch, base: item.base, attempts, unreadable, source, late };
 }

@@ -1,10 +1,10 @@
-import { type Arrival, type Batch, REMOVED, type StepBatch } from '@millrace/records/layout';
+import { type Arrival, type Batch, parentIds, REMOVED, type StepBatch } from '@millrace/records/layout';
 import { childOrigins, ORIGIN_ATTRIBUTE, originOf } from '@millrace/sdk';
 
 /** What a step has made, with each record's origin. One that no record of `input` gave by itself gets `otherwise`. */
 export function withOrigins({ batch, parents }: Arrival, input: StepBatch, otherwise: string | undefined): Batch {
   const indexes = new Map(parents && input.rows.map((_, index) => [input.id(index), index]));
-  const origins = childOrigins(parents ?? [], (id) => {
+  const origins = childOrigins(input.size > 0 ? parentIds(parents) : [], (id) => {
     const index = indexes.get(id);
     return index === undefined ? undefined : originOf(input, index);
   });

@@ -1,5 +1,5 @@
 import { queueOwner } from '@millrace/flow';
-import { recordId, unpackRows } from '@millrace/records/layout';
+import { parentIds, recordId, unpackRows } from '@millrace/records/layout';
 import { childOrigins } from '@millrace/sdk';
 import type { Archive } from '../../provenance/archive.ts';
 import type { BaseHistory, PastStep } from '../../provenance/base-history.ts';
@@ -63,7 +63,7 @@ export class PastFinder {
     // A step whose records are its own state's is where a record's way ends.
     for (const { base, processor, arrival } of await this.archive.offspringOf(history)) {
       if (!downstream.has(processor) || deployment.traits(processor).hasRunState) continue;
-      const parents = arrival?.parents ?? [];
+      const parents = parentIds(arrival?.parents);
       const children: Family = new Map();
       for (const [row, origin] of childOrigins(parents, (id) => byId.get(id)?.origin).entries()) {
         const { past } = byId.get(parents[row]?.[0] ?? '') ?? {};

@@ -49,6 +49,8 @@ export interface Work extends Pick<Commit, 'taken' | 'movedTo' | 'sources' | 'wr
   ending?: { processor: string; end: RunEnd };
   /** A stream sink whose timer is due. */
   ticking?: string;
+  /** Called when its commit has been asked for. */
+  onWritten?(result?: TaskResult): void;
   onCommitted?(result?: TaskResult): void;
 }
 
@@ -211,6 +213,7 @@ export class Pipeline {
       const result = work.result ?? (await computed);
       await this.write(work, result);
       const committed = this.commit(work, result);
+      work.onWritten?.(result);
       this.computing--;
       this.computingBytes -= bytes;
       this.onChange();

@@ -5,13 +5,14 @@ import {
   encodeEntry,
   type Lineage,
   packEdit,
-  parseRecordId,
   type Trace,
   type TraceStep,
   takeSnapshot,
 } from '../../provenance/trace.ts';
 import type { KeyPage } from '../late/key-journal.ts';
 import { emptyTally, type Marks, type QueueItem, type Tally, type TaskResult } from './task.ts';
+
+const MOST_FILINGS = 16;
 
 /** Records on their way through a task. */
 export interface InFlight extends Marks {
@@ -41,16 +42,11 @@ export class Recorder {
     const { bases } = this.result;
     const base = bases.length === 0 ? this.trace.id : `${this.trace.id}-${bases.length}`;
     bases.push({ id: base, entry: encodeEntry(batch.base) });
-    // Neighbours mostly have their parents in one base.
-    let known = '.';
-    for (const ids of lineage.parents ?? []) {
-      for (const id of ids) {
-        if (id.startsWith(known)) continue;
-        const parent = parseRecordId(id).base;
-        this.parents.add(parent);
-        known = `${parent}.`;
-      }
-    }
+    const { parents = [], pool } = lineage;
+    const sources = 'bases' in parents ? parents.bases : [];
+    // After a sort every trace has parents in every base, and filing it under each would take quadratic time.
+    if (pool && sources.length > MOST_FILINGS) this.concerned.add(pool);
+    else for (const source of sources) this.parents.add(source);
     for (const [, group] of lineage.groups ?? []) this.concerned.add(group.id);
     return { batch, base, arrival: lineage, attempts: 0 };
   }

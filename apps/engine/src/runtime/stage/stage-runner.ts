@@ -50,7 +50,9 @@ export class StageRunner {
   committed = 0;
   private pressure: BackPressure;
   private pipeline: Pipeline | undefined;
-  private runEnd: { processor: string; end: RunEnd; onDone(): void; submittedTo?: Pipeline } | undefined;
+  private runEnd:
+    | { processor: string; end: RunEnd; onDone(): void; submittedTo?: Pipeline; isEmitting?: boolean }
+    | undefined;
   private stopping = false;
   private retryAt = 0;
   private readonly isolation: Isolation;
@@ -218,17 +220,26 @@ export class StageRunner {
   private runEndWork(pipeline: Pipeline, onCommitted: () => void): Work | undefined {
     const { runEnd } = this;
     if (!runEnd || runEnd.submittedTo === pipeline || !pipeline.hasRoom || this.heldBackBy) return undefined;
+    const isAlone = pipeline.uncommitted === 0;
+    if (!isAlone && runEnd.isEmitting === false) return undefined;
+    if (runEnd.isEmitting && this.pressure.fullExit(pipeline.uncommitted * pipeline.lastOutput)) return undefined;
     runEnd.submittedTo = pipeline;
     const { processor, end } = runEnd;
     const isStream = 'encode' in pipeline.program.member(processor).definition;
+    let goesOn = false;
     return {
       ...(isStream ? { ending: { processor, end } } : { input: { hook: 'runEnd', end } }),
+      // A step that gives its whole result makes the next part while this one is committed. Only a call that comes
+      // after all of those commits can tell that it is done.
+      onWritten: (result) => {
+        const isEmitting = Boolean(result?.bases.length);
+        goesOn = (isEmitting || !isAlone) && this.environment.deployment.traits(processor).needsAllInput === true;
+        if (goesOn) this.runEnd = { ...runEnd, submittedTo: undefined, isEmitting };
+      },
       onCommitted: (result) => {
-        // A step that gives its whole result need not wait until each part has been dealt with.
-        const goesOn = result?.bases.length && this.environment.deployment.traits(processor).needsAllInput;
-        this.runEnd = goesOn ? { ...runEnd, submittedTo: undefined } : undefined;
+        if (!goesOn) this.runEnd = undefined;
         onCommitted();
-        if (!result?.bases.length) runEnd.onDone();
+        if (!goesOn && !result?.bases.length) runEnd.onDone();
       },
     };
   }

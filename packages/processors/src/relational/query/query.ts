@@ -3,7 +3,8 @@ import { quoted } from '@millrace/records';
 import { type Batch, LISTED_PARENTS, type StepBatch } from '@millrace/records/batch';
 import { ABSENT_FIELD, type StatefulContext } from '@millrace/sdk';
 import { sqlName } from '@millrace/sdk/kit/sql/duckdb';
-import { groupOf, madeFrom, type Place, type Result } from '../whole-input.ts';
+import { madeFrom, type Place, type Result } from '../output.ts';
+import { groupOf } from '../whole-input.ts';
 import type { ColumnType } from './column-type.ts';
 import { Database, type Limits, SqlError } from './database.ts';
 import { spellerOf } from './result-json.ts';
@@ -162,12 +163,8 @@ export class Query {
   /** The results with their parents, or with all of the input where the query does not tell. */
   async *across(plan: Plan, result: DuckDBResult): AsyncIterable<Result[]> {
     const spell = this.spelling(result, plan);
-    const idOf = (table: Table, row: DuckDBValue): string => {
-      const [batch, index] = table.placeOf(Number(row));
-      return batch.id(index);
-    };
     const some = this.tables.flatMap((table) =>
-      Array.from({ length: Math.min(table.size, LISTED_PARENTS) }, (_, row) => idOf(table, row)),
+      Array.from({ length: Math.min(table.size, LISTED_PARENTS) }, (_, row) => table.placeOf(row)),
     );
     const all = {
       parents: some,
@@ -184,7 +181,7 @@ export class Query {
           const [count, ...list] =
             typeof found === 'bigint' ? [1, found] : ((found as DuckDBListValue | null)?.items ?? []);
           size += Number(count ?? 0);
-          return list.map((number) => idOf(table, number));
+          return list.map((number) => table.placeOf(Number(number)));
         });
         const heirOf = typeof numbers[0] === 'bigint' ? plan.traced[0]?.placeOf(Number(numbers[0])) : undefined;
         return {

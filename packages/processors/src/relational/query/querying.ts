@@ -2,7 +2,8 @@ import { rm } from 'node:fs/promises';
 import type { DuckDBResult } from '@duckdb/node-api';
 import type { StepBatch } from '@millrace/records/batch';
 import { Fault, INPUT_ATTRIBUTE, type OwnedStep, type StatefulContext } from '@millrace/sdk';
-import { type Input, madeFrom, type Place, type Result, wholeInputStep } from '../whole-input.ts';
+import { madeFrom, type Place, type Result } from '../output.ts';
+import { type Input, wholeInputStep } from '../whole-input.ts';
 import { type Limits, SqlError, TOO_LARGE } from './database.ts';
 import { type Plan, Query, rowsOf } from './query.ts';
 import type { Table } from './table.ts';
@@ -98,7 +99,15 @@ export function startQuerying(
   context: StatefulContext,
 ): OwnedStep | Promise<OwnedStep> {
   if (context.isEndless) return streaming(sql, limits, context);
-  return wholeInputStep(context, async function* (input) {
-    yield* queried(new Query(sql, limits, context, await input.folder()), input);
-  });
+  return wholeInputStep(context, (input) => ({
+    async *compute(output) {
+      for await (const results of queried(new Query(sql, limits, context, await input.folder()), input)) {
+        for (const result of results) {
+          output.add(result);
+          // The failures come as one list, and must leave in one commit.
+          if (output.isFull && result.relationship !== 'failure') yield;
+        }
+      }
+    },
+  }));
 }

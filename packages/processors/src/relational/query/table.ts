@@ -1,7 +1,7 @@
 import { quote } from '@millrace/records';
 import type { Batch, StepBatch } from '@millrace/records/batch';
 import { Fault } from '@millrace/sdk';
-import type { Place } from '../whole-input.ts';
+import type { Place } from '../output.ts';
 import { ColumnType } from './column-type.ts';
 import type { SqlShape } from './sql-shape.ts';
 
