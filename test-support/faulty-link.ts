@@ -6,10 +6,13 @@ import { onTestFinished } from 'vitest';
 export async function faultyLink(port) {
   const sockets = new Set();
   let trap: { isDue; resolve; held? } | undefined;
+  let freeAt = 0;
   const link = {
     port: 0,
     bytes: { up: 0, down: 0 },
     isDown: false,
+    /** If set, all connections together are this slow. */
+    bytesPerMs: 0,
     /** Resolves once so many bytes in all have gone that way. All stands still from then on, until `mend` or `cut`. */
     stallAfter(way, bytes) {
       return link.stallAt((went) => went === way && link.bytes[way] > bytes);
@@ -34,6 +37,10 @@ export async function faultyLink(port) {
       link.bytes[way] += data.length;
       from.pause();
       if (trap && !trap.held && trap.isDue(way, data)) trap.held = [];
+      if (link.bytesPerMs) {
+        freeAt = Math.max(freeAt, Date.now()) + data.length / link.bytesPerMs;
+        return setTimeout(pass, freeAt - Date.now());
+      }
       if (!trap?.held) return pass();
       trap.held.push(pass);
       trap.resolve();

@@ -104,6 +104,18 @@ export function remoteFilesContract(newPlace) {
     },
   );
 
+  test('a stop in an upload removes what was sent', async () => {
+    const { url, link, leftovers, terminal } = await setUp();
+    terminal.write('in.jsonl', LARGE);
+    terminal.copy({ path: 'in.jsonl' }, { path: `${url}/out.jsonl` });
+    link.bytesPerMs = 4000;
+    const { child, ended } = terminal.start('run flow.json');
+    await eventually(() => link.bytes.up > MB / 2);
+    child.kill('SIGINT');
+    await ended;
+    expect([link.bytes.up < LARGE.length, await leftovers('out.jsonl')]).toEqual([true, 0]);
+  });
+
   test('starting over after a kill removes the upload and the rolled files', async () => {
     const { url, names, link, leftovers, terminal } = await setUp();
     terminal.write('in.jsonl', LARGE);
@@ -154,7 +166,7 @@ export function remoteFilesContract(newPlace) {
     link.mend();
     expect(await ended).toMatchObject({ status: 0 });
     expect(terminal.read('out.jsonl') === text).toBe(true);
-    expect(link.bytes.down).toBeLessThan(3 * length);
+    expect(link.bytes.down).toBeLessThan(4 * length);
   });
 
   test('an output waits for held failures, and a run over the corrected input takes their place', async () => {

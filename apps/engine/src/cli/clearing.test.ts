@@ -57,6 +57,17 @@ test.each([
   expect([written.join(''), terminal.names('in')]).toEqual([texts.join(''), []]);
 });
 
+test.each([
+  ['keep', 'delete'],
+  ['delete', 'keep'],
+])('a run that began with %s does not go on with %s', async (first, second) => {
+  const terminal = setUp({ afterReading: first, badRecords: 'stop' }, { path: 'out.jsonl', mode: 'append' });
+  terminal.write('in/a.jsonl', `${'{"n":1}\n'.repeat(50_000)}{"n":}\n`);
+  await terminal.run('run flow.json');
+  terminal.write('flow.json', terminal.read('flow.json').replace(first, second));
+  expect((await terminal.run('run flow.json')).stderr).toContain('[clearing_changed]');
+});
+
 test('a watched folder is emptied as files come', async () => {
   const terminal = setUp({ watch: true, afterReading: 'delete' }, { path: 'out.jsonl', mode: 'append' });
   terminal.start('run flow.json');

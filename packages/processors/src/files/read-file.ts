@@ -79,9 +79,9 @@ export const readFile = defineProcessor<ReadConfig>({
   rereadable: ({ path }, context) => !isStreamAt(path, context),
   isStream: ({ path, afterReading }, context) => afterReading !== 'keep' || isStreamAt(path, context),
   stateSettings: ['path', 'recordsPath', 'recordElement', 'sheet', 'recordPer'],
-  inputAt(position, { emit, watch, recordsPath, recordElement, sheet, recordPer }) {
+  inputAt(position, { emit, watch, afterReading, recordsPath, recordElement, sheet, recordPer }) {
     const { path: file, isStream, stamp, before } = position as ReadPosition;
-    if (emit === 'changes' || watch || isStream) return undefined;
+    if (emit === 'changes' || watch || isStream || afterReading !== 'keep') return undefined;
     return JSON.stringify([before, file, stamp, recordsPath, recordElement, sheet, ...(recordPer ? [recordPer] : [])]);
   },
   incremental: ({ emit, afterReading }) => emit === 'changes' || afterReading !== 'keep',

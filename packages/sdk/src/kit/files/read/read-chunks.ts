@@ -10,6 +10,9 @@ import { type Detail, displayName, type Reading, readInput } from './read-input.
 import { type Mark, markOf, type ReadPosition, resumption } from './read-position.ts';
 import type { ReadConfig } from './read-settings.ts';
 
+/** The position of a run that ends and clears its files away. How far each was read is in the state. */
+const CLEARING = 'clearing';
+
 /**
  * Converting looks at a table's header, at names with dots, and at decimal commas in the values nearby. Small files
  * for which this gives the same text are converted together as they would be alone.
@@ -64,11 +67,21 @@ async function* readInputs(reading: Reading, inputs: Input[], context: SourceCon
 export async function* read(files: FileSystem, config: ReadConfig, context: SourceContext): AsyncIterable<Chunk> {
   const reading = { files, config, context };
   try {
-    if (config.emit === 'changes') return yield* (await import('./changed-files.ts')).readChanges(reading, context);
     // A sample or a flow test leaves the files where they are.
-    const clears = config.afterReading !== 'keep' && !context.standInFiles;
-    if ((config.watch || clears) && !context.sampling)
-      return yield* new (await import('./watch.ts')).Watcher(reading, context).chunks();
+    const clears = config.afterReading !== 'keep' && !context.standInFiles && !context.sampling;
+    if (context.position && clears !== (context.position === CLEARING)) {
+      const advice = 'Change it back until the run has ended.';
+      throw new Fault(
+        'clearing_changed',
+        `afterReading was changed during a run, so records would come twice. ${advice}`,
+      );
+    }
+    if (config.emit === 'changes') return yield* (await import('./changed-files.ts')).readChanges(reading, context);
+    if (clears || (config.watch && !context.sampling)) {
+      const chunks = new (await import('./watch.ts')).Watcher(reading, context).chunks();
+      for await (const chunk of chunks) yield config.watch ? chunk : { ...chunk, position: CLEARING };
+      return;
+    }
     const listed = context.position ? trustingListings(files) : files;
     const inputs = await (config.watch ? listArrivals : listInputs)(listed, config, context);
     const chunks = readInputs({ ...reading, files: listed }, inputs, context);

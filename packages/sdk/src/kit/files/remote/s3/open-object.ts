@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { GetObjectCommand, type GetObjectCommandOutput, type S3Client } from '@aws-sdk/client-s3';
 import { Fault } from '../../../../index.ts';
 import { type FileInfo, fileInMemory, type OpenFile } from '../../file-system.ts';
@@ -8,12 +9,13 @@ import { placeOf, s3Fault, statusOf } from './client.ts';
 /** A request takes as long as reading this much, so none is for less. A small object then takes one. */
 const LEAST_BYTES = 256 * 1024;
 const MOST_BYTES = 4 * 2 ** 20;
-const BLOCKS = { ahead: 2, kept: 5 };
+const BLOCKS = { ahead: 2, kept: 4 };
 
 interface Block {
   start: number;
   end: number;
-  bytes: Promise<Buffer>;
+  /** As they came, since joining them would copy each byte once more. */
+  chunks: Promise<Buffer[]>;
 }
 
 export function objectInfo({ ETag, LastModified }: { ETag?: string; LastModified?: Date }, size = 0): FileInfo {
@@ -23,16 +25,21 @@ export function objectInfo({ ETag, LastModified }: { ETag?: string; LastModified
   return { kind: 'file', size, modified, changed: modified, id: version ?? '', version };
 }
 
-async function bodyOf({ Body, ContentRange }: GetObjectCommandOutput, length: number, file: string): Promise<Buffer> {
+async function bodyOf({ Body, ContentRange }: GetObjectCommandOutput, length: number, file: string): Promise<Buffer[]> {
   const body = Body as Readable;
   if (!ContentRange && length > 0) {
     body.destroy();
     throw new Fault('remote_error', `Cannot read ${file}: the server does not give ranges. Check s3.endpoint.`);
   }
-  const bytes = Buffer.allocUnsafe(length);
+  const chunks: Buffer[] = [];
   let filled = 0;
-  for await (const chunk of body) filled += (chunk as Buffer).copy(bytes, filled);
-  if (filled === length) return bytes;
+  body.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    filled += chunk.length;
+    if (filled > length) body.destroy();
+  });
+  await finished(body);
+  if (filled === length) return chunks;
   throw new Fault('remote_unreachable', `Cannot read ${file}: the answer was cut off.`, { passing: true });
 }
 
@@ -50,7 +57,7 @@ class ObjectReader implements OpenFile {
     head: Buffer,
     private readonly signal: AbortSignal | undefined,
   ) {
-    this.blocks = [{ start: 0, end: head.length, bytes: Promise.resolve(head) }];
+    this.blocks = [{ start: 0, end: head.length, chunks: Promise.resolve([head]) }];
     signal?.addEventListener('abort', this.close);
   }
 
@@ -62,7 +69,11 @@ class ObjectReader implements OpenFile {
     while (at < end) {
       const block = this.blockAt(at, end - at);
       if (before >= LEAST_BYTES) this.readAhead(block.end, before);
-      at += (await block.bytes).copy(target, at - position, at - block.start);
+      let { start } = block;
+      for (const chunk of await block.chunks) {
+        if (at < end && at < start + chunk.length) at += chunk.copy(target, at - position, at - start);
+        start += chunk.length;
+      }
     }
     return at - position;
   }
@@ -83,14 +94,14 @@ class ObjectReader implements OpenFile {
     const known = this.blocks.find((it) => it.start <= start && start < it.end);
     if (known) return known;
     const end = Math.min(this.info.size, start + Math.min(MOST_BYTES, Math.max(LEAST_BYTES, length)));
-    const bytes = this.fetch(start, end).catch((error) => Promise.reject(s3Fault(error, 'read', this.file)));
+    const chunks = this.fetch(start, end).catch((error) => Promise.reject(s3Fault(error, 'read', this.file)));
     // Its error is for the read that needs it.
-    bytes.catch(() => {});
-    this.blocks = [...this.blocks, { start, end, bytes }].slice(-BLOCKS.kept);
-    return { start, end, bytes };
+    chunks.catch(() => {});
+    this.blocks = [...this.blocks, { start, end, chunks }].slice(-BLOCKS.kept);
+    return { start, end, chunks };
   }
 
-  private async fetch(start: number, end: number): Promise<Buffer> {
+  private async fetch(start: number, end: number): Promise<Buffer[]> {
     const { file, info } = this;
     const wanted = { ...placeOf(file), Range: `bytes=${start}-${end - 1}`, IfMatch: `"${info.version}"` };
     const answer = await this.client
@@ -113,6 +124,6 @@ export async function openObject(client: S3Client, file: string, abortSignal?: A
     statusOf(error) === 416 ? get() : Promise.reject(error),
   );
   const info = objectInfo(answer, Number(answer.ContentRange?.split('/')[1] ?? answer.ContentLength));
-  const head = await bodyOf(answer, Math.min(info.size, LEAST_BYTES), file);
+  const head = Buffer.concat(await bodyOf(answer, Math.min(info.size, LEAST_BYTES), file));
   return head.length === info.size ? fileInMemory(info, head) : new ObjectReader(client, file, info, head, abortSignal);
 }

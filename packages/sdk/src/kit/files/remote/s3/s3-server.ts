@@ -19,6 +19,11 @@ import { settleObject, uploadObject } from './upload.ts';
 const folderInfo = (id: string): FileInfo => ({ kind: 'folder', size: 0, modified: 0, changed: 0, id });
 const quoted = (version: string | undefined): string | undefined => version && `"${version}"`;
 
+/** For work that no stop aborts, but only its own time limit. */
+function asTimeout(error: Error): never {
+  throw error.name === 'AbortError' ? new DOMException('no answer came in time', 'TimeoutError') : error;
+}
+
 /** An object store. A folder is the start of some keys, up to a slash. */
 export function s3Server(settings: Partial<S3Settings> = {}, abortSignal?: AbortSignal): Server {
   const client = s3Client(settings);
@@ -91,7 +96,7 @@ export function s3Server(settings: Partial<S3Settings> = {}, abortSignal?: Abort
     },
     upload: (draft, upload, note) =>
       trying('write', upload.file, uploadObject(client, draft, upload, note, abortSignal)),
-    settle: (upload) => trying('write', upload.file, settleObject(client, upload)),
+    settle: (upload) => trying('write', upload.file, settleObject(client, upload).catch(asTimeout)),
     close: () => client.destroy(),
   };
 }
