@@ -16,6 +16,7 @@ import { route } from './route/route.ts';
 import { script } from './script/script.ts';
 import { sqlProcessors, sqlServices } from './sql/index.ts';
 import { subFlowProcessors } from './sub-flow/index.ts';
+import { throttle } from './throttle/throttle.ts';
 import { transformProcessors } from './transform/index.ts';
 import { unitProcessors } from './units/index.ts';
 import { validateRecord } from './validate/validate-record.ts';
@@ -27,6 +28,7 @@ export const builtIn = new Registry(
     collect,
     ...relationalProcessors,
     route,
+    throttle,
     script,
     deduplicate,
     validateRecord,

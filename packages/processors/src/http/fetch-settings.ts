@@ -48,8 +48,11 @@ function templates(check: (name: string) => void = () => {}) {
 
 function checkHeaderName(name: string): void {
   if (!HEADER_NAME.test(name)) throw new PathError("A header's name has no spaces or colons", 1);
-  if (CLIENTS_OWN.test(name)) throw new PathError('This header is set for each request by itself. Remove it', 1);
+  if (CLIENTS_OWN.test(name)) throw new PathError('This header is set by itself. Remove it', 1);
 }
+
+export const headerTemplates = () => templates(checkHeaderName);
+export const bodyShape = () => jsonValue().transform((given, context) => compiled(() => shapeOf(given), context));
 
 const text = (title: string, description: string) => setting(z.string().min(1), title, description);
 const hidden = (title: string, description: string) =>
@@ -180,9 +183,7 @@ export const fetchConfig = z
       },
     ),
     body: setting(
-      jsonValue()
-        .transform((given, context) => compiled(() => shapeOf(given), context))
-        .optional(),
+      bodyShape().optional(),
       'Body',
       'JSON such as {"sku": "${sku}"}, in which a lone ${...} keeps its type, or text in quotes.',
       { widget: 'json', placeholder: 'The record, as JSON', showWhen: { method: [...WRITING_METHODS] } },
@@ -213,7 +214,7 @@ export const fetchConfig = z
     auth: setting(auth.optional(), 'Sign-in', 'Credentials go only to the origin of the URL.', { placeholder: 'None' }),
     query: setting(templates().optional(), 'Query', 'Parameters to add to the URL.', { keyTitle: 'Parameter' }),
     headers: setting(
-      templates(checkHeaderName).optional(),
+      headerTemplates().optional(),
       'Headers',
       'The values of Authorization, Cookie and API key headers are kept as secrets.',
       { keyTitle: 'Header' },

@@ -1,3 +1,4 @@
+import { createHmac } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { eventually } from '../../../../test-support/eventually.ts';
@@ -126,4 +127,53 @@ test('a stop amid requests loses none that was acknowledged, and it starts again
   expect((await post(await start(), '{"n":-1}')).status).toBe(200);
   await rig.until(() => rig.numbers().includes(-1));
   expect(rig.numbers().sort((a, b) => a - b)).toEqual([-1, ...acknowledged]);
+});
+
+const secret = "It's a Secret to Everybody";
+const hmac = (signed, key = secret) => createHmac('sha256', key).update(signed).digest('hex');
+
+async function signedListener(type, header) {
+  const { rig, start } = await listening({ token: undefined, signature: { type, secret } });
+  const url = await start(['listen']);
+  const send = async (body, signature, more = {}) => {
+    const response = await fetch(url, { method: 'POST', body, headers: { [header]: signature, ...more } });
+    return (await response.json()).error?.code ?? 'accepted';
+  };
+  return { rig, send };
+}
+
+test("checks GitHub's signature over the bytes as they were sent", async () => {
+  const { rig, send } = await signedListener('github', 'x-hub-signature-256');
+  const body = '{ "n": 1.50, "name": "thé" }\r\n';
+  const zipped = gzipSync(body);
+  expect(await send(body, `sha256=${hmac(body)}`)).toBe('accepted');
+  expect(await send(zipped, `sha256=${hmac(zipped)}`, { 'content-encoding': 'gzip' })).toBe('accepted');
+  // GitHub's own example passes the check, and is then no record.
+  const example = 'sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17';
+  expect(await send('Hello, World!', example)).not.toMatch(/signature/);
+  expect(await send(body.trim(), `sha256=${hmac(body)}`)).toBe('wrong_signature');
+  expect(await send(body, `sha256=${hmac(body, 'other')}`)).toBe('wrong_signature');
+  for (const given of ['', hmac(body), `sha1=${hmac(body)}`, `sha256=${hmac(body).slice(0, 62)}`])
+    expect(await send(body, given)).toBe('no_signature');
+  expect((await rig.flow.status()).queued).toBe(2);
+  expect(JSON.stringify(await rig.story('name=thé'))).not.toMatch(/sha256=/);
+});
+
+test("checks Stripe's signature, with its time and with several secrets", async () => {
+  const { rig, send } = await signedListener('stripe', 'stripe-signature');
+  const now = Math.floor(Date.now() / 1000);
+  const at = (time, key = secret) => hmac(`${time}.{}`, key);
+  expect(await send('{}', `t=${now},v1=${at(now, 'old')},v1=${at(now)},v0=abc`)).toBe('accepted');
+  expect(await send('{}', `t=${now},v1=${at(now, 'old')},v0=${at(now)}`)).toBe('wrong_signature');
+  expect(await send('{}', `t=${now},v1=${at(now - 900)}`)).toBe('wrong_signature');
+  expect(await send('{}', `t=${now - 900},t=${now},v1=${at(now - 900)}`)).toBe('stale_signature');
+  expect(await send('{}', `t=${now + 900},v1=${at(now + 900)}`)).toBe('stale_signature');
+  expect(await send('{}', `v1=${at('')}`)).toBe('no_signature');
+  expect((await rig.flow.status()).queued).toBe(1);
+});
+
+test('lets nothing in unchecked', () => {
+  const signature = { type: 'github', secret };
+  const settings = [{}, { signature, methods: ['GET'] }, { signature: { ...signature, secret: ' ' } }];
+  expect(settings.filter((it) => httpListen.config.safeParse(it).success)).toEqual([]);
 });

@@ -2,5 +2,6 @@
 import type { ProcessorDefinition } from '@millrace/sdk';
 import { httpFetch } from './http-fetch.ts';
 import { httpListen } from './http-listen.ts';
+import { httpRespond } from './http-respond.ts';
 
-export const httpProcessors: ProcessorDefinition[] = [httpFetch, httpListen];
+export const httpProcessors: ProcessorDefinition[] = [httpFetch, httpListen, httpRespond];

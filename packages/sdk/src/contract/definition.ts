@@ -135,6 +135,11 @@ export interface Chunk {
    * that is waiting for input then yields an empty chunk if it must outlast them.
    */
   onCommitted?(): void;
+  /**
+   * For a source that `isLocal`. Called once no queue has its records or any made from them, with the number that are
+   * held as failures. It never is if some are removed from a queue by hand, or the flow stops first.
+   */
+  onHandled?(outcome: { failed: number }): void;
 }
 
 /**
@@ -261,8 +266,10 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
   firstGoesTo?: string;
   /** How many `onBatch` calls may overlap; they start in order. More than one rules out `state`. Default 1. */
   concurrency?: number | ((config: Config) => number);
-  /** Its records take long and unlike times, so each part of a batch commits once it is `ready`. Rules out `state`. */
+  /** Its records take long and unlike times, so each part of a batch commits once it is `ready`. Its `state` may commit with any part. */
   inParts?: boolean;
+  /** A source's `onHandled` does not wait for the steps after this one, but for those that get its failures. */
+  repliesToSource?: boolean;
   /**
    * Each time that the run-end hook of one that `starts` rounds emits, that is a round. Before it fires again, so do
    * the hooks of those after it that `end` with a round.

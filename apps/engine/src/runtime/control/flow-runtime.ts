@@ -13,6 +13,7 @@ import { hasBegun, isEdited } from '../runs/settings.ts';
 import { Restarter } from '../runs/starting-over.ts';
 import { awaitedBranch, notYetStarted, waitingSources } from '../runs/waiting-sources.ts';
 import type { Host } from '../stage/contexts.ts';
+import { FollowedChunks } from '../stage/followed-chunks.ts';
 import type { StageEnvironment } from '../stage/pipeline.ts';
 import { StageFault } from '../stage/stage-fault.ts';
 import { retryDelay, type Trouble, troubleAfter } from '../stage/stage-runner.ts';
@@ -54,6 +55,7 @@ export class FlowRuntime implements StageEnvironment {
   readonly dispatcher: Dispatcher;
   readonly host: Host;
   readonly followsDeath: boolean;
+  readonly followed = new FollowedChunks();
   readonly committer: Committer;
   readonly stages: Stages;
   readonly queues = new QueueActions(this);

@@ -12,6 +12,7 @@ import { atMost } from '../signal.ts';
 import type { Dispatcher, StageHandle } from '../threads/dispatcher.ts';
 import { release } from './buffers.ts';
 import type { Host } from './contexts.ts';
+import type { FollowedChunks, OnHandled } from './followed-chunks.ts';
 import { Program } from './program.ts';
 import { type Computed, LocalSingleton, type Singleton } from './singleton.ts';
 import { blame, StageFault } from './stage-fault.ts';
@@ -35,6 +36,7 @@ export interface StageEnvironment {
   readonly committer: Committer;
   readonly dispatcher: Dispatcher;
   readonly host: Host;
+  readonly followed: FollowedChunks;
   /** Whether the process that last ran the flow died while it did. */
   readonly followsDeath: boolean;
 }
@@ -52,6 +54,7 @@ export interface Work extends Pick<Commit, 'taken' | 'movedTo' | 'sources' | 'wr
   /** Called when its commit has been asked for. */
   onWritten?(result?: TaskResult): void;
   onCommitted?(result?: TaskResult): void;
+  onHandled?: OnHandled | undefined;
 }
 
 /**
@@ -235,7 +238,7 @@ export class Pipeline {
   }
 
   private async commit(
-    { taken, movedTo, sources, writes: given = [], onCommitted }: Work,
+    { taken, movedTo, sources, writes: given = [], onCommitted, onHandled }: Work,
     result: Computed | undefined,
   ): Promise<void> {
     const changes = Array.from(this.states.values(), (state) => state.take()).concat(result?.changes ?? []);
@@ -248,6 +251,9 @@ export class Pipeline {
       await this.environment.committer.commit({ lane: this.lane, result, taken, movedTo, kept, sources, writes });
     }
     for (const change of changes) change.committed();
+    const { definition } = this.program.head;
+    const isLast = 'repliesToSource' in definition && definition.repliesToSource === true;
+    this.environment.followed.note({ taken, result }, onHandled, isLast);
     onCommitted?.(result);
   }
 

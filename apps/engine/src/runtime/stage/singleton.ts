@@ -10,7 +10,9 @@ export interface Computed extends TaskResult {
 
 export interface Reading {
   /** Absent at the source's end. */
-  chunk?: Omit<Chunk, 'onCommitted'>;
+  chunk?: Omit<Chunk, 'onCommitted' | 'onHandled'>;
+  /** Only from a source in this thread. */
+  onHandled?: Chunk['onHandled'];
   changes: StateChanges;
 }
 
@@ -77,12 +79,12 @@ export class LocalSingleton implements Singleton {
       this.chunks = undefined;
       return { changes };
     }
-    const { onCommitted, ...chunk } = next.value;
+    const { onCommitted, onHandled, ...chunk } = next.value;
     const committed = (): void => {
       changes.committed();
       onCommitted?.();
     };
-    return { chunk, changes: { writes: changes.writes, committed } };
+    return { chunk, onHandled, changes: { writes: changes.writes, committed } };
   }
 
   stop(): void {

@@ -43,11 +43,11 @@ export class SourceReader {
   private async read(progress: SourceProgress): Promise<void> {
     const { singleton, program } = this.pipeline;
     const { id } = program.head.node;
-    const { chunk, changes } = await singleton.read(progress);
+    const { chunk, onHandled, changes } = await singleton.read(progress);
     if (chunk) {
       const { position, ...input } = chunk;
       this.progress = { ...progress, position };
-      const work = this.withState({ input: { chunk: input }, sources: [[id, this.progress]] }, changes);
+      const work = this.withState({ input: { chunk: input }, sources: [[id, this.progress]], onHandled }, changes);
       this.pipeline.submit(this.isolation.isOn ? await this.isolation.watch(work) : work);
     } else {
       this.progress = undefined;

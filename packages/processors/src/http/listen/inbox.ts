@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { Chunk } from '@millrace/sdk';
 import type { Attributes, Received } from '@millrace/sdk/kit/http/received';
+import type { Caller } from './callers.ts';
 import type { Posted } from './posted-records.ts';
 import { BUSY, reply, STOPPING } from './reply.ts';
 
@@ -17,6 +18,17 @@ const LAST_COMMIT_MS = 3500;
 export interface Delivery extends Posted {
   attributes: Attributes;
   response: ServerResponse;
+  /** Given if it waits for the flow's result. */
+  caller?: Caller | undefined;
+}
+
+function chunkOf(taken: Delivery[]): Chunk {
+  return {
+    bytes: Buffer.concat(taken.map(({ lines }) => lines)),
+    detail: { messages: taken.map(({ count, attributes }) => [count, attributes]) } satisfies Received,
+    position: null,
+    counts: { requests: taken.length },
+  };
 }
 
 /** Requests that wait to be committed. Those that arrive during one commit share the next. */
@@ -24,6 +36,8 @@ export class Inbox {
   private waiting: (Delivery & { since: number })[] = [];
   private waitingBytes = 0;
   private committing: Delivery[] | undefined;
+  /** Those that were taken and wait for a result, and whether they are committed. */
+  private readonly asking = new Map<Caller, { response: ServerResponse; isAccepted: boolean }>();
   private resting: { untilWaiting: number; timer: NodeJS.Timeout } | undefined;
   /** A request has waited in vain, and the flow has not asked for more since. */
   private isStalled = false;
@@ -53,6 +67,8 @@ export class Inbox {
       });
     }
     if (this.isClosed) return undefined;
+    const [first] = this.waiting;
+    if (first?.caller) return this.chunkAlone(first, first.caller);
     let [records, bytes] = [0, 0];
     const taken = this.takeWhile(({ count, lines }) => {
       const hasRoom = records < CHUNK_RECORDS && bytes < CHUNK_BYTES;
@@ -62,10 +78,7 @@ export class Inbox {
     this.committing = taken;
     const since = performance.now();
     return {
-      bytes: Buffer.concat(taken.map(({ lines }) => lines)),
-      detail: { messages: taken.map(({ count, attributes }) => [count, attributes]) } satisfies Received,
-      position: null,
-      counts: { requests: taken.length },
+      ...chunkOf(taken),
       onCommitted: () => {
         for (const { response, count } of taken) reply(response, { accepted: count });
         this.rest(since, taken.length);
@@ -81,8 +94,27 @@ export class Inbox {
     this.wake();
     setTimeout(() => {
       for (const { response } of this.committing ?? []) reply(response, STOPPING);
+      for (const [caller, { response, isAccepted }] of this.asking) {
+        if (isAccepted) caller.giveUp('has stopped');
+        else reply(response, STOPPING);
+      }
       setImmediate(done);
     }, LAST_COMMIT_MS).unref();
+  }
+
+  /** In a chunk of its own, so that no other request's slow or failed record bears on its answer. */
+  private chunkAlone(delivery: Delivery, caller: Caller): Chunk {
+    const progress = { response: delivery.response, isAccepted: false };
+    if (!delivery.response.closed) this.asking.set(caller, progress);
+    delivery.response.once('close', () => this.asking.delete(caller));
+    return {
+      ...chunkOf(this.takeWhile(({ response }) => response === delivery.response)),
+      onCommitted: () => {
+        progress.isAccepted = true;
+        caller.onAccepted();
+      },
+      onHandled: ({ failed }) => caller.onHandled(failed),
+    };
   }
 
   /** Senders that wait for their answers end the rest by coming back, and a lone one never causes any. */

@@ -3,12 +3,15 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { isSecretName } from '@millrace/flow';
+import { listOf } from '@millrace/records';
 import { type Chunk, Fault, type SourceContext } from '@millrace/sdk';
 import type { ListenConfig } from '../http-listen.ts';
 import { headerAttributes } from '../message.ts';
+import { Caller, REQUEST_ATTRIBUTE } from './callers.ts';
 import { Inbox } from './inbox.ts';
 import { postedRecords } from './posted-records.ts';
 import { Refusal, reply } from './reply.ts';
+import { signatureCheck } from './signature.ts';
 
 /** Hashes have one length, so comparing them tells nothing of the token's. */
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
@@ -16,26 +19,36 @@ const digest = (text: string): Buffer => createHash('sha256').update(text).diges
 const trimmed = (path: string): string => path.replace(/\/$/, '');
 
 function handlerFor(config: ListenConfig, inbox: Inbox, context: SourceContext) {
-  const token = digest(config.token);
+  const { methods, signature } = config;
+  const token = config.token === undefined ? undefined : digest(config.token);
   const path = trimmed(new URL(config.url).pathname);
+  const isAtPath = ({ pathname }: URL): boolean =>
+    path.endsWith('/*') ? `${pathname}/`.startsWith(path.slice(0, -1)) : trimmed(pathname) === path;
 
   async function accept(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = URL.parse(request.url ?? '', 'http://listener');
     const given = /^Bearer +(.*)/i.exec(request.headers.authorization ?? '')?.[1] ?? url?.searchParams.get('token');
-    if (!timingSafeEqual(digest(given ?? ''), token)) {
+    if (token && !timingSafeEqual(digest(given ?? ''), token)) {
       throw new Refusal(401, 'wrong_token', 'Give the token as "Authorization: Bearer TOKEN".', {
         'www-authenticate': 'Bearer',
       });
     }
-    if (!url || trimmed(url.pathname) !== path) throw new Refusal(404, 'not_found', `Records go to ${path || '/'}.`);
-    if (request.method !== 'POST' && request.method !== 'PUT') {
-      throw new Refusal(405, 'wrong_method', 'Send records with POST.', { allow: 'POST, PUT' });
-    }
+    const check = signature && signatureCheck(signature, request.headers);
+    // Without a token nothing is known of the sender yet, and the path is not for everyone.
+    if (!url || !isAtPath(url))
+      throw new Refusal(404, 'not_found', token ? `Records go to ${path || '/'}.` : 'Check the path.');
+    const method = methods.find((it) => it === request.method);
+    if (!method) throw new Refusal(405, 'wrong_method', `Use ${listOf(methods, 'or')}.`, { allow: methods.join(', ') });
     if (inbox.refusal) throw inbox.refusal;
     const attributes = headerAttributes(request.headers, context.conceal);
+    attributes['http.method'] = method;
+    attributes['http.path'] = context.conceal(url.pathname);
     for (const [name, value] of url.searchParams)
       if (!isSecretName(name)) attributes[`http.query.${name}`] = context.conceal(value);
-    inbox.add({ ...(await postedRecords(request, config.maxSize)), attributes, response });
+    const posted = await postedRecords(request, url, config.maxSize, check);
+    const caller = config.answer === 'accepted' ? undefined : new Caller(response, config, context.warn);
+    if (caller) attributes[REQUEST_ATTRIBUTE] = caller.id;
+    inbox.add({ ...posted, attributes, response, caller });
   }
 
   return (request: IncomingMessage, response: ServerResponse): void => {

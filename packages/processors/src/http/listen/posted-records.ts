@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { PassThrough } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
+import { isSecretName } from '@millrace/flow';
 import { stringify, type Value } from '@millrace/records';
 import { Batch } from '@millrace/records/batch';
 import { FormatError } from '@millrace/records/formats';
@@ -8,6 +9,7 @@ import { declaredCharset, mediaType } from '@millrace/sdk/kit/http/charset';
 import { HttpError } from '@millrace/sdk/kit/http/http-error';
 import { asChunks, formatOfType, piecesOf } from '../message.ts';
 import { formRecord, multipartRecord } from './forms.ts';
+import { mayLackBody } from './methods.ts';
 import { Refusal } from './reply.ts';
 
 export interface Posted {
@@ -16,7 +18,7 @@ export interface Posted {
   count: number;
 }
 
-async function bodyOf(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
+async function bodyOf(request: IncomingMessage, maxBytes: number, check?: (sent: Buffer) => void): Promise<Buffer> {
   const tooLarge = (): Refusal =>
     new Refusal(413, 'too_large', `A body may have up to ${maxBytes} bytes. Send fewer records at a time.`);
   if (Number(request.headers['content-length']) > maxBytes) throw tooLarge();
@@ -24,9 +26,14 @@ async function bodyOf(request: IncomingMessage, maxBytes: number): Promise<Buffe
   const copy = new PassThrough();
   request.on('error', (error) => copy.destroy(error)).pipe(copy);
   try {
-    return await gather(bodyChunks(copy, request.headers['content-encoding'], maxBytes));
+    const encoding = request.headers['content-encoding'];
+    if (!check) return await gather(bodyChunks(copy, encoding, maxBytes));
+    const sent = await gather(bodyChunks(copy, undefined, maxBytes));
+    check(sent);
+    return encoding ? await gather(bodyChunks(Readable.from([sent]), encoding, maxBytes)) : sent;
   } catch (error) {
     request.unpipe(copy).resume();
+    if (error instanceof Refusal) throw error;
     if (error instanceof HttpError && error.kind === 'too-large') throw tooLarge();
     throw new Refusal(400, 'unreadable_body', `Nothing was accepted: ${(error as Error).message}.`);
   }
@@ -42,8 +49,17 @@ function soleRecord(body: Buffer): Posted | undefined {
 }
 
 /** All of a request's records. Throws a Refusal if any part of it cannot be read. */
-export async function postedRecords(request: IncomingMessage, maxBytes: number): Promise<Posted> {
-  const body = await bodyOf(request, maxBytes);
+export async function postedRecords(
+  request: IncomingMessage,
+  url: URL,
+  maxBytes: number,
+  check?: (sent: Buffer) => void,
+): Promise<Posted> {
+  const body = await bodyOf(request, maxBytes, check);
+  if (body.length === 0 && mayLackBody(request.method)) {
+    const query = formRecord(Buffer.from(url.search.slice(1)));
+    return asPosted(new Map([...query].filter(([name]) => !isSecretName(name))));
+  }
   if (body.length === 0)
     throw new Refusal(400, 'empty_body', 'The request has no body. Send a JSON object, or a list of them.');
   const contentType = request.headers['content-type'];

@@ -1,0 +1,3 @@
+export const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
+
+export const mayLackBody = (method: string | undefined): boolean => method === 'GET' || method === 'DELETE';
