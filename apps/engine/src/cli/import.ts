@@ -1,7 +1,15 @@
 import { readFileSync, statSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, parse } from 'node:path';
-import { type Catalogue, formatFlow, isError, REPORTED_PROBLEMS, reportLines } from '@millrace/flow';
+import {
+  type Catalogue,
+  type Flow,
+  flowPorts,
+  formatFlow,
+  isError,
+  REPORTED_PROBLEMS,
+  reportLines,
+} from '@millrace/flow';
 import { type Imported, ImportRefusal, MAX_IMPORT_BYTES, nifiImporter } from '@millrace/importers';
 import { builtIn } from '@millrace/processors';
 import { whyUnreadable } from '../flows/checked-file.ts';
@@ -40,6 +48,15 @@ async function write(file: string, text: string, flag: 'w' | 'wx'): Promise<void
   }
 }
 
+/** What to say of a flow that is valid. */
+function readiness(flow: Flow): string {
+  const disabled = Object.values(flow.processors).filter((processor) => processor.disabled).length;
+  if (disabled > 0)
+    return `It is valid, but has ${counted(disabled, 'disabled processor')}. See the report before you run it.`;
+  const hasPorts = Object.values(flowPorts(flow)).flat().length > 0;
+  return hasPorts ? 'It has ports, so use it as a SubFlow step in another flow.' : 'It is ready to run.';
+}
+
 /** Writes the flow that `convert` makes, and prints the report. A flow that still needs work is no failure. */
 export async function runImport(
   convert: (catalogue: Catalogue) => Promise<Imported>,
@@ -61,7 +78,7 @@ export async function runImport(
   const size = counted(Object.keys(flow.processors).length, 'processor');
   say(`Imported the ${report.source}${output ? ` as ${output}` : ''}, with ${size}.`);
   const remaining = `It cannot run yet: "millrace validate" and the editor show ${counted(errors.length, 'problem')}.`;
-  say(errors.length > 0 ? remaining : 'It is ready to run.');
+  say(errors.length > 0 ? remaining : readiness(flow));
   return 0;
 }
 

@@ -120,6 +120,7 @@ test.each([
   ['0 0/15 6-18 ? * 2-6', '1.28.1', '0-59/15 6-18 * * 1-5'],
   ['0 0/15 6-18 ? * 2-6', '2.4.0', '0-59/15 6-18 * * 2-6'],
   ['30 5 4 1/2 * ? *', '1.9.2', '30 5 4 1-31/2 * *'],
+  ['0 0 6 1-7 * MON', '2.4.0', '0 6 1-7 * +MON'],
   ['0 0 9 ? * 6#3', '1.9.2', '0 9 * * 5#3'],
 ])('the cron schedule %s of NiFi %s', (schedulingPeriod, version, cron) => {
   const more = { schedulingStrategy: 'CRON_DRIVEN', schedulingPeriod, bundle: { version }, ends: ['success'] };

@@ -33,6 +33,8 @@ export interface Conversion extends Step {
   discard?: string[];
   /** It has nothing to do, and only holds the original's place. */
   isIdle?: boolean;
+  /** It is a source that needs no schedule. */
+  isEndless?: boolean;
 }
 
 /** Throws Unconvertible. */

@@ -1,25 +1,28 @@
 import type { Json } from '@millrace/records';
 import { type AvroField, cellType, fieldsOf } from './avro.ts';
-import { type Step, Unconvertible } from './conversion.ts';
+import { type AddedStep, type Step, Unconvertible } from './conversion.ts';
 import { fieldStep } from './expressions.ts';
 import { parseLenientJson } from './json-text.ts';
 import { OUTSIDE_SERVICE } from './model.ts';
 import type { Part } from './part.ts';
 
-export const READER = ['Record Reader', 'record-reader', 'put-es-record-reader'];
-export const WRITER = ['Record Writer', 'record-writer', 'get-mongo-record-writer-factory', 'el-rest-record-writer'];
+export const READER = ['Record Reader'];
+export const WRITER = ['Record Writer', 'Record Value Writer'];
 
 const FORMATS: Record<string, RegExp> = {
   json: /^Json(TreeReader|RecordSetWriter)$/,
   csv: /^CSV(Reader|RecordSetWriter)$/,
   xml: /^XML(Reader|RecordSetWriter)$/,
   parquet: /^Parquet(Reader|RecordSetWriter)$/,
+  avro: /^Avro(Reader|RecordSetWriter)$/,
   xlsx: /^ExcelReader$/,
 };
 const TAKE_JSON = /^(SplitJson|EvaluateJsonPath|ValidateJson|JoltTransformJSON|PutMongo|PutElasticsearchJson)$/;
 const MAKE_JSON = /^(SplitJson|AttributesToJSON|JoltTransformJSON|GetMongo|\w*(Query|Search)Elasticsearch)$/;
 /** What is downstream of these gets other content than what went in. */
 const REPLACE_CONTENT = /^(InvokeHTTP|ReplaceText|AttributesToJSON|GetMongo|Execute\w+|Convert\w+To\w+|TransformXml)$/;
+
+const SCHEMA_OF_THE_DATA = /^(infer|inherit|embedded|reader|csv-header)/;
 
 export interface Format {
   /** Undefined if only the file can tell. */
@@ -31,14 +34,23 @@ export interface Format {
 
 /** The Avro schema that a reader, a writer or ValidateRecord is given, if the export holds it. */
 export function schemaOf(part: Part): Json | undefined {
-  const strategy = part.choice('Schema Access Strategy', 'schema-access-strategy');
-  const text = part.settled(part.text('Schema Text', 'schema-text'));
-  const name = part.settled(part.text('Schema Name', 'schema-name') ?? '${schema.name}');
-  const registry = part.service('Schema Registry', 'schema-registry');
+  const strategy = part.choice('Schema Access Strategy');
+  const text = part.settled(part.text('Schema Text') ?? '${avro.schema}');
+  const name = part.settled(part.text('Schema Name') ?? '${schema.name}');
+  const registry = part.service('Schema Registry');
   const registered = registry?.component.properties.find(({ key }) => key === name);
   const isByName = strategy ? strategy.startsWith('schema-name') : registry !== undefined;
   const given = isByName ? registered && registry?.valueOf(registered) : strategy === 'schema-text-property' && text;
-  return given ? parseLenientJson(part.around.references.filled(given)) : undefined;
+  const schema = given ? parseLenientJson(part.around.references.filled(given)) : undefined;
+  // A registry's properties are its schemas, and the others are not this one's business.
+  if (registry?.type === 'AvroSchemaRegistry') registry.dynamic();
+  if (!schema && (isByName || !SCHEMA_OF_THE_DATA.test(strategy ?? 'infer')))
+    part.differs(
+      `The schema of "${part.component.name}" is not in the export, so records keep their own fields and types.`,
+    );
+  part.skip('Schema Cache', 'Schema Inference Cache', 'Cache Size', 'Encoder Pool Size', 'Fast Reader Enabled');
+  part.skip('Max String Length', 'Pretty Print JSON', 'Pretty Print XML');
+  return schema;
 }
 
 function nameOf(service: Part): string | undefined {
@@ -53,28 +65,75 @@ function nameOf(service: Part): string | undefined {
   return name;
 }
 
-/** The settings that NiFi's CSV readers, writers and lookups share. */
-export function csvDialect(service: Part): Step['config'] {
+/** Readers and writers go into the formats of sources and sinks, so a processor between those needs neither. */
+export function passOverFormats(part: Part): void {
+  const [reader, writer] = [part.service(...READER), part.service(...WRITER)];
+  part.skip('Include Zero Record FlowFiles');
+  // One of another kind, such as a JsonPathReader, makes records of its own.
+  for (const service of [reader, writer]) if (service && service.type !== OUTSIDE_SERVICE) nameOf(service);
+  if (reader && part.type !== 'ValidateRecord' && fieldsOf(schemaOf(reader)))
+    part.differs("Records keep any field that its reader's schema lacks. Add a Pick to remove those.");
+  if (writer && part.type !== 'ConvertRecord' && fieldsOf(schemaOf(writer)))
+    part.differs("Records keep the fields that its writer's schema lacks. Add a Pick to remove those.");
+  if (reader?.choice('Starting Field Strategy') === 'nested_field' && !isFirstToRead(part))
+    throw new Unconvertible('Its reader starts at a nested field. Put a Split before it.');
+}
+
+/** Whether no processor before it looks into the content, so that its reader's settings go to the source. */
+function isFirstToRead(part: Part): boolean {
+  const upstream = part.around.graph.upstream(part.processor);
+  return !upstream.some((it) => TAKE_JSON.test(it.type) || part.other(it).service(...READER));
+}
+
+/** NiFi spells a character as Java does. */
+function characterOf(text: string): string {
+  return text
+    .replace(/^\\\\$/, '\\')
+    .replace(/^\\u([\da-f]{4})$/i, (_all, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+}
+
+/** Only the format `custom` heeds the single settings. */
+function csvPreset(service: Part): { preset: string; delimiter: string } {
   const preset = service.choice('CSV Format') ?? 'custom';
-  const separator = service.fixed('Value Separator');
-  if (preset === 'custom') service.expect('"', 'Quote Character');
+  if (!/^(custom|rfc-4180|excel|default|tdf)$/.test(preset))
+    throw new Unconvertible(`Its CSV is in the dialect ${preset}, which Millrace lacks.`);
+  service.skip('CSV Parser', 'CSV Writer');
+  if (preset === 'custom') {
+    service.expect('"', 'Quote Character');
+    return { preset, delimiter: characterOf(service.fixed('Value Separator') ?? ',') };
+  }
   service.skip(
+    'Value Separator',
     'Quote Character',
     'Escape Character',
-    'Quote Mode',
-    'Record Separator',
-    'CSV Parser',
-    'csv-reader-csv-parser',
+    'Trim Fields',
+    'Comment Marker',
+    'Null String',
   );
-  service.skip('CSV Writer', 'csv-writer', 'Allow Duplicate Header Names', 'csvutils-allow-duplicate-header-names');
-  const delimiter = /tdf|mysql/.test(preset) ? '\\t' : preset === 'custom' ? separator : undefined;
+  service.skip('Quote Mode', 'Record Separator', 'Include Trailing Delimiter');
+  return { preset, delimiter: preset === 'tdf' ? '\\t' : ',' };
+}
+
+/** The settings that NiFi's CSV readers and lookups share. NiFi takes no row for a title or for totals. */
+export function csvDialect(service: Part): Step['config'] {
+  const { preset, delimiter } = csvPreset(service);
+  const isCustom = preset === 'custom';
+  const isUnescaped = service.component.properties.some(({ key, value }) => key === 'Escape Character' && value === '');
+  const mark = characterOf(service.fixed('Escape Character') ?? '\\');
+  // Any line end is read, whatever these say.
+  service.skip('Record Separator', 'Quote Mode');
   return {
-    delimiter: delimiter?.replace(/^\\u([\da-f]{4})$/i, (_all, hex) => String.fromCharCode(Number.parseInt(hex, 16))),
+    delimiter,
+    escape: isCustom && !isUnescaped && mark !== '"' ? mark : undefined,
+    trim: (isCustom ? service.flag(true, 'Trim Fields') : preset === 'tdf') || undefined,
+    headerLine: 1,
+    keepTotals: true,
+    encoding: encodingOf(service),
   };
 }
 
 export function encodingOf(part: Part): string | undefined {
-  const encoding = part.fixed('Character Set', 'csvutils-character-set', 'character-set');
+  const encoding = part.fixed('Character Set', 'csvutils-character-set');
   return encoding?.toLowerCase() === 'utf-8' ? undefined : encoding;
 }
 
@@ -87,20 +146,17 @@ function typesOf(fields: AvroField[], names: string[]): Json | undefined {
 }
 
 function csvReading(reader: Part, fields: AvroField[] | undefined): Format {
-  const strategy = reader.choice('Schema Access Strategy', 'schema-access-strategy') ?? 'infer-schema';
-  const hasHeader = reader.flag(false, 'Treat First Line as Header', 'Skip Header Line');
-  if (fields && hasHeader) reader.expect('false', 'Ignore CSV Header Column Names', 'ignore-csv-header');
-  if (!fields && !/^(infer-schema|csv-header-derived)$/.test(strategy)) {
-    if (!hasHeader) throw new Unconvertible('Its columns are named by a schema that is not in the export.');
-    reader.differs(`The schema of "${reader.component.name}" is not in the export, so types are told from the values.`);
-  }
+  const strategy = reader.choice('Schema Access Strategy') ?? 'infer-schema';
+  const hasHeader = reader.flag(false, 'Treat First Line as Header');
+  // A schema that comes from the file always takes its first line for the header.
+  if (fields && hasHeader) reader.expect('false', 'Ignore CSV Header Column Names');
+  if (!fields && !hasHeader && !SCHEMA_OF_THE_DATA.test(strategy))
+    throw new Unconvertible('Its columns are named by a schema that is not in the export.');
   const columns = hasHeader ? undefined : fields?.map(({ name }) => name);
   const names = fields?.map(({ name }, index) => (columns ? `column_${index + 1}` : name)) ?? [];
   const settings = {
     ...csvDialect(reader),
-    encoding: encodingOf(reader),
     header: columns ? false : undefined,
-    trim: reader.flag(true, 'Trim Fields') || undefined,
     types: fields ? typesOf(fields, names) : strategy === 'csv-header-derived' ? undefined : 'infer',
   };
   return { name: 'csv', settings, columns };
@@ -110,45 +166,47 @@ function reading(reader: Part): Format {
   const name = nameOf(reader);
   if (reader.type === OUTSIDE_SERVICE) return { name, settings: { types: name === 'csv' ? 'infer' : undefined } };
   const fields = fieldsOf(schemaOf(reader));
-  const isNested = reader.choice('Starting Field Strategy', 'starting-field-strategy') === 'nested_field';
-  const field = reader.fixed('Starting Field Name', 'starting-field-name');
-  const format =
-    name === 'csv' ? csvReading(reader, fields) : { name, settings: { recordsPath: isNested ? field : undefined } };
-  reader.skip(
-    'Schema Application Strategy',
-    'schema-application-strategy',
-    'Max String Length',
-    'Schema Inference Cache',
-  );
-  reader.skip('schema-inference-cache', 'Trim double quote', 'Parsing Strategy');
-  reader.reportUnread();
-  return format;
+  if (name === 'csv') return csvReading(reader, fields);
+  if (name === 'xml') reader.differs("XML's values are text, and its attributes are fields named @NAME.");
+  const isNested = reader.choice('Starting Field Strategy') === 'nested_field';
+  return { name, settings: { recordsPath: isNested ? reader.fixed('Starting Field Name') : undefined } };
+}
+
+function csvWriting(writer: Part): Step['config'] {
+  const { delimiter } = csvPreset(writer);
+  if (!writer.flag(true, 'Include Header Line')) writer.differs('A CSV file gets a header line.');
+  writer.differs("Cells are not trimmed, and text that a spreadsheet would run gets a ' in front.");
+  writer.skip('Trim Fields');
+  return { delimiter: delimiter === ',' ? undefined : delimiter };
 }
 
 function writing(writer: Part): Format {
   const name = nameOf(writer);
-  const isLines = writer.choice('Output Grouping', 'output-grouping') === 'output-oneline';
+  const isLines = writer.choice('Output Grouping') === 'output-oneline';
   const settings = {
-    ...(name === 'csv' && csvDialect(writer)),
-    rootElement: writer.fixed('Name of Root Tag', 'root_tag_name'),
-    recordElement: writer.fixed('Name of Record Tag', 'record_tag_name'),
+    ...(name === 'csv' && writer.type !== OUTSIDE_SERVICE && csvWriting(writer)),
+    rootElement: writer.fixed('Name of Root Tag'),
+    recordElement: writer.fixed('Name of Record Tag'),
   };
-  if (!writer.flag(true, 'Include Header Line')) writer.differs('A CSV file gets a header line.');
-  schemaOf(writer);
-  encodingOf(writer) && writer.differs('Files are written in UTF-8.');
-  writer.skip(
-    'Schema Write Strategy',
-    'Schema Cache',
-    'schema-cache',
-    'Compression Level',
-    'compression-level',
-    'Trim Fields',
-  );
-  writer.skip('schema-protocol-version', 'Schema Protocol Version');
-  if (writer.choice('Suppress Null Values', 'suppress-nulls')?.match(/^(always|suppress)/))
-    writer.differs('Null values are written.');
-  writer.reportUnread();
   return { name: isLines ? 'jsonl' : name, settings };
+}
+
+/** A format for a source that has only some of ReadFile's settings, and the steps behind it that do more. */
+export function narrowed(
+  source: Part,
+  { settings = {}, columns }: Format,
+  has: string[],
+): { config: Step['config']; through: AddedStep[] } {
+  if (columns) throw new Unconvertible('Its CSV has no header, and only ReadFile reads such a table.');
+  const { types, headerLine, keepTotals, ...others } = settings;
+  const given = Object.entries(others).filter(([, value]) => value !== undefined);
+  const lacking = given.filter(([name]) => !has.includes(name)).map(([name]) => name);
+  if (lacking.includes('recordsPath')) throw new Unconvertible('Its reader starts at a nested field. Add a Split.');
+  if (lacking.length > 0) source.differs(`It reads CSV as it finds it, without its reader's ${lacking.join(', ')}.`);
+  return {
+    config: Object.fromEntries(given.filter(([name]) => has.includes(name))),
+    through: types ? [{ name: 'Convert the cells', type: 'UpdateRecord', config: { types } }] : [],
+  };
 }
 
 /** The format in which the nearest processor downstream reads what a source brings. */

@@ -7,6 +7,7 @@ import { type GroupContents, layoutOf, type Tile } from './layout.ts';
 import type { Component, Group, NifiFlow, Processor } from './model.ts';
 import type { Surroundings } from './part.ts';
 import { addProcessor, addService, type Placed } from './parts.ts';
+import { notCarriedOver } from './properties.ts';
 import { readExport } from './read.ts';
 import { References } from './references.ts';
 import { Wiring } from './wiring.ts';
@@ -27,7 +28,8 @@ function surroundingsOf(nifi: NifiFlow, draft: ImportDraft): Surroundings {
     draft,
     graph: new Graph(nifi, spend),
     references: new References(nifi, draft),
-    folded: new Set(),
+    folded: new Map(),
+    kept: new Set(),
     secrets: new Map(),
     lookups: ids,
     spend,
@@ -42,15 +44,21 @@ function surroundingsOf(nifi: NifiFlow, draft: ImportDraft): Surroundings {
 
 /** Says what became of the services, connections, funnels and ports. */
 function reportOnRest(around: Surroundings): void {
-  const { nifi, graph, draft, folded, lookups } = around;
+  const { nifi, graph, draft, folded, kept, lookups } = around;
   const [anyProcessor] = graph.processors;
-  for (const service of new Set(nifi.services.values())) {
+  const services = [...new Set(nifi.services.values())];
+  for (const service of services) {
     if (anyProcessor && own(serviceConverters, service.type)) around.lookupService(service, anyProcessor);
-    if (lookups.has(service)) continue;
-    const message = folded.has(service)
+  }
+  for (const service of services.filter((it) => !lookups.has(it))) {
+    const left = notCarriedOver(folded.get(service) ?? []);
+    if (left) draft.report('differs', service.name, left);
+    const fate = folded.has(service)
       ? 'Folded into the settings of processors.'
-      : 'Left out, since nothing here uses it.';
-    draft.report('converted', service.name, message);
+      : kept.has(service)
+        ? 'Kept in the settings of placeholders.'
+        : 'Left out, since nothing here uses it.';
+    if (!left) draft.report('converted', service.name, fate);
   }
   for (const { name } of graph.dissolved) draft.report('converted', name, 'Dissolved into direct connections.');
   const names = new Map([...graph.processors, ...graph.dissolved].map(({ id, name }) => [id, name]));

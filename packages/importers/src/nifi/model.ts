@@ -5,6 +5,8 @@ export interface Property {
   /** Undefined means its default. */
   value: string | undefined;
   displayName?: string;
+  /** Its names in other versions of NiFi. */
+  aliases?: string[];
   /** Whether the user named it. Older definitions do not say. */
   isDynamic?: boolean;
   isSensitive?: boolean;

@@ -13,6 +13,7 @@ import {
   type Processor,
   type Property,
 } from './model.ts';
+import { notCarriedOver } from './properties.ts';
 import { attributeName, type References } from './references.ts';
 
 /** What the parts of one import share. */
@@ -21,8 +22,10 @@ export interface Surroundings {
   graph: Graph;
   draft: ImportDraft;
   references: References;
-  /** The services whose settings went into a processor. */
-  folded: Set<Component>;
+  /** The services that converted parts use, each with the properties that none of those has read. */
+  folded: Map<Component, Set<Property>>;
+  /** The services whose settings are kept in a placeholder. */
+  kept: Set<Component>;
   /** The secret parameter that was made for each property. */
   secrets: Map<Property | Component, string>;
   /** The ids of the lookup services that are in the flow. */
@@ -32,16 +35,23 @@ export interface Surroundings {
   lookupService(service: Component, user: Processor): string;
 }
 
-const SWITCHED_OFF = /^(false|disabled|none|0|)$/i;
+/** What is learned while one processor or service is converted, also from its services and neighbours. */
+class Notes {
+  readonly differences: string[] = [];
+  readonly read = new Set<Property>();
+  readonly services = new Set<Component>();
+}
+
 const JDBC_PASSWORD = /(?<=[;?&](?:password|pwd)=)(?!#\{)[^;&]+|(?<=\/\/[^:/@]{1,100}:)(?!#\{)[^@/]{1,200}(?=@)/gi;
 /** With these, a property named `token` says where a token is, and is none itself. */
 const TAKES_PATHS = /^(Evaluate|Extract|Route)|^(Update|Lookup|Partition|Fork|Query|Deduplicate)Record$|RecordField$/;
 const LIKE_A_PATH = /^\s*(\.{0,2}\/|\w+\s*\()/;
+const SETS_TEXT = /^(UpdateAttribute|GenerateFlowFile)$/;
 const SOLE_NAME = /\$\{([\w.-]+)\}/g;
 
 /**
  * A processor or service while it is converted. It finds properties by any of their names, and remembers which were
- * read, so that the report can name the others.
+ * read, so that the report can name the others. So read a property only where the result depends on it.
  */
 export class Part {
   private readonly unread: Set<Property>;
@@ -51,8 +61,7 @@ export class Part {
     /** The processor itself, or the one that uses the service. */
     readonly processor: Processor,
     readonly around: Surroundings,
-    /** How it will behave differently, if it is converted. */
-    readonly differences: string[] = [],
+    private readonly notes = new Notes(),
   ) {
     around.spend(component.properties.length);
     this.unread = new Set(component.properties);
@@ -60,6 +69,11 @@ export class Part {
 
   get type(): string {
     return this.component.type;
+  }
+
+  /** How it will behave differently, if it is converted. */
+  get differences(): string[] {
+    return this.notes.differences;
   }
 
   get isFed(): boolean {
@@ -73,20 +87,27 @@ export class Part {
 
   /** Another processor, to look at. What is said of it counts for this one. */
   other(processor: Processor): Part {
-    return new Part(processor, processor, this.around, this.differences);
+    return new Part(processor, processor, this.around, this.notes);
   }
 
   differs(message: string): void {
-    this.differences.push(message);
+    if (!this.differences.includes(message)) this.differences.push(message);
+  }
+
+  private markRead(properties: Property[]): void {
+    for (const property of properties) {
+      this.unread.delete(property);
+      this.notes.read.add(property);
+    }
   }
 
   private find(names: string[]): Property | undefined {
     const wanted = new Set(names.map((name) => name.toLowerCase()));
     const found = this.component.properties.filter(
-      ({ key, displayName = key, isDynamic }) =>
-        !isDynamic && (wanted.has(key.toLowerCase()) || wanted.has(displayName.toLowerCase())),
+      ({ key, displayName = key, aliases = [], isDynamic }) =>
+        !isDynamic && [key, displayName, ...aliases].some((name) => wanted.has(name.toLowerCase())),
     );
-    for (const property of found) this.unread.delete(property);
+    this.markRead(found);
     return found.find(({ value }) => value);
   }
 
@@ -134,11 +155,12 @@ export class Part {
   /** Fills in the attributes to which all that is upstream gives one fixed value. */
   settled(text: string | undefined): string | undefined {
     if (!text?.includes('${')) return text;
-    const setters = this.around.graph.upstream(this.processor).filter(({ type }) => type === 'UpdateAttribute');
+    const upstream = this.around.graph.upstream(this.processor);
     return text.replace(SOLE_NAME, (all, name: string) => {
-      const values = setters.flatMap((setter) => {
-        const other = this.other(setter);
-        return setter.properties.filter(({ key }) => attributeName(key) === name).map((it) => other.valueOf(it));
+      const values = upstream.flatMap((setter) => {
+        const given = setter.properties.filter(({ key }) => attributeName(key) === name);
+        // In other processors, a property of that name is a path or a pattern that finds the value.
+        return given.map((it) => (SETS_TEXT.test(setter.type) ? this.other(setter).valueOf(it) : all));
       });
       const [only = all] = values;
       return new Set(values).size === 1 && !only.includes('${') ? only : all;
@@ -193,11 +215,11 @@ export class Part {
     const property = this.find(names);
     const service = property && this.serviceAt({ ...property, isService: true });
     if (!service) return undefined;
-    this.around.folded.add(service);
-    return new Part(service, this.processor, this.around, this.differences);
+    this.notes.services.add(service);
+    return new Part(service, this.processor, this.around, this.notes);
   }
 
-  /** For properties that only tune how NiFi works. */
+  /** Declares properties harmless: they only tune how NiFi works, or have no effect beside its other settings. */
   skip(...names: string[]): void {
     this.find(names);
   }
@@ -214,19 +236,18 @@ export class Part {
       ({ key, displayName = key, isDynamic = displayName === key, value }) =>
         isDynamic && value !== undefined && fits(key),
     );
-    for (const property of found) this.unread.delete(property);
+    this.markRead(found);
     return found.map((property) => [this.withOwnPath(property.key), this.valueOf(property)]);
   }
 
-  /** Tells of the properties that are set but were not read. */
-  reportUnread(): void {
-    const set = [...this.unread].filter(
-      ({ value = '', defaultValue }) => value !== defaultValue && !SWITCHED_OFF.test(value),
-    );
-    if (set.length === 0) return;
-    const whose = this.component === this.processor ? '' : ` of "${this.component.name}"`;
-    this.differs(
-      `These settings${whose} are not carried over: ${set.map((it) => it.displayName ?? it.key).join(', ')}.`,
-    );
+  /** Once it is converted: tells of its own unread properties, and notes those of its services, which others may read. */
+  account(): void {
+    const { folded } = this.around;
+    const message = notCarriedOver(this.unread);
+    if (message) this.differs(message);
+    for (const service of this.notes.services) {
+      const unread = folded.get(service) ?? service.properties;
+      folded.set(service, new Set([...unread].filter((property) => !this.notes.read.has(property))));
+    }
   }
 }

@@ -1,13 +1,13 @@
 import { type Catalogue, type FlowProcessor, type FlowService, own, type ProcessorType } from '@millrace/flow';
 import type { Json, JsonObject } from '@millrace/records';
 import { withoutParameters } from '../draft.ts';
-import { fieldsOf } from './avro.ts';
 import { type Conversion, type Step, settingsOf, Unconvertible } from './conversion.ts';
 import { adviceFor, processorConverters, serviceConverters } from './converters/index.ts';
-import { READER, schemaOf, WRITER } from './formats.ts';
+import { passOverFormats } from './formats.ts';
 import { checkMentions } from './mentions.ts';
 import type { Component, Processor } from './model.ts';
 import { Part, type Surroundings } from './part.ts';
+import { unversioned } from './properties.ts';
 import { scheduleOf } from './schedule.ts';
 
 /** A processor of the export, in the flow. */
@@ -28,7 +28,7 @@ function keptSettings(part: Part, isInner = false): JsonObject {
       const text = part.valueOf(property);
       return [[key, /^(true|false)$/.test(text) ? text === 'true' : text]];
     }
-    around.folded.add(service);
+    around.kept.add(service);
     const named = { service: withoutParameters(service.name), type: withoutParameters(service.type) };
     return [
       [
@@ -54,9 +54,10 @@ function convert<Result extends Step>(
   } = part;
   try {
     if (!converter) throw new Unconvertible(adviceFor(type));
+    passOverFormats(part);
     const result = converter(part);
     checkMentions(part, result);
-    part.reportUnread();
+    part.account();
     return { item: { type: result.type, name, config: settingsOf(result) }, result };
   } catch (error) {
     if (!(error instanceof Unconvertible)) throw error;
@@ -80,16 +81,6 @@ export function addService(service: Component, user: Processor, around: Surround
   return around.draft.addService(item);
 }
 
-/** Readers and writers go into the formats of sources and sinks, so a processor between those needs neither. */
-function passOverFormats(part: Part): void {
-  part.service(...READER);
-  const writer = part.service(...WRITER);
-  part.skip('Include Zero Record FlowFiles', 'include-zero-record-flowfiles');
-  if (writer && part.type !== 'ConvertRecord' && fieldsOf(schemaOf(writer))) {
-    part.differs("Records keep the fields that its writer's schema lacks. Add a Pick to remove those.");
-  }
-}
-
 function scheduling(
   part: Part,
   conversion: Conversion | undefined,
@@ -100,7 +91,7 @@ function scheduling(
   if (part.processor.retries > 0 && !conversion?.config.retries) {
     part.differs('It waits out a server that is down, and holds or routes other failures without retrying them.');
   }
-  if (conversion?.type === 'HttpListen') return {};
+  if (conversion?.isEndless) return {};
   if (!isSource) {
     if (schedule && !conversion?.config.delay)
       part.differs('It runs whenever records arrive: only sources have a schedule.');
@@ -116,8 +107,7 @@ function scheduling(
 
 export function addProcessor(processor: Processor, around: Surroundings, catalogue: Catalogue): Placed {
   const part = new Part(processor, processor, around);
-  passOverFormats(part);
-  const { item, result: conversion } = convert(part, own(processorConverters, processor.type));
+  const { item, result: conversion } = convert(part, own(processorConverters, unversioned(processor.type)));
   const type = catalogue.processors.find((known) => known.type === item.type);
   const id = around.draft.addProcessor({
     ...item,
@@ -125,5 +115,11 @@ export function addProcessor(processor: Processor, around: Surroundings, catalog
     disabled: processor.isDisabled,
   });
   reportOn(part, conversion);
+  if (processor.isDisabled) {
+    const effect = part.isFed
+      ? 'Records wait before it, and a run does not end, until you enable it.'
+      : 'It gives no records.';
+    around.draft.report('manual', processor.name, `It is disabled, as in NiFi. ${effect}`);
+  }
   return { id, conversion };
 }

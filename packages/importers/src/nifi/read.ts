@@ -12,6 +12,7 @@ import {
   type Processor,
   type Property,
 } from './model.ts';
+import { described } from './properties.ts';
 import { childOf, jsonTree, type Tree, textOf, xmlTree } from './tree.ts';
 
 const JUNCTIONS = { funnels: 'Funnel', inputPorts: 'InputPort', outputPorts: 'OutputPort' } as const;
@@ -33,12 +34,12 @@ function positionOf(tree: Tree): Point | undefined {
   return position && { x: numberOf(position, 'x'), y: numberOf(position, 'y') };
 }
 
-function propertiesOf(config: Tree): Property[] {
+function propertiesOf(config: Tree, type: string): Property[] {
   const descriptors = new Map([...config.entries('propertyDescriptors'), ...config.entries('descriptors')]);
   return config.entries('properties').map(([key, given]) => {
     const about = (name: string): string | undefined => textOf(descriptors.get(key), name);
     const dynamic = about('dynamic');
-    return {
+    return described(type, {
       key,
       value: given?.value,
       displayName: about('displayName'),
@@ -46,7 +47,7 @@ function propertiesOf(config: Tree): Property[] {
       isSensitive: about('sensitive') === 'true',
       isService: (about('identifiesControllerService') ?? 'false') !== 'false',
       defaultValue: about('defaultValue'),
-    };
+    });
   });
 }
 
@@ -61,7 +62,7 @@ function componentOf(tree: Tree, group: Group, noun: string): Component {
     ...bareComponent(id, type, textOf(tree, 'name')?.trim() || type, group),
     version: Number.parseInt(textOf(childOf(tree, 'bundle'), 'version') ?? '', 10) || 0,
     comments: textOf(config, 'comments') ?? '',
-    properties: propertiesOf(config),
+    properties: propertiesOf(config, type),
     annotationData: textOf(config, 'annotationData') ?? '',
   };
 }
@@ -175,6 +176,17 @@ function checkSize({ processors, junctions, links, services }: Parts, root: Grou
   throw new ImportRefusal('too_large', `A flow has at most ${limits}. Export its process groups one by one.`);
 }
 
+/** Numbers the namesakes from the top down, so that the report can tell them apart. */
+function numberNamesakes({ processors, services }: Parts): void {
+  const ordered = processors.toSorted((a, b) => (a.position?.y ?? 0) - (b.position?.y ?? 0));
+  const counts = new Map<string, number>();
+  for (const component of [...ordered, ...new Set(services.values())]) {
+    const count = (counts.get(component.name) ?? 0) + 1;
+    counts.set(component.name, count);
+    if (count > 1) component.name += ` (${count})`;
+  }
+}
+
 /** The object that has the root group, and that group. */
 function locate(text: string): { kind: NifiFlow['kind']; top: Tree; group: Tree } {
   if (text.startsWith('<')) {
@@ -213,5 +225,6 @@ export function readExport(fileText: string): NifiFlow {
     if (ids.size === ids.add(id).size) throw damaged(`"${name}" has the id of another part`);
   }
   if (ids.size === 0) throw new ImportRefusal('empty_export', `It has no processors. ${HOW_TO_EXPORT}`);
+  numberNamesakes(parts);
   return { kind, root, ...parts, contexts: contextsOf(top) };
 }

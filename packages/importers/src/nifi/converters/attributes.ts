@@ -17,7 +17,7 @@ function updateAttribute(part: Part): Conversion {
     throw new Unconvertible('It has advanced rules. Write them with Route, or with ifElse in UpdateAttribute.');
   }
   part.expect('do not store state', 'Store State');
-  part.skip('Stateful Variables Initial Value', 'canonical-value-lookup-cache-size', 'Cache Value Lookup Cache Size');
+  part.skip('Stateful Variables Initial Value', 'canonical-value-lookup-cache-size');
   const deleted = part.fixed('Delete Attributes Expression')?.split('|') ?? [];
   const names = deleted.map((name) => name.replaceAll('\\.', '.'));
   const plain = names.filter((name) => /^[\w.-]+$/.test(name));
@@ -28,7 +28,9 @@ function updateAttribute(part: Part): Conversion {
 
 function evaluateJsonPath(part: Part): Conversion {
   const isForAttributes = part.choice('Destination') === 'flowfile-attribute';
-  part.skip('Return Type', 'Path Not Found Behavior', 'Null Value Representation', 'Max String Length');
+  part.skip('Path Not Found Behavior', 'Max String Length');
+  if (part.choice('Return Type') === 'scalar') part.differs('A path that selects a list or an object does not fail.');
+  part.skip('Return Type');
   if (isForAttributes) {
     part.differs('A path that selects nothing leaves its attribute unset, and not empty.');
     const set = attributesOf(part, (path) => recordPathOf(path) || 'escapeJson(/)');
@@ -106,18 +108,16 @@ function routeOnAttribute(part: Part): Conversion {
 
 function hashContent(part: Part): Conversion {
   const isOld = part.type === 'HashContent';
-  const algorithm = part.fixed('Hash Algorithm', 'hash_algorithm') ?? (isOld ? 'MD5' : 'SHA-256');
+  const algorithm = part.fixed('Hash Algorithm') ?? (isOld ? 'MD5' : 'SHA-256');
   const name = isOld ? (part.fixed('Hash Attribute Name') ?? 'hash.value') : `content_${algorithm}`;
   part.differs("It hashes each record's JSON, so the hashes are not NiFi's.");
   return { type: 'UpdateAttribute', config: { set: { [name]: `hash(escapeJson(/), ${quoted(algorithm)})` } } };
 }
 
 function retryFlowFile(part: Part): Conversion {
-  const counter = `attributes[${JSON.stringify(part.fixed('Retry Attribute', 'retry-attribute') ?? 'flowfile.retries')}]`;
-  const most = part.integer('Maximum Retries', 'maximum-retries') ?? 3;
-  part.skip('Reuse Mode', 'reuse-mode');
-  if (part.flag(true, 'Penalize Retries', 'penalize-retries'))
-    part.differs('A record is sent round again at once, with no penalty.');
+  const counter = `attributes[${JSON.stringify(part.fixed('Retry Attribute') ?? 'flowfile.retries')}]`;
+  const most = part.integer('Maximum Retries') ?? 3;
+  if (part.flag(true, 'Penalize Retries')) part.differs('A record is sent round again at once, with no penalty.');
   const code = [
     `const tries = Number(${counter} ?? 0) + 1;`,
     `${counter} = String(tries);`,
@@ -132,20 +132,12 @@ function retryFlowFile(part: Part): Conversion {
 }
 
 function log(part: Part): Conversion {
-  const texts = [part.text('Log prefix', 'log-prefix'), part.text('Log message', 'log-message')];
+  const texts = [part.text('Log prefix'), part.text('Log message')];
   const message = texts.filter(Boolean).join(' ');
   if (message.includes('${'))
     part.differs('Its message is printed as it is, followed by the record and its attributes.');
-  part.skip(
-    'Log Level',
-    'log-level',
-    'Log Payload',
-    'Log FlowFile Properties',
-    'Output Format',
-    'Character Set',
-    'character-set',
-  );
-  if (part.choice('Attributes to Log Regular Expression', 'attributes-to-log-regex')?.match(/^(?!\.\*$)/))
+  part.skip('Log Level', 'Log Payload', 'Log FlowFile Properties', 'Output Format', 'Character Set');
+  if (part.choice('Attributes to Log Regular Expression')?.match(/^(?!\.\*$)/))
     part.differs('It prints all attributes.');
   return { type: 'Log', config: { message: message || undefined, attributes: true } };
 }

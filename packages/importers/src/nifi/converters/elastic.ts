@@ -1,7 +1,6 @@
 import { isJsonObject } from '@millrace/flow';
 import type { JsonObject } from '@millrace/records';
 import { type AddedStep, type Conversion, type Converter, ITS_INPUT, type Step, Unconvertible } from '../conversion.ts';
-import { OUTSIDE_SERVICE } from '../model.ts';
 import type { Part } from '../part.ts';
 import { fieldBehind } from './attributes.ts';
 import { noteKeyStore } from './http.ts';
@@ -13,78 +12,51 @@ const AS_HIT = 'const { _id, ..._source } = record;\nreturn { _id, _source };';
 
 /** Older processors have the server's address themselves, and newer ones in a client service. */
 function server(part: Part): Step['config'] {
-  const client = part.service('Client Service', 'el-rest-client-service');
+  const client = part.service('Client Service');
   const holder = client ?? part;
-  const hosts = holder.fixed('HTTP Hosts', 'el-cs-http-hosts', 'Elasticsearch URL', 'elasticsearch-http-url');
+  const hosts = holder.fixed('HTTP Hosts', 'Elasticsearch URL');
   const [first = '', ...others] = (hosts ?? part.around.references.missing('elastic_url'))
     .split(',')
     .map((host) => host.trim());
   if (others.length > 0) part.differs('It uses the first of its hosts.');
-  const user = holder.fixed('Username', 'el-cs-username');
-  const hasKey = holder.text('API Key ID', 'api-key-id') !== undefined;
+  const user = holder.fixed('Username');
+  const hasKey = holder.text('API Key ID') !== undefined;
   if (hasKey) part.differs('Its API key is the encoded one, which has the id in it.');
   const config = {
-    url: first + (holder.fixed('Path Prefix', 'el-cs-path-prefix')?.replace(/^\/?/, '/') ?? ''),
-    index: part.required('Index', 'el-rest-fetch-index', 'put-es-record-index', 'put-es-index'),
+    url: first + (holder.fixed('Path Prefix')?.replace(/^\/?/, '/') ?? ''),
+    index: part.required('Index'),
     user,
-    password: user && holder.secret('Password', 'el-cs-password'),
-    apiKey: hasKey ? holder.secret('API Key', 'api-key') : undefined,
+    password: user && holder.secret('Password'),
+    apiKey: hasKey ? holder.secret('API Key') : undefined,
   };
   noteKeyStore(holder);
-  holder.expect(undefined, 'Proxy Configuration Service', 'proxy-configuration-service');
-  holder.skip(
-    'Authorization Scheme',
-    'authorization-scheme',
-    'Connect timeout',
-    'el-cs-connect-timeout',
-    'Read Timeout',
-  );
-  holder.skip(
-    'el-cs-socket-timeout',
-    'Charset',
-    'el-cs-charset',
-    'Node Selector',
-    'Sniffer Interval',
-    'Sniffer Request Timeout',
-  );
+  holder.expect(undefined, 'Proxy Configuration Service');
+  holder.skip('Authorization Scheme', 'Connect timeout', 'Read Timeout');
+  holder.skip('el-cs-socket-timeout', 'Charset', 'Node Selector', 'Sniffer Interval', 'Sniffer Request Timeout');
   holder.skip('Sniffer Failure Delay', 'Send Meta Header', 'Connection Timeout', 'Response Timeout');
-  if (client?.type !== OUTSIDE_SERVICE) client?.reportUnread();
-  part.skip(
-    'Type',
-    'el-rest-type',
-    'put-es-record-type',
-    'put-es-type',
-    'Max JSON Field String Length',
-    'Character Set',
-  );
+  part.skip('Type', 'Max JSON Field String Length', 'Character Set');
   return config;
 }
 
 function put(part: Part): Conversion {
-  const operation = part.choice('Index Operation', 'put-es-record-index-op', 'put-es-index-op') ?? 'index';
+  const operation = part.choice('Index Operation') ?? 'index';
   const mode = MODES.get(operation);
   if (!mode)
     throw new Unconvertible(
       'ElasticStore deletes only what its source reports as removed, and has one mode for all records.',
     );
   if (operation === 'update') part.differs('A record that matches no document is indexed.');
-  part.expect(undefined, 'Index Operation Record Path', 'put-es-record-index-op-path');
-  part.expect(undefined, 'Index Record Path', 'put-es-record-index-record-path');
-  part.expect(undefined, 'Script', 'put-es-json-script');
-  part.expect(undefined, 'Script Record Path', 'put-es-record-script-path');
-  part.expect(undefined, '@timestamp Value', 'put-es-record-at-timestamp', 'Timestamp Value');
-  part.expect(undefined, '@timestamp Record Path', 'put-es-record-at-timestamp-path', 'Timestamp Record Path');
-  part.skip(
-    'Batch Size',
-    'put-es-record-batch-size',
-    'put-es-json-charset',
-    'put-es-not_found-is-error',
-    'Treat "Not Found" as Success',
-  );
+  part.expect(undefined, 'Index Operation Record Path');
+  part.expect(undefined, 'Index Record Path');
+  part.expect(undefined, 'Script');
+  part.expect(undefined, 'Script Record Path');
+  part.expect(undefined, '@timestamp Value');
+  part.expect(undefined, '@timestamp Record Path');
+  part.skip('Batch Size', 'put-es-json-charset');
 
-  const path = part.fixed('ID Record Path', 'put-es-record-id-path', 'Identifier Record Path');
+  const path = part.fixed('ID Record Path', 'put-es-record-id-path');
   const isKept = part.flag(part.type.includes('Http'), 'Retain ID (Record Path)', 'put-es-record-retain-id-field');
-  const attribute = part.fixed('Identifier Attribute', 'put-es-json-id-attr', 'put-es-id-attr');
+  const attribute = part.fixed('Identifier Attribute');
   // Every FlowFile has a uuid of its own, so that one adds each record as new.
   const key = path ?? (attribute && attribute !== 'uuid' ? fieldBehind(part, attribute) : undefined);
   if (!key && attribute && attribute !== 'uuid') {
@@ -105,17 +77,16 @@ function put(part: Part): Conversion {
 }
 
 function searchOf(part: Part): JsonObject {
-  const whole = part.json('Query', 'el-rest-query');
-  const pieces = {
-    query: part.json('Query Clause', 'el-rest-query-clause'),
-    sort: part.json('Sort', 'es-rest-query-sort'),
-    size: part.integer('Size', 'es-rest-size'),
-    aggs: part.json('Aggregations', 'es-rest-query-aggs'),
+  const pieces = (): JsonObject => {
+    const given = {
+      query: part.json('Query Clause'),
+      sort: part.json('Sort'),
+      size: part.integer('Size'),
+      aggs: part.json('Aggregations'),
+    };
+    return Object.fromEntries(Object.entries(given).filter(([, piece]) => piece !== undefined)) as JsonObject;
   };
-  const isBuilt = part.choice('Query Definition Style', 'el-rest-query-definition-style')?.startsWith('build');
-  const search = isBuilt
-    ? Object.fromEntries(Object.entries(pieces).filter(([, piece]) => piece !== undefined))
-    : whole;
+  const search = part.choice('Query Definition Style')?.startsWith('build') ? pieces() : part.json('Query');
   if (!isJsonObject(search))
     throw new Unconvertible('Its query is not written in the processor. Give it to ElasticQuery as its search.');
   if (search.aggs ?? search.aggregations)
@@ -127,15 +98,11 @@ function search(part: Part): Conversion {
   if (part.isFed)
     throw new Unconvertible('It searches for each FlowFile. Use ElasticQuery after Queries, or ElasticComplement.');
   const { size, ...body } = searchOf(part);
-  const format = part.choice('Search Results Format', 'el-rest-format-hits') ?? 'full';
-  part.skip(
-    'Search Results Split',
-    'el-rest-split-up-hits',
-    'Aggregation Results Split',
-    'el-rest-split-up-aggregations',
-  );
-  part.skip('Aggregation Results Format', 'el-rest-format-aggregations', 'Pagination Type', 'el-rest-pagination-type');
-  part.skip('Pagination Keep Alive', 'el-rest-pagination-keep-alive', 'Restart On Finish?', 'restart-on-finish');
+  const format = part.choice('Search Results Format') ?? 'full';
+  part.skip('Search Results Split', 'Aggregation Results Split');
+  part.skip('Aggregation Results Format', 'Pagination Type');
+  part.skip('Pagination Keep Alive');
+  if (format.includes('metadata')) throw new Unconvertible('It gives only the metadata of hits.');
   const shape: AddedStep = format.includes('source')
     ? { name: 'Keep the source', type: 'Omit', config: { fields: ['_id'] } }
     : { name: 'Shape it as a hit', type: 'Script', config: { code: AS_HIT } };

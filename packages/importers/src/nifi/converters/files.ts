@@ -8,6 +8,14 @@ const GLOB_TOKEN = /\[\^\\?\.\]\.\*|\.[*+]\??|\\[.\-_ ]|\((?:\?:)?[\w.|-]+\)|[\w
 const FILE_SOURCE = /^(GetFile|ListFile)$/;
 const LISTENER = /^(ListenHTTP|HandleHttpRequest)$/;
 
+/** How NiFi looks for files, and how it remembers them. */
+const LISTING = [
+  ...['Batch Size', 'Polling Interval', 'Input Directory Location', 'Include File Attributes', 'Listing Strategy'],
+  ...['Target System Timestamp Precision', 'Entity Tracking Time Window', 'Entity Tracking Node Identifier'],
+  ...['Entity Tracking State Cache', 'Distributed Cache Service', 'Track Performance'],
+  ...['Maximum Number of Files to Track', 'Max Disk Operation Time', 'Max Directory Listing Time'],
+];
+
 /** A regular expression for file names as a glob. */
 function globOf(filter: string): string {
   const text = filter.replace(/^\^|\$$/g, '');
@@ -33,34 +41,9 @@ function readFiles(part: Part): Conversion {
   const folder = folderOf(part, part.required('Input Directory'));
   const names = globOf(part.around.references.filled(part.fixed('File Filter') ?? '.*'));
   const isRecursive = part.flag(true, 'Recurse Subdirectories');
-  const keeps = part.flag(false, 'Keep Source File');
+  const keeps = part.flag(false, 'Keep Source File') || part.choice('Listing Strategy') === 'none';
   part.expect(undefined, 'Path Filter');
-  part.skip(
-    'Batch Size',
-    'Polling Interval',
-    'Ignore Hidden Files',
-    'Input Directory Location',
-    'Include File Attributes',
-  );
-  part.skip(
-    'Listing Strategy',
-    'listing-strategy',
-    'Target System Timestamp Precision',
-    'target-system-timestamp-precision',
-  );
-  part.skip(
-    'et-time-window',
-    'Entity Tracking Time Window',
-    'et-initial-listing-target',
-    'Entity Tracking Initial Listing Target',
-  );
-  part.skip(
-    'max-performance-metrics',
-    'Maximum Number of Files to Track',
-    'max-operation-time',
-    'Max Disk Operation Time',
-  );
-  part.skip('max-listing-time', 'Max Directory Listing Time', 'et-node-identifier', 'Entity Tracking Node Identifier');
+  part.skip(...LISTING);
   const { name, settings, columns } = formatDownstream(part);
   if (!name) part.differs('It reads the records in each file, in the format that the extension names.');
   if (part.type === 'GetFile' && !keeps) part.differs('It does not delete the files that it has read.');
@@ -106,7 +89,8 @@ function putFile(part: Part): Conversion {
   const { name = isNamed ? undefined : 'json', settings } = formatUpstream(part);
   const replaces = part.choice('Conflict Resolution Strategy') === 'replace' && isNamed && !isEndless;
   if (!replaces) part.differs('It gathers records in numbered files, so that it overwrites none.');
-  part.skip('Create Missing Directories');
+  // In numbered files no name conflicts.
+  if (!replaces) part.skip('Conflict Resolution Strategy');
   const file = isNamed ? '${file.name}' : `records.${name}`;
   return {
     type: 'WriteFile',

@@ -1,8 +1,10 @@
 import type { Converter } from '../conversion.ts';
+import { attributesToJson } from './attribute-records.ts';
 import { attributeConverters } from './attributes.ts';
 import { contentConverters } from './content.ts';
 import { elasticConverters } from './elastic.ts';
 import { fileConverters } from './files.ts';
+import { generateFlowFile } from './generate.ts';
 import { httpConverters } from './http.ts';
 import { lookupConverters } from './lookups.ts';
 import { mongoConverters } from './mongo.ts';
@@ -21,6 +23,8 @@ export const processorConverters: Record<string, Converter> = {
   ...attributeConverters,
   ...contentConverters,
   ...recordConverters,
+  AttributesToJSON: attributesToJson,
+  GenerateFlowFile: generateFlowFile,
   QueryRecord: queryRecord,
 };
 

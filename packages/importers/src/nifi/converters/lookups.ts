@@ -1,6 +1,6 @@
 import { type Conversion, type Converter, type Step, Unconvertible } from '../conversion.ts';
 import { asValue } from '../expressions.ts';
-import { csvDialect, encodingOf, schemaOf } from '../formats.ts';
+import { csvDialect, schemaOf } from '../formats.ts';
 import type { Part } from '../part.ts';
 import { mongoCollection } from './mongo.ts';
 
@@ -10,7 +10,7 @@ function mongoLookup(service: Part): Step {
   const config = {
     ...mongoCollection(service),
     lookupValueField: service.fixed(...VALUE_FIELD),
-    projection: service.json('Projection', 'mongo-lookup-projection'),
+    projection: service.json('Projection'),
   };
   if (schemaOf(service)) service.differs('A document comes back with all its fields, whatever the schema lists.');
   service.differs('A text key also finds the number that it spells. Of several matches, the lowest _id wins.');
@@ -20,15 +20,12 @@ function mongoLookup(service: Part): Step {
 
 function csvLookup(service: Part): Step {
   const config = {
-    path: service.required('CSV File', 'csv-file'),
+    path: service.required('CSV File'),
     format: 'csv',
-    keyField: service.required('Lookup Key Column', 'lookup-key-column'),
+    keyField: service.required('Lookup Key Column'),
     valueField: service.fixed(...VALUE_FIELD),
     ...csvDialect(service),
-    encoding: encodingOf(service),
-    trim: service.flag(true, 'Trim Fields') || undefined,
   };
-  service.skip('Ignore Duplicates', 'ignore-duplicates');
   service.differs('Of several rows with one key, the first is used, not the last.');
   if (!config.valueField) service.differs('A result has the key column too.');
   return { type: 'FileLookupService', config };
@@ -45,7 +42,7 @@ export const serviceConverters: Record<string, (service: Part) => Step> = {
 };
 
 function lookupService(part: Part): { id: string; givesValue: boolean } {
-  const service = part.service('Lookup Service', 'lookup-service');
+  const service = part.service('Lookup Service');
   if (!service) throw new Unconvertible('It has no Lookup Service.');
   const givesValue = service.type === 'SimpleKeyValueLookupService' || service.text(...VALUE_FIELD) !== undefined;
   return { id: part.around.lookupService(service.component, part.processor), givesValue };
@@ -53,12 +50,12 @@ function lookupService(part: Part): { id: string; givesValue: boolean } {
 
 function lookupRecord(part: Part): Conversion {
   const { id: service, givesValue } = lookupService(part);
-  const routes = /matched/.test(part.choice('Routing Strategy', 'routing-strategy') ?? '');
-  const merges = /fields/.test(part.choice('Record Result Contents', 'result-contents') ?? '');
-  const replaces = /replace/.test(part.choice('Record Update Strategy', 'record-update-strategy') ?? '');
-  const resultPath = part.fixed('Result RecordPath', 'result-record-path')?.trim();
+  const routes = /matched/.test(part.choice('Routing Strategy') ?? '');
+  const merges = /fields/.test(part.choice('Record Result Contents') ?? '');
+  const replaces = /replace/.test(part.choice('Record Update Strategy') ?? '');
+  const resultPath = part.fixed('Result RecordPath')?.trim();
   const shared = { service, rootPath: part.fixed('Root Record Path'), routing: routes ? 'matched' : undefined };
-  part.skip('Cache Size', 'record-path-lookup-miss-result-cache-size');
+  part.skip('Cache Size');
   const keys = part.dynamic().map(([name, path]) => [name, part.settled(path) ?? path] as const);
   if (keys.some(([, path]) => path.includes('${')))
     throw new Unconvertible('The path of a key is computed for each FlowFile.');
@@ -88,7 +85,7 @@ function lookupRecord(part: Part): Conversion {
 
 function lookupAttribute(part: Part): Conversion {
   const { id: service } = lookupService(part);
-  if (part.flag(true, 'Include Empty Values', 'include-empty-values')) {
+  if (part.flag(true, 'Include Empty Values')) {
     part.differs('A miss is unmatched and writes nothing. In NiFi it wrote the text "null", and counted as matched.');
   }
   const attributes = Object.fromEntries(part.dynamic().map(([name, key]) => [name, asValue(key)]));

@@ -1,6 +1,5 @@
 import { type Conversion, type Converter, ITS_INPUT, type Step, Unconvertible } from '../conversion.ts';
 import { escapedTemplate } from '../expressions.ts';
-import { OUTSIDE_SERVICE } from '../model.ts';
 import type { Part } from '../part.ts';
 import { noteKeyStore } from './http.ts';
 
@@ -13,7 +12,7 @@ function withTls(uri: string): string {
 
 /** Older versions have the URI in each processor, and newer ones in a client service. */
 export function mongoCollection(part: Part): Step['config'] {
-  const client = part.service('Client Service', 'mongo-client-service', 'mongo-lookup-client-service');
+  const client = part.service('Client Service');
   const holder = client ?? part;
   const uris = ['URI', 'Mongo URI', 'mongo-uri'];
   // Some versions count the URI as sensitive, and leave it out of the export.
@@ -22,18 +21,17 @@ export function mongoCollection(part: Part): Step['config'] {
   const needsTls = noteKeyStore(holder) && !/[?&](tls|ssl)=/.test(uri);
   const config = {
     uri: needsTls ? withTls(uri) : uri,
-    database: part.fixed('Mongo Database Name', 'mongo-db-name'),
-    collection: part.required('Mongo Collection Name', 'mongo-collection-name'),
+    database: part.fixed('Mongo Database Name'),
+    collection: part.required('Mongo Collection Name'),
     user,
     password: user && holder.secret('Password'),
   };
   if (needsTls && !config.uri.includes('tls=true')) part.differs('It uses TLS only if its URI has tls=true.');
   for (const each of new Set([holder, part])) {
-    const concern = each.choice('Write Concern', 'mongo-write-concern') ?? 'acknowledged';
+    const concern = each.choice('Write Concern') ?? 'acknowledged';
     if (concern !== 'acknowledged') part.differs('The write concern is the one in the URI.');
     each.skip(...uris, 'Client Auth', 'ssl-client-auth', 'Character Set', 'mongo-charset', 'Password');
   }
-  if (client?.type !== OUTSIDE_SERVICE) client?.reportUnread();
   return config;
 }
 
@@ -48,27 +46,12 @@ function queryFor(part: Part): string {
 }
 
 function getMongo(part: Part): Conversion {
-  part.skip(
-    'Batch Size',
-    'results-per-flowfile',
-    'Results Per FlowFile',
-    'use-pretty-printing',
-    'Pretty Print Results JSON',
-  );
-  part.skip(
-    'json-type',
-    'JSON Type',
-    'mongo-date-format',
-    'Date Format',
-    'get-mongo-send-empty',
-    'mongodb-schema-name',
-    'Schema Name',
-  );
+  part.skip('Batch Size', 'Results Per FlowFile', 'Pretty Print Results JSON');
   const isAggregation = part.type === 'RunMongoAggregation';
   const asksEach = part.isFed && !isAggregation;
   if (part.isFed && isAggregation)
     throw new Unconvertible('It aggregates for each FlowFile, and MongoQuery does so once a run.');
-  const query = asksEach ? undefined : part.json('Query', 'mongo-agg-query');
+  const query = asksEach ? undefined : part.json('Query');
   const config = {
     ...mongoCollection(part),
     [isAggregation ? 'pipeline' : 'filter']: query,
@@ -91,22 +74,22 @@ function putMongo(part: Part): Conversion {
   const config = mongoCollection(part);
   const key = part.fixed('Update Query Key') ?? '_id';
   if (part.choice('Mode') !== 'update') {
-    part.skip('Upsert', 'Update Mode', 'put-mongo-update-mode', 'Update Method');
+    part.skip('Upsert', 'Update Mode', 'Update Method');
     return { type: 'MongoStore', config: { ...config, mode: 'insert' } };
   }
-  part.expect(undefined, 'Update Query', 'putmongo-update-query');
-  part.expect('doc', 'Update Mode', 'put-mongo-update-mode');
+  part.expect(undefined, 'Update Query');
+  part.expect('doc', 'Update Mode');
   if (!part.flag(false, 'Upsert')) part.differs('A record that matches no document is inserted.');
   return { type: 'MongoStore', config: { ...config, key: listOf(key), mode: 'replace' } };
 }
 
 function putMongoRecord(part: Part): Conversion {
-  const key = part.fixed('Update Key Fields', 'update-key-fields');
-  const updates = part.choice('Update Mode', 'update-mode') ?? 'update_one';
+  const key = part.fixed('Update Key Fields');
+  const updates = part.choice('Update Mode') ?? 'update_one';
   if (key && !/one$/.test(updates))
     throw new Unconvertible('MongoStore updates one document for each record, not many.');
-  if (part.flag(false, 'Bypass Validation', 'bypass-validation')) part.differs("The collection's validator applies.");
-  part.skip('Insert Batch Size', 'insert_count', 'Batch Size', 'ordered');
+  if (part.flag(false, 'Bypass Validation')) part.differs("The collection's validator applies.");
+  part.skip('Insert Batch Size', 'Batch Size', 'ordered');
   return {
     type: 'MongoStore',
     config: { ...mongoCollection(part), ...(key ? { key: listOf(key) } : { mode: 'insert' }) },

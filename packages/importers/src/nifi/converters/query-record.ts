@@ -85,14 +85,7 @@ class Query {
 }
 
 export function queryRecord(part: Part): Conversion {
-  part.skip(
-    'Cache Schema',
-    'cache-schema',
-    'Default Decimal Precision',
-    'dbf-default-precision',
-    'Default Decimal Scale',
-    'dbf-default-scale',
-  );
+  part.skip('Cache Schema', 'Default Decimal Precision', 'Default Decimal Scale');
   const queries = part.dynamic().map(([name, sql]) => ({ name, ...new Query(sql).read() }));
   const outlets = queries.map(({ name, columns }): [string, Outlet] => {
     const pick = { name: `Columns of ${name}`, type: 'Pick', config: { fields: columns.map(fieldStep) } };

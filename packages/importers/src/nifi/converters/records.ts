@@ -11,7 +11,7 @@ function checkPaths(paths: string[]): void {
 }
 
 function updateRecord(part: Part): Conversion {
-  const takesPaths = /path/.test(part.choice('Replacement Value Strategy', 'replacement-value-strategy') ?? '');
+  const takesPaths = /path/.test(part.choice('Replacement Value Strategy') ?? '');
   const entries = part.dynamic();
   checkPaths(entries.flatMap(([target, value]) => (takesPaths ? [target, value] : [target])));
   if (entries.some(([target]) => target.trim() === '/')) {
@@ -33,7 +33,7 @@ function removeRecordField(part: Part): Conversion {
 
 function splitJson(part: Part): Conversion {
   const path = recordPathOf(part.around.references.filled(part.required('JsonPath Expression')));
-  part.skip('Null Value Representation', 'Max String Length');
+  part.skip('Max String Length');
   const outlets = { split: 'success', original: ITS_INPUT } as const;
   // Sources give the items of a list at the top one by one.
   if (path === '') return passOn(outlets);
@@ -42,8 +42,8 @@ function splitJson(part: Part): Conversion {
 }
 
 function forkRecord(part: Part): Conversion {
-  const extracts = part.choice('Mode', 'fork-mode') === 'extract';
-  const keepParent = part.flag(false, 'Include Parent Fields', 'include-parent-fields') || !extracts;
+  const extracts = part.choice('Mode') === 'extract';
+  const keepParent = part.flag(false, 'Include Parent Fields') || !extracts;
   const [path, ...others] = part.dynamic().map(([, each]) => each);
   if (!path || others.length > 0) throw new Unconvertible('Split takes one list.');
   checkPaths([path]);
@@ -56,14 +56,24 @@ function forkRecord(part: Part): Conversion {
   };
 }
 
+/** What says how many records go in a FlowFile. */
+const GROUPING = [
+  ...['Records Per Split', 'Line Split Count', 'Maximum Fragment Size', 'Remove Trailing Newlines', 'Output Size'],
+  ...['Merge Strategy', 'Correlation Attribute Name', 'Maximum Number of Bins', 'Max Bin Age', 'Attribute Strategy'],
+  ...['Minimum Number of Entries', 'Maximum Number of Entries', 'Minimum Group Size', 'Maximum Group Size'],
+  ...['Minimum Number of Records', 'Maximum Number of Records', 'Minimum Bin Size', 'Maximum Bin Size'],
+  ...['Metadata Strategy', 'Transfer Metadata', 'Bin Termination Check', 'FlowFile Insertion Strategy'],
+];
+
 /** Records travel one by one, and only sources and sinks have a format. */
 function regroup(part: Part): Conversion {
   const packing = part.choice('Merge Format') ?? 'binary concatenation';
-  if (packing !== 'binary concatenation') throw new Unconvertible('It packs files into an archive.');
+  if (!/^(binary concatenation|avro)$/.test(packing)) throw new Unconvertible('It packs files into an archive.');
   if (part.type.startsWith('Merge'))
     part.differs('Records go on one by one. Use Collect if they must become one record.');
-  part.skip(...part.component.properties.map(({ key }) => key));
-  return passOn({ splits: 'success', merged: 'success', original: ITS_INPUT });
+  // A delimiter is reported by its own property.
+  part.skip(...GROUPING, 'Merge Format', 'Delimiter Strategy');
+  return passOn({ splits: 'success', split: 'success', merged: 'success', original: ITS_INPUT });
 }
 
 function convertRecord(part: Part): Conversion {
@@ -82,8 +92,7 @@ function detectDuplicate(part: Part): Conversion {
       'Its identifier is not made of fields. Use Deduplicate, and give it the fields as its key.',
     );
   }
-  part.service('Distributed Cache Service');
-  part.skip('FlowFile Description');
+  part.skip('Distributed Cache Service', 'FlowFile Description');
   part.expect('true', 'Cache The Entry Identifier');
   part.differs("It starts with no keys: those in NiFi's cache are not imported.");
   const config = { key: isOfContent ? undefined : key, scope: 'flow', expiry: part.fixed('Age Off Duration') };
@@ -91,23 +100,11 @@ function detectDuplicate(part: Part): Conversion {
 }
 
 function deduplicateRecord(part: Part): Conversion {
-  const isAcrossFiles = part.choice('Deduplication Strategy', 'deduplication-strategy') === 'multiple';
-  part.service('Distributed Map Cache client', 'distributed-map-cache');
-  part.skip(
-    'Record Hashing Algorithm',
-    'record-hashing-algorithm',
-    'Filter Type',
-    'filter-type',
-    'Filter Capacity Hint',
-  );
-  part.skip(
-    'filter-capacity-hint',
-    'Bloom Filter Certainty',
-    'bloom-filter-certainty',
-    'Cache the Entry Identifier',
-    'put-cache-identifier',
-  );
-  part.expect(undefined, 'Cache Identifier', 'cache-identifier');
+  const isAcrossFiles = part.choice('Deduplication Strategy') === 'multiple';
+  part.skip('Distributed Map Cache client');
+  part.skip('Record Hashing Algorithm', 'Filter Type', 'Filter Capacity Hint');
+  part.skip('filter-capacity-hint', 'Bloom Filter Certainty');
+  part.expect(undefined, 'Cache Identifier');
   const key = part.dynamic().map(([name, value]) => (value.startsWith('/') ? value : name));
   checkPaths(key);
   if (!isAcrossFiles) part.differs('It compares all records of a run, not those of one file.');
@@ -122,19 +119,17 @@ function validateRecord(part: Part): Conversion {
   const reader = part.service(...READER);
   const avro = schemaOf(part) ?? (reader && schemaOf(reader));
   if (!fieldsOf(avro)) throw new Unconvertible('Its schema is not in the export. Give ValidateRecord a JSON Schema.');
-  part.service('Record Writer for Invalid Records', 'invalid-record-writer');
-  part.skip('Maximum Validation Details Length', 'maximum-validation-details-length');
-  if (!part.flag(true, 'Strict Type Checking', 'strict-type-checking'))
-    part.differs('Text that spells a number is no number.');
+  part.skip('Maximum Validation Details Length');
+  if (!part.flag(true, 'Strict Type Checking')) part.differs('Text that spells a number is no number.');
   return {
     type: 'ValidateRecord',
-    config: { schema: jsonSchemaOf(avro, part.flag(true, 'Allow Extra Fields', 'allow-extra-fields')) },
+    config: { schema: jsonSchemaOf(avro, part.flag(true, 'Allow Extra Fields')) },
   };
 }
 
 function validateJson(part: Part): Conversion {
   const given = part.required('JSON Schema');
-  part.skip('Schema Access Strategy', 'JSON Schema Version', 'Schema Version', 'Max String Length');
+  part.skip('Max String Length');
   part.differs('It checks each record, not a whole list of them.');
   return {
     type: 'ValidateRecord',
@@ -149,6 +144,7 @@ export const recordConverters: Record<string, Converter> = {
   ForkRecord: forkRecord,
   SplitRecord: regroup,
   SplitText: regroup,
+  SplitAvro: regroup,
   MergeRecord: regroup,
   MergeContent: regroup,
   ConvertRecord: convertRecord,
