@@ -3,8 +3,10 @@ import { collect } from './collect/collect.ts';
 import { crawlProcessors } from './crawl/index.ts';
 import { deduplicate } from './deduplicate/deduplicate.ts';
 import { elasticProcessors } from './elastic/index.ts';
+import { extractProcessors } from './extract/index.ts';
 import { filesProcessors } from './files/index.ts';
 import { httpProcessors } from './http/index.ts';
+import { jolt } from './jolt/jolt.ts';
 import { kafkaProcessors } from './kafka/index.ts';
 import { ldesProcessors } from './ldes/index.ts';
 import { lookupProcessors, lookupServices } from './lookup/index.ts';
@@ -25,6 +27,8 @@ export const builtIn = new Registry(
   [
     ...filesProcessors,
     ...transformProcessors,
+    ...extractProcessors,
+    jolt,
     collect,
     ...relationalProcessors,
     route,

@@ -28,6 +28,9 @@ const USES = [
   ['ValidateRecord', '{"schema":{"properties":{"NAME":{"const":"1"}}}}', FLAT],
   ['ValidateRecord', '{"schema":{"properties":{"NAME":{}},"additionalProperties":false}}', FLAT],
   ['ExtractHtml', '{"field":"html","select":{"NAME":"b"}}', ['{"html":"<b>bold</b>"}']],
+  ['ExtractText', '{"field":"t","select":{"NAME":"b"}}', ['{"t":"b"}']],
+  ['ExtractText', '{"field":"t","pattern":"(?<NAME>b)"}', ['{"t":"b"}']],
+  ['ExtractXml', '{"field":"t","select":{"NAME":"/b"}}', ['{"t":"<b>bold</b>"}']],
 ];
 
 async function outcomeWith(name, type, settings, given) {

@@ -41,4 +41,6 @@ export function compileCondition(text: string): Expression {
 export function functionReference(): Record<'expression' | 'path', FunctionReference[]> {
   return { expression: expressionFunctions.reference(), path: pathFunctions.reference() };
 }
-export { matchesPart } from './language/regex.ts';
+export { onDemand } from './language/on-demand.ts';
+export { checkLength, Refusal } from './language/refusal.ts';
+export { matchesPart, regexOf } from './language/regex.ts';

@@ -15,7 +15,7 @@ import { canAppend, type WriteConfig, writeConfig } from '@millrace/sdk/kit/file
 /** How often full files get their names, and idle ones are let go. */
 const TIMER_MS = 250;
 /** Formats that a stream gets record by record. */
-const SENT_AT_ONCE = new Set(['jsonl', 'lines', 'turtle', 'trig', 'nquads', 'ntriples']);
+const SENT_AT_ONCE = new Set(['jsonl', 'lines', 'whole', 'turtle', 'trig', 'nquads', 'ntriples']);
 
 interface Group {
   path: string;

@@ -1,4 +1,5 @@
 import type { ProcessorDefinition } from '@millrace/sdk';
+import { flatten } from './flatten.ts';
 import { generateRecords } from './generate-records.ts';
 import { log } from './log.ts';
 import { merge } from './merge.ts';
@@ -17,6 +18,7 @@ export const transformProcessors: ProcessorDefinition[] = [
   omit,
   pick,
   split,
+  flatten,
   slice,
   log,
 ];

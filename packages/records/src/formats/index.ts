@@ -45,6 +45,7 @@ export const FORMATS = {
   },
   avro: { title: 'Avro', extensions: ['.avro'], isRaw: true, load: async () => (await import('./avro/index.ts')).avro },
   lines: { title: 'Plain lines', extensions: ['.log'], load: async () => (await import('./lines.ts')).lines },
+  whole: { title: 'Whole text', extensions: [], load: async () => (await import('./whole-text.ts')).wholeText },
   turtle: { title: 'Turtle', extensions: ['.ttl'], load: async () => (await import('./rdf.ts')).turtle },
   trig: { title: 'TriG', extensions: ['.trig'], load: async () => (await import('./rdf.ts')).trig },
   nquads: { title: 'N-Quads', extensions: ['.nq'], load: async () => (await import('./rdf.ts')).nquads },

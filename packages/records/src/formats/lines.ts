@@ -30,7 +30,7 @@ function decode({ bytes, line }: Piece): DecodedPiece {
   };
 }
 
-function lineOf(batch: Batch, index: number): string | undefined {
+export function lineOf(batch: Batch, index: number): string | undefined {
   let value = batch.get(index, ['text']);
   if (value === undefined) {
     const record = batch.record(index);
@@ -51,7 +51,7 @@ function encode(batch: Batch): Encoded {
   return { bytes: writer.written };
 }
 
-const NO_TEXT = {
+export const NO_TEXT = {
   code: 'no_text',
   message: 'A line is made of the field "text", or of the only field. Pick one field first.',
 };

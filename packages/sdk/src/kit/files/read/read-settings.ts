@@ -78,7 +78,11 @@ const settings = z.strictObject({
     z.string().refine(isEncoding, 'Give an encoding such as utf-8, windows-1252, utf-16le or shift_jis.').optional(),
     'Encoding',
     'How the text is stored. Excel on Windows often saves windows-1252, and its "Unicode text" is utf-16le.',
-    { advanced: true, placeholder: 'utf-8', ...onlyFor('csv', 'tsv', 'json', 'jsonl', 'xml', 'lines', ...RDF_FORMATS) },
+    {
+      advanced: true,
+      placeholder: 'utf-8',
+      ...onlyFor('csv', 'tsv', 'json', 'jsonl', 'xml', 'lines', 'whole', ...RDF_FORMATS),
+    },
   ),
   badRecords: setting(
     z.enum(['fail', 'stop']).default('fail'),
