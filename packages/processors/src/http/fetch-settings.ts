@@ -1,5 +1,5 @@
 import { isJsonObject } from '@millrace/flow';
-import { isNumber, type Json, PathError } from '@millrace/records';
+import { isNumber, type Json, PathError, type Value } from '@millrace/records';
 import { FORMAT_NAMES, FORMATS, isEncoding, RDF_FORMATS } from '@millrace/records/formats';
 import { Template } from '@millrace/records/languages';
 import {
@@ -14,6 +14,7 @@ import {
   template,
 } from '@millrace/sdk';
 import { networkSettings } from '@millrace/sdk/kit/http/network-settings';
+import { lookBackSetting } from '@millrace/sdk/kit/incremental/read-in-order';
 import { fetchContextsSetting, recordPerSetting } from '@millrace/sdk/kit/rdf/rdf-settings';
 import { z } from 'zod';
 
@@ -160,6 +161,24 @@ const paging = z.union([
 
 export type Paging = z.output<typeof paging>;
 
+const batch = z
+  .strictObject({
+    size: setting(z.int().min(1).default(100), 'Size', 'The most records in one request.'),
+    format: setting(z.enum(['json', 'jsonl']).default('json'), 'Format', 'How the records are sent.', {
+      labels: { json: 'A JSON list', jsonl: 'JSON Lines' },
+    }),
+    path: setting(fieldPath().optional(), 'Path', "The body's field that has the list, such as events.", {
+      creates: true,
+      placeholder: 'The body is the list',
+      showWhen: { format: ['json'] },
+    }),
+    maxSize: setting(size().prefault('1MB'), 'Largest body', 'A record that is larger than this goes alone.'),
+  })
+  .refine(({ format, path }) => format === 'json' || !path, {
+    path: ['path'],
+    message: 'JSON Lines have no field around them. Remove the path, or send a JSON list.',
+  });
+
 function couldBeUrl({ prefix, constant }: Template): boolean {
   return constant === undefined
     ? /^(https?:\/\/|https?$|$)/i.test(prefix)
@@ -210,6 +229,35 @@ export const fetchConfig = z
     ),
     paging: setting(paging.optional(), 'Paging', 'How the next page is found.', {
       placeholder: 'None',
+    }),
+    onlyNewBy: setting(
+      fieldPath().optional(),
+      'Only what is new, by',
+      "With no input: a time or number in the response's records that only ever grows, such as updated_at.",
+      { ...IN_RESPONSE, placeholder: 'Read everything each time' },
+    ),
+    sinceParameter: setting(
+      z.string().min(1).optional(),
+      'Since parameter',
+      'The query parameter that tells the API where to begin, such as updated_since.',
+      { showWith: 'onlyNewBy' },
+    ),
+    sinceInBody: setting(
+      z.boolean().default(false),
+      'Since in the body',
+      'Sets a field of the JSON body, not a query parameter.',
+      { ...advanced, showWith: 'onlyNewBy' },
+    ),
+    key: setting(
+      fieldPath().optional(),
+      'Key',
+      'Tells records with the same time apart. Give it if they have fields that change with each request.',
+      { ...advanced, ...IN_RESPONSE, showWith: 'onlyNewBy', placeholder: 'The whole record' },
+    ),
+    lookBack: lookBackSetting,
+    batch: setting(batch.optional(), 'Batches', 'Sends several records in one request.', {
+      placeholder: 'A request for each record',
+      showWhen: { method: [...WRITING_METHODS] },
     }),
     auth: setting(auth.optional(), 'Sign-in', 'Credentials go only to the origin of the URL.', { placeholder: 'None' }),
     query: setting(templates().optional(), 'Query', 'Parameters to add to the URL.', { keyTitle: 'Parameter' }),
@@ -284,6 +332,12 @@ export const fetchConfig = z
       'If off, a redirect is a failure.',
       advanced,
     ),
+    cookies: setting(
+      z.boolean().default(false),
+      'Keep cookies',
+      'Sends each host the cookies that it has set.',
+      advanced,
+    ),
     ...networkSettings,
   })
   .refine(({ method, body }) => body === undefined || (method !== 'GET' && method !== 'HEAD'), {
@@ -296,6 +350,18 @@ export const fetchConfig = z
       path: ['body'],
       message: 'Paging in the body needs a body that is a JSON object.',
     },
-  );
+  )
+  .superRefine(({ onlyNewBy, sinceParameter, sinceInBody, batch, method, body, paging }, context) => {
+    const refuse = (setting: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: [setting], message });
+    if (onlyNewBy && !sinceParameter)
+      refuse('sinceParameter', "Name the API's parameter for the cursor, such as updated_since.");
+    if (onlyNewBy && sinceInBody && !(body instanceof Map))
+      refuse('body', 'A cursor in the body needs a body that is a JSON object.');
+    if (batch && (method === 'GET' || method === 'HEAD'))
+      refuse('batch', 'GET and HEAD send no records. Choose another method.');
+    if (batch && paging) refuse('batch', 'The answer to a batch is not paged. Remove one of the two.');
+  });
 
-export type FetchConfig = z.output<typeof fetchConfig>;
+/** `since` is the cursor of a source that reads only what is new. */
+export type FetchConfig = z.output<typeof fetchConfig> & { since?: Value | undefined };

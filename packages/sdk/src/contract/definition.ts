@@ -280,7 +280,7 @@ export interface OwnedDefinition<Config> extends Declaration<Config>, Previewabl
   /** Others notice its work, so the preview runs it only when a sample is asked for. */
   previewsOnRequest?: boolean;
   /** With no input connected, it is this source instead. */
-  asSource?: Pick<SourceDefinition<Config>, 'rereadable' | 'incremental' | 'read' | 'decode' | 'refine'>;
+  asSource?: Pick<SourceDefinition<Config>, 'rereadable' | 'incremental' | 'read' | 'decode' | 'refine' | 'problems'>;
   start(config: Config, context: StatefulContext): Awaitable<OwnedStep>;
 }
 

@@ -3,6 +3,7 @@ import { RecordError } from '@millrace/records';
 import type { Batch } from '@millrace/records/batch';
 import { shownUrl } from '@millrace/sdk/kit/http/request-url';
 import type { FetchConfig } from '../fetch-settings.ts';
+import { groupsOf } from './batches.ts';
 import { firstPage, pageRequest } from './paging.ts';
 import type { Subject } from './request.ts';
 import { signed } from './sign-in.ts';
@@ -22,9 +23,16 @@ function describe(config: FetchConfig, subject: Subject | undefined): string {
   }
 }
 
-/** The first request for each record, or a source's own, without its credentials. */
+/** The first request for each record or batch, or a source's own, without its credentials. */
 export function describeRequests(batch: Batch, config: FetchConfig): { target: string; text: string } {
-  const subjects = batch.size === 0 ? [undefined] : batch.map((index): Subject => [batch, index]);
+  const subjects =
+    batch.size === 0
+      ? [undefined]
+      : groupsOf(
+          config,
+          batch,
+          batch.map((index) => index),
+        ).map((indexes): Subject => [batch, indexes]);
   return {
     target: URL.parse(config.url.prefix)?.origin ?? 'the URL in each record',
     text: subjects.map((subject) => describe(config, subject)).join('\n\n'),

@@ -11,7 +11,8 @@ import type { FetchConfig } from '../fetch-settings.ts';
 import { piecesOf } from '../message.ts';
 import { allPages, resultOf } from './all-pages.ts';
 import { FetchFailure } from './fetch-failure.ts';
-import { Fetcher } from './fetcher.ts';
+import { cookiesFor, Fetcher } from './fetcher.ts';
+import { OnlyNew, type Progress } from './only-new.ts';
 import { firstPage, type Page, pageRequest, withoutSecrets, withSecrets } from './paging.ts';
 import { namedFormat, readOptions } from './response.ts';
 
@@ -24,6 +25,10 @@ type Position = {
   page: Page | null;
   /** How many of its records and unreadable lines are committed, and a hash of those records. */
   done?: { records: number; unreadable: number; digest: string };
+  /** A digest of the settings that it was read under. */
+  request?: string;
+  hasFailed?: boolean;
+  onlyNew?: Progress;
 };
 
 /** Some records of one response. */
@@ -148,31 +153,29 @@ async function* readPages(fetcher: Fetcher, from: Position, config: FetchConfig)
   }
 }
 
-/** Stands for the settings that decide which records come. Credentials may be replaced in the middle of a run. */
-function requestIdentity({ method, url, query = [], body, recordsPath, paging }: FetchConfig): string {
-  const parameters = query.filter(([name]) => !isSecretName(name));
-  const settings = [method, withoutCredentials(url.source), parameters, body, recordsPath, paging];
+function digestOf(settings: unknown[]): string {
   const spelled = (_name: string, value: unknown): unknown =>
     value instanceof Template ? value.source : value instanceof Map ? [...value] : value;
   return createHash('sha256').update(JSON.stringify(settings, spelled)).digest('hex').slice(0, 16);
 }
 
-export async function* readSource(config: FetchConfig, context: SourceContext): AsyncIterable<Chunk> {
-  const request = requestIdentity(config);
-  const from = (context.position as (Position & { request?: string }) | undefined) ?? {
-    page: firstPage(config),
-    request,
-  };
-  if (from.page === null) return;
-  if (from.request !== request) {
-    throw new Fault('input_changed', `Its request has been edited since the interrupted run began. ${START_OVER}`);
-  }
+/** The settings that decide which records come. Credentials may be replaced in the middle of a run. */
+function requestSettings({ method, url, query = [], body, recordsPath }: FetchConfig): unknown[] {
+  return [method, withoutCredentials(url.source), query.filter(([name]) => !isSecretName(name)), body, recordsPath];
+}
+
+/** All chunks from a position on. A failure after which asking again could do harm is the last. */
+async function* readFrom(from: Position, config: FetchConfig, context: SourceContext): AsyncIterable<Chunk> {
   // One at a time, so that the delay counts from the end of a response.
-  const fetcher = new Fetcher({ ...config, concurrency: 1 }, context);
+  const fetcher = new Fetcher({ ...config, concurrency: 1 }, context, await cookiesFor(config));
   try {
-    for await (const chunk of readPages(fetcher, { ...from, page: withSecrets(from.page, config) }, config)) {
+    for await (const chunk of readPages(
+      fetcher,
+      { ...from, page: from.page && withSecrets(from.page, config) },
+      config,
+    )) {
       const { page, ...rest } = chunk.position as Position;
-      yield { ...chunk, position: { ...rest, page: page && withoutSecrets(page, config, fetcher.conceal), request } };
+      yield { ...chunk, position: { ...rest, page: page && withoutSecrets(page, config, fetcher.conceal) } };
     }
   } catch (error) {
     if (!(error instanceof RecordError)) throw error;
@@ -184,8 +187,59 @@ export async function* readSource(config: FetchConfig, context: SourceContext): 
       messages: [],
       unreadable: [[stringify({ url: error.attributes['http.url'] }), attributes]],
     };
-    yield { bytes: Buffer.of(), detail, position: { page: null } satisfies Position };
+    yield { bytes: Buffer.of(), detail, position: { page: null, hasFailed: true } satisfies Position };
   } finally {
     await fetcher.close();
   }
+}
+
+/** The cursor that a run begins with, or that an interrupted one goes on with. */
+function progressOf(resumed: Progress | undefined, source: string, context: SourceContext): Progress {
+  if (resumed) return { ...resumed, check: resumed.check === undefined || resumed.check === 'due' ? 'due' : 'broken' };
+  const finished = (context.previousPosition as Position | undefined)?.onlyNew;
+  if (finished?.source === source) return { ...finished, check: undefined };
+  if (finished) context.inform('Its request is not that of the last run, so it reads from the beginning.');
+  return { source, since: null, high: null };
+}
+
+async function* readOnlyNew(
+  from: Position,
+  source: string,
+  config: FetchConfig,
+  context: SourceContext,
+): AsyncIterable<Chunk> {
+  const { paging, maxPages = Number.POSITIVE_INFINITY } = config;
+  const isPagedByKey = typeof paging === 'object' && 'parameter' in paging;
+  const finished = (context.previousPosition as Position | undefined)?.onlyNew;
+  let progress = progressOf(from.onlyNew, source, context);
+  // A page is read again from its start: what it has already given is known, even if it has changed.
+  for (let { page } = from; page; ) {
+    const onlyNew = await OnlyNew.load(config, context, progress, finished);
+    let isWhole = true;
+    for await (const chunk of readFrom({ page }, onlyNew.request, context)) {
+      const { page: next, hasFailed } = chunk.position as Position;
+      const given = hasFailed ? chunk : onlyNew.filter(chunk, page.number > 1 && !isPagedByKey);
+      isWhole = !hasFailed && (next?.number ?? 0) <= maxPages;
+      page = next ?? page;
+      yield { ...given, position: { page: hasFailed ? null : page, onlyNew: onlyNew.position } satisfies Position };
+    }
+    page = isWhole && onlyNew.finishPages() ? firstPage(config) : null;
+    progress = onlyNew.position;
+    yield { bytes: Buffer.of(), detail: { messages: [] } satisfies Received, position: { page, onlyNew: progress } };
+  }
+}
+
+export async function* readSource(config: FetchConfig, context: SourceContext): AsyncIterable<Chunk> {
+  const { onlyNewBy, sinceParameter, key, paging } = config;
+  const cursorSettings = onlyNewBy ? [onlyNewBy, sinceParameter, key] : [];
+  const request = digestOf([...requestSettings(config), paging, ...cursorSettings]);
+  const from = (context.position as Position | undefined) ?? { page: firstPage(config), request };
+  if (from.page === null) return;
+  if (from.request !== request) {
+    throw new Fault('input_changed', `Its request has been edited since the interrupted run began. ${START_OVER}`);
+  }
+  const chunks = onlyNewBy
+    ? readOnlyNew(from, digestOf([...requestSettings(config), ...cursorSettings]), config, context)
+    : readFrom(from, config, context);
+  for await (const chunk of chunks) yield { ...chunk, position: { ...(chunk.position as Position), request } };
 }

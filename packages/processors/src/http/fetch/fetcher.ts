@@ -12,6 +12,7 @@ import { shownUrl } from '@millrace/sdk/kit/http/request-url';
 import { isIdempotent, isUnavailable } from '@millrace/sdk/kit/http/retry';
 import { DEFAULT_MAX_PAGES, type FetchConfig } from '../fetch-settings.ts';
 import { headerAttributes } from '../message.ts';
+import type { HostCookies } from './cookies.ts';
 import { FetchFailure } from './fetch-failure.ts';
 import { nextPage } from './next-page.ts';
 import { absentPagingField, firstPage, type Page, pageRequest, unnamedLists } from './paging.ts';
@@ -32,10 +33,17 @@ export interface Fetched extends Content {
   page: Page;
   next: Page | undefined;
   size: number;
+  /** It is a further record's share of a response that has been counted. */
+  isShared?: boolean;
   attributes: Attributes;
 }
 
 type Call = ReturnType<typeof pageRequest>;
+
+/** On demand, since the library brings the list of public suffixes. */
+export async function cookiesFor({ cookies }: FetchConfig): Promise<HostCookies | undefined> {
+  return cookies ? new (await import('./cookies.ts')).HostCookies() : undefined;
+}
 
 /** Makes HttpFetch's requests, and turns whatever is not a good answer into a FetchFailure. */
 export class Fetcher {
@@ -53,6 +61,7 @@ export class Fetcher {
   constructor(
     private readonly config: FetchConfig,
     private readonly context: Context,
+    private readonly cookies: HostCookies | undefined,
     spread?: 'evenly',
     /** URLs whose hosts may be private, yet get no credentials. */
     reachable: string[] = [],
@@ -64,7 +73,7 @@ export class Fetcher {
     const limits = { concurrency, retries, delayMs: config.delay, backOffMs: config.backOff, maxBytes: config.maxSize };
     const times = { idleMs: timeout, totalMs: Math.max(WHOLE_ANSWER_MS, 4 * timeout) };
     const options = { namedUrls, allowHosts: [...allowHosts, ...reachable], proxy, ca, spread, ...limits, ...times };
-    this.client = new HttpClient(options, context);
+    this.client = new HttpClient({ ...options, cookies }, context);
     this.patience = new Patience(config, context, this.client.stopped);
     this.named = new NamedHosts([...namedUrls, ...allowHosts]);
     this.fixed = new NamedHosts(namedUrls.filter((it) => it === url.prefix));
@@ -196,7 +205,8 @@ export class Fetcher {
     return this.failure(call, error.code, reason, attributes, this.isRepeatable(call));
   }
 
-  readonly conceal = (text: string): string => conceal(this.context.conceal(text), [...this.sent]);
+  readonly conceal = (text: string): string =>
+    conceal(this.context.conceal(text), [...this.sent, ...(this.cookies?.secrets ?? [])]);
 
   private warnAboutPaging(first: Content): void {
     const { config, context } = this;

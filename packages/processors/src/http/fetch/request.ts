@@ -3,6 +3,7 @@ import { Batch } from '@millrace/records/batch';
 import { RDF_MEDIA_TYPES, type RdfFormatName } from '@millrace/records/formats';
 import { urlFor, withParameter } from '@millrace/sdk/kit/http/request-url';
 import type { FetchConfig } from '../fetch-settings.ts';
+import { batchBody, batchKey, IDEMPOTENCY_KEY } from './batches.ts';
 import { type Body, encodeBody, encodeValue, filled } from './request-body.ts';
 
 export interface Request {
@@ -12,8 +13,8 @@ export interface Request {
   body?: string | Uint8Array;
 }
 
-/** The record that a request is made for. */
-export type Subject = [records: Batch, index: number];
+/** The records that a request is made for: one, unless they are sent in batches. */
+export type Subject = [records: Batch, indexes: number[]];
 
 const NO_RECORD = Batch.of([{}]);
 const SENDS_RECORD = new Set(['POST', 'PUT', 'PATCH']);
@@ -30,10 +31,18 @@ export function requestFor(
   pager?: { name: string; value: Value; inBody?: boolean | undefined },
 ): Request {
   const { method, query = [], body: shape } = config;
-  const [records, index] = subject ?? [NO_RECORD, 0];
+  const [records, indexes] = subject ?? [NO_RECORD, [0]];
+  const index = indexes[0] as number;
+  const parameters = [
+    ...(config.since === undefined
+      ? []
+      : [{ name: `${config.sinceParameter}`, value: config.since, inBody: config.sinceInBody }]),
+    ...(pager ? [pager] : []),
+  ];
+  const inBody = parameters.filter((it) => it.inBody);
   let url = urlFor(config.url, records, index);
   for (const [name, value] of query) url = withParameter(url, name, value.text(records, index));
-  if (pager && !pager.inBody) url = withParameter(url, pager.name, plainText(pager.value));
+  for (const it of parameters) if (!it.inBody) url = withParameter(url, it.name, plainText(it.value));
   const headers: Request['headers'] = Object.fromEntries(
     (config.headers ?? []).map(([name, value]) => [name.toLowerCase(), headerValue(name, value.text(records, index))]),
   );
@@ -42,11 +51,19 @@ export function requestFor(
   if (accept) headers.accept ??= accept;
   const given = headers['content-type'];
   let body: Body | undefined;
-  if (shape === undefined)
+  if (config.batch && subject) {
+    body = batchBody(config, config.batch, records, indexes, given);
+    const key = config.headers?.find(([name]) => name.toLowerCase() === IDEMPOTENCY_KEY)?.[1];
+    if (key) headers[IDEMPOTENCY_KEY] = batchKey(indexes.map((at) => key.text(records, at)));
+  } else if (shape === undefined)
     body = subject && SENDS_RECORD.has(method) ? encodeValue(records.record(index), given) : undefined;
-  else if (pager?.inBody)
-    body = encodeValue(setIn(filled(shape, records, index), pager.name.split('.'), pager.value), given);
-  else body = encodeBody(shape, given, records, index);
+  else if (inBody.length > 0) {
+    const whole = inBody.reduce(
+      (it, { name, value }) => setIn(it, name.split('.'), value),
+      filled(shape, records, index),
+    );
+    body = encodeValue(whole, given);
+  } else body = encodeBody(shape, given, records, index);
   if (body) headers['content-type'] = body.type;
   return { url, method, headers, body: body?.content };
 }

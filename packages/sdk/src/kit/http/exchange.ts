@@ -7,7 +7,7 @@ import type { Route } from './routes.ts';
 
 export interface Answer {
   status: number;
-  /** Names are in lower case, and repeated headers are joined with commas. */
+  /** Names are in lower case, and repeated headers are joined with commas, but Set-Cookie with line breaks. */
   headers: Record<string, string | undefined>;
   /** Destroying it aborts the request. */
   raw: Readable;
@@ -68,7 +68,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
   onResponseStart(controller: Controller, status: number, given: Record<string, string | string[] | undefined>): void {
     if (status < 200) return;
     const headers: Answer['headers'] = Object.create(null);
-    for (const [name, value] of Object.entries(given)) headers[name] = Array.isArray(value) ? value.join(', ') : value;
+    for (const [name, value] of Object.entries(given))
+      headers[name] = Array.isArray(value) ? value.join(name === 'set-cookie' ? '\n' : ', ') : value;
     this.raw = new Readable({
       highWaterMark: 256 * 1024,
       read: () => controller.resume(),

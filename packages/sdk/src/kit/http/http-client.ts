@@ -28,9 +28,17 @@ const DEFAULTS = {
   userAgent: 'millrace',
 };
 
+/** Keeps what servers set, at every step of a redirect. */
+export interface Cookies {
+  /** The Cookie header, made of the request's own and what is kept. Empty for none. */
+  headerFor(url: URL, given: string | undefined): string;
+  keep(url: URL, setCookie: string[]): void;
+}
+
 export interface ClientOptions extends RouteOptions, Partial<Pace & typeof DEFAULTS> {
   /** How a cluster's workers share the requests that are not streamed. With `evenly`, `concurrency` is for each. */
   spread?: Parameters<Relay['send']>[1] | undefined;
+  cookies?: Cookies | undefined;
 }
 
 /** `refused` and `throttled` (429) are what an outage looks like; `served` is any answer that shows there is none. */
@@ -150,6 +158,7 @@ export class HttpClient {
       }),
       ...request.headers,
     };
+    const { cookies } = this.options;
     let hop: Hop = { url, method, headers, body };
     for (let hops = 0, attempts = 1; ; ) {
       const isRepeatable = request.isRepeatable || isIdempotent(hop.method, hop.headers);
@@ -162,6 +171,8 @@ export class HttpClient {
         const { status, headers, raw } = await this.exchange(hop, totalMs, maxBytes, onSending, request.authorization);
         tell?.(outcomeOf(status));
         tell = undefined;
+        const newCookies = cookies && headers['set-cookie']?.split('\n');
+        if (newCookies) cookies?.keep(hop.url, newCookies);
         const askedMs = status === 429 || status === 503 ? retryAfterMs(headers['retry-after']) : undefined;
         waitMs = askedMs ?? waitMs;
         const isPatient = waitMs <= MAX_WAIT_MS;
@@ -170,7 +181,7 @@ export class HttpClient {
         if (isPatient && attempts <= retries && mayRetryStatus(status, isRepeatable)) raw.destroy();
         else {
           if (status >= 300 && status < 400 && headers.location !== undefined) raw.destroy();
-          const next = nextHop(hop, status, headers.location, hops);
+          const next = nextHop(hop, status, headers.location, hops, newCookies !== undefined);
           if (next && ((await request.follow?.(next.url, status)) ?? true)) {
             hop = next;
             hops++;
@@ -192,6 +203,11 @@ export class HttpClient {
       const { signal } = this.aborter;
       await sleep(this.context.answerHttp ? 0 : waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
+  }
+
+  private withCookies(hop: Hop): Hop {
+    const cookie = this.options.cookies?.headerFor(hop.url, hop.headers.cookie);
+    return cookie ? { ...hop, headers: { ...hop.headers, cookie } } : hop;
   }
 
   private async exchange(
@@ -220,7 +236,7 @@ export class HttpClient {
       endTurn();
       throw error;
     };
-    const hop = sign ? await this.pacer.prepare(url.host, sign).catch(giveUpTurn) : unsigned;
+    const hop = this.withCookies(sign ? await this.pacer.prepare(url.host, sign).catch(giveUpTurn) : unsigned);
     this.aborter.signal.throwIfAborted();
     checkLease(this.context);
     onSending();

@@ -30,8 +30,14 @@ export function escapedReference(text: string): string {
   return text.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-/** The request that an answer redirects to, if it does. `hops` is how many redirects came before. */
-export function nextHop(from: Hop, status: number, location: string | undefined, hops: number): Hop | undefined {
+/** The request that an answer redirects to, if it does. `hops` is how many redirects came before. With `hasNewCookies`, the same URL may answer otherwise. */
+export function nextHop(
+  from: Hop,
+  status: number,
+  location: string | undefined,
+  hops: number,
+  hasNewCookies = false,
+): Hop | undefined {
   if (!REDIRECTS.has(status) || location === undefined) return undefined;
   const url = URL.parse(escapedReference(location), from.url.href);
   if (!url) throw new HttpError('invalid', 'it redirects to something that is not a URL');
@@ -42,6 +48,7 @@ export function nextHop(from: Hop, status: number, location: string | undefined,
     headersFor(url, from.url, from.headers),
     (name) => !name.startsWith('if-') && !(becomesGet && name.startsWith('content-')),
   );
-  if (!becomesGet && url.href === from.url.href) throw new HttpError('redirect-loop', 'it redirects to itself');
+  if (!becomesGet && !hasNewCookies && url.href === from.url.href)
+    throw new HttpError('redirect-loop', 'it redirects to itself');
   return becomesGet ? { url, method: 'GET', headers } : { ...from, url, headers };
 }

@@ -18,7 +18,7 @@ type Summary = { count: number; high: string };
 const valueAt = (place: string): Value => (decodeValue(place) as [Value])[0];
 
 /** In milliseconds, if a value tells a time. Only differences count, so a text's zone does not. */
-function timeOf(value: Value): number | undefined {
+export function timeOf(value: Value): number | undefined {
   if (typeof value === 'string') {
     const [, day, clock] = ISO_TIME.exec(value) ?? [];
     return (day && dateMilliseconds(`${day}T${clock}Z`)) || undefined;
@@ -83,8 +83,13 @@ export class LookBack {
 
   /** Forgets what lies far enough behind `high`. */
   forgetBehind(high: string): void {
+    this.forgetWhile((pageHigh, count) => this.isPast({ count, high: pageHigh }, valueAt(high)));
+  }
+
+  /** Forgets the oldest chunks, for as long as they pass the test. It gets the `high` that each was added with. */
+  forgetWhile(isPast: (high: string, count: number) => boolean): void {
     let { floor, from } = this.window;
-    for (let [oldest] = this.pages; oldest && this.isPast(oldest, valueAt(high)); [oldest] = this.pages) {
+    for (let [oldest] = this.pages; oldest && isPast(oldest.high, oldest.count); [oldest] = this.pages) {
       this.pages.shift();
       this.count -= oldest.count;
       floor = oldest.high;

@@ -13,7 +13,7 @@ const WRITER_CHECKS = { count: 8, everyMs: 100 };
 export const lookBackSetting = setting(
   duration().prefault('5m'),
   'Look back',
-  'A document that is written late is still read, if its time is at most this much before the latest one read.',
+  'A record that is written late is still read, if its time is at most this much before the latest one read.',
   { widget: 'duration', advanced: true, showWith: 'onlyNewBy' },
 );
 
