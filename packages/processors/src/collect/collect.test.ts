@@ -1,5 +1,5 @@
 import { parseValue } from '@millrace/records';
-import { Batch, LISTED_PARENTS, StepBatch } from '@millrace/records/layout';
+import { Batch, LISTED_PARENTS, parentIds, StepBatch } from '@millrace/records/layout';
 import { MemoryState } from '@millrace/sdk';
 import { KEYED_LIMITS } from '@millrace/sdk/kit/state/keyed-state';
 import { digest } from '@millrace/sdk/kit/values/value-key';
@@ -16,7 +16,8 @@ const start = (config, setting) => collect.start(collect.config.parse(config), n
 async function arrival(work, records = [], base = 'b') {
   const batch = new StepBatch(Batch.of(records), { base, delivery: 'd' });
   await work(batch);
-  return batch.emitted.toArrival();
+  const { parents, ...rest } = batch.emitted.toArrival();
+  return { ...rest, parents: parentIds(parents) };
 }
 
 const emitted = async (work, records) => (await arrival(work, records)).batch.texts();

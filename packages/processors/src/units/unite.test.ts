@@ -1,5 +1,5 @@
 import { RecordError, toJson, toValue } from '@millrace/records';
-import { Batch, StepBatch } from '@millrace/records/layout';
+import { Batch, parentIds, StepBatch } from '@millrace/records/layout';
 import { MemoryState } from '@millrace/sdk';
 import { KEYED_LIMITS } from '@millrace/sdk/kit/state/keyed-state';
 import { SUGARCUBE } from '@millrace/sdk/kit/units/sugarcube';
@@ -31,7 +31,8 @@ test('records, parents and attributes are those of a plain map, whatever the lim
     const release = async () => {
       const hook = new StepBatch(Batch.of([]), { base: 'hook', delivery: '' });
       await step.onRunEnd(hook);
-      const { batch, parents } = hook.emitted.toArrival();
+      const { batch, parents: packed } = hook.emitted.toArrival();
+      const parents = parentIds(packed);
       const wanted = [...model].slice(0, Math.max(1, batch.size));
       const got = batch.texts().map((text, row) => [text, parents[row], batch.attributesOf(row)]);
       expect(got).toEqual(wanted.map(([, it]) => [JSON.stringify(toJson(it.record)), it.ids, it.attributes]));
