@@ -132,7 +132,7 @@ export function csvDialect(service: Part): Step['config'] {
   };
 }
 
-export function encodingOf(part: Part): string | undefined {
+function encodingOf(part: Part): string | undefined {
   const encoding = part.fixed('Character Set', 'csvutils-character-set');
   return encoding?.toLowerCase() === 'utf-8' ? undefined : encoding;
 }

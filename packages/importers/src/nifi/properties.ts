@@ -42,7 +42,7 @@ export function described(type: string, property: Property): Property {
 }
 
 /** Whether it is set to something other than its default. Empty text counts only where it switches a default off. */
-export function isChanged({ value, defaultValue = '' }: Property): boolean {
+function isChanged({ value, defaultValue = '' }: Property): boolean {
   return value !== undefined && value.toLowerCase() !== defaultValue.toLowerCase();
 }
 
