@@ -1,5 +1,7 @@
-import { appendFileSync, existsSync, readdirSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import yazl from 'yazl';
 import { jsonLines, Terminal } from '../../../../test-support/cli.ts';
 import { eventually } from '../../../../test-support/eventually.ts';
 
@@ -24,6 +26,47 @@ test('each delivery is read once and moved, and what cannot be read or is not co
     ['b.xlsx', 'c.csv.part', 'done'],
     ['a-2.csv', 'a.csv'],
   ]);
+});
+
+async function deliverZip(terminal) {
+  const zip = new yazl.ZipFile();
+  for (const name of ['teas.csv', 'pots.dat']) zip.addBuffer(Buffer.from(`n\n${name}\n`), name);
+  zip.end();
+  mkdirSync(terminal.path('in'));
+  writeFileSync(terminal.path('in/a.zip'), await buffer(zip.outputStream));
+}
+
+test('an archive is not deleted with files that were skipped, unless zipFiles leaves them out', async () => {
+  const terminal = setUp({ afterReading: 'delete' });
+  await deliverZip(terminal);
+  expect((await terminal.run('run flow.json')).stderr).toMatch(/pots\.dat.*\[zip_partly_read\]/);
+  expect(terminal.names('in')).toEqual(['a.zip']);
+  terminal.chain({
+    read: { type: 'ReadFile', config: { path: 'in', settleTime: '100ms', afterReading: 'delete', zipFiles: '*.csv' } },
+    write: { type: 'WriteFile', config: { path: 'out.jsonl' } },
+  });
+  await terminal.run('run flow.json');
+  expect([terminal.read('out.jsonl'), terminal.names('in')]).toEqual(['{"n":"teas.csv"}\n', []]);
+});
+
+test('what is skipped in an archive is named, also when a file beside it is skipped', async () => {
+  const terminal = setUp({ afterReading: 'move', moveTo: 'done' });
+  await deliverZip(terminal);
+  terminal.write('in/about.pdf', 'no');
+  expect((await terminal.run('run flow.json')).stderr).toMatch(/about\.pdf.*pots\.dat/s);
+});
+
+test.each([
+  ['inn/2025/*.csv', 'inn'],
+  ['in/teas', 'teas'],
+  ['in', undefined],
+  ['in/*/*.csv', undefined],
+  ['in/today.csv', undefined],
+])('a folder that is not there is told from one with no deliveries (%s)', async (path, missing) => {
+  const terminal = setUp({ path, afterReading: 'delete' });
+  terminal.write('in/.keep', '');
+  const { status, stderr } = await terminal.run('run flow.json');
+  expect([status, /(\w+)\. Check the path\. \[folder_missing\]/.exec(stderr)?.[1]]).toEqual([0, missing]);
 });
 
 test('a file stays while its records are not committed, or while it is being written', async () => {

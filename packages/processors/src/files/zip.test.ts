@@ -47,7 +47,9 @@ test.each([{}, { compress: false }, { forceZip64Format: true }])(
     expect(attributes.success.at(-1)).toMatchObject({ 'file.name': 'thé.csv', 'file.line': '2' });
     expect(attributes.success.at(-1)['file.path']).toMatch(/a\.zip\/z\/thé\.csv$/);
     expect(errors).toMatchObject([{ message: expect.stringContaining('a.zip/b.jsonl.gz') }]);
-    expect(context.warnings).toMatchObject([{ code: 'files_skipped', message: expect.stringContaining('about.pdf') }]);
+    expect(context.warnings).toMatchObject([
+      { code: 'zip_files_skipped', message: expect.stringContaining('about.pdf') },
+    ]);
   },
 );
 

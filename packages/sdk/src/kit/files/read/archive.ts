@@ -51,7 +51,12 @@ function choose({ config, context }: Reading, archive: string, members: ZipMembe
     const problem = why ?? (config.zipFiles ? `No file in it matches ${config.zipFiles}.` : 'It holds no file.');
     throw new FormatError('empty_zip', problem);
   }
-  if (why) context.warn('files_skipped', `Skipped ${more.length + 1} of the files in ${archive}. ${why}`);
+  if (why && config.afterReading === 'delete') {
+    const advice = 'Or choose the files with zipFiles, or set afterReading to move.';
+    throw new FormatError('zip_partly_read', `Deleting it would lose files that are not read. ${why} ${advice}`);
+  }
+  // Not the code for a folder's files, since only the first warning of a code is shown.
+  if (why) context.warn('zip_files_skipped', `Skipped ${more.length + 1} of the files in ${archive}. ${why}`);
   return chosen.sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name));
 }
 

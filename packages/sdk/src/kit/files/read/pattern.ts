@@ -16,6 +16,16 @@ export async function topOf(files: FileSystem, pattern: string): Promise<string>
   return top;
 }
 
+/** The first folder that a path names outright and that is not there. A last step with no extension counts as one. */
+export async function missingFolderOf(files: FileSystem, pattern: string): Promise<string | undefined> {
+  if (await files.stat(pattern)) return undefined;
+  const top = await topOf(files, pattern);
+  const [step = '', ...below] = between(top, pattern).split('/');
+  const { isDynamicPattern } = await import('tinyglobby');
+  if (isDynamicPattern(step) || (below.length === 0 && path.extname(step))) return undefined;
+  return pattern.slice(0, pattern.length - ['', ...below].join('/').length);
+}
+
 /** The files that match a pattern, in any order. */
 export async function filesMatching(files: FileSystem, pattern: string): Promise<string[]> {
   const top = await topOf(files, pattern);

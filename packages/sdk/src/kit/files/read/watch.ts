@@ -4,10 +4,11 @@ import { formatOfFile, isGzipName, START } from '@millrace/records/formats';
 import type { Chunk, SourceContext } from '../../../index.ts';
 import { abortable } from '../../async/abortable.ts';
 import { type FileSystem, trustingListings } from '../file-system.ts';
-import { isRemote } from '../remote/addresses.ts';
+import { addressOf, isRemote } from '../remote/addresses.ts';
 import { Clearing } from './clearing.ts';
 import { canFollow, canGrow, type FileEnd, Follower, OPEN_LINE_MS } from './follow.ts';
 import { type Input, type InputFormat, listArrivals } from './inputs.ts';
+import { missingFolderOf } from './pattern.ts';
 import type { Reading } from './read-input.ts';
 import { isGenerationOf, Rotations, type Sibling } from './rotation.ts';
 import { Digests, EMPTY_DIGEST, type ReadState, type Snapshot, snapshotOf, unlessTemporary } from './watched-file.ts';
@@ -78,6 +79,7 @@ export class Watcher {
       const arrivals = await listArrivals(files, settings, { isOwnOutput: context.isOwnOutput, warn });
       const listed = (await this.clearing?.withoutMoved(arrivals)) ?? arrivals;
       await this.look(listed, files);
+      if (!first && arrivals.length === 0) await this.reportMissingFolder();
       first ??= settings.watch ? [] : [...this.seen.values()];
       const lookMs = Date.now() - this.lookedAt;
       if (await this.followMoves(new Set(listed.map((input) => input.path)))) await this.look(listed);
@@ -104,6 +106,15 @@ export class Watcher {
   private isAwaited(seen: Seen): boolean {
     const hasTime = this.lookedAt <= seen.since + this.reading.config.settleTime + OPEN_LINE_MS;
     return hasTime && this.seen.get(seen.input.path) === seen && !this.isDone(seen);
+  }
+
+  /** No match is no error here, so a misspelt path would look like a night without deliveries. */
+  private async reportMissingFolder(): Promise<void> {
+    const { path: given } = this.reading.config;
+    // In a store, a folder is gone with its last object.
+    if (isRemote(given) && addressOf(given).scheme === 's3') return;
+    const missing = await missingFolderOf(this.files, this.files.resolve(given));
+    if (missing) this.context.warn('folder_missing', `There is no folder ${missing}. Check the path.`);
   }
 
   private reportLeft(): void {
