@@ -206,6 +206,29 @@ export function remoteFilesContract(newPlace) {
     expect([parseLines(await terminal.finish()).length, await names('in/done/x')]).toEqual([3, []]);
   });
 
+  test.each([true, false])(
+    'a rolled file that was refused follows the corrected path (on the server: %s)',
+    async (isThere) => {
+      const { url, put, get, names, link, terminal } = await setUp();
+      const from = { path: 'in', afterReading: 'delete', settleTime: '50ms' };
+      terminal.write('in/a.jsonl', `${LARGE}{"late":1}\n`);
+      terminal.copy(from, { path: `${url}/wrong/a.csv`, mode: 'roll' });
+      const stalled = link.stallAfter('up', 2 * MB);
+      const { ended } = terminal.start('run flow.json');
+      await stalled;
+      await put('wrong/a-000001.csv', 'theirs');
+      link.mend();
+      expect((await ended).stderr).toContain('[file_exists]');
+      await put('right/a-000001.csv', 'older');
+      terminal.write('right/a-000001.csv', 'older');
+      terminal.copy(from, { path: `${isThere ? url : '.'}/right/a.csv`, mode: 'roll' });
+      await terminal.finish('run flow.json --fresh');
+      const rows = (isThere ? `${await get('right/a-000002.csv')}` : terminal.read('right/a-000002.csv')).split('\n');
+      expect([rows[0], rows.length, rows.at(-2)]).toEqual(['n,tag,note,late', 24_003, ',,,1']);
+      expect([await names('wrong'), terminal.drafts()]).toEqual([['a-000001.csv'], []]);
+    },
+  );
+
   test('a rolled file does not take the place of one that another has made meanwhile', async () => {
     const { url, put, get, link, leftovers, terminal } = await setUp();
     terminal.write('in.jsonl', LARGE);

@@ -1,3 +1,4 @@
+import { createReadStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Json } from '@millrace/records';
@@ -65,6 +66,17 @@ export class ReplacingWriter extends FileWriter {
     this.forget();
     this.save({ path: this.output.path });
     if (this.needsRewrite(this.progress.layout)) this.save({ successor: await this.reserveRewrite() });
+  }
+
+  /** Goes on from a copy of another's partial file, which must stay until this is committed. */
+  async takeOver(old: ReplacingWriter): Promise<void> {
+    const file = await this.createPartial();
+    for await (const bytes of createReadStream(old.partial)) await file.add(bytes);
+    await file.handle.datasync();
+    // It is checked, and cut back, when it is opened again.
+    await this.close();
+    if (this.needsRewrite(this.progress.layout)) this.save({ successor: await this.reserveRewrite() });
+    await syncFolder(path.dirname(this.partial));
   }
 
   async complete(): Promise<void> {

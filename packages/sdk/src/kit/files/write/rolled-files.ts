@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { Batch } from '@millrace/records/batch';
 import type { StreamContext } from '../../../index.ts';
-import type { FileSystem } from '../file-system.ts';
+import { type FileSystem, isLocal } from '../file-system.ts';
 import { PARTIAL, siblingOf } from '../paths.ts';
 import { FileSet, type Part } from './file-set.ts';
-import type { Progress } from './file-writer.ts';
-import type { OutputSettings, Roll } from './output.ts';
+import { idOf, type Progress } from './file-writer.ts';
+import type { Output, OutputSettings, Roll } from './output.ts';
 import { COUNTER, type Counter, numberedName, seriesOf } from './roll-names.ts';
 import { RollingWriter } from './rolling-writer.ts';
 import { notePublished } from './written.ts';
@@ -68,6 +68,7 @@ export class RolledFiles extends FileSet<RollingWriter> {
   protected async resume(saved: Progress[], fixed: string | undefined): Promise<void> {
     const { context } = this;
     this.counter = (await context.state.get(COUNTER)) as Counter | undefined;
+    const unfinished: RollingWriter[] = [];
     for (const progress of saved) {
       const isOwn = progress.run === context.run;
       if (progress.isFinished || (!progress.rolling && (!isOwn || progress.extent.length === 0))) {
@@ -83,11 +84,31 @@ export class RolledFiles extends FileSet<RollingWriter> {
       const writer = this.keep(new RollingWriter(output, context, progress));
       if (!(await writer.reopen())) this.drop(writer);
       else if (writer.progress.isFinished) await this.retire(writer);
+      else unfinished.push(writer);
+    }
+    for (const begun of unfinished) {
+      const writer = fixed === undefined ? begun : await this.movedAlong(begun, await this.targetOf(fixed));
       // What an abandoned run has committed is still good, and its source may not bring it again.
-      else if (writer.rolling.isFull || !isOwn) this.seal(writer);
+      if (writer.rolling.isFull || writer.progress.run !== context.run || writer !== begun) this.seal(writer);
       else this.current.set(writer.rolling.series, writer);
     }
     if (fixed !== undefined) await this.numbersIn(path.dirname(fixed));
+  }
+
+  /** A draft follows an edited path, since the place that it was begun for may never take it. */
+  private async movedAlong(old: RollingWriter, series: string): Promise<RollingWriter> {
+    const { context } = this;
+    if (old.rolling.series === series || isLocal(this.files, old.output.path)) return old;
+    if ((await this.outputAt(series)).spelling !== old.output.spelling || !(await idOf(old.partial))) return old;
+    const output = await this.nextOutput(series);
+    const progress = { ...old.progress, path: output.path, rolling: { ...old.rolling, series } };
+    const writer = this.keep(new RollingWriter(output, context, progress));
+    await writer.takeOver(old);
+    this.drop(old);
+    if (this.counter) context.state.set(COUNTER, this.counter);
+    await context.commitState();
+    await old.discard();
+    return writer;
   }
 
   /** Stages as many lines as the file has room for, and gives the rest. */
@@ -139,14 +160,17 @@ export class RolledFiles extends FileSet<RollingWriter> {
     this.drop(writer);
   }
 
-  private async next(series: string): Promise<RollingWriter> {
+  private async nextOutput(series: string): Promise<Output> {
     const numbers = await this.numbersIn(path.dirname(series));
     const name = path.basename(series);
     const last = 1 + Math.max(numbers.get(name) ?? 0, this.counter?.series === series ? this.counter.last : 0);
     numbers.set(name, last);
     this.counter = { series, last };
-    const output = await this.outputAt(siblingOf(series, numberedName(name, last)));
-    const writer = this.keep(new RollingWriter(output, this.context));
+    return this.outputAt(siblingOf(series, numberedName(name, last)));
+  }
+
+  private async next(series: string): Promise<RollingWriter> {
+    const writer = this.keep(new RollingWriter(await this.nextOutput(series), this.context));
     writer.rolling = { series, since: Date.now(), records: 0, isFull: false };
     this.current.set(series, writer);
     return writer;
