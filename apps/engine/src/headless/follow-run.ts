@@ -56,6 +56,7 @@ export async function followRun(
   }, TICK_MS);
 
   controller.on('idle', onIdle).on('trouble', onTrouble);
+  controller.troubles.forEach(onTrouble);
   void stop.then((message) => finish({ message }));
   void controller.settled().then(() => controller.isRunning || onIdle());
   const reason = await finished;

@@ -77,7 +77,7 @@ async function settle(
     await audited(engine, 'retryRecords', { file, detail: `retried: ${retried}` });
     say(`Retrying ${counted(retried, 'record')}.`);
     const why =
-      'unreadable text, damaged in the data folder, or of a processor that is gone. Fix the input and run again, or drop them';
+      'unreadable text, damaged in the data folder, or of a processor that is gone. Have their source give them again, corrected, or drop them';
     if (skipped > 0) say(`${counted(skipped, 'failure')} cannot be retried: ${why}.`);
   }
   return (await seeThrough(controller, file, options)) ? 0 : EXIT_FAILED;

@@ -78,6 +78,8 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   private readonly requests: RequestTaker;
   /** Set by a server: loads the flow's file if it has just been edited. */
   refresh: (() => Promise<unknown>) | undefined;
+  /** The stages' troubles that were emitted. The runtime deals with the others itself. */
+  private readonly told = new WeakMap<Trouble, Trouble>();
   private regaining: NodeJS.Timeout | undefined;
 
   constructor(private readonly setting: ControllerSetting) {
@@ -114,7 +116,11 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
       },
       listener: {
         exclusively: (job) => void this.session.inTurn(job).catch((error) => this.tell(error)),
-        onTrouble: (trouble) => this.emit('trouble', { ...trouble, message: this.deployment.redact(trouble.message) }),
+        onTrouble: (trouble) => {
+          const told = { ...trouble, message: this.deployment.redact(trouble.message) };
+          this.told.set(trouble, told);
+          this.emit('trouble', told);
+        },
         onWithdrawn: (processor, code) => this.remarks.withdraw(processor, code),
         onCommitted: (commits, segment) => {
           for (const { result } of commits) if (result) this.meter.add(result);
@@ -221,6 +227,12 @@ export class FlowController extends EventEmitter<{ trouble: [Trouble]; idle: [] 
   /** The fault that keeps a processor's stage from working in this process. */
   troubleOf(processor: string): Trouble | undefined {
     return this.session.runtime?.stages.of(processor)?.trouble;
+  }
+
+  /** The troubles that were emitted and still hold, for a listener that comes after the start. */
+  get troubles(): Trouble[] {
+    const current = new Set(this.deployment.graph.ids.flatMap((id) => this.troubleOf(id) ?? []));
+    return [...current].flatMap((trouble) => this.told.get(trouble) ?? []);
   }
 
   /** What a processor has committed, to read only. */
