@@ -81,7 +81,7 @@ test('a new index gets the mappings, and a blocked one holds the batch', async (
     'mappings.json': '{"dynamic": "strict", "properties": {"sku": {"type": "keyword"}}}',
   });
   const { errors } = await store({ mappingsFile: 'mappings.json' }, [{ sku: 'A' }, { other: 1 }], { folder });
-  expect(errors).toMatchObject([{ code: 'elastic_refused', message: expect.stringContaining('[other]') }]);
+  expect(errors).toMatchObject([{ code: 'write_refused', message: expect.stringContaining('[other]') }]);
   await call('PUT', `${index()}/_settings`, { 'index.blocks.write': true });
   await expect(store({}, [{ sku: 'B' }])).rejects.toThrow(/blocked/);
 });

@@ -17,6 +17,7 @@ afterAll(() => sshd.stop());
 
 /** The server may run as another user than the test. */
 function openFolder(folder) {
+  if (!fs.existsSync(path.dirname(folder))) openFolder(path.dirname(folder));
   fs.mkdirSync(folder, { recursive: true });
   fs.chmodSync(folder, 0o777);
   return folder;
