@@ -59,7 +59,7 @@ test('a NiFi template is converted, with a report and a placeholder', async ({ p
   const template = nifiTemplate({
     processors: {
       orders: ['GetFile', { 'Input Directory': '/srv/orders' }],
-      publish: ['PublishKafka', { topic: 'orders' }, { ends: ['success'] }],
+      publish: ['PublishAMQP', { 'Routing Key': 'orders' }, { ends: ['success'] }],
     },
     links: ['orders>publish'],
   });
@@ -70,14 +70,14 @@ test('a NiFi template is converted, with a report and a placeholder', async ({ p
     .locator('input[type=file]')
     .setInputFiles({ name: 'shop.xml', mimeType: 'text/xml', buffer: Buffer.from(template) });
   await expect(dialog.getByRole('status')).toHaveText([
-    /^Needs a person.*PublishKafka/,
+    /^Needs a person.*PublishAMQP/,
     /^Behaves differently.*does not delete/,
     /^Converted.*GetFile became ReadFile/,
     /^To fix before it can start.*outside the served folder/,
   ]);
   await editor.checkScreen('import-nifi');
   await dialog.getByRole('button', { name: 'Import' }).click();
-  await expect(editor.node('publish')).toContainText("Replace NiFi's PublishKafka");
+  await expect(editor.node('publish')).toContainText("Replace NiFi's PublishAMQP");
 });
 
 test('a pasted Sugarcube command becomes a flow', async ({ page, editor }) => {

@@ -118,6 +118,14 @@ test.each(['none', 'gzip', 'snappy'])(
   },
 );
 
+test('a record with an empty key is sent with none if the flow asks, but a tombstone is not', async () => {
+  const settings = { key: '${id}', onEmptyKey: 'send' };
+  expect((await write([{ other: 1 }], settings)).errors).toEqual([]);
+  const removed = await write([{ other: 2 }], settings, { attributes: { change: 'removed' } });
+  expect(removed.errors).toMatchObject([{ code: 'key_missing' }]);
+  expect(await consume('%k|%s', '-e', '-Z')).toEqual(['NULL|{"other":1}']);
+});
+
 test('a preview shows the latest messages without a group, and "latest" begins at the end', async () => {
   await produce(numbered(1, 50), '-p', '1');
   expect((await read({}, { sampling: true }).until(20)).texts).toEqual(numbered(31, 50));

@@ -119,7 +119,7 @@ test('GetMongo with an input asks for each record, whose values stay values', as
 
 test('a placeholder blocks the run, and neither a refusal nor a second import touches the flow', async () => {
   const terminal = new Terminal();
-  const text = nifiDefinition({ processors: { sql: ['ExecuteSQL', { 'SQL select query': 'SELECT 1' }] } });
+  const text = nifiDefinition({ processors: { sql: ['SelectHiveQL', { 'hive-query': 'SELECT 1' }] } });
   terminal.write('export.json', text);
   terminal.write('cut.json', text.slice(0, 200));
   expect((await terminal.run('import nifi export.json -o flow.json')).stderr).toMatch(/Needs a person:\n- "sql"/);
@@ -129,7 +129,7 @@ test('a placeholder blocks the run, and neither a refusal nor a second import to
       terminal.run(it),
     ),
   );
-  expect(run).toMatchObject({ status: 2, stderr: expect.stringContaining("placeholder for NiFi's ExecuteSQL") });
+  expect(run).toMatchObject({ status: 2, stderr: expect.stringContaining("placeholder for NiFi's SelectHiveQL") });
   expect(again).toMatchObject({ status: 2, stderr: expect.stringContaining('[file_exists]') });
   expect(cut).toMatchObject({
     status: 2,

@@ -1,38 +1,10 @@
 // What NiFi's processors do after an import, on a real engine.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { isError } from '@millrace/flow';
-import { nifiImporter } from '@millrace/importers';
-import { builtIn } from '@millrace/processors';
 import { expect, onTestFinished, test } from 'vitest';
 import { mockServer } from '../../../../test-support/mock-server.ts';
-import { nifiDefinition } from '../../../../test-support/nifi-export.ts';
-import { keep, Rig } from '../../../../test-support/rig.ts';
-import { prepareFlow } from '../flows/prepare.ts';
+import { generate, getFile, run } from '../../../../test-support/nifi-run.ts';
 
-/** Runs an export. Each link to a processor that it lacks leads to a sink, whose records come back by its name. */
-async function run({ files = {}, ...group }) {
-  const rig = new Rig();
-  mkdirSync(path.join(rig.folder, 'in'));
-  for (const [name, text] of Object.entries(files)) writeFileSync(path.join(rig.folder, 'in', name), text);
-  const sinks = [...new Set(group.links.map((link) => link.split('>')[1]))].filter((id) => !group.processors[id]);
-  const processors = { ...group.processors, ...Object.fromEntries(sinks.map((id) => [id, ['Sink']])) };
-  const { flow } = nifiImporter.convert(nifiDefinition({ ...group, processors }), builtIn.catalogue(), '');
-  for (const id of sinks) flow.processors[id] = keep(id);
-  for (const processor of Object.values(flow.processors)) processor.schedule = undefined;
-  const prepared = prepareFlow({ file: rig.file, flow, registry: rig.engine.registry });
-  expect(prepared.problems.filter(isError)).toEqual([]);
-  await rig.flow.load(prepared, 1);
-  await rig.flow.start();
-  expect(await rig.finished()).toMatchObject({ held: 0 });
-  return Object.defineProperty(rig.kept, 'folder', { value: rig.folder });
-}
-
-const generate = (content, more = {}) => [
-  'GenerateFlowFile',
-  { 'Custom Text': typeof content === 'string' ? content : JSON.stringify(content), ...more },
-];
-const getFile = ['GetFile', { 'Input Directory': 'in' }];
 const toJson = (names) => ['AttributesToJSON', { 'Attributes List': names, Destination: 'flowfile-content' }];
 const avro = (fields) => ({
   'Schema Access Strategy': 'schema-text-property',

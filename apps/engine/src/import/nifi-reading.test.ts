@@ -171,10 +171,10 @@ test.each([
     {},
     'Update Mode',
   ],
-  ['QueryRecord', { all: 'SELECT count(*) FROM FLOWFILE' }, {}, 'SQL'],
+  ['QueryRecord', { all: 'SELECT timestampadd(day, 1, sold) FROM FLOWFILE' }, {}, 'SQL'],
   ['SplitJson', { 'JsonPath Expression': '$.a[?(@.b)]' }, {}, 'JSONPath'],
-  ['GetFile', { 'Input Directory': '/in', 'File Filter': '\\d+' }, {}, 'File Filter'],
-  ['RouteOnAttribute', { some: '${record.count:gt(0)}' }, {}, 'attribute record.count'],
+  ['GetFile', { 'Input Directory': '/in', 'Path Filter': '\\d+' }, {}, 'Path Filter'],
+  ['RouteOnAttribute', { some: '${record.count:gt(9)}' }, {}, 'attribute record.count'],
   ['constructor', JSON.parse('{"__proto__": "kept"}'), {}, 'no equivalent'],
 ])('%s is a placeholder where converting it would change its results', (type, properties, more, why) => {
   const { flow, report } = sole(type, properties, more);
@@ -211,7 +211,7 @@ test('names the settings that it leaves, the ports that lead outside, and record
   );
   expect(report).toContain('"get": These settings are not carried over: Minimum File Age.');
   expect(report).toContain('"get": "success" ended in a queue that nothing took from.');
-  expect(flow.processors).toMatchObject({ orders: { type: 'nifi:InputPort' }, call: { disabled: true } });
+  expect(flow.processors).toMatchObject({ orders: { type: 'Input' }, call: { disabled: true } });
   expect(flow.connections).toEqual([{ from: 'orders', to: 'call' }]);
 });
 

@@ -1,4 +1,5 @@
 import type { JsonObject } from '@millrace/records';
+import type { Processor } from './model.ts';
 import type { Part } from './part.ts';
 
 /** Why a part becomes a placeholder. The message is a sentence for the report. */
@@ -10,7 +11,7 @@ export interface Step {
   config: Record<string, JsonObject[string] | undefined>;
 }
 
-/** A processor that is added behind the converted one, where one of NiFi's does the work of several. */
+/** A processor that is added beside the converted one, where one of NiFi's does the work of several. */
 export interface AddedStep extends Step {
   name: string;
 }
@@ -27,6 +28,10 @@ export type Outlet =
   | { from?: string | string[]; through: AddedStep[]; by?: string };
 
 export interface Conversion extends Step {
+  /** Records pass these steps on their way to it. */
+  before?: AddedStep[];
+  /** For a processor with several inputs: the one that gets what another sends by a relationship. */
+  inputFrom?(from: Processor, relationship: string): string;
   /** By NiFi's relationship. Others keep their names. */
   outlets?: Record<string, Outlet>;
   /** Relationships whose records NiFi had no name for, and dropped. */
@@ -46,4 +51,10 @@ export function passOn(outlets?: Conversion['outlets']): Conversion {
 
 export function settingsOf({ config }: Step): JsonObject {
   return Object.fromEntries(Object.entries(config).filter(([, value]) => value !== undefined)) as JsonObject;
+}
+
+/** Makes a record of only these fields. */
+export function newRecord(set: JsonObject): Conversion {
+  const pick = { name: 'Keep the new fields', type: 'Pick', config: { fields: Object.keys(set) } };
+  return { type: 'UpdateRecord', config: { set }, outlets: { success: { through: [pick] } } };
 }

@@ -42,7 +42,7 @@ export function recordPathOf(jsonPath: string): string {
 }
 
 /** Splits text into what is fixed and, at each odd index, a `${...}`. */
-function piecesOf(text: string): string[] {
+export function piecesOf(text: string): string[] {
   const pieces: string[] = [];
   let [depth, start] = [0, 0];
   for (const { 0: token, index } of text.matchAll(/#\{[^{}]{1,100}\}|\$\{|\}/g)) {

@@ -1,26 +1,24 @@
 import type { Json } from '@millrace/records';
 import { type AvroField, cellType, fieldsOf } from './avro.ts';
+import { consumersOf, contentsOf, isText, READER, REPLACE_CONTENT, takesJson, WRITER, wantedOf } from './content.ts';
 import { type AddedStep, type Step, Unconvertible } from './conversion.ts';
-import { fieldStep } from './expressions.ts';
+import { fieldStep, recordPathOf } from './expressions.ts';
 import { parseLenientJson } from './json-text.ts';
 import { OUTSIDE_SERVICE } from './model.ts';
 import type { Part } from './part.ts';
 
-export const READER = ['Record Reader'];
-export const WRITER = ['Record Writer', 'Record Value Writer'];
-
 const FORMATS: Record<string, RegExp> = {
-  json: /^Json(TreeReader|RecordSetWriter)$/,
+  json: /^Json(TreeReader|PathReader|RecordSetWriter)$/,
   csv: /^CSV(Reader|RecordSetWriter)$/,
   xml: /^XML(Reader|RecordSetWriter)$/,
   parquet: /^Parquet(Reader|RecordSetWriter)$/,
   avro: /^Avro(Reader|RecordSetWriter)$/,
   xlsx: /^ExcelReader$/,
 };
-const TAKE_JSON = /^(SplitJson|EvaluateJsonPath|ValidateJson|JoltTransformJSON|PutMongo|PutElasticsearchJson)$/;
-const MAKE_JSON = /^(SplitJson|AttributesToJSON|JoltTransformJSON|GetMongo|\w*(Query|Search)Elasticsearch)$/;
-/** What is downstream of these gets other content than what went in. */
-const REPLACE_CONTENT = /^(InvokeHTTP|ReplaceText|AttributesToJSON|GetMongo|Execute\w+|Convert\w+To\w+|TransformXml)$/;
+const TAKE_AVRO = /^(SplitAvro|ConvertAvroTo\w+)$/;
+const MAKE_AVRO = /^(ExecuteSQL|QueryDatabaseTable|ConvertJSONToAvro)$/;
+const MAKE_JSON =
+  /^(SplitJson|ConvertAvroToJSON|AttributesToJSON|JoltTransformJSON|FlattenJson|GetMongo|\w*(Query|Search)Elasticsearch)$/;
 
 const SCHEMA_OF_THE_DATA = /^(infer|inherit|embedded|reader|csv-header)/;
 
@@ -31,6 +29,9 @@ export interface Format {
   /** The names of the columns, where the file has no header. */
   columns?: string[];
 }
+
+/** Whether the content is text, which a record has in its field `text`. */
+export const isTextFormat = (format: string | undefined): boolean => format === 'lines' || format === 'whole';
 
 /** The Avro schema that a reader, a writer or ValidateRecord is given, if the export holds it. */
 export function schemaOf(part: Part): Json | undefined {
@@ -65,24 +66,40 @@ function nameOf(service: Part): string | undefined {
   return name;
 }
 
-/** Readers and writers go into the formats of sources and sinks, so a processor between those needs neither. */
-export function passOverFormats(part: Part): void {
+/**
+ * Readers and writers go into the formats of sources and sinks, so a processor between those needs neither. Answers with
+ * the steps that do the rest of its reader's work.
+ */
+export function passOverFormats(part: Part): AddedStep[] {
   const [reader, writer] = [part.service(...READER), part.service(...WRITER)];
   part.skip('Include Zero Record FlowFiles');
-  // One of another kind, such as a JsonPathReader, makes records of its own.
+  // One of another kind, such as a GrokReader, makes records of its own.
   for (const service of [reader, writer]) if (service && service.type !== OUTSIDE_SERVICE) nameOf(service);
-  if (reader && part.type !== 'ValidateRecord' && fieldsOf(schemaOf(reader)))
+  if (reader && reader.type !== 'JsonPathReader' && part.type !== 'ValidateRecord' && fieldsOf(schemaOf(reader)))
     part.differs("Records keep any field that its reader's schema lacks. Add a Pick to remove those.");
   if (writer && part.type !== 'ConvertRecord' && fieldsOf(schemaOf(writer)))
     part.differs("Records keep the fields that its writer's schema lacks. Add a Pick to remove those.");
-  if (reader?.choice('Starting Field Strategy') === 'nested_field' && !isFirstToRead(part))
-    throw new Unconvertible('Its reader starts at a nested field. Put a Split before it.');
+  if (reader?.type === 'JsonPathReader') {
+    if (!part.isFed) throw new Unconvertible('It reads by a JsonPathReader. Put an UpdateRecord behind it.');
+    schemaOf(reader);
+    const set = Object.fromEntries(
+      reader.dynamic().map(([name, path]) => [fieldStep(name), recordPathOf(path) || '/']),
+    );
+    part.differs('A path of its reader that selects nothing gives no field, and values keep their own types.');
+    return [
+      { name: 'Read the paths', type: 'UpdateRecord', config: { set } },
+      { name: 'Keep those fields', type: 'Pick', config: { fields: Object.keys(set) } },
+    ];
+  }
+  if (reader?.choice('Starting Field Strategy') !== 'nested_field' || isFirstToRead(part)) return [];
+  const path = reader.required('Starting Field Name');
+  return [{ name: 'Start at the field', type: 'Split', config: { path, keepParent: false } }];
 }
 
 /** Whether no processor before it looks into the content, so that its reader's settings go to the source. */
 function isFirstToRead(part: Part): boolean {
   const upstream = part.around.graph.upstream(part.processor);
-  return !upstream.some((it) => TAKE_JSON.test(it.type) || part.other(it).service(...READER));
+  return !upstream.some((it) => takesJson(part.other(it)) || part.other(it).service(...READER));
 }
 
 /** NiFi spells a character as Java does. */
@@ -183,6 +200,11 @@ function csvWriting(writer: Part): Step['config'] {
 function writing(writer: Part): Format {
   const name = nameOf(writer);
   const isLines = writer.choice('Output Grouping') === 'output-oneline';
+  // The usual ones only put the schema in an attribute, or in Avro's own header.
+  if (
+    /^(?!schema-name|full-schema|no-schema|avro-embedded)/.test(writer.choice('Schema Write Strategy') ?? 'no-schema')
+  )
+    writer.differs('A file names no schema of a registry.');
   const settings = {
     ...(name === 'csv' && writer.type !== OUTSIDE_SERVICE && csvWriting(writer)),
     rootElement: writer.fixed('Name of Root Tag'),
@@ -211,24 +233,32 @@ export function narrowed(
 
 /** The format in which the nearest processor downstream reads what a source brings. */
 export function formatDownstream(source: Part): Format {
-  let isSplitIntoLines = false;
-  for (const processor of source.around.graph.downstream(source.processor)) {
+  for (const processor of [source.processor, ...consumersOf(source)]) {
     const reader = source.other(processor).service(...READER);
     if (reader) return reading(reader);
-    if (TAKE_JSON.test(processor.type)) return { name: 'json' };
-    if (REPLACE_CONTENT.test(processor.type)) break;
-    isSplitIntoLines ||= processor.type === 'SplitText';
+    if (processor !== source.processor && takesJson(source.other(processor))) return { name: 'json' };
+    if (TAKE_AVRO.test(processor.type)) return { name: 'avro' };
   }
-  return { name: isSplitIntoLines ? 'lines' : undefined };
+  return { name: wantedOf(source) };
 }
 
 /** The format in which the nearest processor upstream writes what a sink gets. */
 export function formatUpstream(sink: Part): Format {
-  for (const processor of sink.around.graph.upstream(sink.processor)) {
-    const writer = sink.other(processor).service(...WRITER);
+  const contents = sink.service(...WRITER) ? [] : contentsOf(sink);
+  if (contents.length > 0 && contents.every(isText)) return { name: contents.includes('text') ? 'whole' : 'lines' };
+  const upstream = sink.around.graph.upstream(sink.processor);
+  for (const processor of [sink.processor, ...upstream]) {
+    const [maker, { type }] = [sink.other(processor), processor];
+    const writer = maker.service(...WRITER);
     if (writer) return writing(writer);
-    if (MAKE_JSON.test(processor.type)) return { name: 'json' };
-    if (REPLACE_CONTENT.test(processor.type)) break;
+    if (processor === sink.processor) continue;
+    if (maker.choice('JSON container options') === 'none') return { name: 'jsonl' };
+    if (MAKE_JSON.test(type)) return { name: 'json' };
+    if (MAKE_AVRO.test(type)) return { name: 'avro' };
+    if (type === 'ConvertAvroToParquet') return { name: 'parquet' };
+    if (type === 'AttributesToCSV') return { name: 'csv' };
+    if (/^(Consume|TailFile)/.test(type)) return { name: formatDownstream(maker).name ?? 'lines' };
+    if (REPLACE_CONTENT.test(type)) break;
   }
   return {};
 }

@@ -30,8 +30,10 @@ export class Graph {
     for (const link of links) append(this.leaving, link.from, link);
     const fed = new Set(links.map(({ to }) => to));
     const isEdge = ({ id, type }: Junction): boolean => type !== 'Funnel' && fed.has(id) !== this.leaving.has(id);
-    const edges = junctions.filter(isEdge).map(({ id, type, name, group, position }) => {
-      return bareProcessor(bareComponent(id, type, name, group), position);
+    const edges = junctions.filter(isEdge).map(({ id, name, group, position }) => {
+      const type = fed.has(id) ? 'OutputPort' : 'InputPort';
+      // A sub-flow has a failure of its own.
+      return bareProcessor(bareComponent(id, type, name.replace(/^\W*failure\W*$/i, '$& port'), group), position);
     });
     this.processors = [...processors, ...edges];
     this.dissolved = junctions.filter((junction) => !isEdge(junction));
@@ -73,6 +75,15 @@ export class Graph {
 
   feeders(processor: Processor): Processor[] {
     return this.before.get(processor) ?? [];
+  }
+
+  /** Each way by which records come to a processor. */
+  entries(processor: Processor): { from: Processor; relationship: string }[] {
+    return [...new Set(this.feeders(processor))].flatMap((from) =>
+      this.connected(from)
+        .filter((relationship) => this.arrivals(from, relationship).some(({ to }) => to === processor))
+        .map((relationship) => ({ from, relationship })),
+    );
   }
 
   /** The processors that records pass on their way here, the nearest first. */

@@ -73,6 +73,8 @@ export interface Group {
   labels: Label[];
   parameterContext: string | undefined;
   variables: Map<string, string>;
+  /** Its own, by their ids. Copies of a group have the same ids. */
+  services: Map<string, Component>;
 }
 
 export interface Parameter {

@@ -8,12 +8,13 @@ import { parseLenientJson } from './json-text.ts';
 import {
   bareComponent,
   type Component,
+  type Group,
   type NifiFlow,
   OUTSIDE_SERVICE,
   type Processor,
   type Property,
 } from './model.ts';
-import { notCarriedOver } from './properties.ts';
+import { knownProperties, notCarriedOver } from './properties.ts';
 import { attributeName, type References } from './references.ts';
 
 /** What the parts of one import share. */
@@ -27,7 +28,7 @@ export interface Surroundings {
   /** The services whose settings are kept in a placeholder. */
   kept: Set<Component>;
   /** The secret parameter that was made for each property. */
-  secrets: Map<Property | Component, string>;
+  secrets: Map<Property | string, string>;
   /** The ids of the lookup services that are in the flow. */
   lookups: ReadonlyMap<Component, string>;
   spend(steps: number): void;
@@ -47,6 +48,8 @@ const JDBC_PASSWORD = /(?<=[;?&](?:password|pwd)=)(?!#\{)[^;&]+|(?<=\/\/[^:/@]{1
 const TAKES_PATHS = /^(Evaluate|Extract|Route)|^(Update|Lookup|Partition|Fork|Query|Deduplicate)Record$|RecordField$/;
 const LIKE_A_PATH = /^\s*(\.{0,2}\/|\w+\s*\()/;
 const SETS_TEXT = /^(UpdateAttribute|GenerateFlowFile)$/;
+const SETS_ANY = /Script|^(InputPort|RemoteProcessGroup|Listen|HandleHttp|Consume)|ToAttributes$/;
+const SET_BY_NIFI = /^((file|http|split|s3|sftp|schema|mime|querydbtable|generatetablefetch)\.|(tablename|path)$)/;
 const SOLE_NAME = /\$\{([\w.-]+)\}/g;
 
 /**
@@ -90,6 +93,11 @@ export class Part {
     return new Part(processor, processor, this.around, this.notes);
   }
 
+  /** Another processor, to look at in passing. Nothing that is said or read of it counts. */
+  aside(processor: Processor): Part {
+    return new Part(processor, processor, this.around);
+  }
+
   differs(message: string): void {
     if (!this.differences.includes(message)) this.differences.push(message);
   }
@@ -111,7 +119,7 @@ export class Part {
     return found.find(({ value }) => value);
   }
 
-  private secretFor(owner: Property | Component, name: string): string {
+  private secretFor(owner: Property | string, name: string): string {
     const { secrets, draft } = this.around;
     const made =
       secrets.get(owner) ??
@@ -125,7 +133,9 @@ export class Part {
     const { key, value = '', isSensitive, isService } = property;
     this.around.spend(value.length / 16);
     const isLiteral = !/[$#]\{/.test(value) && !/^(true|false|)$/i.test(value);
-    if (isLiteral && !isService && (isSensitive || (isSecretName(key) && !TAKES_PATHS.test(this.type))))
+    // Of NiFi's own properties, one such as `ssl-client-auth` is a choice.
+    const isChoice = knownProperties(this.type).some(({ names, choices }) => names.includes(key) && choices.length > 0);
+    if (isLiteral && !isService && (isSensitive || (isSecretName(key) && !isChoice && !TAKES_PATHS.test(this.type))))
       return this.secretFor(property, key);
     const text = this.around.references.translate(value, this.component.group, isSensitive);
     return text.startsWith('jdbc:')
@@ -147,9 +157,16 @@ export class Part {
   fixed(...names: string[]): string | undefined {
     const text = this.settled(this.text(...names));
     if (!text?.includes('${')) return text;
-    const isVariable = !this.isFed && !text.replace(SOLE_NAME, '').includes('${');
+    const isVariable = !text.replace(SOLE_NAME, (all, name: string) => (this.mayBeSet(name) ? all : '')).includes('${');
     if (isVariable) return text.replace(SOLE_NAME, (_all, name: string) => this.around.references.missing(name));
     throw new Unconvertible(`Its ${names[0]} is computed for each FlowFile, and here it is the same for all records.`);
+  }
+
+  /** Whether an attribute of this name could be on its FlowFiles. If not, it is a variable that the export lacks. */
+  private mayBeSet(name: string): boolean {
+    const sets = ({ type, properties }: Processor): boolean =>
+      SETS_ANY.test(type) || properties.some(({ key }) => key === name || name.startsWith(`${key}.`));
+    return this.isFed && (SET_BY_NIFI.test(name) || this.around.graph.upstream(this.processor).some(sets));
   }
 
   /** Fills in the attributes to which all that is upstream gives one fixed value. */
@@ -200,11 +217,15 @@ export class Part {
   /** NiFi exports no password, so one that is needed becomes a parameter even if it is unset. */
   secret(...names: string[]): string {
     const property = this.find(names);
-    return property ? this.valueOf({ ...property, isSensitive: true }) : this.secretFor(this.component, names[0] ?? '');
+    return property
+      ? this.valueOf({ ...property, isSensitive: true })
+      : this.secretFor(`${this.component.id} ${names[0]}`, names[0] ?? '');
   }
 
   serviceAt({ value = '', isService }: Property): Component | undefined {
     const { services, root } = this.around.nifi;
+    for (let group: Group | undefined = this.component.group; group; group = group.parent)
+      if (group.services.has(value)) return group.services.get(value);
     if (isService && value && !services.has(value))
       services.set(value, bareComponent(value, OUTSIDE_SERVICE, value, root));
     return services.get(value);

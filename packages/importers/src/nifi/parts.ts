@@ -1,13 +1,12 @@
 import { type Catalogue, type FlowProcessor, type FlowService, own, type ProcessorType } from '@millrace/flow';
 import type { Json, JsonObject } from '@millrace/records';
 import { withoutParameters } from '../draft.ts';
-import { type Conversion, type Step, settingsOf, Unconvertible } from './conversion.ts';
-import { adviceFor, processorConverters, serviceConverters } from './converters/index.ts';
+import { type Conversion, type Converter, settingsOf, Unconvertible } from './conversion.ts';
+import { adviceFor, converterFor, serviceConverters } from './converters/index.ts';
 import { passOverFormats } from './formats.ts';
 import { checkMentions } from './mentions.ts';
 import type { Component, Processor } from './model.ts';
 import { Part, type Surroundings } from './part.ts';
-import { unversioned } from './properties.ts';
 import { scheduleOf } from './schedule.ts';
 
 /** A processor of the export, in the flow. */
@@ -44,18 +43,16 @@ function keptSettings(part: Part, isInner = false): JsonObject {
   return Object.fromEntries(entries.map(([key, value]) => [key === '__proto__' ? `${key} ` : key, value]));
 }
 
-function convert<Result extends Step>(
-  part: Part,
-  converter: ((part: Part) => Result) | undefined,
-): { item: FlowService; result?: Result } {
+function convert(part: Part, converter: Converter | undefined): { item: FlowService; result?: Conversion } {
   const {
     component: { name, type },
     around: { draft },
   } = part;
   try {
     if (!converter) throw new Unconvertible(adviceFor(type));
-    passOverFormats(part);
-    const result = converter(part);
+    const reading = passOverFormats(part);
+    const converted = converter(part);
+    const result = { ...converted, before: [...reading, ...(converted.before ?? [])] };
     checkMentions(part, result);
     part.account();
     return { item: { type: result.type, name, config: settingsOf(result) }, result };
@@ -107,7 +104,7 @@ function scheduling(
 
 export function addProcessor(processor: Processor, around: Surroundings, catalogue: Catalogue): Placed {
   const part = new Part(processor, processor, around);
-  const { item, result: conversion } = convert(part, own(processorConverters, unversioned(processor.type)));
+  const { item, result: conversion } = convert(part, converterFor(processor.type));
   const type = catalogue.processors.find((known) => known.type === item.type);
   const id = around.draft.addProcessor({
     ...item,

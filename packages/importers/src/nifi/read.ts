@@ -83,13 +83,13 @@ function processorOf(tree: Tree, group: Group): Processor {
   };
 }
 
-function linkOf(tree: Tree, group: Group): Link {
+function linkOf(tree: Tree, group: Group, find: (id: string, groupId: string | undefined) => string): Link {
   const end = (name: string): string => {
     const component = childOf(tree, name);
     // The ports of another NiFi count as the remote group that has them.
     const id = textOf(component, 'type')?.startsWith('REMOTE_') ? textOf(component, 'groupId') : idOf(component);
     if (!id) throw damaged(`A connection in "${group.name}" has no ${name}`);
-    return id;
+    return find(id, textOf(component, 'groupId'));
   };
   return {
     from: end('source'),
@@ -113,11 +113,33 @@ type Parts = Pick<NifiFlow, 'processors' | 'junctions' | 'links' | 'services'>;
 function addServices(holder: Tree, group: Group, { services }: Parts): void {
   for (const tree of holder.all('controllerServices')) {
     const service = componentOf(tree, group, 'service');
-    for (const id of [service.id, ...textsOf(tree, 'instanceIdentifier')]) services.set(id, service);
+    for (const id of [service.id, ...textsOf(tree, 'instanceIdentifier')]) {
+      group.services.set(id, service);
+      services.set(services.has(id) ? `${id} ${services.size}` : id, service);
+    }
   }
 }
 
-function readGroup(tree: Tree, parent: Group | undefined, parts: Parts): Group {
+/** Gives each part an id of its own. In an export, the parts of a copied group may have the ids of the original's. */
+class Ids {
+  private readonly taken = new Set<string>();
+  private readonly byGroup = new Map<Group, Map<string, string>>();
+
+  add<Item extends { id: string; name: string; group: Group }>(part: Item): Item {
+    const own = this.byGroup.get(part.group) ?? new Map<string, string>();
+    if (own.has(part.id)) throw damaged(`"${part.name}" has the id of another part`);
+    const id = this.taken.has(part.id) ? `${part.id} ${this.taken.size}` : part.id;
+    this.taken.add(id);
+    this.byGroup.set(part.group, own.set(part.id, id));
+    return { ...part, id };
+  }
+
+  in(group: Group | undefined, id: string): string | undefined {
+    return group && this.byGroup.get(group)?.get(id);
+  }
+}
+
+function readGroup(tree: Tree, parent: Group | undefined, parts: Parts, ids: Ids): Group {
   const contents = childOf(tree, 'contents') ?? childOf(tree, 'snippet') ?? tree;
   const group: Group = {
     name: textOf(tree, 'name')?.trim() ?? '',
@@ -133,18 +155,23 @@ function readGroup(tree: Tree, parent: Group | undefined, parts: Parts): Group {
     })),
     parameterContext: textOf(tree, 'parameterContextName'),
     variables: new Map(tree.entries('variables').map(([name, given]) => [name, given?.value ?? ''])),
+    services: new Map(),
   };
-  for (const item of contents.all('processors')) parts.processors.push(processorOf(item, group));
-  for (const item of contents.all('remoteProcessGroups')) parts.processors.push(remoteGroupOf(item, group));
-  for (const item of contents.all('connections')) parts.links.push(linkOf(item, group));
+  for (const item of contents.all('processors')) parts.processors.push(ids.add(processorOf(item, group)));
+  for (const item of contents.all('remoteProcessGroups')) parts.processors.push(ids.add(remoteGroupOf(item, group)));
   for (const [list, type] of Object.entries(JUNCTIONS)) {
     for (const item of contents.all(list)) {
       const name = textOf(item, 'name') || type;
-      parts.junctions.push({ id: idOf(item) ?? '', type, name, position: positionOf(item), group });
+      parts.junctions.push(ids.add({ id: idOf(item) ?? '', type, name, position: positionOf(item), group }));
     }
   }
   addServices(contents, group, parts);
-  group.groups = contents.all('processGroups').map((inner) => readGroup(inner, group, parts));
+  const inner = contents.all('processGroups');
+  group.groups = inner.map((it) => readGroup(it, group, parts, ids));
+  const children = new Map(inner.map((it, at) => [idOf(it), group.groups[at]]));
+  const find = (id: string, groupId: string | undefined): string =>
+    ids.in(children.get(groupId ?? ''), id) ?? ids.in(group, id) ?? id;
+  for (const item of contents.all('connections')) parts.links.push(linkOf(item, group, find));
   return group;
 }
 
@@ -213,18 +240,15 @@ export function readExport(fileText: string): NifiFlow {
     throw new ImportRefusal('not_text', 'It is not UTF-8 text. Unpack it, or save it as UTF-8.');
   const { kind, top, group } = locate(text);
   const parts: Parts = { processors: [], junctions: [], links: [], services: new Map() };
-  const root = readGroup(group, undefined, parts);
+  const root = readGroup(group, undefined, parts, new Ids());
   if (top !== group) addServices(top, root, parts);
   for (const [id, service] of top.entries('externalControllerServices')) {
     if (!parts.services.has(id))
       parts.services.set(id, bareComponent(id, OUTSIDE_SERVICE, textOf(service, 'name') ?? id, root));
   }
   checkSize(parts, root);
-  const ids = new Set<string>();
-  for (const { id, name } of [...parts.processors, ...parts.junctions]) {
-    if (ids.size === ids.add(id).size) throw damaged(`"${name}" has the id of another part`);
-  }
-  if (ids.size === 0) throw new ImportRefusal('empty_export', `It has no processors. ${HOW_TO_EXPORT}`);
+  if (parts.processors.length + parts.junctions.length === 0)
+    throw new ImportRefusal('empty_export', `It has no processors. ${HOW_TO_EXPORT}`);
   numberNamesakes(parts);
   return { kind, root, ...parts, contexts: contextsOf(top) };
 }

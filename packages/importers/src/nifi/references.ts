@@ -8,6 +8,7 @@ const ATTRIBUTES = new Map([
   ['filename', 'file.name'],
   ['fragment.index', 'split.index'],
   ['fragment.count', 'split.count'],
+  ['http.request.uri', 'http.path'],
   ['invokehttp.status.code', 'http.status'],
   ['invokehttp.request.url', 'http.url'],
 ]);

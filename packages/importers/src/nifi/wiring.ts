@@ -28,7 +28,7 @@ type Fate = (typeof FATES)[number];
 
 /** Makes the connections, the steps that conversions add, and the lists of what is discarded. */
 export class Wiring {
-  /** The ids of the steps that were added behind each processor. */
+  /** The ids of the steps that were added beside each processor. */
   readonly added = new Map<Processor, string[]>();
   private readonly stepIds = new Map<AddedStep, string>();
   private readonly addedIds = new Set<string>();
@@ -81,11 +81,11 @@ export class Wiring {
     this.fates.set(id, fates);
   }
 
-  private connect(exit: Exit, to: string, link?: Link): void {
+  private connect(exit: Exit, to: string, link?: Link, input?: string): void {
     if (exit.relationships.length === 0) return;
     this.around.spend(100);
     const key = connectionQueue({ from: exit.id, to });
-    const connection = this.connections.get(key) ?? { from: exit.id, to, relationships: [] };
+    const connection = this.connections.get(key) ?? { from: exit.id, to, relationships: [], input };
     connection.relationships = [...new Set([...connection.relationships, ...exit.relationships])];
     // Zero means no limit in NiFi.
     if (link && link.limit > 0 && link.limit !== DEFAULT_QUEUE_LIMIT) connection.limit = link.limit;
@@ -106,6 +106,16 @@ export class Wiring {
       exit = { id: next, relationships: [step === outlet.through.at(-1) ? (outlet.by ?? 'success') : 'success'] };
     }
     return exit;
+  }
+
+  /** Where the records for a processor go first. */
+  private entryOf(processor: Processor): string {
+    const { id, conversion } = this.placeOf(processor);
+    return (conversion?.before ?? []).reduceRight((next, step) => {
+      const added = this.stepIds.get(step) ?? this.addStep(processor, step);
+      this.connect({ id: added, relationships: ['success'] }, next);
+      return added;
+    }, id);
   }
 
   private addStep(processor: Processor, step: AddedStep): string {
@@ -155,7 +165,7 @@ export class Wiring {
         to === processor && !!conversion && exit.relationships.includes('failure');
       if (all.some(isRetry)) differs('Its failures are held for you to retry, and do not loop back.');
       for (const { to, link } of all.filter((arrival) => !isRetry(arrival)))
-        this.connect(exit, this.placeOf(to).id, link);
+        this.connect(exit, this.entryOf(to), link, this.placeOf(to).conversion?.inputFrom?.(processor, name));
       this.note(exit, connected.includes(name) ? 'kept' : 'dropped');
     }
   }

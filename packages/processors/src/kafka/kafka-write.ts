@@ -24,6 +24,12 @@ const config = z
       advanced: true,
       labels: { none: 'None', gzip: 'Gzip', snappy: 'Snappy' },
     }),
+    onEmptyKey: setting(
+      z.enum(['fail', 'send']).default('fail'),
+      'If the key is empty',
+      'To copy a topic in which only some messages have a key, send them.',
+      { advanced: true, labels: { fail: 'Fail the record', send: 'Send it with no key' } },
+    ),
     onRemoved: setting(
       z.enum(['tombstone', 'send']).default('tombstone'),
       'If a record is marked removed',
@@ -35,14 +41,15 @@ const config = z
 
 export type WriteConfig = z.output<typeof config>;
 
-function address({ key, headers = {}, onRemoved }: WriteConfig, batch: StepBatch, index: number): Message {
+function address({ key, headers = {}, onEmptyKey, onRemoved }: WriteConfig, batch: StepBatch, index: number): Message {
   const text = key?.text(batch, index);
   const isTombstone = onRemoved === 'tombstone' && batch.attribute(index, 'change') === 'removed';
-  if (text === '') throw new RecordError('key_missing', `Its key, ${key?.source}, is empty.`);
+  if (text === '' && (onEmptyKey === 'fail' || isTombstone))
+    throw new RecordError('key_missing', `Its key, ${key?.source}, is empty.`);
   if (isTombstone && !key)
     throw new RecordError('key_missing', 'It is marked removed, and a tombstone needs a key. Set key or onRemoved.');
   return {
-    key: text === undefined ? null : Buffer.from(text),
+    key: text ? Buffer.from(text) : null,
     value: isTombstone ? null : undefined,
     headers: Object.entries(headers).map(([name, value]) => [name, Buffer.from(value.text(batch, index))]),
   };

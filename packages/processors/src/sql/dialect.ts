@@ -57,6 +57,8 @@ export interface Table {
   primaryKey: string[];
   /** The primary key too, but no index on an expression or on some of the rows. */
   uniqueKeys: string[][];
+  /** A field also finds the column whose name differs in its underscores. */
+  ignoresUnderscores?: boolean;
 }
 
 export interface Page {

@@ -14,6 +14,16 @@ const config = z.strictObject({
     'The column of the matching row that becomes the result. Leave it empty for the whole row.',
     { placeholder: 'The whole row', suggests: 'columns' },
   ),
+  columns: setting(
+    z.array(z.string()).min(1).optional(),
+    'Columns',
+    'With no Lookup Value Field, the result has only these.',
+    {
+      placeholder: 'All',
+      suggests: 'columns',
+      advanced: true,
+    },
+  ),
   cacheFor: cacheForSetting,
   ...sqlAccess,
 });

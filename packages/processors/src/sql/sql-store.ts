@@ -43,6 +43,18 @@ const config = z
       'Add columns',
       'Adds a column for each new field. Otherwise its record fails.',
     ),
+    ignoreOtherFields: setting(
+      z.boolean().default(false),
+      'Ignore other fields',
+      'Leaves out the fields that have no column, and stores the rest of the record.',
+      { advanced: true },
+    ),
+    ignoreUnderscores: setting(
+      z.boolean().default(false),
+      'Ignore underscores',
+      'A field such as orderId also finds the column order_id.',
+      { advanced: true },
+    ),
     ...sqlAccess,
   })
   .refine(({ key, mirror, onRemoved }) => key.length > 0 || !(mirror || onRemoved === 'delete'), {

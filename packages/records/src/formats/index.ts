@@ -3,6 +3,7 @@ import type { Json } from '../value.ts';
 import type { Format as Implementation } from './format.ts';
 import { decodeOversize, isOversize } from './oversize.ts';
 
+export { RowFinder } from './csv/rows.ts';
 export { PIECE_BYTES } from './cut.ts';
 export * from './format.ts';
 export { gunzip, gzipped, isGzip, isGzipName } from './gzip.ts';

@@ -1,11 +1,8 @@
 import { type Conversion, type Converter, ITS_INPUT, passOn, Unconvertible } from '../conversion.ts';
 import { asValue, isSoleExpression, quoted, recordPathOf } from '../expressions.ts';
-import { formatDownstream } from '../formats.ts';
+import { getsMany } from '../grain.ts';
 import type { Part } from '../part.ts';
 import { attributeName } from '../references.ts';
-
-/** The field in which ReadFile puts a line of text. */
-const LINE = '/text';
 
 /** The user's properties, as what UpdateAttribute sets. */
 export function attributesOf(part: Part, convert: (value: string) => string = asValue): Record<string, string> {
@@ -26,6 +23,18 @@ function updateAttribute(part: Part): Conversion {
   return Object.keys(set).length > 0 ? { type: 'UpdateAttribute', config: { set } } : passOn();
 }
 
+/** A writer puts even one record in a list, whose first item is then the record. */
+function withoutFirstItem(part: Part, path: string): string {
+  return getsMany(part) ? path : path.replace(/^\s*\$\.?\[0\]/, '$');
+}
+
+function attributePath(part: Part, jsonPath: string): string {
+  const [, list] = /^(.+)\.(?:length|size)\(\)\s*$/.exec(jsonPath) ?? [];
+  const path = recordPathOf(withoutFirstItem(part, list ?? jsonPath));
+  if (list && !path) throw new Unconvertible('It counts the records of a FlowFile. Use Collect.');
+  return list ? `count(${path}[*])` : path || 'escapeJson(/)';
+}
+
 function evaluateJsonPath(part: Part): Conversion {
   const isForAttributes = part.choice('Destination') === 'flowfile-attribute';
   part.skip('Path Not Found Behavior', 'Max String Length');
@@ -33,10 +42,10 @@ function evaluateJsonPath(part: Part): Conversion {
   part.skip('Return Type');
   if (isForAttributes) {
     part.differs('A path that selects nothing leaves its attribute unset, and not empty.');
-    const set = attributesOf(part, (path) => recordPathOf(path) || 'escapeJson(/)');
+    const set = attributesOf(part, (path) => attributePath(part, path));
     return { type: 'UpdateAttribute', config: { set }, outlets: { matched: 'success', unmatched: [] } };
   }
-  const path = recordPathOf(part.dynamic()[0]?.[1] ?? '$');
+  const path = recordPathOf(withoutFirstItem(part, part.dynamic()[0]?.[1] ?? '$'));
   if (path === '') return passOn({ matched: 'success', unmatched: [] });
   return { type: 'Split', config: { path, keepParent: false }, outlets: { matched: 'success', unmatched: 'empty' } };
 }
@@ -48,50 +57,20 @@ export function fieldBehind(part: Part, attribute: string): string | undefined {
   return path && recordPathOf(path);
 }
 
-function extractText(part: Part): Conversion {
-  const { graph } = part.around;
-  const sources = graph.upstream(part.processor).filter((it) => graph.feeders(it).length === 0);
-  const getsLines = sources.length > 0 && sources.every((it) => formatDownstream(part.other(it)).name === 'lines');
-  if (!getsLines)
-    throw new Unconvertible(
-      'It searches whole contents, and records have fields. Use replaceRegex in UpdateAttribute.',
-    );
-  const flags = part.flag(false, 'Enable Case-insensitive Matching') ? '(?i)' : '';
-  for (const mode of [
-    'Enable repeating capture group',
-    'Enable named group support',
-    'Enable Literal Parsing of the Pattern',
-    'Permit Whitespace and Comments in Pattern',
-  ]) {
-    part.expect('false', mode);
-  }
-  part.skip('Character Set', 'Maximum Buffer Size', 'Maximum Capture Group Length', 'Include Capture Group 0');
-  const patterns = part.dynamic((key) => !/^Enable |^extract-text-/.test(key));
-  const set = patterns.flatMap(([name, pattern]) => {
-    const groups = pattern.replace(/\\.|\[(?:\\.|[^\]\\])*\]?/g, '').match(/\((?!\?)|\(\?<\w/g)?.length ?? 0;
-    const matching = `${LINE}[containsRegex(., ${quoted(flags + pattern)})]`;
-    const group = (number: number): string =>
-      `replaceRegex(${matching}, ${quoted(`${flags}^.*?(${pattern}).*$`)}, '$${number + 1}')`;
-    const numbered = Array.from({ length: Math.min(groups, 40) + 1 }, (_, number) => [
-      `${name}.${number}`,
-      group(number),
-    ]);
-    return [[name, group(Math.min(groups, 1))], ...numbered];
+const ASKS_IF_EMPTY =
+  /\$\{\s*'?(?:record\.count|executesql\.row\.count|querydbtable\.row\.count|fileSize)'?(?::toNumber\(\))?:(?:(gt\('?0|ge\('?1)|equals\('?0|le\('?0|lt\('?1)'?\)/g;
+
+/** Where there is a record, its FlowFile was not empty. */
+function withoutCounts(part: Part, condition: string): string {
+  return condition.replace(ASKS_IF_EMPTY, (_all, isFilled: string | undefined) => {
+    part.differs('An empty FlowFile is no record here, so the route for those gets nothing.');
+    return `\${literal(${isFilled !== undefined})`;
   });
-  const any = flags + patterns.map(([, pattern]) => `(?:${pattern})`).join('|');
-  const through = [
-    { name: 'Did it match?', type: 'Route', config: { routes: { matched: `containsRegex(${LINE}, ${quoted(any)})` } } },
-  ];
-  return {
-    type: 'UpdateAttribute',
-    config: { set: Object.fromEntries(set) },
-    outlets: { matched: { through, by: 'matched' }, unmatched: { through, by: 'unmatched' } },
-  };
 }
 
 function routeOnAttribute(part: Part): Conversion {
   const [, joiner] = /\b(all|any)\b/.exec(part.choice('Routing Strategy') ?? '') ?? [];
-  const conditions = part.dynamic().map(([name, condition]) => [name, condition.trim()] as const);
+  const conditions = part.dynamic().map(([name, condition]) => [name, withoutCounts(part, condition.trim())] as const);
   if (conditions.length === 0) return passOn({ unmatched: 'success' });
   if (!joiner) {
     // Every processor has a failure of its own.
@@ -145,7 +124,6 @@ function log(part: Part): Conversion {
 export const attributeConverters: Record<string, Converter> = {
   UpdateAttribute: updateAttribute,
   EvaluateJsonPath: evaluateJsonPath,
-  ExtractText: extractText,
   PartitionRecord: (part) => ({
     type: 'UpdateAttribute',
     config: { set: attributesOf(part, (path) => path) },

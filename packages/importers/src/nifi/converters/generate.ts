@@ -1,8 +1,10 @@
 import { isJsonObject } from '@millrace/flow';
 import type { JsonObject } from '@millrace/records';
+import { RowFinder } from '@millrace/records/formats';
+import { wantedOf } from '../content.ts';
 import { type AddedStep, type Conversion, Unconvertible } from '../conversion.ts';
 import { fieldsOfTemplate } from '../expressions.ts';
-import { formatDownstream } from '../formats.ts';
+import { formatDownstream, isTextFormat } from '../formats.ts';
 import { parseLenientJson } from '../json-text.ts';
 import type { Part } from '../part.ts';
 import { attributesOf } from './attributes.ts';
@@ -14,12 +16,13 @@ function recordsIn(text: string): JsonObject[] | undefined {
   return items.length > 0 && items.every(isJsonObject) ? items : undefined;
 }
 
-/** The rows of a table that quotes nothing. */
 function rowsIn(text: string, delimiter: string, columns: string[] | undefined): JsonObject[] {
-  const rows = text
-    .trim()
-    .split(/\r?\n/)
-    .map((line) => line.split(delimiter).map((cell) => cell.trim()));
+  const finder = new RowFinder(text.trim(), { delimiter, quotes: true }, true);
+  const rows: string[][] = [];
+  while (finder.advance()) {
+    if (finder.isBroken) throw new Unconvertible('Its Custom Text has a quote that is not closed.');
+    if (finder.raw.trim() !== '') rows.push(finder.cells().map((cell) => cell.trim()));
+  }
   const names = columns ?? rows.shift() ?? [];
   return rows.map((cells) =>
     Object.fromEntries(cells.map((cell, index) => [names[index] ?? `column_${index + 1}`, cell])),
@@ -30,12 +33,13 @@ function generated(part: Part, text: string | undefined): { records: JsonObject[
   if (!text) return { records: [{}], through: [] };
   const update = (name: string, config: AddedStep['config']): AddedStep[] => [{ name, type: 'UpdateRecord', config }];
   const isComputed = text.includes('${');
-  const set = isComputed && fieldsOfTemplate(text);
+  const isText = isTextFormat(wantedOf(part));
+  const set = !isText && isComputed && fieldsOfTemplate(text);
   if (set) return { records: [{}], through: update('Fill in the fields', { set }) };
-  const records = !isComputed && recordsIn(text);
+  const records = !isText && !isComputed && recordsIn(text);
   if (records) return { records, through: [] };
   const { name, settings: { delimiter = ',', types } = {}, columns } = formatDownstream(part);
-  if (name === 'csv' && !isComputed && !text.includes('"')) {
+  if (name === 'csv' && !isComputed) {
     const rows = rowsIn(text, String(delimiter).replace('\\t', '\t'), columns);
     return { records: rows, through: types ? update('Convert the cells', { types: columns ? 'infer' : types }) : [] };
   }
@@ -47,7 +51,7 @@ function generated(part: Part, text: string | undefined): { records: JsonObject[
         .map((line) => ({ text: line })),
       through: [],
     };
-  if (name || /^\s*[{[]/.test(text))
+  if (name !== 'whole' && (name || /^\s*[{[]/.test(text)))
     throw new Unconvertible('Its Custom Text cannot be turned into records. Give GenerateRecords those as JSON.');
   part.differs('Its Custom Text is in the field "text".');
   return isComputed

@@ -1,5 +1,6 @@
-import { type AddedStep, type Conversion, type Converter, passOn, type Step, Unconvertible } from '../conversion.ts';
-import { formatDownstream, formatUpstream, narrowed } from '../formats.ts';
+import { type AddedStep, type Conversion, type Converter, type Step, Unconvertible } from '../conversion.ts';
+import { formatDownstream, formatUpstream, isTextFormat, narrowed } from '../formats.ts';
+import { getsMany, LEAVES_CONTENT } from '../grain.ts';
 import { OUTSIDE_SERVICE } from '../model.ts';
 import type { Part } from '../part.ts';
 import { scheduleOf } from '../schedule.ts';
@@ -62,6 +63,37 @@ function proxyOf(part: Part): string | undefined {
   return host && `http://${host}:${service?.fixed('Proxy Server Port') ?? part.fixed('Proxy Port') ?? 80}`;
 }
 
+interface Body {
+  /** Undefined sends the record. */
+  body?: string;
+  contentType?: string;
+}
+
+function noBody(part: Part): Body {
+  part.skip('Request Body Enabled', 'Request Content-Type');
+  return {};
+}
+
+/** Whether all its FlowFiles come from a generator that gives them no content. */
+function getsNothing(part: Part): boolean {
+  return part.around.graph.upstream(part.processor).every((processor) => {
+    const maker = part.aside(processor);
+    if (maker.type !== 'GenerateFlowFile') return LEAVES_CONTENT.test(maker.type);
+    return !maker.text('Custom Text') && !/^[1-9]/.test(maker.text('File Size') ?? '');
+  });
+}
+
+function bodyOf(part: Part): Body {
+  const given = part.settled(part.text('Request Content-Type', 'Content-Type') ?? '${mime.type}');
+  const contentType = given === '${mime.type}' ? undefined : given;
+  if (!part.flag(true, 'Request Body Enabled') || getsNothing(part)) return { body: '', contentType };
+  const { name = 'json' } = formatUpstream(part);
+  if (!isTextFormat(name) && (!name.startsWith('json') || /csv|xml|form|plain/i.test(contentType ?? '')))
+    throw new Unconvertible('It sends something other than JSON or text. Use HttpFetch, and write its body.');
+  part.differs(`It makes a request for each record, with ${isTextFormat(name) ? 'its text' : 'that record as JSON'}.`);
+  return { body: isTextFormat(name) ? '${text}' : undefined, contentType };
+}
+
 function request(part: Part, method: string): Step['config'] {
   const url = part.text('HTTP URL', 'URL');
   if (!url) throw new Unconvertible('It has no URL.');
@@ -70,19 +102,12 @@ function request(part: Part, method: string): Step['config'] {
   part.expect('false', 'Send as FlowFile');
   noteKeyStore(part);
   part.skip(...TUNING);
-  const hasBody = part.flag(true, 'Request Body Enabled') && part.isFed;
-  const sends = /^(POST|PUT|PATCH)$/.test(method);
-  const contentType = part.settled(part.text('Request Content-Type', 'Content-Type') ?? '${mime.type}') ?? '';
-  if (sends && hasBody) {
-    const isOther = /csv|xml|form|plain/i.test(contentType) || !/^json|^$/.test(formatUpstream(part).name ?? '');
-    if (isOther) throw new Unconvertible('It sends something other than JSON. Use HttpFetch, and write its body.');
-    part.differs('It makes a request for each record, with that record as JSON.');
-  }
-  if (part.choice('Response Cookie Strategy') === 'accept_all') part.differs('It keeps no cookies.');
+  const { body, contentType } = /^(POST|PUT|PATCH)$/.test(method) ? bodyOf(part) : noBody(part);
   const config = {
     url: part.isFed ? url : part.fixed('HTTP URL', 'URL'),
     method: method === 'GET' ? undefined : method,
-    body: sends && !hasBody ? '' : undefined,
+    body,
+    cookies: part.choice('Response Cookie Strategy') === 'accept_all' || undefined,
     auth: signIn(part),
     proxy: proxyOf(part),
     timeout: part.fixed('Socket Read Timeout', 'Read Timeout', 'Data Timeout'),
@@ -95,11 +120,11 @@ function request(part: Part, method: string): Step['config'] {
   part.expect(undefined, 'Request Header Attributes Pattern');
   const named = Object.entries({
     'User-Agent': part.text('Request User-Agent', 'User Agent'),
-    'Content-Type':
-      sends && hasBody && !/^(application\/json|\$\{mime\.type\})$/.test(contentType) ? contentType : undefined,
+    'Content-Type': contentType,
     Accept: part.text('Accept Content-Type'),
   }).filter((header): header is [string, string] => header[1] !== undefined);
   const headers = [...named, ...part.dynamic((key) => HEADER_NAME.test(key))];
+  if (getsMany(part)) part.differs('It makes a request for each record, where NiFi made one for a FlowFile of many.');
   if (url.includes('${') && part.isFed) part.differs("A record's values are escaped for their place in the URL.");
   return { ...config, headers: headers.length > 0 ? Object.fromEntries(headers) : undefined };
 }
@@ -161,37 +186,59 @@ function getHttp(part: Part): Conversion {
   return { type: 'HttpFetch', config: { ...request(part, 'GET'), ...config }, outlets: { success: { through } } };
 }
 
-function listen(part: Part): Conversion {
+/** What only tunes NiFi's server, or needs TLS. */
+const SERVING = [
+  ...['HTTP Context Map', 'Authorized Subject DN Pattern', 'Authorized Issuer DN Pattern', 'Client Authentication'],
+  ...['Max Unconfirmed Flowfile Time', 'Multipart Request Max Size', 'Multipart Read Buffer Size', 'HTTP Protocols'],
+  ...['Maximum Thread Pool Size', 'Maximum Threads', 'Container Queue Size', 'Request Header Maximum Size'],
+];
+
+function listen(part: Part, path: string, more: Step['config'] = {}): Conversion {
   if (part.service('SSL Context Service')) {
     throw new Unconvertible('It listens with TLS. Use HttpListen behind a proxy that has the certificate.');
   }
-  const path = part.type === 'ListenHTTP' ? (part.fixed('Base Path') ?? 'contentListener') : '';
-  const url = `http://127.0.0.1:${part.fixed('Listening Port') ?? 80}/${path}`;
-  part.skip('HTTP Context Map');
-  part.skip('Authorized DN Pattern', 'authorized-issuer-dn-pattern');
-  part.skip('Max Unconfirmed Flowfile Time', 'multipart-request-max-size', 'multipart-read-buffer-size');
-  part.skip('Multipart Read Buffer Size', 'max-thread-pool-size', 'container-queue-size');
-  part.skip(
-    'client-authentication',
-    'Client Authentication',
-    'Default URL Character Set',
-    'HTTP Protocols',
-    'Maximum Threads',
-  );
+  part.skip(...SERVING);
   part.differs(
-    'It takes only POST, from senders that give its token, and from this machine until its URL says 0.0.0.0.',
+    'It takes JSON, CSV or a form, from senders that give its token, and from this machine until its URL says 0.0.0.0.',
   );
-  return { type: 'HttpListen', config: { url, token: part.secret('token') }, isEndless: true };
+  const url = `http://127.0.0.1:${part.fixed('Listening Port') ?? 80}/${path}`;
+  return { type: 'HttpListen', config: { url, token: part.secret('token'), ...more }, isEndless: true };
+}
+
+function handleRequest(part: Part): Conversion {
+  const allowed = part.fixed('Allowed Paths') ?? '/.*';
+  const [, path, below] = /^\/?([\w/-]*?)(\/?\.\*)?$/.exec(allowed) ?? [];
+  if (path === undefined) throw new Unconvertible('Its Allowed Paths are more than one path and what is below it.');
+  const patches = part.choice('Additional HTTP Methods') === 'patch';
+  if (!patches) part.expect(undefined, 'Additional HTTP Methods');
+  const methods = ['GET', 'POST', 'PUT', 'DELETE'].filter((method) => part.flag(true, `Allow ${method}`));
+  const isAnswered = part.around.graph.downstream(part.processor).some(({ type }) => type === 'HandleHttpResponse');
+  part.differs('A request with no body is a record of its query.');
+  return listen(part, below ? `${path}/*`.replace(/^\//, '') : path, {
+    methods: patches ? [...methods, 'PATCH'] : methods,
+    answer: isAnswered ? 'record' : undefined,
+  });
 }
 
 function respond(part: Part): Conversion {
-  if (!part.choice('HTTP Status Code')?.startsWith('2'))
-    throw new Unconvertible('HttpListen chooses its status itself.');
   part.skip('HTTP Context Map');
-  part.differs(
-    'HttpListen answers 200 as soon as the records are on disk, so the sender gets no content from the flow.',
-  );
-  return passOn();
+  const status = part.text('HTTP Status Code');
+  const { name = 'json' } = formatUpstream(part);
+  if (!isTextFormat(name) && !name.startsWith('json'))
+    throw new Unconvertible(`It answers with ${name}, and HttpRespond with JSON or text.`);
+  if (getsMany(part)) part.differs('It answers with one record. For several, set the answer of HttpListen to a list.');
+  const given = part.dynamic((key) => HEADER_NAME.test(key));
+  const isType = ([key]: [string, string]): boolean => key.toLowerCase() === 'content-type';
+  const headers = given.filter((header) => !isType(header));
+  return {
+    type: 'HttpRespond',
+    config: {
+      status,
+      body: isTextFormat(name) ? '${text}' : undefined,
+      contentType: given.find(isType)?.[1],
+      headers: headers.length > 0 ? Object.fromEntries(headers) : undefined,
+    },
+  };
 }
 
 export const httpConverters: Record<string, Converter> = {
@@ -202,7 +249,7 @@ export const httpConverters: Record<string, Converter> = {
     config: { ...request(part, 'POST'), format: 'text', resultPath: RESPONSE },
     outlets: { success: { through: [dropResponse()] } },
   }),
-  ListenHTTP: listen,
-  HandleHttpRequest: listen,
+  ListenHTTP: (part) => listen(part, part.fixed('Base Path') ?? 'contentListener'),
+  HandleHttpRequest: handleRequest,
   HandleHttpResponse: respond,
 };

@@ -1,15 +1,25 @@
+import { own } from '@millrace/flow';
 import type { Converter } from '../conversion.ts';
-import { attributesToJson } from './attribute-records.ts';
+import { unversioned } from '../properties.ts';
+import { attributeRecordConverters } from './attribute-records.ts';
 import { attributeConverters } from './attributes.ts';
-import { contentConverters } from './content.ts';
+import { contentConverters } from './content/index.ts';
 import { elasticConverters } from './elastic.ts';
+import { enrichmentConverters } from './enrichment.ts';
 import { fileConverters } from './files.ts';
+import { flowControlConverters } from './flow-control.ts';
 import { generateFlowFile } from './generate.ts';
 import { httpConverters } from './http.ts';
 import { lookupConverters } from './lookups.ts';
+import { messageConverters } from './messages.ts';
 import { mongoConverters } from './mongo.ts';
-import { queryRecord } from './query-record.ts';
+import { packingConverters } from './packing.ts';
 import { recordConverters } from './records.ts';
+import { remoteFileConverters } from './remote-files.ts';
+import { tableQuery } from './sql/queries.ts';
+import { queryRecord } from './sql/query-record.ts';
+import { replaceWithSql, statementConverters } from './sql/statements.ts';
+import { storeConverters } from './sql/stores.ts';
 
 export { serviceConverters } from './lookups.ts';
 
@@ -21,18 +31,30 @@ export const processorConverters: Record<string, Converter> = {
   ...elasticConverters,
   ...lookupConverters,
   ...attributeConverters,
-  ...contentConverters,
   ...recordConverters,
-  AttributesToJSON: attributesToJson,
+  ...contentConverters,
+  ...attributeRecordConverters,
+  ...remoteFileConverters,
+  ...packingConverters,
+  ...messageConverters,
+  ...statementConverters,
+  ...storeConverters,
+  ...enrichmentConverters,
+  ...flowControlConverters,
+  QueryDatabaseTable: tableQuery,
+  QueryDatabaseTableRecord: tableQuery,
   GenerateFlowFile: generateFlowFile,
   QueryRecord: queryRecord,
 };
 
+export function converterFor(type: string): Converter | undefined {
+  const converter = own(processorConverters, unversioned(type));
+  return converter && type === 'ReplaceText' ? (part) => replaceWithSql(part) ?? converter(part) : converter;
+}
+
 const ADVICE: [types: RegExp, advice: string][] = [
-  [/Script|^Jolt/, 'Rewrite it as a Script, in JavaScript.'],
+  [/Script/, 'Rewrite it as a Script, in JavaScript.'],
   [/^GenerateRecord$/, 'Millrace makes up no values. Use GenerateRecords, and random() in UpdateRecord.'],
-  [/^InputPort$/, 'Records came in here from outside the export. Put a source or an Input in its place.'],
-  [/^OutputPort$/, 'Records left the export here. Put a sink in its place.'],
   [/^OutsideService$/, 'It is not in the export. Download the definition "with external services", or set it up here.'],
 ];
 

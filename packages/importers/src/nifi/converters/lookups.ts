@@ -3,6 +3,7 @@ import { asValue } from '../expressions.ts';
 import { csvDialect, schemaOf } from '../formats.ts';
 import type { Part } from '../part.ts';
 import { mongoCollection } from './mongo.ts';
+import { sqlLookup } from './sql/queries.ts';
 
 const VALUE_FIELD = ['Lookup Value Field', 'mongo-lookup-value-field', 'Lookup Value Column', 'lookup-value-column'];
 
@@ -33,6 +34,8 @@ function csvLookup(service: Part): Step {
 
 export const serviceConverters: Record<string, (service: Part) => Step> = {
   MongoDBLookupService: mongoLookup,
+  DatabaseRecordLookupService: sqlLookup,
+  SimpleDatabaseLookupService: sqlLookup,
   CSVRecordLookupService: csvLookup,
   SimpleCsvFileLookupService: csvLookup,
   SimpleKeyValueLookupService: (service) => ({
@@ -41,22 +44,25 @@ export const serviceConverters: Record<string, (service: Part) => Step> = {
   }),
 };
 
-function lookupService(part: Part): { id: string; givesValue: boolean } {
+function lookupService(part: Part): { id: string; givesValue: boolean; column?: string } {
   const service = part.service('Lookup Service');
   if (!service) throw new Unconvertible('It has no Lookup Service.');
   const givesValue = service.type === 'SimpleKeyValueLookupService' || service.text(...VALUE_FIELD) !== undefined;
-  return { id: part.around.lookupService(service.component, part.processor), givesValue };
+  const column = service.type.includes('Database') ? service.required('Lookup Key Column') : undefined;
+  return { id: part.around.lookupService(service.component, part.processor), givesValue, column };
 }
 
 function lookupRecord(part: Part): Conversion {
-  const { id: service, givesValue } = lookupService(part);
+  const { id: service, givesValue, column } = lookupService(part);
   const routes = /matched/.test(part.choice('Routing Strategy') ?? '');
   const merges = /fields/.test(part.choice('Record Result Contents') ?? '');
   const replaces = /replace/.test(part.choice('Record Update Strategy') ?? '');
   const resultPath = part.fixed('Result RecordPath')?.trim();
   const shared = { service, rootPath: part.fixed('Root Record Path'), routing: routes ? 'matched' : undefined };
   part.skip('Cache Size');
-  const keys = part.dynamic().map(([name, path]) => [name, part.settled(path) ?? path] as const);
+  const keys = part
+    .dynamic()
+    .map(([name, path]) => [name === 'key' ? (column ?? name) : name, part.settled(path) ?? path] as const);
   if (keys.some(([, path]) => path.includes('${')))
     throw new Unconvertible('The path of a key is computed for each FlowFile.');
   part.differs('An error fails or retries single records, not a whole file.');
@@ -64,7 +70,7 @@ function lookupRecord(part: Part): Conversion {
     const [first, ...others] = keys.map(([, path]) => ({
       name: `Look up ${path}`,
       type: 'LookupRecord',
-      config: { ...shared, keys: { key: path }, result: 'replace' },
+      config: { ...shared, keys: { [column ?? 'key']: path }, result: 'replace' },
     }));
     if (!first || (routes && others.length > 0))
       throw new Unconvertible('To replace values and route, LookupRecord takes one path.');
@@ -84,12 +90,12 @@ function lookupRecord(part: Part): Conversion {
 }
 
 function lookupAttribute(part: Part): Conversion {
-  const { id: service } = lookupService(part);
+  const { id: service, column } = lookupService(part);
   if (part.flag(true, 'Include Empty Values')) {
     part.differs('A miss is unmatched and writes nothing. In NiFi it wrote the text "null", and counted as matched.');
   }
   const attributes = Object.fromEntries(part.dynamic().map(([name, key]) => [name, asValue(key)]));
-  return { type: 'LookupAttribute', config: { service, attributes } };
+  return { type: 'LookupAttribute', config: { service, attributes, storedField: column } };
 }
 
 export const lookupConverters: Record<string, Converter> = {

@@ -1,7 +1,8 @@
 import { fieldsOf, jsonSchemaOf } from '../avro.ts';
+import { READER, WRITER } from '../content.ts';
 import { type Conversion, type Converter, ITS_INPUT, passOn, Unconvertible } from '../conversion.ts';
 import { asValue, fieldStep, recordPathOf } from '../expressions.ts';
-import { READER, schemaOf, WRITER } from '../formats.ts';
+import { schemaOf } from '../formats.ts';
 import type { Part } from '../part.ts';
 import { fieldBehind } from './attributes.ts';
 
@@ -36,7 +37,11 @@ function splitJson(part: Part): Conversion {
   part.skip('Max String Length');
   const outlets = { split: 'success', original: ITS_INPUT } as const;
   // Sources give the items of a list at the top one by one.
-  if (path === '') return passOn(outlets);
+  if (path === '') {
+    if (/\.\*$/.test(part.required('JsonPath Expression')))
+      part.differs('It expects a list. An object is one record, and is not split into its values.');
+    return passOn(outlets);
+  }
   part.differs('A record that lacks the list is discarded as empty, and does not fail.');
   return { type: 'Split', config: { path, keepParent: false }, outlets, discard: ['empty'] };
 }

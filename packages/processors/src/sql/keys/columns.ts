@@ -8,9 +8,13 @@ import { isRefusal } from '../faults.ts';
 import { toCell } from '../values/to-cell.ts';
 
 /** The column of that name, or else the only one that has it in another letter case. */
-export function columnFor({ columns }: Table, field: string): TableColumn | undefined {
+export function columnFor({ columns, ignoresUnderscores }: Table, field: string): TableColumn | undefined {
   const alike = columns.filter(({ name }) => name.toLowerCase() === field.toLowerCase());
-  return alike.length === 1 ? alike[0] : alike.find(({ name }) => name === field);
+  if (alike.length > 0 || !ignoresUnderscores)
+    return alike.length === 1 ? alike[0] : alike.find(({ name }) => name === field);
+  const bare = (name: string): string => name.toLowerCase().replaceAll('_', '');
+  const [only, another] = columns.filter(({ name }) => bare(name) === bare(field));
+  return another ? undefined : only;
 }
 
 export function neededColumn(table: Table, field: string): TableColumn {

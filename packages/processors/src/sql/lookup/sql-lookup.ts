@@ -41,12 +41,17 @@ export async function lookupTable(config: LookupConfig, context: Context): Promi
     const { table } = known;
     const key = fields.map((field) => neededColumn(table, field));
     const wanted = path && neededColumn(table, path[0]);
+    const listed = config.columns?.map((name) => neededColumn(table, name));
     const resultOf = (row: ValueObject): Value | undefined =>
-      path && wanted ? getIn(row.get(wanted.name), path, 1) : row;
+      path && wanted
+        ? getIn(row.get(wanted.name), path, 1)
+        : listed
+          ? new Map(listed.map(({ name }) => [name, row.get(name) ?? null]))
+          : row;
     const keys = given.filter((it) => key.every((column, at) => suits(column, it[at] as Value, database.dialect)));
     // A key that the server cannot read as its column's type matches nothing.
     const found = await inHalves(keys, (some) =>
-      findRows(database, { table, key }, some, wanted ? [wanted] : table.columns).catch(blameRecord),
+      findRows(database, { table, key }, some, wanted ? [wanted] : (listed ?? table.columns)).catch(blameRecord),
     );
     return found.flatMap((rows, at) => {
       const [first, another] = rows instanceof RecordError ? [] : rows;

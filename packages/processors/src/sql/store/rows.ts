@@ -29,6 +29,7 @@ export class RowEncoder {
     private readonly dialect: Dialect,
     /** A column that a record lacks becomes NULL, unless it has a default or needs a value. */
     private readonly replaces: boolean,
+    private readonly ignoresOtherFields = false,
   ) {}
 
   /** Throws a RecordError for a field that has no column, or a value that would not be kept whole. */
@@ -77,6 +78,7 @@ export class RowEncoder {
     const places = new Map<TableColumn, number>();
     for (const [place, name] of names.entries()) {
       const column = columnFor(table, name);
+      if (!column && this.ignoresOtherFields) continue;
       if (!column) {
         const advice = didYouMean(
           name,

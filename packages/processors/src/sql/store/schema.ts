@@ -28,11 +28,15 @@ export class Schema {
   fitting(fields: string[]): KeyedTable | undefined {
     const { known } = this;
     const isRecent = performance.now() - this.describedAt < DESCRIPTION_LASTS_MS;
-    return known && isRecent && fields.every((field) => columnFor(known.table, field)) ? known : undefined;
+    const needsNone = this.config.ignoreOtherFields && !this.config.addColumns;
+    return known && isRecent && (needsNone || fields.every((field) => columnFor(known.table, field)))
+      ? known
+      : undefined;
   }
 
   async describe(): Promise<KeyedTable | undefined> {
-    const table = await this.database.describe(this.config.table);
+    const found = await this.database.describe(this.config.table);
+    const table = found && { ...found, ignoresUnderscores: this.config.ignoreUnderscores };
     this.known = table && { table, key: this.keyFields.map((field) => neededColumn(table, field)) };
     this.describedAt = performance.now();
     const generated = this.known?.key.find((column) => column.generated);

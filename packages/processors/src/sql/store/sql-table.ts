@@ -79,7 +79,12 @@ export class SqlTable implements Destination {
       const error = new RecordError('sql_no_column', `The record has no field to make the table ${this.name} from.`);
       return { idOf, write: async (entries) => entries.map(() => error) };
     }
-    const encoder = new RowEncoder(target.table, this.database.dialect, this.config.mode === 'replace');
+    const encoder = new RowEncoder(
+      target.table,
+      this.database.dialect,
+      this.config.mode === 'replace',
+      this.config.ignoreOtherFields,
+    );
     const job: Job = { ...target, batch, encoder, rows: [] };
     batch.each(encodeInto.bind(undefined, job, new RecordCells(batch), removals));
     // Keys were grouped by the types of their columns, unless those were not known yet.

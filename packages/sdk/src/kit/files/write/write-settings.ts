@@ -123,7 +123,8 @@ function problemOf(config: WriteConfig): [setting: string, message: string] | un
   if (isRemote(file) && addressOf(file).key === '') return ['path', 'Add a file name to the path.'];
   if (isRemote(file) && mode === 'append')
     return ['mode', 'A file on a server is only written whole, and cannot be added to. Set mode to "roll".'];
-  if (!format && /^\.[^}]*$/.test(path.extname(file)) && !isStream) return ['path', unknownFormat(file)];
+  if (!format && /^\.[^}]*$/.test(path.extname(file.replace(/(?<=\})\.gz$/i, ''))) && !isStream)
+    return ['path', unknownFormat(file)];
   if (!config.format && /\.xlsm$/i.test(file))
     return ['path', 'The workbook has no macros, so Excel opens it only as .xlsx.'];
   const whole = NOT_APPENDABLE[format ?? ''];

@@ -1,10 +1,14 @@
-import { type Conversion, ITS_INPUT, type Outlet, Unconvertible } from '../conversion.ts';
-import { fieldStep, quoted } from '../expressions.ts';
-import type { Part } from '../part.ts';
+import { type AddedStep, type Conversion, ITS_INPUT, type Outlet } from '../../conversion.ts';
+import { fieldStep, quoted } from '../../expressions.ts';
+import type { Part } from '../../part.ts';
+import { duckSqlOf } from './calcite.ts';
 
 const TOKEN = /'(?:[^']|'')*'?|"[^"]*"?|-?\d+(?:\.\d+)?|\w+|<>|[<>!]=|\S/g;
 const ORDERINGS = new Map(Object.entries({ '>': 'gt', '>=': 'ge', '<': 'lt', '<=': 'le' }));
 const MAX_TOKENS = 500;
+const ALWAYS = '${literal(true)}';
+
+class NotSimple extends Error {}
 
 /** Reads `SELECT columns FROM FLOWFILE WHERE condition`, where a condition compares columns with constants. */
 class Query {
@@ -16,9 +20,7 @@ class Query {
   }
 
   private refuse(): never {
-    throw new Unconvertible(
-      'Its SQL does more than choose columns and compare them with constants. Use Route, Collect or Script.',
-    );
+    throw new NotSimple();
   }
 
   private takes(word: string): boolean {
@@ -78,20 +80,33 @@ class Query {
     }
     this.demand('FROM');
     this.demand('FLOWFILE');
-    const condition = this.takes('WHERE') ? this.disjunction() : '${literal(true)}';
+    const condition = this.takes('WHERE') ? this.disjunction() : ALWAYS;
     this.takes(';');
     return this.tokens.length === 0 ? { columns, condition } : this.refuse();
   }
 }
 
+/** A simple query is a Route and a Pick, which take each record as it comes. Any other is a QueryRecord. */
+function queryOf(part: Part, name: string, sql: string): { condition: string; through: AddedStep[] } {
+  try {
+    const { columns, condition } = new Query(sql).read();
+    if (columns.length > 0 || condition !== ALWAYS) part.differs('The letter case of a column matters.');
+    const pick = { name: `Columns of ${name}`, type: 'Pick', config: { fields: columns.map(fieldStep) } };
+    return { condition, through: columns.length > 0 ? [pick] : [] };
+  } catch (error) {
+    if (!(error instanceof NotSimple)) throw error;
+    return { condition: ALWAYS, through: [{ name, type: 'QueryRecord', config: { sql: duckSqlOf(part, sql) } }] };
+  }
+}
+
 export function queryRecord(part: Part): Conversion {
   part.skip('Cache Schema', 'Default Decimal Precision', 'Default Decimal Scale');
-  const queries = part.dynamic().map(([name, sql]) => ({ name, ...new Query(sql).read() }));
-  const outlets = queries.map(({ name, columns }): [string, Outlet] => {
-    const pick = { name: `Columns of ${name}`, type: 'Pick', config: { fields: columns.map(fieldStep) } };
-    return [name, columns.length > 0 ? { from: name, through: [pick] } : name];
-  });
-  part.differs('The letter case of a column matters.');
+  const queries = part.dynamic().map(([name, sql]) => ({ name, ...queryOf(part, name, part.settled(sql) ?? sql) }));
+  const [first, another] = queries;
+  const [step] = first?.through ?? [];
+  if (first && !another && step?.type === 'QueryRecord')
+    return { type: step.type, config: step.config, outlets: { [first.name]: 'success', original: ITS_INPUT } };
+  const outlets = queries.map(({ name, through }): [string, Outlet] => [name, { from: name, through }]);
   return {
     type: 'Route',
     config: { routes: Object.fromEntries(queries.map(({ name, condition }) => [name, condition])) },
