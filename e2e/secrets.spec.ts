@@ -149,8 +149,11 @@ test('two tabs that each add a store keep their own passwords', async ({ page, e
   await page.getByRole('button', { name: 'Review and merge' }).click();
   await page.getByRole('button', { name: 'Merge', exact: true }).click();
   await expect(editor.inspector.getByLabel('Collection')).toBeHidden();
+  // The merge puts it below the other store, which may be past the edge of the canvas.
+  await page.getByRole('button', { name: 'Fit the flow in view' }).click();
   await expect(titleOf(editor.node('mongo-store-2'))).toHaveText('Mongo store 2');
   await titleOf(editor.node('mongo-store-2')).click();
+  await expect(editor.inspector.getByRole('group', { name: 'Secret mongo_store_2_uri_password' })).toBeVisible();
   await page.keyboard.press('ControlOrMeta+C');
   const { parameters } = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
   expect(sent[parameters.mongo_store_2_uri_password.stored.id.split('/').at(-1)]).toBe('first-word');
