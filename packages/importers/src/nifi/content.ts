@@ -76,7 +76,7 @@ export function newContentOf(part: Part): string | undefined {
   const strategy = part.choice('Replacement Strategy') ?? 'regex replace';
   const text = replacementOf(part);
   if (strategy !== 'regex replace') return strategy === 'always replace' ? text : undefined;
-  const search = part.text('Search Value') ?? '(?s)(^.*$)';
+  const search = searchOf(part);
   if (search === '.*') return text;
   if (!WHOLE_TEXT.test(search) || /(?<!\\)\$[01]/.test(text)) return undefined;
   return isLiteralReplacement(text) ? text : text.replace(/\$\{[^}]*\}|\\(.)/gs, (all, sign?: string) => sign ?? all);
@@ -84,6 +84,8 @@ export function newContentOf(part: Part): string | undefined {
 
 /** A dollar sign that starts no group makes NiFi take all of a replacement as it is. */
 export const isLiteralReplacement = (text: string): boolean => /\$[^\d{]/.test(text.replace(/\$\{[^}]*\}/g, ''));
+
+export const searchOf = (part: Part): string => part.text('Search Value') ?? '(?s)(^.*$)';
 
 export function replacementOf(part: Part): string {
   const isEmpty = part.component.properties.some(({ key, value }) => key === 'Replacement Value' && value === '');
@@ -132,17 +134,12 @@ export function contentsOf(part: Part): Content[] {
   /** With the nearest splitter on the way from there to here. */
   const waiting = new Map<Processor, Part | undefined>([[part.processor, undefined]]);
   for (const [processor, splitter] of waiting) {
-    for (const feeder of new Set(graph.feeders(processor))) {
+    for (const { from: feeder, relationship } of graph.entries(processor)) {
       const maker = part.aside(feeder);
-      const ways = graph
-        .connected(feeder)
-        .filter((it) => graph.arrivals(feeder, it).some(({ to }) => to === processor));
-      for (const way of ways) {
-        const splits = TAKE_LINES.test(feeder.type) && !/^(original|failure)$/.test(way);
-        const made = splits || UNCHANGED.test(way) ? undefined : madeBy(maker);
-        if (made) found.add(splitter ? splitBy(splitter, made) : made);
-        else if (!waiting.has(feeder)) waiting.set(feeder, splitter ?? (splits ? maker : undefined));
-      }
+      const splits = TAKE_LINES.test(feeder.type) && !/^(original|failure)$/.test(relationship);
+      const made = splits || UNCHANGED.test(relationship) ? undefined : madeBy(maker);
+      if (made) found.add(splitter ? splitBy(splitter, made) : made);
+      else if (!waiting.has(feeder)) waiting.set(feeder, splitter ?? (splits ? maker : undefined));
     }
   }
   return [...found];

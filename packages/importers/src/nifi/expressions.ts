@@ -56,6 +56,17 @@ export function piecesOf(text: string): string[] {
   return [...pieces, text.slice(start)];
 }
 
+export const MASK = /\ue000(\d+)\ue001/g;
+
+/** Private characters stand for the expressions while the text around them is parsed. `unmask` puts them back. */
+export function maskExpressions(text: string): { masked: string; unmask: (part: string) => string } {
+  const pieces = piecesOf(text);
+  return {
+    masked: pieces.map((piece, index) => (index % 2 ? `\ue000${index}\ue001` : piece)).join(''),
+    unmask: (part) => part.replace(MASK, (_all, index: string) => pieces[Number(index)] ?? ''),
+  };
+}
+
 export function isSoleExpression(text: string): boolean {
   const [before, , after, ...more] = piecesOf(text.trim());
   return before === '' && after === '' && more.length === 0;

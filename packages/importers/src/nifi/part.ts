@@ -134,8 +134,9 @@ export class Part {
     this.around.spend(value.length / 16);
     const isLiteral = !/[$#]\{/.test(value) && !/^(true|false|)$/i.test(value);
     // Of NiFi's own properties, one such as `ssl-client-auth` is a choice.
-    const isChoice = knownProperties(this.type).some(({ names, choices }) => names.includes(key) && choices.length > 0);
-    if (isLiteral && !isService && (isSensitive || (isSecretName(key) && !isChoice && !TAKES_PATHS.test(this.type))))
+    const isChoice = (): boolean =>
+      knownProperties(this.type).some(({ names, choices }) => names.includes(key) && choices.length > 0);
+    if (isLiteral && !isService && (isSensitive || (isSecretName(key) && !isChoice() && !TAKES_PATHS.test(this.type))))
       return this.secretFor(property, key);
     const text = this.around.references.translate(value, this.component.group, isSensitive);
     return text.startsWith('jdbc:')

@@ -2,11 +2,12 @@ import { type Catalogue, type FlowProcessor, type FlowService, own, type Process
 import type { Json, JsonObject } from '@millrace/records';
 import { withoutParameters } from '../draft.ts';
 import { type Conversion, type Converter, settingsOf, Unconvertible } from './conversion.ts';
-import { adviceFor, converterFor, serviceConverters } from './converters/index.ts';
+import { adviceFor, processorConverters, serviceConverters } from './converters/index.ts';
 import { passOverFormats } from './formats.ts';
 import { checkMentions } from './mentions.ts';
 import type { Component, Processor } from './model.ts';
 import { Part, type Surroundings } from './part.ts';
+import { unversioned } from './properties.ts';
 import { scheduleOf } from './schedule.ts';
 
 /** A processor of the export, in the flow. */
@@ -104,7 +105,7 @@ function scheduling(
 
 export function addProcessor(processor: Processor, around: Surroundings, catalogue: Catalogue): Placed {
   const part = new Part(processor, processor, around);
-  const { item, result: conversion } = convert(part, converterFor(processor.type));
+  const { item, result: conversion } = convert(part, own(processorConverters, unversioned(processor.type)));
   const type = catalogue.processors.find((known) => known.type === item.type);
   const id = around.draft.addProcessor({
     ...item,

@@ -1,6 +1,7 @@
 // Java's regular expressions, for expressions where those can run them, and else for a Script.
 import { Refusal, regexOf } from '@millrace/records/languages';
 import { Unconvertible } from './conversion.ts';
+import { piecesOf } from './expressions.ts';
 import type { Part } from './part.ts';
 
 const TOKEN = /\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?|\(\?[a-zA-Z-]+[:)]|\(\?>|[*+?}]\+|./gs;
@@ -10,6 +11,13 @@ const JAVA_ONLY = /\\[AEGHNPQRVXZaehpvz]|\\x\{|^\(\?[a-zA-Z>-]|^[*+?}]\+$|^\[.*(
 const tokensOf = (pattern: string): string[] => pattern.match(TOKEN) ?? [];
 
 export const literally = (text: string): string => text.replace(/[\\^$.|?*+()[\]{}]/g, '\\$&');
+
+/** With a letter in the place of each expression, so that the rest can be examined. */
+export function withoutExpressions(pattern: string): string {
+  return piecesOf(pattern)
+    .map((piece, at) => (at % 2 ? 'x' : piece))
+    .join('');
+}
 
 /** As Java reads it with its flag x. */
 export function withoutSpaces(pattern: string): string {

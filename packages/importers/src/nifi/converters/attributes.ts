@@ -1,8 +1,9 @@
 import { type Conversion, type Converter, ITS_INPUT, passOn, Unconvertible } from '../conversion.ts';
-import { asValue, isSoleExpression, quoted, recordPathOf } from '../expressions.ts';
+import { asValue, quoted, recordPathOf } from '../expressions.ts';
 import { getsMany } from '../grain.ts';
 import type { Part } from '../part.ts';
 import { attributeName } from '../references.ts';
+import { type Conditions, checkSoleExpressions, joinedBy, joinerOf, routeName } from './routes.ts';
 
 /** The user's properties, as what UpdateAttribute sets. */
 export function attributesOf(part: Part, convert: (value: string) => string = asValue): Record<string, string> {
@@ -69,20 +70,15 @@ function withoutCounts(part: Part, condition: string): string {
 }
 
 function routeOnAttribute(part: Part): Conversion {
-  const [, joiner] = /\b(all|any)\b/.exec(part.choice('Routing Strategy') ?? '') ?? [];
-  const conditions = part.dynamic().map(([name, condition]) => [name, withoutCounts(part, condition.trim())] as const);
+  const joiner = joinerOf(part);
+  const conditions: Conditions = part.dynamic().map(([name, test]) => [name, withoutCounts(part, test.trim())]);
   if (conditions.length === 0) return passOn({ unmatched: 'success' });
   if (!joiner) {
-    // Every processor has a failure of its own.
-    const routes = Object.fromEntries(
-      conditions.map(([name, test]) => [name === 'failure' ? 'is failure' : name, test]),
-    );
+    const routes = Object.fromEntries(conditions.map(([name, test]) => [routeName(name), test]));
     return { type: 'Route', config: { routes }, outlets: 'is failure' in routes ? { failure: 'is failure' } : {} };
   }
-  if (!conditions.every(([, test]) => isSoleExpression(test)))
-    throw new Unconvertible('A condition is not one expression.');
-  const joined = conditions.map(([, test]) => `:${joiner === 'all' ? 'and' : 'or'}(${test})`).join('');
-  return { type: 'Route', config: { routes: { matched: `\${literal(${joiner === 'all'})${joined}}` } } };
+  checkSoleExpressions(conditions);
+  return { type: 'Route', config: { routes: { matched: joinedBy(joiner, conditions) } } };
 }
 
 function hashContent(part: Part): Conversion {

@@ -1,6 +1,4 @@
-import { own } from '@millrace/flow';
 import type { Converter } from '../conversion.ts';
-import { unversioned } from '../properties.ts';
 import { attributeRecordConverters } from './attribute-records.ts';
 import { attributeConverters } from './attributes.ts';
 import { contentConverters } from './content/index.ts';
@@ -18,7 +16,7 @@ import { recordConverters } from './records.ts';
 import { remoteFileConverters } from './remote-files.ts';
 import { tableQuery } from './sql/queries.ts';
 import { queryRecord } from './sql/query-record.ts';
-import { replaceWithSql, statementConverters } from './sql/statements.ts';
+import { statementConverters } from './sql/statements.ts';
 import { storeConverters } from './sql/stores.ts';
 
 export { serviceConverters } from './lookups.ts';
@@ -46,11 +44,6 @@ export const processorConverters: Record<string, Converter> = {
   GenerateFlowFile: generateFlowFile,
   QueryRecord: queryRecord,
 };
-
-export function converterFor(type: string): Converter | undefined {
-  const converter = own(processorConverters, unversioned(type));
-  return converter && type === 'ReplaceText' ? (part) => replaceWithSql(part) ?? converter(part) : converter;
-}
 
 const ADVICE: [types: RegExp, advice: string][] = [
   [/Script/, 'Rewrite it as a Script, in JavaScript.'],

@@ -1,5 +1,6 @@
 import type { Converter } from '../../conversion.ts';
 import { recordConverters } from '../records.ts';
+import { replaceWithSql } from '../sql/statements.ts';
 import { extractText } from './extract-text.ts';
 import { getHtmlElement } from './html.ts';
 import { replaceText } from './replace-text.ts';
@@ -9,7 +10,7 @@ import { evaluateXPath, splitContent, splitXml, withWholeTexts } from './split-t
 
 /** The processors that look into the content as text, XML or JSON. */
 export const contentConverters: Record<string, Converter> = {
-  ReplaceText: replaceText,
+  ReplaceText: (part) => replaceWithSql(part) ?? replaceText(part),
   ExtractText: extractText,
   RouteOnContent: routeOnContent,
   RouteText: routeText,

@@ -1,11 +1,27 @@
 import { type JsonObject, stringify } from '@millrace/records';
 import { Refusal } from '@millrace/records/languages';
-import { type Content, contentsOf, isJson, isLiteralReplacement, newContentOf, replacementOf } from '../../content.ts';
+import {
+  type Content,
+  contentsOf,
+  isJson,
+  isLiteralReplacement,
+  newContentOf,
+  replacementOf,
+  searchOf,
+} from '../../content.ts';
 import { type AddedStep, type Conversion, newRecord, Unconvertible } from '../../conversion.ts';
 import { asValue, fieldsOfTemplate, isSoleExpression, piecesOf, quoted } from '../../expressions.ts';
 import { parseLenientJson } from '../../json-text.ts';
 import type { Part } from '../../part.ts';
-import { groupsIn, ignoresLastBreak, literally, noteLineEnds, scriptRegex, spansLines } from '../../patterns.ts';
+import {
+  groupsIn,
+  ignoresLastBreak,
+  literally,
+  noteLineEnds,
+  scriptRegex,
+  spansLines,
+  withoutExpressions,
+} from '../../patterns.ts';
 import { AS_ITSELF, argumentOf, contentFor, fromText, inRow, keepText, noteLines, setText, toText } from './text.ts';
 
 /** Which lines it edits, as a condition in JavaScript. */
@@ -74,9 +90,8 @@ function scripted(part: Part, regex: string, replacement: string, lines: string 
 const edited = (functions: string): AddedStep => setText('Edit the text', `\${field.value${functions}}`);
 
 function regexEdit(part: Part, content: Content, lines: string | undefined): AddedStep {
-  const [search, replacement] = [part.text('Search Value') ?? '(?s)(^.*$)', replacementOf(part)];
-  const pieces = piecesOf(search);
-  const pattern = pieces.map((piece, at) => (at % 2 ? 'x' : piece)).join('');
+  const [search, replacement] = [searchOf(part), replacementOf(part)];
+  const pattern = withoutExpressions(search);
   if (/^(list|json)$/.test(content) && /\\[[\]]/.test(pattern) && /(?<![[\\])[$^]/.test(pattern))
     throw new Unconvertible('It edits the brackets around a list of records, which here come one by one.');
   if (piecesOf(replacement).some((piece, at) => at % 2 && /\$\d/.test(piece)))
@@ -96,7 +111,7 @@ function regexEdit(part: Part, content: Content, lines: string | undefined): Add
 }
 
 function literalEdit(part: Part, lines: string | undefined): AddedStep {
-  const [search, replacement] = [part.text('Search Value') ?? '(?s)(^.*$)', replacementOf(part)];
+  const [search, replacement] = [searchOf(part), replacementOf(part)];
   if (!lines || lines === 'all') return edited(`:replace(${argumentOf(search)}, ${argumentOf(replacement)})`);
   if (search.includes('${')) throw new Unconvertible('It searches only some lines, for a text that is computed.');
   return scripted(

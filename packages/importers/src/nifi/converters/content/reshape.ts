@@ -2,7 +2,7 @@ import { isJsonObject } from '@millrace/flow';
 import type { Json, JsonObject } from '@millrace/records';
 import { contentsOf } from '../../content.ts';
 import { type Conversion, ITS_INPUT, Unconvertible } from '../../conversion.ts';
-import { piecesOf } from '../../expressions.ts';
+import { maskExpressions } from '../../expressions.ts';
 import { parseLenientJson } from '../../json-text.ts';
 import type { Part } from '../../part.ts';
 
@@ -18,22 +18,19 @@ function mapTexts(json: Json, change: (text: string) => string): Json {
 
 /** Jolt's JSON may have comments. Its expressions, with their own quotes, stand aside while it is parsed. */
 function parseSpec(text: string): Json | undefined {
-  const pieces = piecesOf(text);
-  const marked = pieces.map((piece, at) => (at % 2 ? `\ue000${at}\ue001` : piece)).join('');
-  const json = parseLenientJson(marked.replace(STRING_OR_COMMENT, (token) => (token[0] === '"' ? token : ' ')));
-  const restored = (it: string): string =>
-    it.replace(/\ue000(\d+)\ue001/g, (_all, at: string) => pieces[Number(at)] ?? '');
-  return json === undefined ? undefined : mapTexts(json, restored);
+  const { masked, unmask } = maskExpressions(text);
+  const json = parseLenientJson(masked.replace(STRING_OR_COMMENT, (token) => (token[0] === '"' ? token : ' ')));
+  return json === undefined ? undefined : mapTexts(json, unmask);
 }
 
 function specOf(part: Part): Json {
   const given = part.text('Jolt Specification');
   if (!given) throw new Unconvertible('It has no Jolt Specification.');
-  const spec = parseSpec(given) ?? parseSpec(part.around.references.filled(part.settled(given) ?? ''));
+  const asGiven = parseSpec(given);
+  const spec = asGiven ?? parseSpec(part.around.references.filled(part.settled(given) ?? ''));
   if (spec === undefined)
     throw new Unconvertible('Its spec is in a file, is computed, or is not JSON. Paste it into a Jolt step.');
-  if (parseSpec(given) === undefined)
-    part.differs('Its spec is written into the step, with the values that it has now.');
+  if (asGiven === undefined) part.differs('Its spec is written into the step, with the values that it has now.');
   return spec;
 }
 

@@ -1,9 +1,10 @@
 import { isJson } from '../../content.ts';
 import { type AddedStep, type Conversion, ITS_INPUT, type Outlet, passOn, Unconvertible } from '../../conversion.ts';
-import { isSoleExpression, piecesOf, quoted } from '../../expressions.ts';
+import { quoted } from '../../expressions.ts';
 import type { Part } from '../../part.ts';
-import { checkPattern } from '../../patterns.ts';
+import { checkPattern, withoutExpressions } from '../../patterns.ts';
 import { attributeName } from '../../references.ts';
+import { type Conditions, checkSoleExpressions, joinedBy, joinerOf, routeName } from '../routes.ts';
 import { searched } from './extract-text.ts';
 import { AS_ITSELF, argumentOf, checkUnread, contentFor, piecesBy, subjectOf } from './text.ts';
 
@@ -17,10 +18,9 @@ const TESTS = new Map([
 ]);
 
 /** A Route behind some steps. */
-function routing(before: AddedStep[], conditions: [name: string, condition: string][]): Conversion {
+function routing(before: AddedStep[], conditions: Conditions): Conversion {
   if (conditions.length === 0) return passOn({ unmatched: 'success', original: ITS_INPUT });
-  // Every processor has a failure of its own.
-  const named = conditions.map(([name, test]) => [name, name === 'failure' ? 'is failure' : name, test] as const);
+  const named = conditions.map(([name, test]) => [name, routeName(name), test] as const);
   const routes = Object.fromEntries(named.map(([, route, test]) => [route, test]));
   const [first, ...through] = [...before, { name: 'Route the lines', type: 'Route', config: { routes } }];
   const outlet = (by: string): Outlet => (through.length > 0 ? { through, by } : by);
@@ -35,21 +35,12 @@ function routing(before: AddedStep[], conditions: [name: string, condition: stri
   };
 }
 
-function checkFixedParts(part: Part, pattern: string): void {
-  checkPattern(
-    part,
-    piecesOf(pattern)
-      .map((piece, at) => (at % 2 ? 'x' : piece))
-      .join(''),
-  );
-}
-
 export function routeOnContent(part: Part): Conversion {
   const content = contentFor(part);
   const isExact = part.choice('Match Requirement') !== 'content must contain match';
   checkUnread(part, 'RouteOnContent.');
   const conditions = part.dynamic().map(([name, pattern]): [string, string] => {
-    checkFixedParts(part, pattern);
+    checkPattern(part, withoutExpressions(pattern));
     if (/^(list|json)$/.test(content) && /^\^?\\[[{]/.test(pattern))
       throw new Unconvertible('It tells a list from a single record, and here records come one by one.');
     const subject = searched(part, content, [pattern]);
@@ -78,7 +69,7 @@ function lineTest(part: Part, line: string): (value: string) => string {
     }
     if (!test) throw new Unconvertible('It has no Matching Strategy.');
     if (strategy.endsWith('expression')) {
-      checkFixedParts(part, value);
+      checkPattern(part, withoutExpressions(value));
       return `\${${subject}:${test}(${argumentOf(ignoresCase ? `(?i)${value}` : value)})}`;
     }
     const given = argumentOf(value);
@@ -90,17 +81,15 @@ function lineTest(part: Part, line: string): (value: string) => string {
 
 export function routeText(part: Part): Conversion {
   const content = contentFor(part);
-  const [, joiner] = /\b(all|any)\b/.exec(part.choice('Routing Strategy') ?? '') ?? [];
+  const joiner = joinerOf(part);
   const test = lineTest(part, isJson(content) ? 'line' : 'text');
   checkUnread(part, 'RouteText.');
   const conditions = part.dynamic().map(([name, value]): [string, string] => [name, test(value)]);
-  if (!conditions.every(([, condition]) => isSoleExpression(condition)))
-    throw new Unconvertible('A condition is not one expression.');
+  checkSoleExpressions(conditions);
   if (content === 'text') part.differs('Empty lines are left out.');
   const spell = { name: 'Spell the record', type: 'UpdateAttribute', config: { set: { line: subjectOf(content) } } };
   const before = isJson(content) ? [spell] : content === 'text' ? piecesBy('[^\\r\\n]+') : [];
-  const joined = conditions.map(([, condition]) => `:${joiner === 'all' ? 'and' : 'or'}(${condition})`).join('');
-  return routing(before, joiner ? [['matched', `\${literal(${joiner === 'all'})${joined}}`]] : conditions);
+  return routing(before, joiner ? [['matched', joinedBy(joiner, conditions)]] : conditions);
 }
 
 export function scanAttribute(part: Part): Conversion {

@@ -1,10 +1,8 @@
 // NiFi writes attributes into the text of a statement. Here each becomes a parameter, so that no value is ever SQL.
 import { Unconvertible } from '../../conversion.ts';
-import { isSoleExpression, piecesOf } from '../../expressions.ts';
+import { isSoleExpression, MASK, maskExpressions, piecesOf } from '../../expressions.ts';
 import type { Dialect } from './jdbc.ts';
 
-/** Private characters stand for the expressions while the SQL around them is read. */
-const MARK = /\ue000(\d+)\ue001/g;
 const lexer = (text: string): RegExp =>
   new RegExp(
     String.raw`#\{[^{}]*\}|\s+|--.*|/\*[^]*?(?:\*/|$)|${text}|\`[^\`]*\`?|\$(\w*)\$[^]*?(?:\$\1\$|$)|[\w.\ue000\ue001]+|[<>!]?=|<>|[^]`,
@@ -34,9 +32,7 @@ export interface BoundSql {
 }
 
 export function bindSql(text: string, dialect: Dialect | undefined): BoundSql {
-  const pieces = piecesOf(text.trim());
-  const masked = pieces.map((piece, index) => (index % 2 ? `\ue000${index}\ue001` : piece)).join('');
-  const unmasked = (token: string): string => token.replace(MARK, (_all, index: string) => pieces[Number(index)] ?? '');
+  const { masked, unmask } = maskExpressions(text.trim());
   const parameters = new Map<string, string>();
   const bind = (value: string): string => {
     const stem = /\$\{\W*([a-z][\w.]*)/i.exec(value)?.[1]?.replaceAll('.', '_') ?? 'value';
@@ -53,12 +49,12 @@ export function bindSql(text: string, dialect: Dialect | undefined): BoundSql {
   const converted = (token: string, before: string): string => {
     if (token === '?') return bind(`\${sql.args.${++places}.value}`);
     if (!token.includes('\ue000')) return token;
-    const value = unmasked(token).replace(DOUBLES_QUOTES, '');
+    const value = unmask(token).replace(DOUBLES_QUOTES, '');
     const [quote = ''] = token;
     if (piecesOf(value).some((piece, index) => index % 2 && SPELLS_SQL.test(piece))) refuse(value);
     if (quote === "'" || (quote === '"' && dialect === 'mysql')) {
       if (BEFORE_A_CONSTANT.test(before) || !token.endsWith(quote) || token.includes('\\')) refuse(value);
-      const inner = unmasked(token.slice(1, -1).replaceAll(quote + quote, quote)).replace(DOUBLES_QUOTES, '');
+      const inner = unmask(token.slice(1, -1).replaceAll(quote + quote, quote)).replace(DOUBLES_QUOTES, '');
       // Quotes ask for text, also where the attribute is absent.
       return bind(isSoleExpression(inner) && inner === inner.trim() ? `${inner.slice(0, -1)}:append('')}` : inner);
     }
@@ -68,7 +64,7 @@ export function bindSql(text: string, dialect: Dialect | undefined): BoundSql {
   };
 
   const sql = masked.replace(dialect === 'mysql' ? MYSQL : STANDARD, (token) => {
-    if (IS_BLANK.test(token)) return token.replace(MARK, '');
+    if (IS_BLANK.test(token)) return token.replace(MASK, '');
     const before = words.at(-1) ?? '';
     const result = converted(token, before);
     if (token === '(') brackets.push(before === 'values' || (before !== 'in' && (brackets.at(-1) ?? closedRow)));
